@@ -1,0 +1,4 @@
+// Every pointwise function, under its operator's name.
+#pragma once
+
+#include "math/arithmetic.h"
