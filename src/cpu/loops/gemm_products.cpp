@@ -1,0 +1,240 @@
+// The arithmetic of the matrix product. Complex numbers stay interleaved: the real and the
+// imaginary part of `a` each get sums of their own, which are combined, with the signs that any
+// conjugation asks for, only when a result is stored.
+#include "core/dtype_traits.h"
+#include "cpu/gemm_kernels.h"
+#include "cpu/simd/short_registers.h"
+
+namespace argand::cpu::ARGAND_ISA {
+namespace {
+
+using native::load;
+using native::load_low;
+using native::multiply_add;
+
+template <class R> ARGAND_PRIMITIVE R swap_pairs(R x) {
+  return native::shuffle<native::width<R>>(x, x, [](int i) { return i ^ 1; });
+}
+
+// Negates the even lanes, the odd lanes, both or neither.
+template <class R> class PairSigns {
+ public:
+  ARGAND_PRIMITIVE PairSigns(bool even, bool odd) {
+    using Real = native::ElementOf<R>;
+    const R evens = native::splat<R>(even ? -Real{} : Real{});
+    const R odds = native::splat<R>(odd ? -Real{} : Real{});
+    bits_ = (Bits)native::shuffle<native::width<R>>(
+        evens, odds, [](int i) { return i + i % 2 * native::width<R>; });
+  }
+  ARGAND_PRIMITIVE R operator()(R x) const { return (R)((Bits)x ^ bits_); }
+
+ private:
+  using Bits = Register<uint32_t, sizeof(R)>;
+  Bits bits_;
+};
+
+template <class Real, int Parts, int Bytes, int Rows, int Vectors>
+void multiply_tiles(const Operands& operands, int64_t last_vector, TileWalk outer, TileWalk inner) {
+  using R = native::Holding<Real, Bytes>;
+  const int64_t a_row = operands.a.row, a_step = operands.a.column, b_step = operands.b.row;
+  const int64_t out_row = operands.out.row, depth = operands.depth;
+  const bool accumulate = operands.accumulate;
+  const PairSigns<R> sign_straight(false, operands.conjugate_b);
+  const PairSigns<R> sign_swapped(operands.conjugate_a == operands.conjugate_b,
+                                  operands.conjugate_a);
+  const auto offset = [=](int v) { return v > 0 && v == Vectors - 1 ? last_vector : v * Bytes; };
+
+  for (int64_t n = 0; n < outer.count; ++n) {
+    const std::byte* tile_a = operands.a.data + n * outer.a;
+    const std::byte* tile_b = operands.b.data + n * outer.b;
+    std::byte* tile_out = operands.out.data + n * outer.out;
+    for (int64_t left = inner.count; left > 0; --left) {
+      R sums[Rows][Parts][Vectors];
+      ARGAND_UNROLL
+      for (int i = 0; i < Rows * Parts * Vectors; ++i)
+        sums[i / Vectors / Parts][i / Vectors % Parts][i % Vectors] = R{};
+
+      const std::byte* a = tile_a;
+      const std::byte* b = tile_b;
+      int64_t steps = depth;
+      do {
+        R b_row[Vectors];
+        ARGAND_UNROLL
+        for (int v = 0; v < Vectors; ++v) b_row[v] = load_low<Real, Bytes>(b + offset(v));
+        ARGAND_UNROLL
+        for (int i = 0; i < Rows * Parts; ++i) {
+          const int row = i / Parts, part = i % Parts;
+          const R factor = native::splat<R>(load<Real>(a + row * a_row + part * sizeof(Real)));
+          ARGAND_UNROLL
+          for (int v = 0; v < Vectors; ++v)
+            sums[row][part][v] = multiply_add(factor, b_row[v], sums[row][part][v]);
+        }
+        a += a_step;
+        b += b_step;
+      } while (--steps > 0);
+
+      std::byte* out = tile_out;
+      ARGAND_UNROLL
+      for (int row = 0; row < Rows; ++row, out += out_row) {
+        R results[Vectors];
+        ARGAND_UNROLL
+        for (int v = 0; v < Vectors; ++v) {
+          results[v] = sums[row][0][v];
+          if constexpr (Parts == 2)
+            results[v] = sign_straight(results[v]) + sign_swapped(swap_pairs(sums[row][1][v]));
+        }
+        // Vectors may overlap, so a whole row is read before any of it is written.
+        if (__builtin_expect(accumulate, false)) {
+          ARGAND_UNROLL
+          for (int v = 0; v < Vectors; ++v) results[v] += load_low<Real, Bytes>(out + offset(v));
+        }
+        ARGAND_UNROLL
+        for (int v = 0; v < Vectors; ++v) native::store_low<Bytes>(out + offset(v), results[v]);
+      }
+      tile_a += inner.a;
+      tile_b += inner.b;
+      tile_out += inner.out;
+    }
+  }
+}
+
+// Adds the halves of a register until 16 bytes are left.
+template <class R> ARGAND_PRIMITIVE auto fold_halves(R x) {
+  if constexpr (sizeof(R) == 16) {
+    return x;
+  } else {
+    return fold_halves(native::half<0>(x) + native::half<1>(x));
+  }
+}
+
+template <class R> ARGAND_PRIMITIVE auto sum_lanes(R x) {
+  auto folded = fold_halves(x);
+  folded += swap_pairs(folded);
+  if constexpr (sizeof(folded[0]) == 4) {
+    return folded[0] + folded[2];
+  } else {
+    return folded[0];
+  }
+}
+
+// The products of `Rows` rows of `a` with one column of `b`.
+template <class Real, int Parts, int Rows>
+ARGAND_PRIMITIVE void multiply_rows(const Operands& operands, const std::byte* a,
+                                    const std::byte* b, std::byte* out) {
+  using R = Register<Real>;
+  // Independent sums hide the latency of a multiply-add.
+  constexpr int chains = (Rows == 1 ? 4 : 2) / Parts;
+  const int64_t bytes = operands.depth * Parts * sizeof(Real), a_row = operands.a.row;
+  R sums[chains][Rows][Parts] = {};
+  const auto add = [&](int chain, int64_t at, auto keep) __attribute__((always_inline)) {
+    const R column = keep(load<R>(b + at));
+    ARGAND_UNROLL
+    for (int row = 0; row < Rows; ++row) {
+      const R values = keep(load<R>(a + row * a_row + at));
+      R* sum = sums[chain][row];
+      sum[0] = multiply_add(values, column, sum[0]);
+      if constexpr (Parts == 2) sum[1] = multiply_add(values, swap_pairs(column), sum[1]);
+    }
+  };
+  const auto whole = [](R x) { return x; };
+
+  int64_t at = 0;
+  for (; at + chains * register_bytes <= bytes; at += chains * register_bytes) {
+    ARGAND_UNROLL
+    for (int chain = 0; chain < chains; ++chain) add(chain, at + chain * register_bytes, whole);
+  }
+  for (; at + register_bytes <= bytes; at += register_bytes) add(0, at, whole);
+  if (at < bytes) {
+    // The last register overlaps the one before; lanes that were already summed become zero.
+    using Words = Register<int32_t>;
+    const Words starts = native::each<Words>([](int i) { return 4 * i; });
+    const Words fresh = starts >= static_cast<int32_t>(at + register_bytes - bytes);
+    add(0, bytes - register_bytes, [=](R x) { return (R)((Words)x & fresh); });
+  }
+
+  const bool conjugate_a = operands.conjugate_a, conjugate_b = operands.conjugate_b;
+  const PairSigns<R> signs[] = {{false, conjugate_a == conjugate_b}, {conjugate_b, conjugate_a}};
+  ARGAND_UNROLL
+  for (int i = 0; i < Rows * Parts; ++i) {
+    const int row = i / Parts, part = i % Parts;
+    R sum = sums[0][row][part];
+    ARGAND_UNROLL
+    for (int chain = 1; chain < chains; ++chain) sum += sums[chain][row][part];
+    if constexpr (Parts == 2) sum = signs[part](sum);
+    std::byte* to = out + row * operands.out.row + part * sizeof(Real);
+    native::store(to, sum_lanes(sum) + (operands.accumulate ? load<Real>(to) : Real{}));
+  }
+}
+
+template <class Real, int Parts> void multiply_dots(const Operands& shared, Extent extent) {
+  constexpr int rows_at_once = 4;
+  const Operands operands = shared;  // a copy, which stores to the output cannot alias
+  for (int64_t n = 0; n < extent.count; ++n) {
+    for (int64_t row = 0; row < extent.rows;) {
+      const bool several = row + rows_at_once <= extent.rows;
+      const std::byte* a = operands.a.data + n * operands.a.batch + row * operands.a.row;
+      const std::byte* b = operands.b.data + n * operands.b.batch;
+      std::byte* out = operands.out.data + n * operands.out.batch + row * operands.out.row;
+      for (int64_t column = 0; column < extent.columns; ++column) {
+        if (several) {
+          multiply_rows<Real, Parts, rows_at_once>(operands, a, b, out);
+        } else {
+          multiply_rows<Real, Parts, 1>(operands, a, b, out);
+        }
+        b += operands.b.column;
+        out += operands.out.column;
+      }
+      row += several ? rows_at_once : 1;
+    }
+  }
+}
+
+constexpr int panel_vectors = register_count == 32 ? 3 : 2;
+
+// The height of the tallest tile of a kind, or 0 if no product needs that kind.
+template <class Real, int Parts> constexpr int tallest_tile(int bytes, int vectors) {
+  constexpr int element = Parts * sizeof(Real);
+  // A short vector serves only rows too short for one of twice its size.
+  const int widest = bytes == register_bytes ? panel_vectors + 1 : bytes == element ? 1 : 2;
+  if (bytes < element || bytes > register_bytes || vectors > widest) return 0;
+  // A quarter of the registers hold operands. Integer products are bound by the multiplier alone.
+  const int sums = std::is_integral_v<Real> ? 4 : register_count * 3 / 4;
+  const int rows = sums / (vectors * Parts);
+  return rows < max_tile_rows ? rows : max_tile_rows;
+}
+
+template <class Real, int Parts, int Bytes, int Vectors, int... Row>
+constexpr TileFamily tile_family(std::integer_sequence<int, Row...> /*rows*/) {
+  return {sizeof...(Row), {multiply_tiles<Real, Parts, Bytes, Row + 1, Vectors>...}};
+}
+
+template <class Real, int Parts, int Kind = 0> constexpr ProductKernels make_kernels(
+    ProductKernels kernels = {register_bytes, panel_vectors, {}, multiply_dots<Real, Parts>}) {
+  if constexpr (Kind == vector_size_count * max_tile_vectors) {
+    return kernels;
+  } else {
+    constexpr int size = Kind / max_tile_vectors, vectors = Kind % max_tile_vectors + 1;
+    constexpr int rows = tallest_tile<Real, Parts>(4 << size, vectors);
+    kernels.tiles[size][vectors - 1] =
+        tile_family<Real, Parts, 4 << size, vectors>(std::make_integer_sequence<int, rows>());
+    return make_kernels<Real, Parts, Kind + 1>(kernels);
+  }
+}
+
+template <class Real, int Parts> constexpr ProductKernels kernels_of = make_kernels<Real, Parts>();
+
+}  // namespace
+
+const ProductKernels& product_kernels(DType dtype) {
+  return detail::visit_dtype(dtype, []<class T>() -> const ProductKernels& {
+    using Real = detail::RealType<detail::ComputeType<T>>;
+    if constexpr (std::is_integral_v<Real>) {
+      // Signed and unsigned products have the same bits, and unsigned ones may wrap.
+      return kernels_of<std::conditional_t<sizeof(Real) == 8, uint64_t, uint32_t>, 1>;
+    } else {
+      return kernels_of < Real, detail::is_complex_type<T> ? 2 : 1 > ;
+    }
+  });
+}
+
+}  // namespace argand::cpu::ARGAND_ISA
