@@ -141,7 +141,7 @@ template <Real V> ARGAND_INLINE Complex<V> multiply(Complex<V> a, Complex<V> b) 
 
 // a conj(b) / |b|^2, with the divisor in double words so that it adds no error.
 template <Double V> ARGAND_INLINE Complex<V> divide_in_range(Complex<V> a, Complex<V> b) {
-  const Pair<V> inverse = inverse_of(sum_of_squares(b.re, b.im));
+  const Pair<V> inverse = V(1) / sum_of_squares(b.re, b.im);
   const Complex<V> top = a * conj(b);
   return {copysign(fma(top.re, inverse.hi, top.re * inverse.lo), top.re),
           copysign(fma(top.im, inverse.hi, top.im * inverse.lo), top.im)};

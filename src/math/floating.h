@@ -57,17 +57,27 @@ template <Real V> ARGAND_PRIMITIVE V clamp(V x, V low, V high) {
   return smaller(high, larger(low, x));
 }
 
+// The nearest whole number to a b, which must be below 2^22 in float and 2^51 in double.
+template <Real V> ARGAND_PRIMITIVE V nearest_to_product(V a, V b) {
+  return fma(a, b, integer_shift<V>()) - integer_shift<V>();
+}
+
 // 2^k for a whole number k in the range of normal exponents.
 template <Real V> ARGAND_PRIMITIVE V power_of_two(V k) {
   return from_bits(to_bits(k + (integer_shift<V>() + exponent_bias<V>)) << fraction_bits<V>);
 }
 
-// x 2^k for any whole number k. For x of moderate size it rounds only once.
+// x 2^k for any whole number k, rounded once. The largest factor comes last, since only the last
+// product may round.
 template <Real V> ARGAND_INLINE V scale(V x, V k) {
-  const V limit(2 * exponent_bias<V> - 2);
-  k = clamp(k, -limit, limit);
-  const V half = (k * V(0.5) + integer_shift<V>()) - integer_shift<V>();
-  return x * power_of_two(half) * power_of_two(k - half);
+  const V limit(exponent_bias<V> - 1);
+  if (all(abs(k) <= limit)) [[likely]] {
+    return x * power_of_two(k);
+  }
+  const V last = clamp(k, -limit, limit);
+  const V middle = clamp(k - last, -limit, limit);
+  const V first = clamp(k - last - middle, -limit, limit);
+  return x * power_of_two(first) * power_of_two(middle) * power_of_two(last);
 }
 
 // A count below 2^23 as a real number, without the 64-bit conversion that AVX2 lacks.
@@ -103,6 +113,23 @@ ARGAND_PRIMITIVE V polynomial(V x, const T (&c)[N]) {
   ARGAND_UNROLL
   for (int i = N - 4; i >= First; i -= 2) next = fma(next, square, V(c[i]));
   return (N - First) % 2 == 0 ? fma(top, x, next) : fma(next, x, top);
+}
+
+template <int Top, int Bottom> struct Rational {
+  double top[Top], bottom[Bottom];
+};
+template <Real V, int Top, int Bottom>
+ARGAND_PRIMITIVE V rational(V x, const Rational<Top, Bottom>& c) {
+  return horner(x, c.top) / horner(x, c.bottom);
+}
+
+// One of two tables, which may differ in type.
+template <bool First, class A, class B> ARGAND_PRIMITIVE const auto& pick(const A& a, const B& b) {
+  if constexpr (First) {
+    return a;
+  } else {
+    return b;
+  }
 }
 
 }  // namespace argand::math
