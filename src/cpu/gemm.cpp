@@ -61,6 +61,18 @@ void multiply_as_dots(Product product, bool transpose) {
     write_sums(product, wide.out, product.out, product.batch * product.rows * product.columns);
 }
 
+// For few columns when the columns of a are contiguous: the transposed product streams through a.
+void multiply_transposed(const Product& product) {
+  Buffer buffer;
+  Product flipped = product.transposed();
+  flipped.out =
+      buffer.dense({product.batch, product.columns, product.rows}, itemsize(product.out_dtype));
+  multiply_blocked(flipped);
+  Stager(product.out_dtype)
+      .copy(flipped.out.transposed().as_source(), product.out,
+            {product.batch, product.rows, product.columns});
+}
+
 // Adds `count` runs of `length` numbers into the first.
 template <class T> void add_pairwise(T* runs, int64_t count, int64_t length) {
   while (count > 1) {
@@ -126,6 +138,9 @@ void multiply(Product product) {
     product.out.column = itemsize(product.out_dtype);
   }
   if (is_small(product)) return multiply_small(product);
+  if (product.a.row == size && product.columns <= max_tile_rows &&
+      std::min(product.rows, product.depth) >= 64)
+    return multiply_transposed(product);
   multiply_blocked(product);
 }
 

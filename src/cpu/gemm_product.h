@@ -93,6 +93,8 @@ class Stager {
   void stage(Source from, Target to, Extent extent);
   // The same into `buffer`, with no gaps. A broadcast batch is staged once.
   Source stage(Source from, Buffer& buffer, Extent extent);
+  // Copies from any strides, without widening.
+  void copy(Source from, Target to, Extent extent) const { stored_.copy(from, to, extent); }
   // Rounds results to the dtype, which is not a compute dtype.
   void narrow(Source from, Target to, Extent extent) const;
 

@@ -133,8 +133,12 @@ class BlockMultiplier {
 
  private:
   Source place_a(Source a, int64_t rows, int64_t depth) {
-    if (!product_.widens() && a.column == size_) return a;
-    return stager_.stage(a, staged_a_, {1, rows, depth});
+    // Short steps along the depth touch few enough cache sets to be taken in place.
+    if (!product_.widens() && std::abs(a.column) <= 4 * cache_line) return a;
+    const int64_t padding = depth * size_ % (8 * cache_line) == 0 ? cache_line / size_ : 0;
+    const Target staged = staged_a_.dense({1, rows, depth + padding}, size_);
+    stager_.stage(a, staged, {1, rows, depth});
+    return staged.as_source();
   }
 
   // Sets panels_of_b_, packing each panel into memory of its own where that pays.

@@ -126,6 +126,7 @@ template <Real V> ARGAND_INLINE V boost_rate(V concentration) {
 }
 
 template <Real V> ARGAND_INLINE V apply_boost(V sample, V boost) {
+  if (all(boost == 0)) return sample;
   return times_exp2(sample, boost * (V(1) / boost_unit<V>()));
 }
 

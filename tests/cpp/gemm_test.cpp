@@ -200,8 +200,12 @@ TEST(Gemm, LongBatches) { check_shapes({{700, 3, 4, 2}, {41, 8, 8, 8}, {90, 1, 3
 TEST(Gemm, SeveralBlocks) { check_shapes({{2, 27, 261, 35}, {1, 10, 19, 301}, {1, 401, 9, 19}}); }
 
 TEST(Gemm, SkinnyShapes) {
-  check_shapes(
-      {{1, 71, 133, 1}, {1, 1, 37, 1100}, {2, 5, 1031, 2}, {2, 3, 210, 45}, {1, 99, 1, 99}});
+  check_shapes({{1, 71, 133, 1},
+                {1, 1, 37, 1100},
+                {2, 5, 1031, 2},
+                {2, 3, 210, 45},
+                {1, 99, 1, 99},
+                {2, 70, 130, 5}});
 }
 
 TEST(Gemm, SlicedDepths) { check_shapes({{2, 1, 16500, 1}, {1, 2, 20480, 3}}); }

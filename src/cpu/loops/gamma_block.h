@@ -14,23 +14,23 @@ template <class T> class GammaBlock {
 
   void prepare(int64_t count) {
     for (int64_t i = count; i % lanes != 0; ++i) spread_[i] = 1;
-    V lowest(1);
-    for (int64_t i = 0; i < count; i += lanes) lowest = smaller(lowest, load(spread_ + i));
-    boosted_ = any(lowest < 1);
+    boosted_spans_ = 0;
+    for (int64_t i = 0; i < count; i += lanes)
+      boosted_spans_ |= uint64_t{any(load(spread_ + i) < 1)} << (i / boost_span);
     for (int64_t i = 0; i < count; i += lanes) {
       const V concentration = load(spread_ + i);
       const auto shape = math::sampling::gamma_shape(concentration);
       store(centre_ + i, shape.centre);
       store(spread_ + i, shape.spread);
-      if (boosted_) store(boost_rate_ + i, math::sampling::boost_rate(concentration));
+      if (boosted()) store(boost_rate_ + i, math::sampling::boost_rate(concentration));
     }
   }
 
   // Whether any concentration is under 1, so that the samples still need their boosts.
-  bool boosted() const { return boosted_; }
+  bool boosted() const { return boosted_spans_ != 0; }
 
-  // `first` is a multiple of random_block and gives the block's place in the stream. Both outputs
-  // have room for a whole block.
+  // `first` is a multiple of random_block and gives the block's place in the stream. The output
+  // has room for a whole block, here and in draw_boosts.
   void draw(RandomStream stream, int64_t first, int64_t count, T* samples) {
     draw_normals(stream, first, count, T{1}, normals_);
     draw_bits(stream, acceptance_sequence, first * 4, count * 4, acceptance_);
@@ -45,15 +45,30 @@ template <class T> class GammaBlock {
   }
 
   void draw_boosts(RandomStream stream, int64_t first, int64_t count, T* boosts) const {
-    draw_bits(stream, boost_sequence, first * sizeof(T), count * sizeof(T), boosts);
-    for (int64_t i = 0; i < count; i += lanes) {
-      const V uniform = math::sampling::positive_uniform<V>(math::to_bits(load(boosts + i)));
-      store(boosts + i, math::sampling::log(uniform) * load(boost_rate_ + i));
+    std::memset(boosts, 0, count * sizeof(T));
+    // Each turn serves one unbroken run of the spans that need boosts.
+    for (uint64_t spans = boosted_spans_; spans != 0;) {
+      const int64_t begin = __builtin_ctzll(spans) * boost_span;
+      const uint64_t carried = spans + (spans & -spans);
+      const int64_t run_end = carried == 0 ? random_block : __builtin_ctzll(carried) * boost_span;
+      const int64_t end = run_end < count ? run_end : count;
+      spans &= carried;
+      draw_bits(stream, boost_sequence, (first + begin) * sizeof(T), (end - begin) * sizeof(T),
+                boosts + begin);
+      for (int64_t i = begin; i < end; i += lanes) {
+        const V uniform = math::sampling::positive_uniform<V>(math::to_bits(load(boosts + i)));
+        store(boosts + i, math::sampling::log(uniform) * load(boost_rate_ + i));
+      }
     }
   }
 
  private:
   using V = Vec<T>;
+
+  // A whole number of the steps that draw_bits takes, so that it writes nothing beyond a span.
+  static constexpr int64_t bits_step = 4 * register_bytes / sizeof(T);
+  static constexpr int64_t boost_span = bits_step < 16 ? 16 : bits_step;
+  static_assert(random_block / boost_span <= 64);
 
   // The uniform number that a candidate's probability of acceptance is compared with.
   ARGAND_PRIMITIVE static V level(Vec<uint32_t> bits) {
@@ -126,7 +141,7 @@ template <class T> class GammaBlock {
   alignas(64) T normals_[random_block];
   alignas(64) uint32_t acceptance_[random_block], pending_[random_block];
   uint16_t doubts_[random_block / lanes];  // a bit a lane
-  bool boosted_ = false;
+  uint64_t boosted_spans_ = 0;             // a bit a span
 };
 
 }  // namespace argand::cpu::ARGAND_ISA

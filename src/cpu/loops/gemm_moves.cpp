@@ -52,23 +52,24 @@ template <int High, class R> ARGAND_PRIMITIVE R interleave(R a, R b) {
 
 // The source's columns are contiguous. Each step turns 16 bytes from each of a register's worth
 // of columns into whole registers of rows, with shuffles that never cross a group of 16 bytes.
-template <class Word, int Bytes = register_bytes>
+template <int Size, int Bytes = register_bytes>
 void transpose(const Source& source, const Target& target, Extent extent) {
-  constexpr int size = sizeof(Word), side = 16 / size;
+  using Word = std::conditional_t<Size == 4, float, double>;
+  constexpr int side = 16 / Size;
   if constexpr (Bytes > 16) {
-    if (extent.columns * size < Bytes) return transpose<Word, Bytes / 2>(source, target, extent);
+    if (extent.columns * Size < Bytes) return transpose<Size, Bytes / 2>(source, target, extent);
   }
   const int64_t from_column = source.column, to_row = target.row;
   for (int64_t n = 0; n < extent.count; ++n) {
     const std::byte* from = source.data + n * source.batch;
     std::byte* to = target.data + n * target.batch;
-    cover(extent.columns, Bytes / size, [&](int64_t j) __attribute__((always_inline)) {
+    cover(extent.columns, Bytes / Size, [&](int64_t j) __attribute__((always_inline)) {
       cover(extent.rows, side, [&](int64_t i) __attribute__((always_inline)) {
         Register<Word, Bytes> block[side];
         ARGAND_UNROLL
         for (int c = 0; c < side; ++c)
           block[c] =
-              load_groups<Word, Bytes>(from + (j + c) * from_column + i * size, side * from_column);
+              load_groups<Word, Bytes>(from + (j + c) * from_column + i * Size, side * from_column);
         // Each perfect shuffle moves one bit of the column index into the row index.
         ARGAND_UNROLL
         for (int round = 1; round < side; round *= 2) {
@@ -82,7 +83,7 @@ void transpose(const Source& source, const Target& target, Extent extent) {
           for (int c = 0; c < side; ++c) block[c] = mixed[c];
         }
         ARGAND_UNROLL
-        for (int r = 0; r < side; ++r) native::store(to + (i + r) * to_row + j * size, block[r]);
+        for (int r = 0; r < side; ++r) native::store(to + (i + r) * to_row + j * Size, block[r]);
       });
     });
   }
@@ -91,9 +92,9 @@ void transpose(const Source& source, const Target& target, Extent extent) {
 template <int Size> void copy(const Source& from, const Target& to, Extent extent) {
   if (from.column == Size)
     return copy_rows(from, to, {extent.count, extent.rows, extent.columns * Size});
-  if constexpr (Size == 4 || Size == 8) {
+  if constexpr (Size >= 4) {
     if (from.row == Size && extent.rows * Size >= 16 && extent.columns * Size >= 16)
-      return transpose<std::conditional_t<Size == 4, float, double>>(from, to, extent);
+      return transpose<Size>(from, to, extent);
   }
   const int64_t stride = from.column;
   for_each_row(from, to, extent, [=](const std::byte* source, std::byte* target) {

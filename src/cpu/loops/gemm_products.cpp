@@ -39,6 +39,7 @@ void multiply_tiles(const Operands& operands, int64_t last_vector, TileWalk oute
   const int64_t a_row = operands.a.row, a_step = operands.a.column, b_step = operands.b.row;
   const int64_t out_row = operands.out.row, depth = operands.depth;
   const bool accumulate = operands.accumulate;
+  if (depth < 1) __builtin_unreachable();
   const PairSigns<R> sign_straight(false, operands.conjugate_b);
   const PairSigns<R> sign_swapped(operands.conjugate_a == operands.conjugate_b,
                                   operands.conjugate_a);
@@ -54,10 +55,17 @@ void multiply_tiles(const Operands& operands, int64_t last_vector, TileWalk oute
       for (int i = 0; i < Rows * Parts * Vectors; ++i)
         sums[i / Vectors / Parts][i / Vectors % Parts][i % Vectors] = R{};
 
+      // Sums from earlier blocks have left the cache, and have time to come back.
+      if (__builtin_expect(accumulate, false)) {
+        for (int row = 0; row < Rows; ++row) {
+          __builtin_prefetch(tile_out + row * out_row, 1);
+          __builtin_prefetch(tile_out + row * out_row + last_vector + Bytes - 1, 1);
+        }
+      }
       const std::byte* a = tile_a;
       const std::byte* b = tile_b;
-      int64_t steps = depth;
-      do {
+#pragma GCC unroll 2
+      for (int64_t steps = depth; steps != 0; --steps) {
         R b_row[Vectors];
         ARGAND_UNROLL
         for (int v = 0; v < Vectors; ++v) b_row[v] = load_low<Real, Bytes>(b + offset(v));
@@ -71,7 +79,7 @@ void multiply_tiles(const Operands& operands, int64_t last_vector, TileWalk oute
         }
         a += a_step;
         b += b_step;
-      } while (--steps > 0);
+      }
 
       std::byte* out = tile_out;
       ARGAND_UNROLL
