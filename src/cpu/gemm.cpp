@@ -1,5 +1,5 @@
-// Chooses how to compute a matrix product. The choice depends on the problem alone, never on the
-// number of threads.
+// Chooses how to compute a matrix product. The strategy depends on the problem alone, never on
+// the number of threads.
 #include "cpu/gemm.h"
 
 #include <cstring>

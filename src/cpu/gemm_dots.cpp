@@ -6,10 +6,11 @@
 namespace argand::cpu {
 
 void multiply_by_dots(const Product& product) {
-  constexpr int64_t max_block_depth = 1024, staged_bytes = 16 * 1024, task_rows = 64;
+  constexpr int64_t staged_bytes = 16 * 1024, task_rows = 64;
   const int64_t size = product.wide_size(), columns = product.columns;
-  const DotKernel dots = product_kernels_for(product.dtype).dots;
-  const auto depths = EvenSplit::at_most(product.depth, max_block_depth);
+  const ProductKernels& kernels = product_kernels_for(product.dtype);
+  // Counted in registers, so that a lane's running sum is as short on every instruction set.
+  const auto depths = EvenSplit::at_most(product.depth, 128 * kernels.register_bytes / size);
   const bool stages_a = product.widens() || product.a.column != size;
   const bool stages_b = product.widens() || product.b.row != size;
 
@@ -39,9 +40,9 @@ void multiply_by_dots(const Product& product) {
           const int64_t rows = std::min(strip_rows, end_row - i);
           Source a = product.a.at(n, i, k);
           if (stages_a) a = stager.stage(a, staged_a, {count, rows, depth});
-          dots({a, b, product.out.at(n, i, 0), depth, product.conjugate_a, product.conjugate_b,
-                block > 0},
-               {count, rows, columns});
+          kernels.dots({a, b, product.out.at(n, i, 0), depth, product.conjugate_a,
+                        product.conjugate_b, block > 0},
+                       {count, rows, columns});
         }
       }
     }

@@ -3,6 +3,7 @@
 #include <bit>
 #include <cstdlib>
 
+#include "argand/settings.h"
 #include "core/parallel.h"
 #include "cpu/gemm_product.h"
 
@@ -248,15 +249,27 @@ void multiply_blocked(const Product& product) {
   // Blocks of columns are whole panels, and 256 KiB of b unless it is only streamed.
   const int64_t unit = 2 * cache_line / size;
   const int64_t block_bytes = BlockMultiplier::streams_b(product) ? 4096 : 1024;
-  const auto units =
-      EvenSplit::at_most(std::max<int64_t>(product.columns / unit, 1), block_bytes / (unit * size));
-  // Each block of rows packs b afresh, so they are few unless threads would lack work.
-  const int64_t tallest = product.batch * units.count >= 16 ? 1536 : 384;
-  const auto rows = EvenSplit::at_most(product.rows, tallest);
+  const int64_t unit_count = std::max<int64_t>(product.columns / unit, 1);
+  auto units = EvenSplit::at_most(unit_count, block_bytes / (unit * size));
+  auto rows = EvenSplit::at_most(product.rows, 1536);
+  const auto grain = [&] {
+    return tasks_per_grain(product, {1, rows.shorter, product.columns / units.count});
+  };
+  // Smaller blocks repeat more packing, so they are cut only until threads have equal shares.
+  for (const int64_t threads = get_num_threads(); grain() == 1;) {
+    const int64_t tasks = product.batch * rows.count * units.count;
+    if (tasks % threads == 0 || tasks >= 8 * threads) break;
+    if (units.shorter >= 2 && 2 * units.shorter * unit >= rows.shorter) {
+      units = {unit_count, units.count + 1};
+    } else if (rows.shorter >= 4 * max_tile_rows) {
+      rows = {product.rows, rows.count + 1};
+    } else {
+      break;
+    }
+  }
   const int64_t blocks = rows.count * units.count;
-  const int64_t grain = tasks_per_grain(product, {1, rows.shorter, product.columns / units.count});
 
-  detail::parallel_for(product.batch * blocks, grain, [&](int64_t begin, int64_t end) {
+  detail::parallel_for(product.batch * blocks, grain(), [&](int64_t begin, int64_t end) {
     BlockMultiplier multiplier(product);
     for (int64_t task = begin; task < end; ++task) {
       const int64_t n = task / blocks, down = task % blocks / units.count;

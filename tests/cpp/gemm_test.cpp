@@ -11,6 +11,7 @@
 #include <random>
 #include <vector>
 
+#include "argand/settings.h"
 #include "core/dtype_traits.h"
 
 namespace argand::cpu {
@@ -209,6 +210,25 @@ TEST(Gemm, SkinnyShapes) {
 }
 
 TEST(Gemm, SlicedDepths) { check_shapes({{2, 1, 16500, 1}, {1, 2, 20480, 3}}); }
+
+TEST(Gemm, ThreadsDoNotChangeTheBits) {
+  const int threads = get_num_threads();
+  std::mt19937_64 random(2);
+  for (const DType dtype : {DType::bfloat16, DType::complex64}) {
+    for (const auto [batch, rows, depth, columns] :
+         {Shape{1, 70, 300, 131}, {3000, 5, 5, 5}, {1, 300, 700, 1}, {1, 2, 70000, 2}}) {
+      const Operand a(dtype, batch, rows, depth, Layout::plain, false, random);
+      const Operand b(dtype, batch, depth, columns, Layout::plain, true, random);
+      std::vector<std::byte> alone(batch * rows * columns * itemsize(dtype)), shared(alone.size());
+      set_num_threads(1);
+      gemm({dtype, batch, rows, columns, depth, a.view, b.view, alone.data()});
+      set_num_threads(5);
+      gemm({dtype, batch, rows, columns, depth, a.view, b.view, shared.data()});
+      EXPECT_TRUE(alone == shared) << to_string(dtype) << ", depth " << depth;
+    }
+  }
+  set_num_threads(threads);
+}
 
 TEST(Gemm, ZeroDepthGivesZeros) {
   std::vector<double> out(6, 1);
