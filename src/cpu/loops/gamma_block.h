@@ -112,8 +112,9 @@ template <class T> class GammaBlock {
           normal = lookup(normals_, index);
           acceptance = lookup(acceptance_, index);
         } else {
-          const auto bits = bits_at(stream, first_retry + attempt - 1,
-                                    convert<uint64_t>(index) + static_cast<uint64_t>(first));
+          const auto position = convert<uint64_t>(index) + static_cast<uint64_t>(first);
+          const auto bits = math::philox<Vec<uint64_t>>(
+              {low_counter(first_retry + attempt - 1, position), stream.offset}, stream.seed);
           normal =
               math::sampling::normal_pair<V>(leading(bits.low), leading(bits.high >> 32 << 32), 1)
                   .re;

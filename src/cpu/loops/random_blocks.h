@@ -15,21 +15,38 @@ inline constexpr int64_t random_block = 1024;  // elements
 enum Sequence : uint8_t { main_sequence, acceptance_sequence, boost_sequence, first_retry };
 
 // The counter is the position in the sequence (48 bits), the sequence (16) and the offset (64).
-ARGAND_PRIMITIVE math::Bits128<Vec<uint64_t>> bits_at(RandomStream stream, uint64_t sequence,
-                                                      Vec<uint64_t> position) {
-  return math::philox<Vec<uint64_t>>({position | (sequence << 48), stream.offset}, stream.seed);
+ARGAND_PRIMITIVE Vec<uint64_t> low_counter(uint64_t sequence, Vec<uint64_t> position) {
+  return position | (sequence << 48);
+}
+
+// Stores the bits of `Count` vectors of consecutive counters, and moves `counter` past them.
+template <int Count>
+ARGAND_PRIMITIVE void store_bits(RandomStream stream, Vec<uint64_t>& counter, complex128* out) {
+  math::Bits128<Vec<uint64_t>> blocks[Count];
+  ARGAND_UNROLL
+  for (int i = 0; i < Count; ++i, counter += lanes) blocks[i] = {counter, stream.offset};
+  math::philox(blocks, stream.seed);
+  ARGAND_UNROLL
+  for (int i = 0; i < Count; ++i) {
+    store<LaneOrder::fastest>(out + i * lanes,
+                              {bit_cast<double>(blocks[i].low), bit_cast<double>(blocks[i].high)});
+  }
 }
 
 // Bytes [first, first + bytes) of a sequence, where `first` is a multiple of 16. The end is rounded
 // up to a multiple of four registers.
 ARGAND_OUTLINE inline void draw_bits(RandomStream stream, Sequence sequence, int64_t first,
                                      int64_t bytes, void* out) {
-  auto position = generate<uint64_t>([](int i) { return i; }) + static_cast<uint64_t>(first / 16);
-  for (int64_t i = 0; 16 * i < bytes; i += lanes, position += lanes) {
-    const auto bits = bits_at(stream, sequence, position);
-    store(static_cast<complex128*>(out) + i,
-          {bit_cast<double>(bits.low), bit_cast<double>(bits.high)});
-  }
+  // Lanes count in the order that the fastest store undoes.
+  const auto pair_indices = [](int from) {
+    return generate<uint64_t>([=](int i) { return (from + i) / 2; });
+  };
+  const auto order = split_pairs<LaneOrder::fastest, 0>(pair_indices(0), pair_indices(lanes));
+  auto counter = low_counter(sequence, order + static_cast<uint64_t>(first / 16));
+  auto* blocks = static_cast<complex128*>(out);
+  int64_t i = 0;
+  for (; 16 * (i + lanes) < bytes; i += 2 * lanes) store_bits<2>(stream, counter, blocks + i);
+  if (16 * i < bytes) store_bits<1>(stream, counter, blocks + i);
 }
 
 // Normal samples [first, first + count), rounded up as in draw_bits. T is float or double.
