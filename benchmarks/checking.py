@@ -1,0 +1,57 @@
+"""Compares a library's result with NumPy's and SciPy's in float64, before it is timed."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cells import Cell
+from libraries import NumPy
+
+SAMPLED_ELEMENTS = 4096
+
+
+@dataclass(frozen=True)
+class Digest:
+    """Enough of a result to judge it by: some of its elements, or a sampler's moments."""
+
+    shape: tuple[int, ...]
+    dtype: str
+    values: NDArray[np.complex128]
+
+
+def digest(cell: Cell, result: NDArray[Any], dtype: object) -> Digest:
+    if cell.is_random:
+        wide = result.astype(np.float64)
+        values = np.ravel([wide.mean(axis=0), wide.std(axis=0)])
+    else:
+        picks = np.random.default_rng(0).integers(result.size, size=SAMPLED_ELEMENTS)
+        values = result.flat[picks]
+    return Digest(result.shape, str(dtype).rpartition(".")[2], values.astype(np.complex128))
+
+
+def reference(cell: Cell) -> Digest:
+    result = NumPy().function(cell)(*(values for values, _ in cell.arrays()))
+    return digest(cell, result, result.dtype)
+
+
+def _epsilon(dtype: str) -> float:
+    return 2.0**-7 if dtype == "bfloat16" else float(np.finfo(dtype).eps)
+
+
+def keeps_precision(cell: Cell, result: Digest) -> bool:
+    """False where a library lacks the dtype, and silently answers in another."""
+    return result.dtype.startswith("int") or _epsilon(result.dtype) == _epsilon(cell.dtype)
+
+
+def is_right(cell: Cell, result: Digest, expected: Digest) -> bool:
+    """The bounds are loose: they catch a wrong operation, not the last bits."""
+    if result.shape != expected.shape:
+        return False
+    error, size = np.abs(result.values - expected.values), np.abs(expected.values)
+    if cell.is_random:
+        return bool(np.all(error <= 0.01))
+    epsilon = _epsilon(cell.dtype)
+    tolerance = 8 * epsilon if epsilon > 1e-4 else 256 * epsilon
+    return bool(np.all(error <= tolerance * np.maximum(size, size.mean())))
