@@ -12,6 +12,7 @@ namespace {
 
 constexpr int64_t max_block_depth = 256;
 constexpr int64_t cache_line = 64;
+constexpr int64_t first_level_bytes = 32 * 1024;
 
 // Neighbouring panels of one width. A panel is a column of tiles.
 struct PanelRun {
@@ -43,6 +44,9 @@ class Panels {
     add(ragged, split.shorter);
   }
 
+  bool is_one_tile(int64_t rows) const {
+    return run_count_ == 1 && runs_[0].count == 1 && rows <= runs_[0].tiles->max_rows;
+  }
   const PanelRun* begin() const { return runs_; }
   const PanelRun* end() const { return runs_ + run_count_; }
 
@@ -145,7 +149,8 @@ class BlockMultiplier {
   // Sets panels_of_b_, packing each panel into memory of its own where that pays.
   void place_b(const Panels& panels, Source b, int64_t depth, int64_t columns) {
     const bool contiguous = b.column == itemsize(product_.dtype);
-    const bool compact = std::abs(b.row) <= 2 * cache_line && contiguous;
+    const bool compact =
+        contiguous && std::abs(b.row) <= std::max(2 * cache_line, first_level_bytes / 2 / depth);
     Source* placed = panels_of_b_;
     if (compact || streams_b(product_)) {
       if (product_.widens()) b = stager_.stage(b, staged_b_, {1, depth, columns});
@@ -210,14 +215,17 @@ int64_t working_bytes(const Product& product) {
 }  // namespace
 
 bool is_small(const Product& product) {
-  return product.depth <= max_block_depth && working_bytes(product) <= 32 * 1024;
+  return product.depth <= max_block_depth && working_bytes(product) <= first_level_bytes;
 }
 
 void multiply_small(const Product& product) {
   const int64_t size = product.wide_size();
   const int64_t rows = product.rows, columns = product.columns, depth = product.depth;
   const Panels panels(product_kernels_for(product.dtype), columns * size);
-  const int64_t run_length = std::max<int64_t>(12 * 1024 / working_bytes(product), 1);
+  // Several passes over a run should find it in the first-level cache; one pass has no need to.
+  const bool one_pass = !product.widens() && product.b.column == size && panels.is_one_tile(rows);
+  const int64_t run_length =
+      one_pass ? product.batch : divide_up(first_level_bytes / 2, working_bytes(product));
   const int64_t grain = tasks_per_grain(product, {1, rows, columns});
 
   detail::parallel_for(product.batch, grain, [&](int64_t begin, int64_t end) {

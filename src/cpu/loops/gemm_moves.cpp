@@ -28,6 +28,13 @@ void copy_rows(const Source& from, const Target& to, Extent bytes) {
   if constexpr (Bytes > 1) {
     if (bytes.columns < Bytes) return copy_rows<Bytes / 2>(from, to, bytes);
   }
+  if (bytes.columns <= 2 * Bytes) {
+    const int64_t last = bytes.columns - Bytes;
+    return for_each_row(from, to, bytes, [=](const std::byte* source, std::byte* target) {
+      std::memcpy(target, source, Bytes);
+      std::memcpy(target + last, source + last, Bytes);
+    });
+  }
   for_each_row(from, to, bytes, [=](const std::byte* source, std::byte* target) {
     cover(bytes.columns, Bytes, [=](int64_t at) { std::memcpy(target + at, source + at, Bytes); });
   });
@@ -96,10 +103,18 @@ template <int Size> void copy(const Source& from, const Target& to, Extent exten
     if (from.row == Size && extent.rows * Size >= 16 && extent.columns * Size >= 16)
       return transpose<Size>(from, to, extent);
   }
-  const int64_t stride = from.column;
-  for_each_row(from, to, extent, [=](const std::byte* source, std::byte* target) {
-    _Pragma("GCC unroll 4") for (int64_t j = 0; j < extent.columns; ++j)
-        std::memcpy(target + j * Size, source + j * stride, Size);
+  // Element by element, along the batch if the rows are too short to pay for a loop.
+  Source source = from;
+  Target target = to;
+  if (extent.columns < 8 && extent.count > extent.columns) {
+    source = {from.data, from.row, from.column, from.batch};
+    target = {to.data, to.row, to.column, to.batch};
+    extent = {extent.rows, extent.columns, extent.count};
+  }
+  for_each_row(source, target, extent, [=](const std::byte* in, std::byte* out) {
+#pragma GCC unroll 4
+    for (int64_t j = 0; j < extent.columns; ++j)
+      std::memcpy(out + j * target.column, in + j * source.column, Size);
   });
 }
 
@@ -109,9 +124,15 @@ void convert_rows(const Source& from, const Target& to, Extent extent) {
   const int64_t length = extent.columns * Parts;
   if (length >= lanes) {
     for_each_row(from, to, extent, [=](const std::byte* source, std::byte* target) {
-      cover(length, lanes, [=](int64_t at) __attribute__((always_inline)) {
-        store(reinterpret_cast<To*>(target) + at, load(reinterpret_cast<const From*>(source) + at));
-      });
+      const auto* in = reinterpret_cast<const From*>(source);
+      auto* out = reinterpret_cast<To*>(target);
+      int64_t at = 0;
+      for (; at + 4 * lanes <= length; at += 4 * lanes) {
+        ARGAND_UNROLL
+        for (int i = 0; i < 4 * lanes; i += lanes) store(out + at + i, load(in + at + i));
+      }
+      for (; at + lanes <= length; at += lanes) store(out + at, load(in + at));
+      if (at < length) store(out + length - lanes, load(in + length - lanes));
     });
     return;
   }
