@@ -27,12 +27,22 @@ template <class Byte> struct Matrices {
 using Source = Matrices<const std::byte>;
 using Target = Matrices<std::byte>;
 
+// Memory that later work will need. Before each tile, `lines_a_tile` more cache lines of each
+// stream are requested, so that the misses overlap the arithmetic.
+struct ReadAhead {
+  const std::byte* streams[3];
+  int64_t lines_a_tile[3];
+};
+
+inline constexpr int64_t cache_line = 64;
+
 // out = a b, or out += a b, on elements of the compute dtype.
 struct Operands {
   Source a, b;
   Target out;
   int64_t depth;
   bool conjugate_a, conjugate_b, accumulate;
+  ReadAhead* ahead = nullptr;
 };
 
 // One loop over tiles: how many, and how far each operand moves from one to the next.

@@ -11,7 +11,6 @@ namespace argand::cpu {
 namespace {
 
 constexpr int64_t max_block_depth = 256;
-constexpr int64_t cache_line = 64;
 constexpr int64_t first_level_bytes = 32 * 1024;
 
 // Neighbouring panels of one width. A panel is a column of tiles.
@@ -44,8 +43,10 @@ class Panels {
     add(ragged, split.shorter);
   }
 
-  bool is_one_tile(int64_t rows) const {
-    return run_count_ == 1 && runs_[0].count == 1 && rows <= runs_[0].tiles->max_rows;
+  int64_t tile_count(int64_t rows) const {
+    int64_t count = 0;
+    for (const PanelRun& run : *this) count += run.count * divide_up(rows, run.tiles->max_rows);
+    return count;
   }
   const PanelRun* begin() const { return runs_; }
   const PanelRun* end() const { return runs_ + run_count_; }
@@ -222,11 +223,22 @@ void multiply_small(const Product& product) {
   const int64_t size = product.wide_size();
   const int64_t rows = product.rows, columns = product.columns, depth = product.depth;
   const Panels panels(product_kernels_for(product.dtype), columns * size);
+  const int64_t tiles = panels.tile_count(rows);
   // Several passes over a run should find it in the first-level cache; one pass has no need to.
-  const bool one_pass = !product.widens() && product.b.column == size && panels.is_one_tile(rows);
+  const bool one_pass = !product.widens() && product.b.column == size && tiles == 1;
   const int64_t run_length =
       one_pass ? product.batch : divide_up(first_level_bytes / 2, working_bytes(product));
   const int64_t grain = tasks_per_grain(product, {1, rows, columns});
+  // The processor cannot foresee reads that jump about within a run, so large batches ask ahead.
+  const bool reads_ahead =
+      tiles > 1 && !product.widens() && product.batch * working_bytes(product) > (8 << 20);
+  const auto lines_a_tile = [&](int64_t batch_stride) {
+    const bool dense = batch_stride > 0 && batch_stride <= working_bytes(product);
+    return dense ? divide_up(batch_stride, tiles * cache_line) : 0;
+  };
+  const ReadAhead rates{{},
+                        {lines_a_tile(product.a.batch), lines_a_tile(product.b.batch),
+                         lines_a_tile(product.out.batch)}};
 
   detail::parallel_for(product.batch, grain, [&](int64_t begin, int64_t end) {
     Stager stager(product.dtype);
@@ -236,6 +248,13 @@ void multiply_small(const Product& product) {
       const Extent extent{count, rows, columns};
       Source a = product.a.at(n, 0, 0), b = product.b.at(n, 0, 0);
       const Target out = product.out.at(n, 0, 0);
+      ReadAhead ahead = rates;
+      const bool has_next = reads_ahead && n + 3 * run_length <= end;
+      if (has_next) {
+        ahead.streams[0] = a.at(run_length, 0, 0).data;
+        ahead.streams[1] = b.at(run_length, 0, 0).data;
+        ahead.streams[2] = out.at(run_length, 0, 0).data;
+      }
       // Tiles read `a` at any strides, so it keeps the order that it has in memory.
       if (product.widens()) {
         a = std::abs(a.row) < std::abs(a.column)
@@ -245,7 +264,9 @@ void multiply_small(const Product& product) {
       if (product.widens() || b.column != size)
         b = stager.stage(b, staged_b, {count, depth, columns});
       const Target wide = product.narrows() ? sums.dense(extent, size) : out;
-      multiply_run(panels, {a, b, wide, depth, product.conjugate_a, product.conjugate_b, false},
+      multiply_run(panels,
+                   {a, b, wide, depth, product.conjugate_a, product.conjugate_b, false,
+                    has_next ? &ahead : nullptr},
                    extent);
       if (product.narrows()) stager.narrow(wide.as_source(), out, extent);
     }

@@ -198,6 +198,11 @@ TEST(Gemm, EveryPairOfLayouts) {
 
 TEST(Gemm, LongBatches) { check_shapes({{700, 3, 4, 2}, {41, 8, 8, 8}, {90, 1, 37, 1}}); }
 
+TEST(Gemm, BatchesLargeEnoughToReadAhead) {
+  std::mt19937_64 random(3);
+  check(DType::complex128, {4100, 13, 2, 7}, Layout::plain, Layout::transposed, random);
+}
+
 TEST(Gemm, SeveralBlocks) { check_shapes({{2, 27, 261, 35}, {1, 10, 19, 301}, {1, 401, 9, 19}}); }
 
 TEST(Gemm, SkinnyShapes) {

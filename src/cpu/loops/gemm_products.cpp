@@ -33,12 +33,23 @@ template <class R> class PairSigns {
   Bits bits_;
 };
 
+ARGAND_OUTLINE void read_ahead(ReadAhead& ahead) {
+  ARGAND_UNROLL
+  for (int i = 0; i < 3; ++i) {
+    const std::byte* line = ahead.streams[i];
+    for (int64_t left = ahead.lines_a_tile[i]; left > 0; --left, line += cache_line)
+      __builtin_prefetch(line, 0, 2);
+    ahead.streams[i] = line;
+  }
+}
+
 template <class Real, int Parts, int Bytes, int Rows, int Vectors>
 void multiply_tiles(const Operands& operands, int64_t last_vector, TileWalk outer, TileWalk inner) {
   using R = native::Holding<Real, Bytes>;
   const int64_t a_row = operands.a.row, a_step = operands.a.column, b_step = operands.b.row;
   const int64_t out_row = operands.out.row, depth = operands.depth;
   const bool accumulate = operands.accumulate;
+  ReadAhead* const ahead = operands.ahead;
   if (depth < 1) __builtin_unreachable();
   const PairSigns<R> sign_straight(false, operands.conjugate_b);
   const PairSigns<R> sign_swapped(operands.conjugate_a == operands.conjugate_b,
@@ -50,6 +61,7 @@ void multiply_tiles(const Operands& operands, int64_t last_vector, TileWalk oute
     const std::byte* tile_b = operands.b.data + n * outer.b;
     std::byte* tile_out = operands.out.data + n * outer.out;
     for (int64_t left = inner.count; left > 0; --left) {
+      if (ahead != nullptr) read_ahead(*ahead);
       R sums[Rows][Parts][Vectors];
       ARGAND_UNROLL
       for (int i = 0; i < Rows * Parts * Vectors; ++i)
