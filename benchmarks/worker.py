@@ -21,6 +21,8 @@ THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
     "OPENBLAS_NUM_THREADS",
 )
+# glibc then keeps freed memory, as Argand's allocator does, so no library is timed on page faults.
+KEEP_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 30)}
 
 
 def usable_cpus() -> list[int]:
@@ -66,8 +68,9 @@ class Worker:
         context = multiprocessing.get_context("spawn")
         self._connection, theirs = context.Pipe()
         self._process = context.Process(target=_serve, args=(name, threads, theirs), daemon=True)
-        # The child inherits both before it loads any library. JAX heeds the affinity alone.
+        # The child inherits these before it loads any library. JAX heeds the affinity alone.
         os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(threads)), JAX_PLATFORMS="cpu")
+        os.environ.update(KEEP_MEMORY, GLOG_minloglevel="2")  # the latter quietens Paddle
         cpus = usable_cpus()
         _set_affinity(cpus[-threads:])
         self._process.start()
