@@ -204,12 +204,12 @@ def gamma_fits() -> Iterator[Fit]:
     root = digamma_root()
     yield Fit(
         "digamma",
-        "digamma(x) = log((x + 1) / (x0 + 1)) + (x - x0) / x (3/4 + R(x)), where x0 is its root",
-        lambda x: (mp.digamma(x) - mp.log((x + 1) / (root + 1))) * x / (x - root) - 0.75,
+        "digamma(x) = log1p((x - x0) / 2) + (x - x0) / x (11/16 + R(x)), where x0 is its root",
+        lambda x: (mp.digamma(x) - mp.log1p((x - root) / 2)) * x / (x - root) - 0.6875,
         lambda x: (x - root) / x / mp.digamma(x),
         0,
         mp.inf,
-        sizes(rough=(5, 4), full=(10, 9)),
+        sizes(rough=(5, 4), full=(11, 10)),
     )
     yield Fit(
         "trigamma",
@@ -292,26 +292,26 @@ def special_fits() -> Iterator[Fit]:
         return mp.besseli(0, x) * mp.exp(-x)
 
     def i1e_reduced(x: Real) -> Real:
-        return mp.besseli(1, x) * mp.exp(-x) * (x + 0.5) / x
+        return mp.besseli(1, x) * mp.exp(-x) * (x + 1) / x
 
-    for name, doc, f in ("i0", "i0e(x) = 1", i0e), ("i1", "i1e(x) = x / (x + 1/2)", i1e_reduced):
-        yield from bessel_fits(name, doc, f)
+    yield from bessel_fits("i0", "i0e(x) = 1", i0e, 1)
+    yield from bessel_fits("i1", "i1e(x) = x / (x + 1)", i1e_reduced, 4)
 
 
-def bessel_fits(name: str, doc: str, f: Function) -> Iterator[Fit]:
+def bessel_fits(name: str, doc: str, f: Function, start: int) -> Iterator[Fit]:
     yield Fit(
         f"{name}_near",
-        f"{doc} / sqrt(2 pi x + 1 + x R(x)) for x up to 8",
-        lambda x: (f(x) ** -2 - 1) / x - 2 * mp.pi,
+        f"{doc} / sqrt(2 pi x + {start} + x R(x)) for x up to 8",
+        lambda x: (f(x) ** -2 - start) / x - 2 * mp.pi,
         lambda x: x * f(x) ** 2 / 2,
         0,
         8,
-        sizes(rough=(7, 6), full=(12, 11)),
+        sizes(rough=(9, 7), full=(14, 11)),
     )
     yield Fit(
         f"{name}_far",
-        f"{doc} / sqrt(2 pi x + 1 + R(1 / x)) for x from 8",
-        lambda t: f(1 / t) ** -2 - 1 - 2 * mp.pi / t,
+        f"{doc} / sqrt(2 pi x + {start} + R(1 / x)) for x from 8",
+        lambda t: f(1 / t) ** -2 - start - 2 * mp.pi / t,
         lambda t: f(1 / t) ** 2 / 2,
         0,
         mp.one / 8,
@@ -348,7 +348,6 @@ def closed_forms() -> Iterator[tuple[str, str, list[Real]]]:
 
 
 def constants() -> dict[str, Real]:
-    root = digamma_root()
     return {
         "pi": mp.pi,
         "ln2": mp.ln2,
@@ -358,8 +357,7 @@ def constants() -> dict[str, Real]:
         "log_pi": mp.log(mp.pi),
         "log_root_two_pi": mp.log(2 * mp.pi) / 2,
         "inverse_euler": 1 / mp.euler,
-        "digamma_root": root,
-        "digamma_root_scale": 1 / (root + 1),
+        "digamma_root": digamma_root(),
         "gelu_linear": mp.sqrt(8 / mp.pi),
         "gelu_cubic": mp.sqrt(8 / mp.pi) * mp.mpf("0.044715"),
     }

@@ -56,7 +56,7 @@ template <Single V> ARGAND_INLINE Complex<V> digamma(Complex<V> z) {
 template <Double W> ARGAND_OUTLINE Complex<Pair<W>> extended_log(Complex<Pair<W>> z) {
   const Scaled<Complex<Pair<W>>> split = normalize(Scaled<Complex<Pair<W>>>{z, W(0)});
   const auto [re, im] = split.value;
-  return {times_exact(extended_log(re * re + im * im, split.exponent + split.exponent), 0.5),
+  return {times_exact(precise_log(re * re + im * im, split.exponent + split.exponent), 0.5),
           flip_sign(upper_angle(abs(im), re), im.hi)};
 }
 

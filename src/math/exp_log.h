@@ -138,12 +138,14 @@ template <Single V> ARGAND_INLINE V log_of_octave(Octave<V> x) {
   return fma(x.exponent, V(table::ln2[0]), fma(horner(f, table::log1p_float) * f, f, f));
 }
 // log1p(f) = 2 atanh(s) = f - s (f - 2 s^2 P(s^2)), with s = f / (2 + f).
-template <Double V> ARGAND_INLINE V log_of_octave(Octave<V> x) {
-  const V f = x.significand - 1;
-  const V s = f / (x.significand + 1);
+template <Double V> ARGAND_INLINE V log_of_excess(V f, V exponent) {
+  const V s = f / (f + 2);
   const V square = s * s;
   const V rest = fma(square * -2, polynomial(square, table::atanh), f);
-  return fma(x.exponent, V(table::ln2[0]), f - fma(s, rest, x.exponent * -table::ln2[1]));
+  return fma(exponent, V(table::ln2[0]), f - fma(s, rest, exponent * -table::ln2[1]));
+}
+template <Double V> ARGAND_INLINE V log_of_octave(Octave<V> x) {
+  return log_of_excess(x.significand - 1, x.exponent);
 }
 
 // A polynomial in float, and the series of atanh in double. Error: 0.9 ULP in float, 1.4 in double.
@@ -166,26 +168,26 @@ template <Double W> ARGAND_INLINE W reduced_log(W f, W exponent) {
   return fma(exponent, W(table::ln2[0]),
              fma(twice * square, horner(square, table::atanh_rough), twice));
 }
+// The same as f - f^2 / 2 + s (f^2 / 2 + 2 s^2 P(s^2)), whose last term alone is rounded.
 template <Double W> ARGAND_INLINE Pair<W> reduced_log(Pair<W> f, W exponent) {
-  const Pair<W> divisor = ordered_sum(W(2), f.hi);
-  const Pair<W> s = f / Pair<W>{divisor.hi, divisor.lo + f.lo};
-  const Pair<W> square = s * s;
-  Pair<W> series =
-      ordered_sum(W(table::third[0]), square.hi * polynomial(square.hi, table::atanh_pair));
-  series.lo += table::third[1];
-  const Pair<W> cubic = square * s * series;
-  const Pair<W> half = ordered_sum(s.hi, cubic.hi);
+  const W s = f.hi / (f.hi + 2);
+  const W square = s * s;
+  const Pair<W> half_square = exact_product(f.hi, f.hi * -0.5);
+  const Pair<W> head = ordered_sum(f.hi, half_square.hi);
   const Pair<W> octaves = constant<Pair<W>>(table::ln2) * exponent;
-  const Pair<W> sum = ordered_sum(octaves.hi, half.hi + half.hi);
-  return {sum.hi, fma(half.lo + (s.lo + cubic.lo), W(2), sum.lo + octaves.lo)};
+  const Pair<W> sum = ordered_sum(octaves.hi, head.hi);
+  const W small =
+      fma(f.lo, fma(s + s, s - 1, W(1)), (head.lo + half_square.lo) + (octaves.lo + sum.lo));
+  const W series = fma(square + square, polynomial(square, table::atanh), -half_square.hi);
+  return ordered_sum(sum.hi, fma(s, series, small));
 }
 
-// log(x 2^exponent) for a positive finite x. A plain double must be normal.
-template <Double W> ARGAND_INLINE W extended_log(W x, Lead<W> exponent = W(-0.0)) {
-  const Octave<W> parts = split_octave(x, root_half);
-  return reduced_log(parts.significand - 1, parts.exponent + exponent);
-}
-template <Double W> ARGAND_OUTLINE Pair<W> extended_log(Pair<W> x, Lead<W> exponent = W(0)) {
+// x 2^exponent as (1 + excess) 2^exponent, for a positive finite x.
+template <Double W> struct PairOctave {
+  Pair<W> excess;
+  W exponent;
+};
+template <Double W> ARGAND_INLINE PairOctave<W> split_octave(Pair<W> x, W exponent) {
   const auto tiny = x.hi < smallest_normal<W>();
   if (any(tiny)) [[unlikely]] {
     x = times_exact(x, select(tiny, W(0x1p64), W(1)));
@@ -193,7 +195,36 @@ template <Double W> ARGAND_OUTLINE Pair<W> extended_log(Pair<W> x, Lead<W> expon
   }
   const Octave<W> parts = split_octave(x.hi, root_half);
   const W lo = x.lo * power_of_two(-smaller(W(1022), parts.exponent));
-  return reduced_log(ordered_sum(parts.significand - 1, lo), parts.exponent + exponent);
+  return {ordered_sum(parts.significand - 1, lo), parts.exponent + exponent};
+}
+
+// log(x 2^exponent) for a positive finite x. A plain double must be normal.
+template <Double W> ARGAND_INLINE W extended_log(W x, Lead<W> exponent = W(-0.0)) {
+  const Octave<W> parts = split_octave(x, root_half);
+  return reduced_log(parts.significand - 1, parts.exponent + exponent);
+}
+template <Double W> ARGAND_INLINE Pair<W> extended_log(Pair<W> x, Lead<W> exponent = W(-0.0)) {
+  const PairOctave<W> parts = split_octave(x, exponent);
+  return reduced_log(parts.excess, parts.exponent);
+}
+
+// The same to 64 bits on a pair, for a logarithm that is multiplied or cancelled.
+template <Double W> ARGAND_INLINE W precise_log(W x, Lead<W> exponent = W(-0.0)) {
+  return extended_log(x, exponent);
+}
+template <Double W> ARGAND_OUTLINE Pair<W> precise_log(Pair<W> x, Lead<W> exponent = W(0)) {
+  const PairOctave<W> parts = split_octave(x, exponent);
+  const Pair<W> divisor = ordered_sum(W(2), parts.excess.hi);
+  const Pair<W> s = parts.excess / Pair<W>{divisor.hi, divisor.lo + parts.excess.lo};
+  const Pair<W> square = s * s;
+  Pair<W> series =
+      ordered_sum(W(table::third[0]), square.hi * polynomial(square.hi, table::atanh_pair));
+  series.lo += table::third[1];
+  const Pair<W> cubic = square * s * series;
+  const Pair<W> half = ordered_sum(s.hi, cubic.hi);
+  const Pair<W> octaves = constant<Pair<W>>(table::ln2) * parts.exponent;
+  const Pair<W> sum = ordered_sum(octaves.hi, half.hi + half.hi);
+  return {sum.hi, fma(half.lo + (s.lo + cubic.lo), W(2), sum.lo + octaves.lo)};
 }
 
 // For a finite x above -1.
@@ -202,12 +233,13 @@ template <Double W> ARGAND_INLINE W extended_log1p(W x) {
   return reduced_log(select(parts.exponent == 0, x, parts.significand - 1), parts.exponent);
 }
 template <Double W> ARGAND_INLINE Pair<W> extended_log1p(Pair<W> x) {
-  // Beside a tiny x, the pair 1 + x has no room for x.lo.
-  const Pair<W> series = {x.hi, fma(x.hi * x.hi, fma(x.hi, W(table::third[0]), W(-0.5)), x.lo)};
-  return select(abs(x.hi) < 0x1p-26, series, extended_log(x + 1));
+  const Pair<W> sum = x + 1;
+  const Octave<W> parts = split_octave(sum.hi, root_half);
+  const Pair<W> excess = {parts.significand - 1, sum.lo * inverse_power_of_two(parts.exponent)};
+  return reduced_log(select(parts.exponent == 0, x, excess), parts.exponent);
 }
 
-// Error: 0.51 ULP, as for log2 and log10, which are exact at powers of their base.
+// Error: 0.7 ULP, as for log2 and log10, which are exact at powers of their base.
 template <Real V> ARGAND_INLINE V log1p(V x) {
   return with_log_limits(copysign(narrow<V>(extended_log1p(extend(x))), x), x + 1);
 }
@@ -236,7 +268,7 @@ template <Single V> ARGAND_RARE V logaddexp_cancelling(V high, V low) {
 }
 
 // max + log1p(exp(min - max)). Error: 1 ULP. Where a negative max cancels the second term, the
-// double result is good to 2^-57 |max|.
+// double result is good to 2^-55 |max|.
 template <Real V> ARGAND_OUTLINE V logaddexp(V x, V y) {
   const V high = larger(x, y);
   const V low = smaller(y, x);
@@ -245,10 +277,10 @@ template <Real V> ARGAND_OUTLINE V logaddexp(V x, V y) {
     const auto cancels = abs(result) * 16 < -high;
     if (any(cancels)) result = select(cancels, logaddexp_cancelling(high, low), result);
   }
-  return select(isinf(high), select(isnan(low), low, high), result);
+  return select(isnan(x) | isnan(y), x + y, select(isinf(high), high, result));
 }
 
-// x log(y), and 0 where x is 0 unless y is NaN. Error: 0.51 ULP.
+// x log(y), and 0 where x is 0 unless y is NaN. Error: 0.7 ULP.
 template <Real V> ARGAND_INLINE V xlogy(V x, V y) {
   const Extended<V> log = extended_log(extend(y));
   const V plain = x * with_log_limits(narrow<V>(log), y);

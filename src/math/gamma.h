@@ -7,14 +7,25 @@
 
 namespace argand::math {
 
-// For a finite x > 0. Both terms have the sign of x - x0, so the root x0 costs no accuracy.
-template <ExtendedReal N> ARGAND_INLINE N extended_digamma(N x) {
-  using W = Lead<N>;
-  const N offset = x - constant<N>(table::digamma_root);
-  const W rest = rational(smaller(W(0x1p60), leading(x)),
-                          pick<Paired<N>>(table::digamma, table::digamma_rough));
-  return extended_log1p(offset * constant<N>(table::digamma_root_scale)) +
-         offset / x * sum_as<N>(W(0.75), rest);
+// For a finite x > 0, as log1p(d / 2) + d / x (11/16 + R(x)) with d = x - x0. Both terms have the
+// sign of d, so the root x0 costs no accuracy.
+template <Real V> ARGAND_INLINE Wide<V> positive_digamma(Wide<V> x) {
+  using W = Wide<V>;
+  const W capped = smaller(W(0x1p60), x);
+  if constexpr (Single<V>) {
+    const W offset = x - table::digamma_root[0];
+    const W bottom = horner(capped, table::digamma_rough.bottom);
+    const W top = fma(bottom, W(0.6875), horner(capped, table::digamma_rough.top));
+    return fma(offset / (x * bottom), top, extended_log(x + (2 - table::digamma_root[0]), W(-1)));
+  } else {
+    const W offset = (x - table::digamma_root[0]) - table::digamma_root[1];
+    const W ratio = offset / x;
+    const W moved = fma(x, W(0.5), W(1 - table::digamma_root[0] / 2));
+    const Octave<W> parts = split_octave(moved, root_half);
+    const W log = log_of_excess(select(parts.exponent == 0, offset * 0.5, parts.significand - 1),
+                                parts.exponent);
+    return fma(ratio, W(0.6875), fma(ratio, rational(capped, table::digamma), log));
+  }
 }
 
 template <Real V> ARGAND_INLINE auto is_gamma_pole(V x) { return (x <= 0) & (round_down(x) == x); }
@@ -23,18 +34,18 @@ template <Real V> ARGAND_INLINE auto is_gamma_pole(V x) { return (x <= 0) & (rou
 template <Real V> ARGAND_OUTLINE V digamma_anywhere(V x) {
   using N = Extended<V>;
   const Wide<V> wide = widen(x);
-  const N right = extended_digamma(select(wide < 0, sum_as<N>(Wide<V>(1), -wide), extend(x)));
+  const Wide<V> right = positive_digamma<V>(select(wide < 0, 1 - wide, wide));
   const SinCos<N> turn = extended_sincos_pi<N>(wide);
-  V result =
-      narrow<V>(select(wide < 0, right - constant<N>(table::pi) * (turn.cos / turn.sin), right));
+  const N reflected = right - constant<N>(table::pi) * (turn.cos / turn.sin);
+  V result = narrow<V>(select(wide < 0, leading(reflected), right));
   result = select(is_gamma_pole(x), not_a_number<V>(), select(x == infinity<V>(), x, result));
   return select(abs(x) <= V(0x1p-70), -1 / x, result);
 }
 
-// A logarithm and a rational function. Error: 0.51 ULP in float, 1 in double.
+// A logarithm and a rational function. Error: 0.52 ULP in float, 3 in double.
 template <Real V> ARGAND_INLINE V digamma(V x) {
   if (all((x > V(0x1p-70)) & (x < infinity<V>()))) [[likely]] {
-    return narrow<V>(extended_digamma(extend(x)));
+    return narrow<V>(positive_digamma<V>(widen(x)));
   }
   return digamma_anywhere(x);
 }
@@ -56,7 +67,7 @@ template <ExtendedReal N> ARGAND_INLINE Lead<N> stirling_correction(N x) {
 // For x > 0. NaN where the result overflows.
 template <ExtendedReal N> ARGAND_OUTLINE N extended_lgamma(N x) {
   using W = Lead<N>;
-  const N log = extended_log(x);
+  const N log = precise_log(x);
   const auto small = leading(x) < 8;
   N result = log;
   if (!all(small)) {
@@ -80,7 +91,7 @@ template <Real V> ARGAND_INLINE V lgamma(V x) {
   N log = extended_lgamma(select(reflect, sum_as<N>(Wide<V>(1), -wide), extend(abs(x))));
   if (any(reflect)) {
     const N sine = abs(extended_sincos_pi<N>(wide).sin);
-    log = select(reflect, constant<N>(table::log_pi) - extended_log(sine) - log, log);
+    log = select(reflect, constant<N>(table::log_pi) - precise_log(sine) - log, log);
   }
   const V result = narrow<V>(log) + 0;
   return select(is_gamma_pole(x) | (isnan(result) & (x > 0)), infinity<V>(),

@@ -47,17 +47,17 @@ template <Real V> ARGAND_INLINE V tanh(V x) {
 // log1p(excess), or log(2 x) where x is so large that the two agree and excess may have overflowed.
 template <Real V> ARGAND_INLINE V log1p_or_log_twice(Extended<V> excess, V x) {
   if constexpr (Single<V>) {
-    return select(x == infinity<V>(), x, narrow<V>(extended_log1p(excess)));
+    return select(x < infinity<V>(), narrow<V>(extended_log1p(excess)), x);
   } else {
-    const auto huge = x > 0x1p40;
+    const auto huge = x > 0x1p60;
     const Pair<V> log = extended_log1p(select(huge, extend(x), excess));
     const V result =
         rounded(log + times_exact(constant<Pair<V>>(table::ln2), select(huge, V(1), V(0))));
-    return select(x == infinity<V>(), x, result);
+    return select(x < infinity<V>(), result, x);
   }
 }
 
-// log1p(x + x^2 / (1 + sqrt(1 + x^2))). Error: 0.51 ULP.
+// log1p(x + x^2 / (1 + sqrt(1 + x^2))). Error: 0.7 ULP.
 template <Real V> ARGAND_INLINE V asinh(V x) {
   const Wide<V> size = widen(abs(x));
   const auto square = product_as<Extended<V>>(size, size);
@@ -65,13 +65,13 @@ template <Real V> ARGAND_INLINE V asinh(V x) {
   return copysign(log1p_or_log_twice(excess, abs(x)), x);
 }
 
-// log1p(d + sqrt(d (d + 2))) with d = x - 1. Error: 0.51 ULP.
+// log1p(d + sqrt(d (d + 2))) with d = x - 1. Error: 0.7 ULP.
 template <Real V> ARGAND_INLINE V acosh(V x) {
   const auto d = sum_as<Extended<V>>(widen(x), Wide<V>(-1));
   return select(x >= 1, log1p_or_log_twice(d + root(d * (d + 2)), x), not_a_number<V>());
 }
 
-// log1p(2 x / (1 - x)) / 2. Error: 0.51 ULP.
+// log1p(2 x / (1 - x)) / 2. Error: 0.7 ULP.
 template <Real V> ARGAND_INLINE V atanh(V x) {
   const Wide<V> size = widen(abs(x));
   const auto log = extended_log1p((size + size) / sum_as<Extended<V>>(Wide<V>(1), -size));

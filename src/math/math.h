@@ -1,12 +1,20 @@
 // Every pointwise function, under its operator's name.
 #pragma once
 
+#include "math/activation.h"
 #include "math/arithmetic.h"
+#include "math/bessel.h"
 #include "math/complex_exp_log.h"
 #include "math/complex_gamma.h"
+#include "math/complex_inverse.h"
+#include "math/error_function.h"
 #include "math/exp_log.h"
 #include "math/gamma.h"
 #include "math/hyperbolic.h"
+#include "math/incomplete_gamma.h"
 #include "math/inverse_trigonometric.h"
+#include "math/logic.h"
 #include "math/polygamma.h"
+#include "math/power.h"
+#include "math/rounding.h"
 #include "math/trigonometric.h"

@@ -1,0 +1,149 @@
+// The logistic function and its inverse, activations, and linear interpolation.
+#pragma once
+
+#include "math/error_function.h"
+
+namespace argand::math {
+
+// factor / (1 + exp(-x)), for x in two words. The exponential is of -|x|, so it cannot overflow,
+// and its power of two is applied last, so it cannot underflow before the result does.
+template <Real V> ARGAND_INLINE V times_logistic(V factor, V x, V x_lo) {
+  const V down = larger(by_precision<V>(-120, -800), -abs(x));
+  const V n = octaves_in(down);
+  const V fraction = reduced_expm1(minus_octaves(down, n, flip_sign(x_lo, -x)));
+  const V octaves = power_of_two(larger(V(-100), n));
+  const Pair<V> base = ordered_sum(V(1), octaves);
+  const V rest = fma(fraction, octaves, base.lo);
+  const V inverse = 1 / (base.hi + rest);
+  // One Newton step makes the quotient that of the unrounded sums.
+  const V extra = select(x < 0, fraction, V(0)) * factor;
+  const V quotient = (factor + extra) * inverse;
+  const V miss = fma(-quotient, rest, fma(-quotient, base.hi, factor) + extra);
+  return scale(fma(miss, inverse, quotient), select(x < 0, n, V(0)));
+}
+
+// Error: 1.6 ULP.
+template <Real V> ARGAND_INLINE V sigmoid(V x) { return times_logistic(V(1), x, V(0)); }
+
+// x sigmoid(x). Error: 1.9 ULP.
+template <Real V> ARGAND_INLINE V silu(V x) {
+  const V result = times_logistic(clamp(x, V(-800), V(64)), x, V(0));
+  return break_tie_at_half(select(x > 64, x, copysign(result, x)), x, V(1));
+}
+
+// x (1 + tanh(u)) / 2 = x sigmoid(2 u), with u = sqrt(2 / pi) (x + 0.044715 x^3).
+template <Real V> ARGAND_INLINE V gelu_by_tanh(V x) {
+  using N = Extended<V>;
+  const V capped = clamp(x, V(-40), V(40));
+  const Wide<V> wide = widen(capped);
+  const N twice = (product_as<N>(wide, wide) * constant<N>(table::gelu_cubic) +
+                   constant<N>(table::gelu_linear)) *
+                  wide;
+  const V hi = narrow<V>(twice);
+  return select(x > 40, x, times_logistic(capped, hi, narrow<V>(twice - widen(hi))));
+}
+
+// x times the normal distribution function, which keeps its accuracy in the left tail.
+template <Real V> ARGAND_INLINE V gelu_by_erf(V x) {
+  const V size = smaller(by_precision<V>(15, 39), abs(x));
+  const Tail<V> tail = gaussian_tail(size, exact_product(size * V(-0.5), size), size, V(1),
+                                     pick<Single<V>>(table::normal_tail_float, table::normal_tail));
+  return larger(V(0), x) - scale(tail.value, tail.exponent);
+}
+
+// Error: 2 ULP in float, 3 in double.
+template <Real V> ARGAND_INLINE V gelu(V x, double approximate) {
+  return break_tie_at_half(copysign(approximate != 0 ? gelu_by_tanh(x) : gelu_by_erf(x), x), x,
+                           V(1));
+}
+
+// log(1 + exp(beta x)) / beta, and x where beta x is above the threshold. Error: 0.8 ULP.
+template <Real V> ARGAND_INLINE V softplus(V x, double beta, double threshold) {
+  using N = Extended<V>;
+  using W = Wide<V>;
+  const N product = product_as<N>(widen(x), W(beta));
+  const Scaled<N> rest = extended_log1p_exp(-abs(product));
+  const N share = rest.value * inverse_of(lift<N>(W(beta)));
+  const auto positive = leading(product) > 0;
+  const N sum = select(positive & (rest.exponent < 0), lift<N>(W(0)), share) +
+                select(positive, widen(x), W(0));
+  const V result = narrow<V>(Scaled<N>{sum, select(positive, W(0), rest.exponent)});
+  return select(leading(product) <= smaller(threshold, 100.0), result, x);
+}
+
+// log(x / (1 - x)), with x first clipped to [eps, 1 - eps] unless eps is negative. It is computed
+// from the smaller of x and 1 - x, as log1p((1 - 2 s) / s). Error: 0.7 ULP.
+template <Real V> ARGAND_INLINE V logit(V x, double eps) {
+  using N = Extended<V>;
+  using W = Wide<V>;
+  const W wide = widen(x);
+  W small = smaller(1 - wide, wide);
+  if (eps >= 0) small = larger(W(eps), small);
+  // The quotient of a subnormal would overflow.
+  const W boost = select(small < 0x1p-900, W(200), W(0));
+  const N log = extended_log1p(sum_as<N>(W(1), small * -2) / (small * power_of_two(boost)));
+  const W size = rounded(log + constant<N>(table::ln2) * boost);
+  return narrow<V>(flip_sign(-with_log_limits(-size, small), wide - 0.5));
+}
+
+template <Ordered V> ARGAND_PRIMITIVE V relu(V x) { return maximum(x, V(Element<V>(0))); }
+
+// The product is in double, so the slope is not first rounded to float.
+template <Real V> ARGAND_INLINE V leaky_relu(V x, double slope) {
+  return select(x < 0, narrow<V>(widen(x) * slope), x);
+}
+
+template <Real V> ARGAND_PRIMITIVE V crelu(V x) { return relu(x); }
+template <Real V> ARGAND_PRIMITIVE Complex<V> crelu(Complex<V> z) {
+  return {relu(z.re), relu(z.im)};
+}
+
+// relu(|z| + bias) z / |z|, and 0 at 0. Error: 1 ULP.
+template <Real V> ARGAND_INLINE V modrelu(V x, V bias) { return relu(abs(x) + bias) * sign(x); }
+template <Real V> ARGAND_OUTLINE Complex<V> modrelu(Complex<V> z, Complex<V> bias) {
+  using W = Wide<V>;
+  using N = Pair<W>;
+  // The modulus is a pair even for float, since the bias may cancel it.
+  const ScaledComplex<W> split = split_exponent(widen(z));
+  const N modulus = root(sum_of_squares(split.value.re, split.value.im));
+  const W exponent = larger(split.exponent, exponent_of(widen(bias.re)));
+  const N length = scale(modulus, split.exponent - exponent) + scale(widen(bias.re), -exponent);
+  const N gain = length / modulus;
+  const Complex<W> result =
+      scale(rounded(Complex<N>{gain * split.value.re, gain * split.value.im}), exponent);
+  const Complex<W> limit = select(isinf(z), widen(z), sign(widen(z)) * relu(widen(bias.re)));
+  const Complex<W> finite =
+      select(is_zero(widen(z)) | (length.hi <= 0), Complex<W>{W(0), W(0)}, result);
+  return narrow<V>(select(isinf(z) | isinf(bias.re), limit, finite));
+}
+
+// x + w (y - x) as a sum of exact products, so that cancellation costs nothing. It is exact at
+// w = 0 and w = 1. Error: 1 ULP.
+template <Double V> ARGAND_INLINE V lerp(V x, V y, V w) {
+  // Halves keep the difference of two huge values finite.
+  const V unit = select(abs(x) + abs(y) > 0x1p1000, V(0.25), V(1));
+  const Pair<V> gap = exact_sum(y * unit, -(x * unit));
+  const V sum = rounded(exact_product(gap.hi, w) + x * unit + exact_product(gap.lo, w)) / unit;
+  const V plain = select(isfinite(gap.hi), fma(gap.hi, w, x), fma(y, w, x * (1 - w)));
+  return select(w == 0, x, select(w == 1, y, select(isfinite(sum), sum, plain)));
+}
+// Products of floats are exact in double, and the first sum is exact wherever it cancels.
+template <Single V> ARGAND_INLINE V lerp(V x, V y, V w) {
+  const Wide<V> weight = widen(w);
+  const Pair<Wide<V>> rest = exact_sum(Wide<V>(1), -weight);
+  const V sum = narrow<V>(fma(widen(x), rest.hi, widen(y) * weight) +
+                          select(isinf(x) | isinf(w), Wide<V>(0), widen(x) * rest.lo));
+  return select(w == 0, x, select(w == 1, y, sum));
+}
+template <Real V> ARGAND_OUTLINE Complex<V> lerp(Complex<V> x, Complex<V> y, Complex<V> w) {
+  using C = Complex<Pair<Wide<V>>>;
+  const C start = extend(widen(x));
+  const Complex<V> sum = narrow<V>((extend(widen(y)) - start) * extend(widen(w)) + start);
+  const auto usual = isfinite(sum) & !((w.im == 0) & ((w.re == 0) | (w.re == 1)));
+  if (all(usual)) return sum;
+  const Complex<V> along = {lerp(x.re, y.re, w.re), lerp(x.im, y.im, w.re)};
+  const Complex<V> across = times_i(y * V(0.5) - x * V(0.5)) * w.im * V(2);
+  return select(usual, sum, select(w.im == 0, along, along + across));
+}
+
+}  // namespace argand::math
