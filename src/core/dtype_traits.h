@@ -9,6 +9,14 @@ namespace argand::detail {
 
 template <DType D> using ElementType = std::tuple_element_t<static_cast<int>(D), ElementTypes>;
 
+// In the order of promotion. Each is one bit, so that they form sets.
+enum Kind : uint8_t { boolean_kind = 1, integer_kind = 2, floating_kind = 4, complex_kind = 8 };
+
+constexpr Kind kind_of(DType dtype) {
+  if (is_inexact(dtype)) return is_complex(dtype) ? complex_kind : floating_kind;
+  return is_integer(dtype) ? integer_kind : boolean_kind;
+}
+
 // The dtype of a complex number's parts; any other dtype itself.
 constexpr DType real_dtype(DType dtype) {
   switch (dtype) {

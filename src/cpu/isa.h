@@ -25,7 +25,6 @@ namespace argand::cpu {
 // The widest set that the processor runs, unless ARGAND_ISA names another. Throws ValueError if
 // that one is unknown or cannot run here.
 int active_isa_index();
-std::string_view active_isa();
 std::vector<std::string_view> runnable_isas();
 
 template <class T, int Count> T pick_active(T const (&choices)[Count]) {

@@ -40,6 +40,7 @@ template <Real V> ARGAND_PRIMITIVE V squared_modulus(Complex<V> z) {
   return fma(z.re, z.re, z.im * z.im);
 }
 template <class V> ARGAND_PRIMITIVE Complex<V> times_i(Complex<V> z) { return {-z.im, z.re}; }
+template <Real V> ARGAND_PRIMITIVE Complex<V> times_i(V x) { return {V(0), x}; }
 template <class V> ARGAND_PRIMITIVE Complex<V> over_i(Complex<V> z) { return {z.im, -z.re}; }
 
 }  // namespace argand::math

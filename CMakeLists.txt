@@ -1,0 +1,57 @@
+cmake_minimum_required(VERSION 3.22)
+project(argand VERSION 0.1.0 LANGUAGES CXX)
+
+option(ARGAND_PYTHON "Build the Python package" ${SKBUILD})
+option(ARGAND_TESTS "Build the C++ tests" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+# The hot loops are vectorised by hand, so -O3 would only cost build time.
+string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+find_package(Threads REQUIRED)
+if(ARGAND_PYTHON)
+  find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+else()
+  find_package(Python 3.11 REQUIRED COMPONENTS Interpreter)
+endif()
+
+set(generated ${PROJECT_BINARY_DIR}/codegen)
+add_library(argand_options INTERFACE)
+target_include_directories(argand_options INTERFACE include src ${generated} ${generated}/include)
+target_compile_options(argand_options INTERFACE
+  -ffp-contract=off -fno-math-errno -fno-semantic-interposition -Wall -Wextra -Wno-psabi)
+target_link_libraries(argand_options INTERFACE Threads::Threads)
+
+include(cmake/Generate.cmake)
+include(cmake/InstructionSets.cmake)
+
+file(GLOB sources CONFIGURE_DEPENDS src/*/*.cpp)
+add_library(argand_objects OBJECT ${sources} ${generated}/generated/operators.cpp ${generated}/generated/cpu.cpp)
+target_link_libraries(argand_objects PUBLIC argand_options)
+add_dependencies(argand_objects argand_generate)
+
+# Everything, with its internals visible: for the Python module and the tests.
+add_library(argand_static STATIC $<TARGET_OBJECTS:argand_objects> ${isa_objects})
+target_link_libraries(argand_static PUBLIC argand_options)
+add_dependencies(argand_static argand_generate)
+
+if(NOT SKBUILD)
+  include(cmake/Package.cmake)
+endif()
+if(ARGAND_PYTHON)
+  add_subdirectory(python)
+endif()
+if(ARGAND_TESTS)
+  enable_testing()
+  add_subdirectory(tests/cpp)
+endif()

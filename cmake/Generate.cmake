@@ -1,0 +1,24 @@
+# Runs the generator over the schema. Sets generated_loops to the files of pointwise loops.
+execute_process(COMMAND ${Python_EXECUTABLE} -c "import jinja2, yaml" RESULT_VARIABLE missing ERROR_QUIET)
+if(missing)
+  message(FATAL_ERROR "Building needs two Python packages: ${Python_EXECUTABLE} -m pip install jinja2 pyyaml")
+endif()
+
+file(GLOB schema CONFIGURE_DEPENDS ops/*.yaml)
+file(GLOB generator CONFIGURE_DEPENDS codegen/*.py codegen/templates/*)
+foreach(file IN LISTS schema)
+  get_filename_component(family ${file} NAME_WE)
+  list(APPEND generated_loops ${generated}/generated/loops_${family}.cpp)
+endforeach()
+set(generated_files operators.h operators.cpp meta.h composites.h terms.h cpu.h cpu.cpp bindings.cpp)
+list(TRANSFORM generated_files PREPEND ${generated}/generated/)
+
+add_custom_command(
+  OUTPUT ${generated}/stamp
+  BYPRODUCTS ${generated_files} ${generated_loops} ${generated}/include/argand/ops.h
+  COMMAND ${Python_EXECUTABLE} -B -m codegen ops ${generated}
+  COMMAND ${CMAKE_COMMAND} -E touch ${generated}/stamp
+  DEPENDS ${schema} ${generator}
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+  COMMENT "Generating from the operator schema")
+add_custom_target(argand_generate DEPENDS ${generated}/stamp)

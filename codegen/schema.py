@@ -1,0 +1,203 @@
+"""Reads and checks the operator schema."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from .domains import DOMAINS, Domain
+from .formulas import Derivative, general_derivative, pointwise_derivative
+from .parameters import EntryError, Parameter, Signature, parse_signature
+
+KINDS = ("pointwise", "infer_meta", "view", "composite")
+KEYS = {
+    *KINDS,
+    *("op", "args", "doc", "namespace", "returns", "fields", "domain", "promotion", "kernel"),
+    *("result", "accuracy", "identity_on_real", "derivative", "backward", "in_place"),
+}
+CHOICES = {
+    "domain": tuple(DOMAINS),
+    "promotion": ("common", "none", "wide", "widest"),
+    "result": ("same", "real", "complex", "boolean"),
+    "accuracy": ("exact", "rounded", "elementary", "special"),
+    "returns": ("Tensor", "Tensor[]"),
+}
+
+
+class SchemaError(Exception):
+    """A mistake in the schema, with its file and entry."""
+
+
+@dataclass(frozen=True)
+class Function:
+    """A hand-written function that an entry names, and the parameters that it takes."""
+
+    name: str
+    parameters: list[Parameter]
+
+
+@dataclass
+class Operator:
+    """One schema entry."""
+
+    id: int
+    family: str
+    entry: dict[str, Any]
+    name: str
+    signature: Signature
+    kind: str
+    domain: Domain
+    function: Function
+    kernel: Function | None
+    derivatives: list[Derivative] = field(default_factory=list)
+
+    def choice(self, key: str) -> str:
+        """The value of a key in CHOICES, whose first choice is the default."""
+        return str(self.entry.get(key, CHOICES[key][0]))
+
+    @property
+    def parameters(self) -> list[Parameter]:
+        return self.signature.parameters
+
+    @property
+    def operands(self) -> list[Parameter]:
+        return [parameter for parameter in self.parameters if parameter.holds_tensors]
+
+    @property
+    def doc(self) -> str:
+        return " ".join(str(self.entry["doc"]).split())
+
+    @property
+    def namespace(self) -> str:
+        return str(self.entry.get("namespace", ""))
+
+    @property
+    def is_public(self) -> bool:
+        return not self.name.startswith("_")
+
+    @property
+    def is_method(self) -> bool:
+        first = self.parameters[0].type.tag if self.parameters else ""
+        return self.is_public and not self.namespace and first in ("tensor", "operand", "condition")
+
+    @property
+    def cpp_result(self) -> str:
+        return "Tensor" if self.choice("returns") == "Tensor" else "std::vector<Tensor>"
+
+    @property
+    def python_result(self) -> str:
+        if "fields" in self.entry:
+            return "Any"
+        return "Tensor" if self.choice("returns") == "Tensor" else "tuple[Tensor, ...]"
+
+
+def parse_function(text: str, parameters: list[Parameter]) -> Function:
+    """Reads `name`, which takes the operator's own parameters, or `name(a, b)`."""
+    match = re.fullmatch(r"([\w:]+)(?:\((.*)\))?", text)
+    if not match:
+        raise EntryError(f"'{text}' is not a function name")
+    if match[2] is None:
+        return Function(match[1], parameters)
+    by_name = {parameter.name: parameter for parameter in parameters}
+    names = re.findall(r"\w+", match[2])
+    if unknown := [name for name in names if name not in by_name]:
+        raise EntryError(f"'{text}' names '{unknown[0]}', which is not a parameter")
+    return Function(match[1], [by_name[name] for name in names])
+
+
+def check_keys(entry: dict[str, Any]) -> None:
+    if unknown := sorted(entry.keys() - KEYS):
+        raise EntryError(f"unknown key '{unknown[0]}'")
+    if missing := [key for key in ("op", "args", "doc") if key not in entry]:
+        raise EntryError(f"'{missing[0]}' is missing")
+    if not re.fullmatch(r"_?[a-z][a-z0-9_]*", str(entry["op"])):
+        raise EntryError("the name must be a lower-case identifier")
+    if sum(kind in entry for kind in KINDS) != 1:
+        raise EntryError(f"it needs exactly one of {', '.join(KINDS)}")
+    for key, choices in CHOICES.items():
+        if entry.get(key, choices[0]) not in choices:
+            raise EntryError(f"{key} is '{entry[key]}', not one of {', '.join(choices)}")
+    if "derivative" in entry and ("pointwise" not in entry or "backward" in entry):
+        raise EntryError("'derivative' is for a pointwise operator with no 'backward'")
+
+
+def check_pointwise(op: Operator) -> None:
+    operands = len(op.operands)
+    attributes = op.parameters[operands:]
+    if not 1 <= operands <= 3 or len(attributes) > 2:
+        raise EntryError("a pointwise operator has 1 to 3 tensors and at most 2 attributes")
+    if any(p.type.tag not in ("integer", "real", "flag") for p in attributes):
+        raise EntryError("a pointwise operator's tensors come first, then int, float or bool")
+    if any(p.optional or p.type.tag in ("tensor_list", "indices") for p in op.parameters):
+        raise EntryError("a pointwise operator has no optional, list or index parameter")
+
+
+def parse_entry(entry: dict[str, Any], number: int, family: str) -> Operator:
+    check_keys(entry)
+    signature = parse_signature(str(entry["args"]))
+    kind = next(kind for kind in KINDS if kind in entry)
+    stem = entry["op"].lstrip("_")
+    # `view: true` names the function stem_view, and so on.
+    named = f"{stem}_{kind.removeprefix('infer_')}" if entry[kind] is True else str(entry[kind])
+    kernel = str(entry.get("kernel", f"{stem}_kernel"))
+    op = Operator(
+        number,
+        family,
+        entry,
+        entry["op"],
+        signature,
+        kind,
+        DOMAINS[entry.get("domain", "all")],
+        parse_function(named, signature.parameters),
+        parse_function(kernel, signature.parameters) if kind == "infer_meta" else None,
+    )
+    if kind == "pointwise":
+        check_pointwise(op)
+    return op
+
+
+def add_derivatives(op: Operator, operators: list[Operator]) -> None:
+    forward = "derivative" in op.entry
+    formulas = op.entry.get("derivative" if forward else "backward", {})
+    if not isinstance(formulas, dict):
+        raise EntryError("formulas are a mapping from parameter to text")
+    targets = {p.name: p for p in op.parameters if p.is_differentiable}
+    for name, text in formulas.items():
+        if name not in targets:
+            raise EntryError(f"'{name}' has a formula, but is not a tensor parameter")
+        if op.kind == "pointwise":
+            names = {other.name for other in operators if other.kind == "pointwise"}
+            found = pointwise_derivative(
+                targets[name], str(text), op.parameters, names, forward=forward
+            )
+        else:
+            names = {other.name for other in operators}
+            found = general_derivative(targets[name], str(text), op.parameters, names)
+        op.derivatives.append(found)
+
+
+def load_schema(folder: Path) -> list[Operator]:
+    """All operators, in the order of their ids."""
+    operators: list[Operator] = []
+    for path in sorted(folder.glob("*.yaml")):
+        try:
+            entries = yaml.safe_load(path.read_text(encoding="utf-8"))
+        except yaml.YAMLError as error:
+            raise SchemaError(f"{path.name}: {error}") from None
+        if not isinstance(entries, list) or not all(isinstance(e, dict) for e in entries):
+            raise SchemaError(f"{path.name}: expected a list of entries")
+        for entry in entries:
+            try:
+                if any(entry.get("op") == known.name for known in operators):
+                    raise EntryError("the name is taken")
+                operators.append(parse_entry(entry, len(operators), path.stem))
+            except EntryError as error:
+                raise SchemaError(f"{path.name}: {entry.get('op', entry)}: {error}") from None
+    for op in operators:
+        try:
+            add_derivatives(op, operators)
+        except EntryError as error:
+            raise SchemaError(f"{op.family}.yaml: {op.name}: {error}") from None
+    return operators

@@ -1,0 +1,11 @@
+// The whole public API.
+#pragma once
+
+#include "argand/arithmetic.h"
+#include "argand/autograd.h"
+#include "argand/distribution.h"
+#include "argand/error.h"
+#include "argand/index.h"
+#include "argand/ops.h"
+#include "argand/settings.h"
+#include "argand/tensor.h"

@@ -1,0 +1,22 @@
+// Probability distributions.
+#pragma once
+
+#include "argand/tensor.h"
+
+namespace argand::distribution {
+
+// The last axis of the concentration holds the classes, and the others are the batch.
+class ARGAND_API Dirichlet {
+ public:
+  // Throws ValueError unless every concentration is positive and finite.
+  explicit Dirichlet(Tensor concentration);
+
+  const Tensor& concentration() const { return concentration_; }
+  // Points on the simplex, of shape `shape` + batch + classes, with no gradient.
+  Tensor sample(const Shape& shape = {}) const;
+
+ private:
+  Tensor concentration_;
+};
+
+}  // namespace argand::distribution

@@ -1,0 +1,23 @@
+- op: bmm
+  args: (Tensor x, Tensor y)
+  doc: The matrix products of two 3-D stacks with equal batch sizes. An inner size of 0 gives zeros.
+  domain: numeric
+  infer_meta: bmm_meta
+  backward:
+    x: _matmul(grad, matrix_transpose(y), false, true)
+    y: _matmul(matrix_transpose(x), grad, true, false)
+
+- op: matmul
+  args: (Tensor x1, Tensor x2, /)
+  doc: The matrix product, with broadcast batch axes. A 1-D operand is a row on the left and a column on the right.
+  domain: numeric
+  composite: true
+
+- op: _matmul
+  args: (Tensor x, Tensor y, bool conj_x, bool conj_y)
+  doc: The product of stacks of matrices, each conjugated as it is read if its flag is set.
+  domain: numeric
+  infer_meta: matmul_meta(x, y)
+  backward:
+    x: _matmul(grad, matrix_transpose(y), conj_x, conj_x == conj_y)
+    y: _matmul(matrix_transpose(x), grad, conj_x == conj_y, conj_y)

@@ -1,0 +1,24 @@
+- op: rand
+  args: (int[] shape, DType? dtype=None, *, Device? device=None)
+  doc: Uniform numbers in [0, 1). Each part of a complex number is drawn apart.
+  infer_meta: random_meta(shape, dtype)
+  kernel: rand_kernel()
+
+- op: randn
+  args: (int[] shape, DType? dtype=None, *, Device? device=None)
+  doc: Normal numbers of mean 0 and variance 1, of which each part of a complex number has half.
+  infer_meta: random_meta(shape, dtype)
+  kernel: randn_kernel()
+
+- op: _sample_dirichlet
+  args: (Tensor concentration, int[] shape=())
+  doc: Checks the concentration's values, and draws from its Dirichlet distribution.
+  domain: floating
+  composite: true
+
+- op: _dirichlet
+  args: (Tensor concentration, int[] shape)
+  doc: Dirichlet samples, for a concentration that is known to be valid.
+  domain: floating
+  infer_meta: true
+  kernel: dirichlet_kernel(concentration)

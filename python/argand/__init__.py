@@ -1,0 +1,20 @@
+"""Tensor operators with gradients, on every dtype that makes sense."""
+
+from . import _core, _tensor_methods
+from . import autograd as autograd
+from . import cuda as cuda
+from . import distribution as distribution
+from ._arrays import *
+from ._core import __version__ as __version__
+from ._core.ops import *
+from ._dtypes import *
+from ._settings import *
+from .autograd import enable_grad as enable_grad
+from .autograd import grad as grad
+from .autograd import is_grad_enabled as is_grad_enabled
+from .autograd import no_grad as no_grad
+
+_tensor_methods.install()
+# A wrong ARGAND_ISA or ARGAND_NUM_THREADS is reported now, and not by some later operator.
+_core.instruction_set()
+_core.get_num_threads()

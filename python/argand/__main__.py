@@ -1,0 +1,11 @@
+"""`python -m argand` says what is installed and what it runs on."""
+
+from . import _core
+
+if __name__ == "__main__":
+    runnable = ", ".join(_core.runnable_instruction_sets())
+    print(f"argand {_core.__version__}")
+    print(f"instruction set: {_core.instruction_set()} (this processor runs {runnable})")
+    print(f"threads: {_core.get_num_threads()}")
+    print("BLAS: Argand's own matrix kernels")
+    print("GPU: no backend")

@@ -1,0 +1,123 @@
+"""Tensors from Python data, NumPy arrays and other libraries' arrays."""
+
+from __future__ import annotations
+
+import sys
+from typing import TYPE_CHECKING, Any
+
+from . import _core
+from ._core import AxisError, Device, Tensor, ops
+
+if TYPE_CHECKING:
+    from ._core import DTypeLike
+
+__all__ = ["AxisError", "Device", "Tensor", "asarray", "from_dlpack", "to_tensor"]
+
+
+def _is_numpy(obj: object) -> bool:
+    numpy = sys.modules.get("numpy")
+    return numpy is not None and isinstance(obj, numpy.ndarray | numpy.generic)
+
+
+def _from_numpy(obj: Any) -> tuple[Tensor, bool]:
+    """The tensor, and whether it is a copy."""
+    import numpy as np
+
+    if isinstance(obj, np.ma.MaskedArray):
+        raise TypeError("asarray: a tensor has no mask; pass array.filled(value)")
+    array = np.asarray(obj)
+    if array.dtype.name not in _core.dtypes:
+        raise TypeError(f"asarray: Argand has no dtype for NumPy's {array.dtype}")
+    dtype = _core.dtypes[array.dtype.name]
+    shareable = (
+        array.dtype.isnative
+        and array.flags.aligned
+        and all(stride % array.itemsize == 0 for stride in array.strides)
+    )
+    if not shareable:
+        array = np.array(array, dtype=array.dtype.newbyteorder("="), order="C")
+    # NumPy cannot export the types that ml_dtypes adds, so they travel as their bits.
+    bits = (
+        array
+        if array.dtype.isbuiltin == 1
+        else array.view(f"u{array.itemsize}" if array.itemsize <= 4 else dtype.name)
+    )
+    return _core.import_array(bits, dtype), not shareable or isinstance(obj, np.generic)
+
+
+def _from_foreign(obj: Any) -> tuple[Tensor, bool]:
+    if _is_numpy(obj):
+        return _from_numpy(obj)
+    if hasattr(obj, "__dlpack__"):
+        return from_dlpack(obj), False
+    import numpy as np
+
+    if hasattr(obj, "__array__") or hasattr(obj, "__array_interface__"):
+        return _from_numpy(np.asarray(obj))
+    try:
+        buffer = memoryview(obj)
+    except TypeError:
+        kind = type(obj).__name__
+        raise TypeError(f"asarray: expected numbers, lists or an array, not {kind}") from None
+    return _from_numpy(np.asarray(buffer))
+
+
+def asarray(
+    obj: Any,
+    /,
+    *,
+    dtype: DTypeLike | None = None,
+    device: Device | str | None = None,
+    copy: bool | None = None,
+) -> Tensor:
+    """A tensor of a number, nested lists or an array, whose memory it shares where it can.
+
+    Python numbers default to int64, float32 and complex64; arrays keep their dtype.
+    """
+    wanted = None if dtype is None else _core.to_dtype(dtype)
+    if isinstance(obj, Tensor):
+        tensor, copied = obj, False
+    elif isinstance(obj, list | tuple | range | int | float | complex) and not _is_numpy(obj):
+        tensor, copied = _core.from_python(obj, wanted), True
+    else:
+        tensor, copied = _from_foreign(obj)
+    wanted = wanted or tensor.dtype
+    if copy is False and (copied or wanted is not tensor.dtype):
+        raise ValueError(f"asarray: copy=False, but this {type(obj).__name__} needs a copy")
+    needs_copy = bool(copy) and not copied
+    if needs_copy or device is not None or wanted is not tensor.dtype:
+        return ops.astype(tensor, wanted, copy=needs_copy, device=device)
+    return tensor
+
+
+def from_dlpack(
+    x: Any, /, *, device: Device | str | None = None, copy: bool | None = None
+) -> Tensor:
+    """A tensor on the memory of any array that has `__dlpack__`."""
+    if isinstance(x, Tensor):
+        return asarray(x.detach(), device=device, copy=copy)
+    if _is_numpy(x):
+        return asarray(x, device=device, copy=copy)
+    if not hasattr(x, "__dlpack__"):
+        raise AttributeError(f"from_dlpack: {type(x).__name__} has no __dlpack__")
+    # Asking here lets the producer's own refusal through, such as PyTorch's of a lazy conjugate.
+    try:
+        capsule = x.__dlpack__(max_version=(1, 1))
+    except TypeError:
+        capsule = x.__dlpack__()
+    return asarray(_core.import_array(capsule, None), device=device, copy=copy)
+
+
+def to_tensor(
+    data: Any,
+    dtype: DTypeLike | None = None,
+    place: Device | str | None = None,
+    stop_gradient: bool = True,
+) -> Tensor:
+    """A new leaf tensor with a copy of the data."""
+    tensor = asarray(data, dtype=dtype, device=place, copy=True).detach()
+    tensor.stop_gradient = stop_gradient
+    return tensor
+
+
+_core.set_array_converter(asarray)

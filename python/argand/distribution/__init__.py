@@ -1,0 +1,5 @@
+"""Probability distributions."""
+
+from ._dirichlet import Dirichlet
+
+__all__ = ["Dirichlet"]

@@ -1,0 +1,49 @@
+// Argand's exceptions, as Python's.
+#include "module.h"
+
+namespace argand::python {
+namespace {
+
+PyObject* axis_error = nullptr;
+
+PyObject* python_class(const Error& error) {
+  if (dynamic_cast<const AxisError*>(&error)) return axis_error;
+  if (dynamic_cast<const ValueError*>(&error)) return PyExc_ValueError;
+  if (dynamic_cast<const TypeError*>(&error)) return PyExc_TypeError;
+  if (dynamic_cast<const IndexError*>(&error)) return PyExc_IndexError;
+  if (dynamic_cast<const MemoryError*>(&error)) return PyExc_MemoryError;
+  return PyExc_RuntimeError;
+}
+
+}  // namespace
+
+void raise_current() noexcept {
+  try {
+    throw;
+  } catch (const Error& error) {
+    PyErr_SetString(python_class(error), error.what());
+  } catch (nb::python_error& error) {
+    error.restore();
+  } catch (const std::bad_alloc&) {
+    PyErr_NoMemory();
+  } catch (const std::exception& error) {
+    PyErr_SetString(PyExc_RuntimeError, error.what());
+  }
+}
+
+void bind_errors(nb::module_& module) {
+  const nb::tuple bases =
+      nb::make_tuple(nb::handle(PyExc_ValueError), nb::handle(PyExc_IndexError));
+  axis_error = PyErr_NewExceptionWithDoc("argand.AxisError", "An axis is out of range.",
+                                         bases.ptr(), nullptr);
+  module.attr("AxisError") = nb::handle(axis_error);
+  nb::register_exception_translator([](const std::exception_ptr& thrown, void* /*payload*/) {
+    try {
+      std::rethrow_exception(thrown);
+    } catch (const Error&) {
+      raise_current();
+    }
+  });
+}
+
+}  // namespace argand::python

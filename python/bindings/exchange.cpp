@@ -1,0 +1,82 @@
+// Sharing memory with NumPy, and with other libraries through DLPack.
+#include <nanobind/ndarray.h>
+
+#include "convert.h"
+
+namespace argand::python {
+namespace {
+
+nb::dlpack::dtype dlpack_dtype(DType dtype) {
+  using Code = nb::dlpack::dtype_code;
+  Code code = is_unsigned(dtype) ? Code::UInt : Code::Int;
+  if (is_inexact(dtype)) code = is_complex(dtype) ? Code::Complex : Code::Float;
+  if (dtype == DType::bfloat16) code = Code::Bfloat;
+  if (dtype == DType::boolean) code = Code::Bool;
+  return {static_cast<uint8_t>(code), static_cast<uint8_t>(8 * itemsize(dtype)), 1};
+}
+
+DType from_dlpack_dtype(nb::dlpack::dtype given) {
+  for (int i = 0; i < detail::dtype_count; ++i) {
+    if (dlpack_dtype(static_cast<DType>(i)) == given) return static_cast<DType>(i);
+  }
+  fail<TypeError>("Argand has no dtype for DLPack's type code ", given.code, " with ", given.bits,
+                  " bits");
+}
+
+// `dtype`, unless it is None, says what the array's bits stand for.
+Tensor import_array(nb::handle source, nb::handle dtype) {
+  nb::ndarray<> writable;
+  nb::ndarray<nb::ro> array;
+  const bool read_only = !nb::try_cast(source, writable, false);
+  if (!read_only) {
+    array = nb::ndarray<nb::ro>(writable);
+  } else if (!nb::try_cast(source, array, false)) {
+    throw nb::buffer_error(
+        (std::string("from_dlpack: cannot read a ") + class_of(source) + " as an array").c_str());
+  }
+  if (array.device_type() != nb::device::cpu::value)
+    throw nb::buffer_error("from_dlpack: the array is not on the CPU");
+  const DType type = dtype.is_none() ? from_dlpack_dtype(array.dtype()) : to_dtype(dtype);
+  if (std::cmp_not_equal(itemsize(type), array.itemsize()))
+    fail<TypeError>("the array's items are not the size of ", type);
+  const Shape shape(array.shape_ptr(), array.shape_ptr() + array.ndim());
+  const Shape strides(array.stride_ptr(), array.stride_ptr() + array.ndim());
+  return from_memory(const_cast<void*>(array.data()), type, shape, strides,
+                     std::make_shared<nb::ndarray<nb::ro>>(array), read_only);
+}
+
+template <class Framework> nb::object export_array(const Tensor& x, DType dtype) {
+  if (itemsize(dtype) != itemsize(x.dtype()))
+    fail<TypeError>(x.dtype(), " cannot be seen as ", dtype);
+  const std::vector<size_t> shape(x.shape().begin(), x.shape().end());
+  // The owner holds the memory, and nothing of the tape.
+  const nb::object owner = wrap(x.detach());
+  const auto make = [&]<class Array>() {
+    return Array(x.raw_data(), shape.size(), shape.data(), owner, x.strides().data(),
+                 dlpack_dtype(dtype), nb::device::cpu::value)
+        .cast(nb::rv_policy::reference);
+  };
+  return detail::is_writable(x)
+             ? nb::object(make.template operator()<nb::ndarray<Framework>>())
+             : nb::object(make.template operator()<nb::ndarray<Framework, nb::ro>>());
+}
+
+}  // namespace
+
+void bind_exchange(nb::module_& module) {
+  module.def(
+      "import_array",
+      [](nb::handle source, nb::handle dtype) {
+        return detail::as_operator("asarray", [&] { return import_array(source, dtype); });
+      },
+      nb::arg("array"), nb::arg("dtype").none());
+  module.def("export_numpy", [](const Tensor& x, DTypeObject dtype) {
+    return export_array<nb::numpy>(x, dtype.value);
+  });
+  module.def("export_dlpack",
+             [](const Tensor& x) { return export_array<nb::array_api>(x, x.dtype()); });
+  module.def("set_array_converter",
+             [](nb::object converter) { classes().array_converter = converter.release(); });
+}
+
+}  // namespace argand::python

@@ -1,0 +1,180 @@
+// One callable class serves every operator, as a function and as a method. It reads the arguments
+// by the operator's table of parameters, so an operator adds no binding code to compile.
+#include <nanobind/stl/string.h>
+#include <structmember.h>
+
+#include "autograd/dispatch.h"
+#include "convert.h"
+
+namespace argand::python {
+namespace {
+
+struct Function {
+  PyObject base;
+  vectorcallfunc vectorcall;
+  const Binding* binding;
+  bool is_method;
+  bool in_place;
+  // The class of a named tuple result, or null.
+  PyObject* result_class;
+  PyObject* attributes;
+};
+
+size_t keyword_position(const Function& function, PyObject* keyword) {
+  const char* text = PyUnicode_AsUTF8(keyword);
+  if (!text) throw nb::python_error();
+  const std::span<const detail::Parameter> parameters = function.binding->op->parameters;
+  const auto position = [&](std::string_view name) -> size_t {
+    return std::ranges::find(parameters, name, &detail::Parameter::name) - parameters.begin();
+  };
+  size_t found = position(text);
+  if (found == parameters.size() && function.is_method && std::string_view(text) == "keepdim")
+    found = position("keepdims");
+  if (found == parameters.size()) fail<TypeError>("there is no parameter named '", text, "'");
+  if (std::cmp_less(found, function.binding->positional_only))
+    fail<TypeError>(text, " is given by position, not by name");
+  return found;
+}
+
+// Puts each argument in its parameter's place.
+void arrange(const Function& function, PyObject* const* arguments, size_t count, PyObject* keywords,
+             PyObject** places) {
+  const detail::Operator& op = *function.binding->op;
+  const size_t most = function.is_method ? op.parameters.size() : function.binding->positional;
+  if (count > most) fail<TypeError>("it takes ", most, " positional arguments, but got ", count);
+  std::copy_n(arguments, count, places);
+  for (Py_ssize_t k = 0; keywords && k < PyTuple_GET_SIZE(keywords); ++k) {
+    const size_t position = keyword_position(function, PyTuple_GET_ITEM(keywords, k));
+    if (places[position]) fail<TypeError>(op.parameters[position].name, " is given twice");
+    places[position] = arguments[count + k];
+  }
+}
+
+nb::object wrap_result(const Function& function, Value result) {
+  if (auto* tensor = std::get_if<Tensor>(&result)) return wrap(std::move(*tensor));
+  nb::list items;
+  for (const Tensor& tensor : std::get<std::vector<Tensor>>(result)) items.append(wrap(tensor));
+  return function.result_class ? nb::handle(function.result_class)(*items) : nb::tuple(items);
+}
+
+PyObject* call(PyObject* self, PyObject* const* arguments, size_t flagged_count,
+               PyObject* keywords) {
+  const auto& function = *reinterpret_cast<Function*>(self);
+  const detail::Operator& op = *function.binding->op;
+  return guarded([&] {
+    return detail::as_operator(op.name, [&] {
+      PyObject* places[detail::max_parameters] = {};
+      arrange(function, arguments, PyVectorcall_NARGS(flagged_count), keywords, places);
+      Value values[detail::max_parameters];
+      for (size_t i = 0; i < op.parameters.size(); ++i) {
+        const detail::Parameter& parameter = op.parameters[i];
+        if (!places[i] && !parameter.default_value)
+          fail<TypeError>("the argument ", parameter.name, " is missing");
+        values[i] = places[i] ? to_value(places[i], parameter) : parameter.default_value();
+      }
+      const std::span<Value> given(values, op.parameters.size());
+      if (!function.in_place) return wrap_result(function, autograd::call(op, given));
+      if (!as_tensor(places[0]))
+        fail<TypeError>("only a tensor can be changed in place, not ", class_of(places[0]));
+      autograd::call_in_place(op, given);
+      return nb::borrow(places[0]);
+    });
+  });
+}
+
+PyObject* bind_to_instance(PyObject* self, PyObject* instance, PyObject* /*type*/) {
+  const bool binds =
+      instance && instance != Py_None && reinterpret_cast<Function*>(self)->is_method;
+  return binds ? PyMethod_New(self, instance) : Py_NewRef(self);
+}
+
+PyObject* represent(PyObject* self) {
+  return guarded([&] {
+    return nb::str("<argand operator {}>").format(nb::handle(self).attr("__qualname__"));
+  });
+}
+
+// Pickling stores the name.
+PyObject* reduce(PyObject* self, PyObject* /*unused*/) {
+  return PyObject_GetAttrString(self, "__qualname__");
+}
+
+PyTypeObject* make_class(bool is_method) {
+  static PyMemberDef members[] = {
+      {"__vectorcalloffset__", T_PYSSIZET, offsetof(Function, vectorcall), READONLY, nullptr},
+      {"__dictoffset__", T_PYSSIZET, offsetof(Function, attributes), READONLY, nullptr},
+      {}};
+  static PyMethodDef methods[] = {{"__reduce__", reduce, METH_NOARGS, nullptr}, {}};
+  PyType_Slot slots[] = {{Py_tp_call, reinterpret_cast<void*>(PyVectorcall_Call)},
+                         {Py_tp_descr_get, reinterpret_cast<void*>(bind_to_instance)},
+                         {Py_tp_repr, reinterpret_cast<void*>(represent)},
+                         {Py_tp_members, members},
+                         {Py_tp_methods, methods},
+                         {}};
+  unsigned flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_IMMUTABLETYPE |
+                   Py_TPFLAGS_DISALLOW_INSTANTIATION;
+  if (is_method) flags |= Py_TPFLAGS_METHOD_DESCRIPTOR;
+  PyType_Spec spec{is_method ? "argand._core.method" : "argand._core.function", sizeof(Function), 0,
+                   flags, slots};
+  auto* type = reinterpret_cast<PyTypeObject*>(PyType_FromSpec(&spec));
+  if (!type) throw nb::python_error();
+  return type;
+}
+
+void add_function(nb::handle owner, const Binding& binding, bool is_method, bool in_place,
+                  nb::handle result_class) {
+  static PyTypeObject* const types[] = {make_class(false), make_class(true)};
+  // Never freed, like the tables that it points to.
+  const nb::handle object = PyType_GenericAlloc(types[is_method], 0);
+  if (!object.is_valid()) throw nb::python_error();
+  auto& function = *reinterpret_cast<Function*>(object.ptr());
+  function.vectorcall = call;
+  function.binding = &binding;
+  function.is_method = is_method;
+  function.in_place = in_place;
+  function.result_class = result_class.ptr();
+  const std::string name = std::string(binding.name) + (in_place ? "_" : "");
+  object.attr("__name__") = name;
+  object.attr("__qualname__") = is_method ? "Tensor." + name : name;
+  object.attr("__module__") = *binding.space ? std::string("argand.") + binding.space : "argand";
+  object.attr("__text_signature__") = is_method ? binding.method_signature : binding.signature;
+  object.attr("__doc__") = std::string(in_place ? "In place. " : "") + binding.doc;
+  owner.attr(name.c_str()) = object;
+  if (!is_method && name[0] != '_') owner.attr("__all__").attr("append")(name);
+}
+
+nb::dict describe(const Binding& binding) {
+  nb::dict facts;
+  facts["namespace"] = binding.space;
+  facts["domain"] = binding.domain;
+  facts["accuracy"] = binding.accuracy;
+  facts["pointwise"] = binding.op->pointwise;
+  return facts;
+}
+
+}  // namespace
+
+void bind_functions(nb::module_& module, nb::handle tensor_class) {
+  nb::dict operators;
+  for (const Binding& binding : bindings()) {
+    std::string space = *binding.space ? binding.space : "ops";
+    std::ranges::replace(space, '.', '_');
+    const nb::module_ owner = module.def_submodule(space.c_str());
+    if (!nb::hasattr(owner, "__all__")) owner.attr("__all__") = nb::list();
+    nb::handle result_class;
+    if (*binding.fields)
+      result_class = nb::module_::import_("collections")
+                         .attr("namedtuple")(binding.name, binding.fields)
+                         .release();
+    for (const bool in_place : {false, true}) {
+      if (in_place && !binding.in_place) continue;
+      add_function(owner, binding, false, in_place, result_class);
+      if (binding.method_signature)
+        add_function(tensor_class, binding, true, in_place, result_class);
+    }
+    operators[binding.name] = describe(binding);
+  }
+  module.attr("operators") = operators;
+}
+
+}  // namespace argand::python

@@ -1,0 +1,41 @@
+// The parts of the extension module, and what they share.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include "binding_table.h"
+#include "core/fail.h"
+
+namespace argand::python {
+
+namespace nb = nanobind;
+using detail::fail;
+using detail::Value;
+
+void bind_errors(nb::module_& module);
+void bind_dtypes(nb::module_& module);
+nb::class_<Tensor> bind_tensor(nb::module_& module);
+void bind_functions(nb::module_& module, nb::handle tensor_class);
+void bind_autograd(nb::module_& module, nb::class_<Tensor>& tensor_class);
+void bind_exchange(nb::module_& module);
+void bind_nested(nb::module_& module, nb::class_<Tensor>& tensor_class);
+// The slots behind +, ==, x[key] and the like.
+const PyType_Slot* tensor_slots();
+
+// Sets the Python error for the exception being handled.
+void raise_current() noexcept;
+
+// For the bodies of type slots, which nanobind does not wrap.
+template <class Body> PyObject* guarded(const Body& body) noexcept {
+  try {
+    return nb::object(body()).release().ptr();
+  } catch (...) {
+    raise_current();
+    return nullptr;
+  }
+}
+
+// A Python object that any thread may drop.
+std::shared_ptr<nb::object> share(nb::object object);
+
+}  // namespace argand::python

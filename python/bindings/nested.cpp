@@ -1,0 +1,118 @@
+// Tensors from nested Python lists, and back.
+#include "argand/ops.h"
+#include "argand/settings.h"
+#include "convert.h"
+#include "meta/promotion.h"
+
+namespace argand::python {
+namespace {
+
+bool is_sequence(nb::handle object) {
+  return PyList_Check(object.ptr()) || PyTuple_Check(object.ptr()) || PyRange_Check(object.ptr());
+}
+
+// Walks the data twice: first for the shape and dtype, then for the values.
+class NestedReader {
+ public:
+  Tensor read(nb::handle data, std::optional<DType> dtype) {
+    find_shape(data);
+    // Sizes are checked before the walk, because shared sublists can describe a vast tensor.
+    out_ = detail::new_tensor(shape_, dtype.value_or(DType::boolean));
+    if (!dtype) {
+      walk(
+          data, 0, [&](const Scalar& number) { common_.add(number); },
+          [&](const Tensor& tensor) { common_.add(tensor.dtype()); });
+      out_ = detail::new_tensor(shape_, common_.empty() ? get_default_dtype() : common_.result());
+    }
+    const DType type = out_.dtype();
+    int64_t next = 0;
+    walk(
+        data, 0,
+        [&](const Scalar& number) {
+          meta::check_storable(number, type);
+          number.write(type, static_cast<char*>(out_.raw_data()) + next++ * itemsize(type));
+        },
+        [&](const Tensor& tensor) {
+          assign(get_item(reshape(out_, {out_.size()}), {Slice{next, next + tensor.size()}}),
+                 reshape(tensor, {tensor.size()}));
+          next += tensor.size();
+        });
+    return out_;
+  }
+
+ private:
+  void find_shape(nb::handle data) {
+    nb::object item = nb::borrow(data);
+    for (; is_sequence(item); item = item[0]) {
+      if (shape_.size() == max_axes)
+        fail<ValueError>("the lists nest deeper than the limit of ", max_axes, " axes");
+      shape_.push_back(static_cast<int64_t>(nb::len(item)));
+      if (shape_.back() == 0) return;
+    }
+    if (const Value first = as_operand(item); std::holds_alternative<Tensor>(first)) {
+      for (const int64_t size : std::get<Tensor>(first).shape()) shape_.push_back(size);
+    }
+  }
+
+  [[noreturn]] void fail_ragged(size_t depth, const Shape& found) const {
+    fail<ValueError>("the lists are ragged: at depth ", depth, " an item of shape ",
+                     Shape(shape_.begin() + depth, shape_.end()), " was expected, not ", found);
+  }
+
+  template <class OnNumber, class OnTensor>
+  void walk(nb::handle item, size_t depth, const OnNumber& on_number, const OnTensor& on_tensor) {
+    if (is_sequence(item)) {
+      const auto size = static_cast<int64_t>(nb::len(item));
+      if (depth == shape_.size() || size != shape_[depth]) fail_ragged(depth, {size});
+      if (PyErr_CheckSignals() != 0) throw nb::python_error();
+      for (int64_t i = 0; i < size; ++i) walk(nb::object(item[i]), depth + 1, on_number, on_tensor);
+      return;
+    }
+    const Value value = as_operand(item);
+    if (const auto* number = std::get_if<Scalar>(&value)) {
+      if (depth != shape_.size()) fail_ragged(depth, {});
+      on_number(*number);
+    } else if (const auto* tensor = std::get_if<Tensor>(&value)) {
+      if (tensor->shape() != Shape(shape_.begin() + depth, shape_.end()))
+        fail_ragged(depth, tensor->shape());
+      on_tensor(*tensor);
+    } else {
+      fail<TypeError>("expected numbers, lists or arrays, not ", class_of(item));
+    }
+  }
+
+  Shape shape_;
+  meta::CommonDType common_;
+  Tensor out_;
+};
+
+nb::object to_list(const Tensor& x, int64_t axis, const char* data) {
+  if (axis == x.ndim()) return wrap(Scalar::read(x.dtype(), data));
+  nb::list items;
+  const int64_t step = x.size() > 0 ? x.strides()[axis] * itemsize(x.dtype()) : 0;
+  for (int64_t i = 0; i < x.shape()[axis]; ++i) items.append(to_list(x, axis + 1, data + i * step));
+  return items;
+}
+
+}  // namespace
+
+Tensor from_nested(nb::handle data, std::optional<DType> dtype) {
+  return NestedReader().read(data, dtype);
+}
+
+void bind_nested(nb::module_& module, nb::class_<Tensor>& tensor_class) {
+  module.def(
+      "from_python",
+      [](nb::handle data, nb::handle dtype) {
+        return detail::as_operator("asarray", [&] {
+          return from_nested(data, dtype.is_none() ? std::nullopt : std::optional(to_dtype(dtype)));
+        });
+      },
+      nb::arg("data").none(), nb::arg("dtype").none());
+  tensor_class.def(
+      "tolist",
+      [](const Tensor& x) { return to_list(x, 0, static_cast<const char*>(x.raw_data())); },
+      "The elements as nested lists of Python numbers.");
+}
+
+}  // namespace argand::python

@@ -1,0 +1,96 @@
+// The Tensor class: its properties, and its conversions to Python numbers.
+#include "argand/ops.h"
+#include "convert.h"
+
+namespace argand::python {
+namespace {
+
+PyObject* compare_shapes(PyObject* shape, PyObject* other, int relation) {
+  const nb::object right =
+      PyList_Check(other) ? nb::steal(PyList_AsTuple(other)) : nb::borrow(other);
+  return right.is_valid() ? PyTuple_Type.tp_richcompare(shape, right.ptr(), relation) : nullptr;
+}
+
+// A tuple that also equals the same list, as Paddle's shapes do.
+nb::object make_shape_class() {
+  PyType_Slot slots[] = {{Py_tp_richcompare, reinterpret_cast<void*>(compare_shapes)},
+                         {Py_tp_hash, reinterpret_cast<void*>(PyTuple_Type.tp_hash)},
+                         {}};
+  PyType_Spec spec{"argand._core.Shape", 0, 0, Py_TPFLAGS_DEFAULT, slots};
+  PyObject* type = PyType_FromSpecWithBases(&spec, reinterpret_cast<PyObject*>(&PyTuple_Type));
+  if (!type) throw nb::python_error();
+  return nb::steal(type);
+}
+
+nb::tuple to_tuple(const Shape& values) {
+  auto tuple = nb::steal<nb::tuple>(PyTuple_New(std::ssize(values)));
+  for (int64_t i = 0; i < std::ssize(values); ++i)
+    PyTuple_SET_ITEM(tuple.ptr(), i, PyLong_FromLongLong(values[i]));
+  return tuple;
+}
+
+nb::object only_element(const Tensor& x, const char* conversion, bool allowed = true) {
+  return detail::as_operator(conversion, [&] {
+    if (!allowed) fail<TypeError>("a ", x.dtype(), " tensor does not convert to it");
+    return wrap(x.item());
+  });
+}
+
+}  // namespace
+
+nb::class_<Tensor> bind_tensor(nb::module_& module) {
+  const nb::handle shape_class = make_shape_class().release();
+  module.attr("Shape") = shape_class;
+  nb::class_<Tensor> type(module, "Tensor",
+                          "An array of one dtype. Make one with asarray or to_tensor.",
+                          nb::type_slots(tensor_slots()), nb::pooled());
+  classes().tensor = reinterpret_cast<PyTypeObject*>(type.ptr());
+  type.def_prop_ro("shape",
+                   [shape_class](const Tensor& x) { return shape_class(to_tuple(x.shape())); })
+      .def_prop_ro("_strides", [](const Tensor& x) { return to_tuple(x.strides()); })
+      .def_prop_ro("_is_writable", detail::is_writable)
+      .def_prop_ro("ndim", &Tensor::ndim)
+      .def_prop_ro("size", &Tensor::size)
+      .def_prop_ro("dtype", [](const Tensor& x) { return wrap(x.dtype()); })
+      .def_prop_ro("device", &Tensor::device)
+      .def_prop_ro(
+          "mT", [](const Tensor& x) { return matrix_transpose(x); }, "The last two axes exchanged.")
+      .def_prop_ro(
+          "T",
+          [](const Tensor& x) {
+            if (x.ndim() > 2)
+              fail<ValueError>("T: x is ", x.shape(), "; beyond 2 axes use mT or permute_dims");
+            return x.ndim() == 2 ? matrix_transpose(x) : x;
+          },
+          "The transpose of a matrix.")
+      .def("is_contiguous", &Tensor::is_contiguous,
+           "Whether the elements lie in row-major order with no gaps.")
+      .def(
+          "item", [](const Tensor& x) { return wrap(x.item()); },
+          "The only element, as a Python number.")
+      .def("__len__",
+           [](const Tensor& x) {
+             if (x.ndim() == 0) fail<TypeError>("len: a 0-D tensor has no length");
+             return x.shape()[0];
+           })
+      .def("__bool__", [](const Tensor& x) { return nb::bool_(only_element(x, "bool")); })
+      .def("__int__",
+           [](const Tensor& x) { return nb::int_(only_element(x, "int", !is_complex(x.dtype()))); })
+      .def("__float__",
+           [](const Tensor& x) {
+             return nb::float_(only_element(x, "float", !is_complex(x.dtype())));
+           })
+      .def("__index__",
+           [](const Tensor& x) {
+             if (x.ndim() != 0)
+               fail<TypeError>("index: only a 0-D tensor is an integer, but the shape is ",
+                               x.shape());
+             return only_element(x, "index", is_integer(x.dtype()));
+           })
+      .def("__complex__", [](const Tensor& x) {
+        return detail::as_operator("complex", [&] { return wrap(x.item().to<complex128>()); });
+      });
+  return type;
+}
+
+}  // namespace argand::python

@@ -1,0 +1,104 @@
+#include "autograd/dispatch.h"
+
+#include "autograd/tape.h"
+#include "core/fail.h"
+#include "generated/composites.h"
+#include "meta/promotion.h"
+#include "ops/execute.h"
+
+namespace argand::autograd {
+
+using namespace detail;
+
+namespace {
+
+// Gives every promoted argument this dtype. The casts are recorded like any other operator.
+void promote(const Operator& op, std::span<Value> arguments, DType dtype) {
+  const auto cast = [&](Tensor& tensor) {
+    if (tensor.dtype() != dtype) tensor = _cast(tensor, dtype);
+  };
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    if (!op.parameters[i].is_promoted()) continue;
+    if (auto* tensor = std::get_if<Tensor>(&arguments[i])) {
+      cast(*tensor);
+    } else if (auto* list = std::get_if<std::vector<Tensor>>(&arguments[i])) {
+      std::ranges::for_each(*list, cast);
+    } else if (const auto* number = std::get_if<Scalar>(&arguments[i])) {
+      arguments[i] = full({}, *number, dtype);
+    }
+  }
+}
+
+Tensor make_view(const Operator& op, Arguments arguments) {
+  const auto& x = std::get<Tensor>(arguments[0]);
+  if (const std::optional<Layout> layout = op.view(arguments)) {
+    Tensor out = alias(x, *layout);
+    TensorImpl& view = impl(out);
+    view.base = base_of(x);
+    view.epoch = impl(view.base).epoch;
+    view.off_tape = impl(x).off_tape || (!is_grad_enabled() && x.requires_grad());
+    return out;
+  }
+  std::vector<Value> copied(arguments.begin(), arguments.end());
+  copied[0] = ops::copy_as(x, x.dtype());
+  return alias(std::get<Tensor>(copied[0]), op.view(copied).value());
+}
+
+Value run(const Operator& op, Arguments arguments) {
+  if (op.composite && op.derivatives.empty()) return op.composite(arguments);
+  Tensor out;
+  if (op.pointwise) {
+    out = ops::run_pointwise(op, arguments);
+  } else if (op.view) {
+    out = make_view(op, arguments);
+  } else if (op.composite) {
+    const NoGrad no_grad;
+    out = std::get<Tensor>(op.composite(arguments));
+    // The result may be a view of a temporary, which the tape knows nothing of.
+    if (impl(out).base.defined() || impl(out).references > 1) out = alias(out);
+  } else {
+    out = ops::run_kernel(op, arguments);
+  }
+  if (!op.derivatives.empty() && is_inexact(out.dtype()) && is_recorded(arguments))
+    record(op, arguments, out);
+  return out;
+}
+
+Value promote_and_run(const Operator& op, std::span<Value> arguments) {
+  if (op.identity_on_real) {
+    if (const auto* x = std::get_if<Tensor>(arguments.data()); x && !is_complex(x->dtype()))
+      return *x;
+  }
+  if (op.pointwise || op.view) return run(op, arguments);
+  const std::optional<DType> common = meta::operand_dtype(op, arguments);
+  if (!common || op.promotion == Promotion::none) return run(op, arguments);
+  DType working = *common;
+  if (is_inexact(working) && op.promotion == Promotion::wide) working = compute_dtype(working);
+  if (is_inexact(working) && op.promotion == Promotion::widest) working = widest_dtype(working);
+  promote(op, arguments, working);
+  Value result = run(op, arguments);
+  if (auto* out = std::get_if<Tensor>(&result);
+      out && working != *common && is_inexact(out->dtype())) {
+    *out = _cast(*out, is_complex(out->dtype()) ? complex_dtype(*common) : real_dtype(*common));
+  }
+  return result;
+}
+
+}  // namespace
+
+bool is_recorded(Arguments arguments) {
+  bool found = false;
+  for (const Value& argument : arguments) {
+    for_each_tensor(argument, [&](const Tensor& tensor) {
+      found |= (impl(tensor).edge || impl(tensor).base.defined()) && is_grad_enabled() &&
+               edge_of(tensor);
+    });
+  }
+  return found;
+}
+
+Value call(const Operator& op, std::span<Value> arguments) {
+  return as_operator(op.name, [&] { return promote_and_run(op, arguments); });
+}
+
+}  // namespace argand::autograd

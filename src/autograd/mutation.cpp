@@ -1,0 +1,173 @@
+// Writes to tensors, and how the tape follows them. A write through a view is recorded as a write
+// to a window of its base, and the base's other views catch up when they are next used.
+#include "autograd/dispatch.h"
+#include "autograd/tape.h"
+#include "core/fail.h"
+#include "generated/composites.h"
+#include "meta/promotion.h"
+#include "ops/execute.h"
+
+namespace argand {
+
+using namespace detail;
+
+namespace autograd {
+namespace {
+
+// Its inputs are the base as it was, and the value written.
+class WriteNode final : public Node {
+ public:
+  // No window means the whole base.
+  explicit WriteNode(std::optional<Layout> window) : window_(std::move(window)) {}
+
+  std::string_view name() const override { return "assign"; }
+
+  void backward(std::span<const Tensor> gradients, std::span<const bool> wanted,
+                std::span<Tensor> results) override {
+    const Tensor& gradient = gradients[0];
+    if (wanted[1]) results[1] = window_ ? window_of(gradient) : gradient;
+    if (wanted[0]) {
+      results[0] = clone(gradient);
+      assign(window_ ? window_of(results[0]) : results[0], 0);
+    }
+  }
+
+ private:
+  Tensor window_of(const Tensor& whole) const {
+    return _window(whole, window_->shape, window_->strides, window_->byte_offset, window_->dtype);
+  }
+
+  std::optional<Layout> window_;
+};
+
+// Whether the tape must record a write to x of a value that is or is not on it. Throws if it
+// cannot.
+bool must_record_write(const Tensor& x, bool value_is_recorded) {
+  if (!is_writable(x)) {
+    fail<ValueError>("cannot write to a ", impl(x).read_only ? "broadcast" : "read-only",
+                     " tensor of shape ", x.shape(), "; write to a clone() of it");
+  }
+  const Tensor& base = base_of(x);
+  if (!is_grad_enabled() || !is_inexact(x.dtype()) || !(value_is_recorded || base.requires_grad()))
+    return false;
+  if (leaf_of(base)) {
+    fail<RuntimeError>(
+        "cannot write to a leaf that requires a gradient, or to a view of one; use no_grad or a "
+        "clone()");
+  }
+  if (impl(x).off_tape)
+    fail<RuntimeError>("the tape cannot follow a write through a view made under no_grad");
+  if (!is_same_tensor(base, x) && !base.is_contiguous()) {
+    fail<RuntimeError>(
+        "the tape cannot follow a write through a view of strided foreign memory; write to a "
+        "clone()");
+  }
+  return true;
+}
+
+void record_write(const Tensor& x, const Edge& value) {
+  const Tensor& base = base_of(x);
+  std::optional<Layout> window;
+  if (!is_same_tensor(base, x))
+    window = Layout{x.shape(), x.strides(), impl(x).data - impl(base).data, x.dtype()};
+  auto node = std::make_shared<WriteNode>(std::move(window));
+  node->inputs = {edge_of(base), value};
+  node->outputs = {spec_of(base)};
+  impl(base).edge = Edge(std::move(node), 0);
+  ++impl(base).epoch;
+}
+
+void write_number(const Tensor& x, const Scalar& number) {
+  meta::check_storable(number, x.dtype());
+  const bool recorded = must_record_write(x, false);
+  plan::Program program;
+  ops::run_into(program, number, x);
+  ++impl(x).storage->version;
+  if (recorded) record_write(x, {});
+}
+
+void write_tensor(const Tensor& x, Tensor value) {
+  meta::check_cast(value.dtype(), x.dtype());
+  // As in NumPy, the value may have extra leading axes of size 1.
+  while (value.ndim() > x.ndim() && value.shape()[0] == 1) value = _slice(value, {int64_t{0}});
+  meta::check_broadcasts_to(value.shape(), x.shape());
+  const Edge edge = is_grad_enabled() ? edge_of(value) : Edge();
+  const bool recorded = must_record_write(x, static_cast<bool>(edge));
+  plan::Program program;
+  ops::run_into(program,
+                program.input(may_clobber(x, value) ? ops::copy_as(value, value.dtype()) : value),
+                x);
+  ++impl(x).storage->version;
+  if (recorded) record_write(x, edge);
+}
+
+void check_result_fits(const Tensor& x, const Shape& shape, DType dtype) {
+  if (kind_of(dtype) > kind_of(x.dtype()))
+    fail<TypeError>("a ", dtype, " result cannot be stored in place in ", x.dtype());
+  if (shape != x.shape())
+    fail<ValueError>("a result of shape ", shape, " cannot be stored in place in ", x.shape());
+}
+
+void update(const Operator& op, std::span<Value> arguments) {
+  const Tensor x = std::get<Tensor>(arguments[0]);
+  const bool recorded = must_record_write(x, is_recorded(arguments));
+  bool direct = op.pointwise && !recorded;
+  for (Value& argument : arguments) {
+    auto* tensor = std::get_if<Tensor>(&argument);
+    if (!tensor) continue;
+    direct &= !may_clobber(x, *tensor);
+    // The backward formula may need the values that are about to be replaced.
+    if (recorded && impl(*tensor).storage == impl(x).storage) *tensor = clone(*tensor);
+  }
+  if (direct) {
+    plan::Program program;
+    const ops::PointwiseTypes types = ops::pointwise_types(op, arguments);
+    const plan::Term result = ops::add_call(program, op, arguments, types.operands);
+    check_result_fits(x, program.shape(), types.result);
+    ops::run_into(program, result, x);
+    ++impl(x).storage->version;
+  } else {
+    const auto result = std::get<Tensor>(call(op, arguments));
+    check_result_fits(x, result.shape(), result.dtype());
+    write_tensor(x, result);
+  }
+}
+
+void become_view(const Operator& op, std::span<Value> arguments) {
+  const Tensor x = std::get<Tensor>(arguments[0]);
+  TensorImpl& self = impl(x);
+  if (x.requires_grad() && (leaf_of(x) || !is_grad_enabled())) {
+    fail<RuntimeError>(
+        "cannot change the shape of a leaf that requires a gradient, or under no_grad of any "
+        "tensor that does");
+  }
+  const auto view = std::get<Tensor>(call(op, arguments));
+  const bool copied = impl(view).storage != self.storage;
+  set_layout(self, view.shape(), view.strides());
+  self.data = impl(view).data;
+  self.edge = impl(view).edge;
+  self.read_only = impl(view).read_only;
+  if (copied) {
+    self.storage = impl(view).storage;
+    self.base = {};
+    self.off_tape = false;
+  }
+}
+
+}  // namespace
+
+void call_in_place(const Operator& op, std::span<Value> arguments) {
+  as_operator(op.name, [&] { op.view ? become_view(op, arguments) : update(op, arguments); });
+}
+
+}  // namespace autograd
+
+void assign(const Tensor& x, const Operand& value) {
+  as_operator("assign", [&] {
+    if (const auto* number = std::get_if<Scalar>(&value.value()))
+      return autograd::write_number(x, *number);
+    autograd::write_tensor(x, std::get<Tensor>(value.value()));
+  });
+}
+
+}  // namespace argand

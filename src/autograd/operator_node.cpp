@@ -1,0 +1,141 @@
+// The one kind of node that serves every operator in the schema.
+#include "autograd/tape.h"
+#include "ops/execute.h"
+#include "ops/fused.h"
+
+namespace argand::autograd {
+
+using namespace detail;
+using plan::Term;
+
+namespace {
+
+// What the tape keeps of an argument whose data no formula reads.
+Value without_data(const Value& argument) {
+  if (const auto* tensor = std::get_if<Tensor>(&argument)) return spec_of(*tensor);
+  if (const auto* list = std::get_if<std::vector<Tensor>>(&argument)) {
+    std::vector<TensorSpec> specs;
+    std::ranges::transform(*list, std::back_inserter(specs), spec_of);
+    return specs;
+  }
+  return argument;
+}
+
+class OperatorNode final : public Node {
+ public:
+  OperatorNode(const Operator& op, Arguments arguments, const Tensor& out) : op_(op) {
+    arguments_.reserve(arguments.size());
+    inputs.reserve(arguments.size());
+    for (const Value& argument : arguments) {
+      first_input_[arguments_.size()] = inputs.size();
+      arguments_.push_back(without_data(argument));
+      for_each_tensor(argument, [&](const Tensor& tensor) { inputs.push_back(edge_of(tensor)); });
+    }
+    first_input_[arguments.size()] = inputs.size();
+    outputs.push_back(spec_of(out));
+
+    uint32_t reads = 0;
+    bool differentiable[max_parameters] = {};
+    for (const Derivative& derivative : op.derivatives) {
+      differentiable[derivative.parameter] = true;
+      const std::span<const Edge> edges =
+          slots(std::span<const Edge>(inputs), derivative.parameter);
+      if (std::ranges::none_of(edges, &Edge::operator bool)) continue;
+      reads |= derivative.reads;
+      if (derivative.reads_out && !out_.defined()) out_ = SavedTensor(out);
+    }
+    if (reads != 0) saved_.resize(arguments.size());
+    for (size_t i = 0; i < arguments.size(); ++i) {
+      if (!differentiable[i]) std::ranges::fill(slots(std::span(inputs), i), Edge());
+      const auto* tensor = std::get_if<Tensor>(&arguments[i]);
+      if (tensor && (reads >> i & 1)) saved_[i] = SavedTensor(*tensor);
+    }
+    if (op.pointwise) operand_dtype_ = ops::pointwise_types(op, arguments).operands;
+  }
+
+  std::string_view name() const override { return op_.name; }
+
+  void release() override {
+    released_ |= out_.defined() || std::ranges::any_of(saved_, &SavedTensor::defined);
+    saved_.clear();
+    out_ = {};
+  }
+
+  void backward(std::span<const Tensor> gradients, std::span<const bool> wanted,
+                std::span<Tensor> results) override {
+    if (released_) throw_released();
+    std::vector<Value> restored;
+    if (!saved_.empty()) restored = arguments_;
+    for (size_t i = 0; i < saved_.size(); ++i) {
+      if (saved_[i].defined()) restored[i] = saved_[i].unpack(inputs[first_input_[i]]);
+    }
+    const Arguments arguments = restored.empty() ? arguments_ : restored;
+    const Tensor out = out_.defined() ? out_.unpack({shared_from_this(), 0}) : Tensor();
+    for (const Derivative& derivative : op_.derivatives) {
+      if (std::ranges::none_of(slots(wanted, derivative.parameter), std::identity())) continue;
+      Tensor* result = slots(results, derivative.parameter).data();
+      if (derivative.formula) {
+        *result = pointwise_gradient(derivative, arguments, gradients[0], out);
+      } else {
+        for_each_tensor(derivative.backward(arguments, gradients[0], out),
+                        [&](const Tensor& part) { *result++ = part; });
+      }
+    }
+  }
+
+ private:
+  // The entries, of a list with one for each input, that belong to a parameter.
+  template <class T> std::span<T> slots(std::span<T> all, size_t parameter) const {
+    return all.subspan(first_input_[parameter],
+                       first_input_[parameter + 1] - first_input_[parameter]);
+  }
+
+  // The complex convention, for every pointwise operator: with a holomorphic f, the gradient of x
+  // is conj(f'(x)) * grad. It is summed over broadcast axes, and a real x takes the real part.
+  Tensor pointwise_gradient(const Derivative& derivative, Arguments arguments, const Tensor& grad,
+                            const Tensor& out) const {
+    plan::Program program;
+    Term terms[2 + plan::max_operands];
+    double attributes[plan::max_attributes] = {};
+    const Term incoming = program.input(grad);
+    terms[0] = derivative.holomorphic ? plan::terms::conj(incoming) : incoming;
+    if (derivative.reads_out) terms[1] = program.input(out);
+    double* attribute = attributes;
+    for (size_t i = 0; i < arguments.size(); ++i) {
+      if (op_.parameters[i].type > ParameterType::condition) {
+        *attribute++ = ops::attribute_value(arguments[i]);
+      } else if (derivative.reads >> i & 1) {
+        const Term operand = program.input(arguments[i]);
+        terms[2 + i] =
+            op_.parameters[i].is_promoted() ? program.convert(operand, operand_dtype_) : operand;
+      }
+    }
+    Term result = derivative.formula(terms, attributes);
+    if (result.is_same_step(incoming)) return grad;
+    if (derivative.holomorphic) result = plan::terms::conj(result);
+    const Edge& input = inputs[first_input_[derivative.parameter]];
+    const TensorSpec& spec = input.node()->outputs[input.output()];
+    if (!is_complex(spec.dtype)) result = plan::terms::real(result);
+    if (spec.shape == grad.shape()) return ops::evaluate(program, result, spec.dtype);
+    return ops::evaluate_sum(program, result, meta::broadcast_axes(spec.shape, grad.shape()),
+                             spec.shape, spec.dtype);
+  }
+
+  const Operator& op_;
+  std::vector<Value> arguments_;
+  size_t first_input_[max_parameters + 1] = {};
+  std::vector<SavedTensor> saved_;
+  SavedTensor out_;
+  DType operand_dtype_ = DType::float32;
+  bool released_ = false;
+};
+
+}  // namespace
+
+void record(const Operator& op, Arguments arguments, const Tensor& out) {
+  auto node = std::make_shared<OperatorNode>(op, arguments, out);
+  if (std::ranges::any_of(node->inputs, &Edge::operator bool))
+    impl(out).edge = Edge(std::move(node), 0);
+}
+
+}  // namespace argand::autograd

@@ -1,0 +1,125 @@
+#include "autograd/tape.h"
+
+#include "core/fail.h"
+#include "generated/composites.h"
+#include "ops/fused.h"
+
+namespace argand {
+
+using namespace detail;
+
+namespace {
+
+thread_local bool grad_enabled = true;
+std::atomic<uint64_t> next_sequence = 0;
+
+}  // namespace
+
+bool is_grad_enabled() { return grad_enabled; }
+GradMode::GradMode(bool enabled) : previous_(std::exchange(grad_enabled, enabled)) {}
+GradMode::~GradMode() { grad_enabled = previous_; }
+
+namespace autograd {
+
+void set_grad_enabled(bool enabled) { grad_enabled = enabled; }
+
+Node::Node() : sequence(next_sequence++) {}
+
+Tensor Leaf::gradient() {
+  std::unique_lock lock(mutex_);
+  if (!zeros_) return gradient_;
+  lock.unlock();
+  Tensor cleared = zeros(outputs[0].shape, outputs[0].dtype, device_);
+  lock.lock();
+  if (std::exchange(zeros_, false)) gradient_ = std::move(cleared);
+  return gradient_;
+}
+
+void Leaf::set_gradient(Tensor gradient, bool zeros) {
+  const std::lock_guard lock(mutex_);
+  std::swap(gradient_, gradient);
+  zeros_ = zeros;
+}
+
+bool Leaf::has_gradient() {
+  const std::lock_guard lock(mutex_);
+  return zeros_ || gradient_.defined();
+}
+
+// No kernel runs under the lock, because a kernel may wait for an interpreter's.
+void Leaf::accumulate(const Tensor& gradient) {
+  const TensorImpl& given = impl(gradient);
+  const bool unshared = given.references == 1 && given.storage.use_count() == 1 &&
+                        given.contiguous && !given.storage->is_foreign() && !given.read_only;
+  for (;;) {
+    std::unique_lock lock(mutex_);
+    const Tensor before = gradient_;
+    lock.unlock();
+    Tensor total =
+        before.defined() ? add(before, gradient) : (unshared ? gradient : clone(gradient));
+    lock.lock();
+    if (gradient_.defined() ? !before.defined() || !is_same_tensor(gradient_, before)
+                            : before.defined())
+      continue;
+    std::swap(gradient_, total);
+    zeros_ = false;
+    return;
+  }
+}
+
+SavedTensor::SavedTensor(const Tensor& tensor)
+    : data_(alias(tensor)), version_(impl(tensor).storage->version) {}
+
+Tensor SavedTensor::unpack(const Edge& edge) const {
+  if (impl(data_).storage->version != version_) {
+    fail<RuntimeError>("a ", data_.dtype(), " tensor of shape ", data_.shape(),
+                       " that its gradient needs was changed in place; change a clone() instead");
+  }
+  if (!grad_enabled || !edge) return data_;
+  Tensor tensor = alias(data_);
+  impl(tensor).edge = edge;
+  return tensor;
+}
+
+void throw_released() {
+  fail<RuntimeError>(
+      "an earlier backward pass freed the tensors that its gradient needs; pass retain_graph=True "
+      "to that one");
+}
+
+const Edge& edge_of(const Tensor& tensor) {
+  TensorImpl& view = impl(tensor);
+  if (!view.off_tape && view.epoch != impl(base_of(tensor)).epoch) {
+    if (!view.base.is_contiguous()) {
+      fail<RuntimeError>(
+          "the tape cannot follow a view of strided foreign memory past a write; take the view "
+          "again");
+    }
+    const GradMode recording(true);
+    const Tensor renewed =
+        _window(view.base, view.shape, view.strides, view.data - impl(view.base).data, view.dtype);
+    view.edge = impl(renewed).edge;
+    view.epoch = impl(view.base).epoch;
+  }
+  return view.edge;
+}
+
+Leaf* leaf_of(const Tensor& tensor) { return dynamic_cast<Leaf*>(edge_of(tensor).node()); }
+
+Tensor fit_gradient(const Tensor& gradient, const TensorSpec& spec) {
+  Tensor fitted = is_complex(spec.dtype) ? gradient : real(gradient);
+  if (fitted.shape() != spec.shape) {
+    if (!meta::broadcasts_to(spec.shape, fitted.shape())) {
+      fail<RuntimeError>("it gave a gradient of shape ", fitted.shape(), " for an input of shape ",
+                         spec.shape);
+    }
+    plan::Program program;
+    return ops::evaluate_sum(program, program.input(fitted),
+                             meta::broadcast_axes(spec.shape, fitted.shape()), spec.shape,
+                             spec.dtype);
+  }
+  return fitted.dtype() == spec.dtype ? fitted : _cast(fitted, spec.dtype);
+}
+
+}  // namespace autograd
+}  // namespace argand

@@ -1,0 +1,96 @@
+// The tape: nodes that know how to pass gradients from their outputs to their inputs.
+#pragma once
+
+#include <mutex>
+
+#include "argand/autograd.h"
+#include "core/operator.h"
+
+namespace argand::autograd {
+
+using detail::Edge;
+using detail::TensorSpec;
+using Hook = std::function<Tensor(const Tensor&)>;
+
+class Node : public std::enable_shared_from_this<Node> {
+ public:
+  Node();
+  virtual ~Node() = default;
+  Node(const Node&) = delete;
+  Node& operator=(const Node&) = delete;
+
+  virtual std::string_view name() const = 0;
+  // Takes a gradient for each output (some may be undefined if there are several), and fills in
+  // those of the wanted inputs. The engine then fits each to its input's shape and dtype.
+  virtual void backward(std::span<const Tensor> gradients, std::span<const bool> wanted,
+                        std::span<Tensor> results) = 0;
+  // Frees the saved tensors.
+  virtual void release() {}
+
+  // Greater than that of every node that it depends on.
+  const uint64_t sequence;
+  std::vector<Edge> inputs;
+  std::vector<TensorSpec> outputs;
+
+  struct HookEntry {
+    size_t output;
+    std::shared_ptr<Hook> hook;
+  };
+  std::vector<HookEntry> hooks;
+};
+
+// Holds a leaf's gradient. It does not refer to the leaf, so the tape has no cycles.
+class Leaf final : public Node {
+ public:
+  explicit Leaf(const Tensor& tensor) : device_(tensor.device()) {
+    outputs.push_back(detail::spec_of(tensor));
+  }
+
+  std::string_view name() const override { return "leaf"; }
+  void backward(std::span<const Tensor> /*gradients*/, std::span<const bool> /*wanted*/,
+                std::span<Tensor> /*results*/) override {}
+
+  Tensor gradient();
+  // With `zeros`, the gradient is zeros that nobody has needed yet.
+  void set_gradient(Tensor gradient, bool zeros = false);
+  bool has_gradient();
+  void accumulate(const Tensor& gradient);
+
+ private:
+  std::mutex mutex_;
+  Tensor gradient_;
+  bool zeros_ = false;
+  Device device_;
+};
+
+// A tensor's data as a backward formula needs it, without its place on the tape.
+class SavedTensor {
+ public:
+  SavedTensor() = default;
+  explicit SavedTensor(const Tensor& tensor);
+
+  bool defined() const { return data_.defined(); }
+  // Throws if it was written to since. While the backward pass is recorded, it sits at `edge`.
+  Tensor unpack(const Edge& edge) const;
+
+ private:
+  Tensor data_;
+  uint32_t version_ = 0;
+};
+
+[[noreturn]] void throw_released();
+
+// Where the tensor's gradient goes. A view follows the recorded writes to its base.
+const Edge& edge_of(const Tensor& tensor);
+Leaf* leaf_of(const Tensor& tensor);
+
+// Puts a fresh result on the tape.
+void record(const detail::Operator& op, detail::Arguments arguments, const Tensor& out);
+
+// Sums over broadcast axes, takes the real part for a real input, and rounds once.
+Tensor fit_gradient(const Tensor& gradient, const TensorSpec& spec);
+
+// For embedding interpreters, whose `with` blocks are not C++ scopes.
+void set_grad_enabled(bool enabled);
+
+}  // namespace argand::autograd

@@ -1,0 +1,62 @@
+// Tensor's autograd methods.
+#include "autograd/tape.h"
+#include "core/fail.h"
+
+namespace argand {
+
+using namespace detail;
+using autograd::edge_of;
+using autograd::leaf_of;
+
+bool Tensor::requires_grad() const { return static_cast<bool>(edge_of(*this)); }
+bool Tensor::is_leaf() const { return !requires_grad() || leaf_of(*this); }
+Tensor Tensor::detach() const { return alias(*this); }
+
+void Tensor::set_requires_grad(bool value) const {
+  if (value == requires_grad()) return;
+  if (value && !is_inexact(dtype())) {
+    fail<TypeError>("requires_grad: ", dtype(),
+                    " has no gradient; cast to a floating or complex dtype first");
+  }
+  TensorImpl& self = impl(*this);
+  self.edge = value ? Edge(std::make_shared<autograd::Leaf>(*this), 0) : Edge();
+  // From here on it is a tensor of its own, as far as the tape goes.
+  self.base = {};
+  self.off_tape = false;
+}
+
+Tensor Tensor::grad() const {
+  autograd::Leaf* leaf = leaf_of(*this);
+  return leaf ? leaf->gradient() : Tensor();
+}
+
+void Tensor::set_grad(const Tensor& gradient) const {
+  autograd::Leaf* leaf = leaf_of(*this);
+  if (gradient.defined()) {
+    if (!leaf) fail<RuntimeError>("grad: only a leaf that requires a gradient holds one");
+    if (gradient.dtype() != dtype())
+      fail<TypeError>("grad: the tensor is ", dtype(), ", the gradient ", gradient.dtype());
+    if (gradient.shape() != shape())
+      fail<ValueError>("grad: the tensor is ", shape(), ", the gradient ", gradient.shape());
+  }
+  if (leaf) leaf->set_gradient(gradient);
+}
+
+void Tensor::clear_grad() const {
+  if (autograd::Leaf* leaf = leaf_of(*this)) leaf->set_gradient({}, leaf->has_gradient());
+}
+
+HookRemover Tensor::register_hook(std::function<Tensor(const Tensor&)> hook) const {
+  const Edge& edge = edge_of(*this);
+  if (!edge) fail<RuntimeError>("register_hook: the tensor does not require a gradient");
+  const auto shared = std::make_shared<autograd::Hook>(std::move(hook));
+  edge.node()->hooks.push_back({edge.output(), shared});
+  return [node = std::weak_ptr(edge.shared_node()), added = std::weak_ptr(shared)] {
+    if (const auto alive = node.lock()) {
+      std::erase_if(alive->hooks,
+                    [hook = added.lock()](const auto& entry) { return entry.hook == hook; });
+    }
+  };
+}
+
+}  // namespace argand

@@ -1,0 +1,131 @@
+#include "core/allocator.h"
+
+#include <pthread.h>
+#include <sys/mman.h>
+
+#include <bit>
+#include <cstdlib>
+#include <mutex>
+#include <vector>
+
+#include "core/fail.h"
+
+namespace argand::detail {
+namespace {
+
+constexpr size_t alignment = 64;
+constexpr size_t huge_page = size_t{2} << 20;
+// malloc already recycles smaller blocks without page faults.
+constexpr size_t smallest_cached = size_t{32} << 10;
+constexpr size_t cache_bytes_limit = size_t{1} << 30;
+constexpr size_t cache_blocks_limit = 256;
+
+// Eight size classes to each power of two, so a block wastes at most an eighth.
+size_t rounded_size(size_t bytes) {
+  const size_t step = std::max(alignment, std::bit_floor(bytes) / 8);
+  return (bytes + step - 1) / step * step;
+}
+
+class Cache {
+ public:
+  Cache() {
+    blocks_.reserve(cache_blocks_limit + 1);
+    pthread_atfork([] { instance().mutex_.lock(); }, [] { instance().mutex_.unlock(); },
+                   [] { instance().mutex_.unlock(); });
+  }
+
+  // Never destroyed: tensors may outlive static destructors.
+  static Cache& instance() {
+    static auto* cache = new Cache;
+    return *cache;
+  }
+
+  // The newest block of this size, which is the likeliest to be in the processor's cache.
+  void* take(size_t bytes) {
+    const std::lock_guard lock(mutex_);
+    for (auto block = blocks_.end(); block != blocks_.begin();) {
+      if ((--block)->bytes != bytes) continue;
+      void* memory = block->memory;
+      total_ -= bytes;
+      blocks_.erase(block);
+      return memory;
+    }
+    return nullptr;
+  }
+
+  void keep(void* memory, size_t bytes) {
+    const std::lock_guard lock(mutex_);
+    blocks_.push_back({memory, bytes});
+    total_ += bytes;
+    drop_oldest(cache_bytes_limit);
+  }
+
+  void clear() {
+    const std::lock_guard lock(mutex_);
+    drop_oldest(0);
+  }
+
+  size_t total() {
+    const std::lock_guard lock(mutex_);
+    return total_;
+  }
+
+ private:
+  struct Block {
+    void* memory;
+    size_t bytes;
+  };
+
+  void drop_oldest(size_t limit) {
+    while (total_ > limit || blocks_.size() > cache_blocks_limit) {
+      std::free(blocks_.front().memory);
+      total_ -= blocks_.front().bytes;
+      blocks_.erase(blocks_.begin());
+    }
+  }
+
+  std::mutex mutex_;
+  std::vector<Block> blocks_;
+  size_t total_ = 0;
+};
+
+void* allocate_fresh(size_t bytes) {
+  void* memory = nullptr;
+  if (posix_memalign(&memory, bytes >= huge_page ? huge_page : alignment, bytes) != 0)
+    return nullptr;
+#ifdef MADV_HUGEPAGE
+  if (bytes >= huge_page) madvise(memory, bytes, MADV_HUGEPAGE);
+#endif
+  return memory;
+}
+
+}  // namespace
+
+void* allocate(size_t bytes) {
+  const size_t size = rounded_size(std::max<size_t>(bytes, 1));
+  void* memory = size >= smallest_cached ? Cache::instance().take(size) : nullptr;
+  if (!memory) memory = allocate_fresh(size);
+  if (!memory) {
+    release_cached_memory();
+    memory = allocate_fresh(size);
+  }
+  if (!memory) fail<MemoryError>("cannot allocate ", bytes, " bytes");
+  return memory;
+}
+
+void deallocate(void* block, size_t bytes) noexcept {
+  const size_t size = rounded_size(bytes);
+  if (size >= smallest_cached && size <= cache_bytes_limit) {
+    Cache::instance().keep(block, size);
+  } else {
+    std::free(block);
+  }
+}
+
+void release_cached_memory() { Cache::instance().clear(); }
+size_t cached_memory_bytes() { return Cache::instance().total(); }
+
+Scratch::Scratch(size_t bytes) : block_(allocate(bytes)), bytes_(bytes) {}
+Scratch::~Scratch() { deallocate(block_, bytes_); }
+
+}  // namespace argand::detail

@@ -1,0 +1,51 @@
+#include "core/context.h"
+
+#include <atomic>
+#include <random>
+
+#include "core/fail.h"
+
+namespace argand {
+namespace {
+
+std::atomic<DType> default_dtype = DType::float32;
+std::atomic<uint64_t> random_offset = 0;
+
+std::atomic<uint64_t>& random_seed() {
+  static std::atomic<uint64_t> value = [] {
+    std::random_device entropy;
+    return uint64_t{entropy()} << 32 | entropy();
+  }();
+  return value;
+}
+
+}  // namespace
+
+DType get_default_dtype() { return default_dtype.load(std::memory_order_relaxed); }
+
+void set_default_dtype(DType dtype) {
+  if (!is_floating_point(dtype)) {
+    detail::fail<TypeError>("set_default_dtype: expected a real floating dtype, not ", dtype);
+  }
+  default_dtype = dtype;
+}
+
+void seed(uint64_t value) { set_rng_state({value, 0}); }
+RngState get_rng_state() { return {random_seed(), random_offset}; }
+
+void set_rng_state(RngState state) {
+  random_seed() = state.seed;
+  random_offset = state.offset;
+}
+
+namespace detail {
+
+HostHooks& host_hooks() {
+  static HostHooks hooks;
+  return hooks;
+}
+
+RngState DeviceContext::next_random_stream() const { return {random_seed(), random_offset++}; }
+
+}  // namespace detail
+}  // namespace argand

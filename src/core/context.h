@@ -1,0 +1,41 @@
+// What a kernel gets from its surroundings.
+#pragma once
+
+#include "argand/device.h"
+#include "argand/settings.h"
+
+namespace argand::detail {
+
+// Lets an embedding interpreter give up its lock around long kernels, and deliver interrupts.
+struct HostHooks {
+  void* (*begin_blocking)() = nullptr;
+  void (*end_blocking)(void* token) = nullptr;
+  // May throw.
+  void (*check_interrupt)() = nullptr;
+};
+HostHooks& host_hooks();
+
+// Lives for one kernel call. `work` is a rough count of the elements touched.
+class DeviceContext {
+ public:
+  DeviceContext(Device device, int64_t work) : device_(device) {
+    if (work >= long_kernel && host_hooks().begin_blocking) token_ = host_hooks().begin_blocking();
+  }
+  ~DeviceContext() {
+    if (token_) host_hooks().end_blocking(token_);
+  }
+  DeviceContext(const DeviceContext&) = delete;
+  DeviceContext& operator=(const DeviceContext&) = delete;
+
+  Device device() const { return device_; }
+  // A Philox key and counter prefix that no other call gets.
+  RngState next_random_stream() const;
+
+ private:
+  static constexpr int64_t long_kernel = 16384;
+
+  Device device_;
+  void* token_ = nullptr;
+};
+
+}  // namespace argand::detail

@@ -1,0 +1,95 @@
+// What the schema says about an operator. The generator writes one Operator for each entry.
+#pragma once
+
+#include "core/dtype_traits.h"
+#include "core/value.h"
+
+namespace argand::plan {
+class Term;
+}
+
+namespace argand::detail {
+
+inline constexpr int max_parameters = 8;
+
+enum class ParameterType : uint8_t {
+  // These three are promoted to one dtype, and may have gradients.
+  tensor,
+  operand,
+  tensor_list,
+  // Tensors of bool and of integers.
+  condition,
+  indices,
+  scalar,
+  integer,
+  real,
+  flag,
+  integer_list,
+  dtype,
+  device,
+  text,
+  index,
+};
+
+struct Parameter {
+  std::string_view name;
+  ParameterType type;
+  bool optional;
+  // Null if the argument is required.
+  Value (*default_value)();
+
+  bool is_promoted() const { return type <= ParameterType::tensor_list; }
+};
+
+// The family of dtypes on which an operator has meaning; codegen/domains.py defines them.
+struct Domain {
+  // Sets of Kind.
+  uint8_t computed;
+  // Kinds that are first converted: to the default floating dtype, or else to bool.
+  uint8_t converted;
+  // Follows the dtype's name in the error for any other kind.
+  std::string_view refusal;
+};
+
+// A pointwise result's dtype, given that of the operands.
+enum class ResultRule : uint8_t { same, real, complex, boolean };
+
+// How a composite's operands are prepared. With `wide` and `widest` its result is rounded back.
+enum class Promotion : uint8_t { none, common, wide, widest };
+
+// A pointwise derivative: gets t or grad, then out, then the operands.
+using Formula = plan::Term (*)(const plan::Term* terms, const double* attributes);
+
+struct Derivative {
+  int parameter;
+  // Bit i is set if it reads the data of argument i.
+  uint32_t reads;
+  bool reads_out;
+  // For a pointwise operator. If `holomorphic`, the tape conjugates before and after it.
+  Formula formula;
+  bool holomorphic;
+  // For any other.
+  Value (*backward)(Arguments arguments, const Tensor& grad, const Tensor& out);
+};
+
+struct Operator {
+  std::string_view name;
+  int id = 0;
+  std::span<const Parameter> parameters;
+  const Domain* domain = nullptr;
+  Promotion promotion = Promotion::common;
+  std::span<const Derivative> derivatives = {};
+
+  // An operator is pointwise, or has exactly one of the three functions.
+  bool pointwise = false;
+  ResultRule result = ResultRule::same;
+  // An elementary or special function. A unary one computes 16-bit input in float64.
+  bool costly = false;
+  bool identity_on_real = false;
+  TensorSpec (*infer_meta)(Arguments) = nullptr;
+  // Gives nothing if the strides allow no view; it is then taken of a contiguous copy.
+  std::optional<Layout> (*view)(Arguments) = nullptr;
+  Value (*composite)(Arguments) = nullptr;
+};
+
+}  // namespace argand::detail

@@ -1,0 +1,33 @@
+// Kernels, keyed by operator and backend. A kernel dispatches on the dtype itself.
+#pragma once
+
+#include "core/context.h"
+#include "core/operator.h"
+
+namespace argand::plan {
+class Program;
+struct Reduction;
+}  // namespace argand::plan
+
+namespace argand::detail {
+
+// `out` is contiguous, not empty, and has the shape and dtype that infer_meta gave.
+using Kernel = void (*)(const DeviceContext& context, Arguments arguments, const Tensor& out);
+
+struct BackendKernels {
+  // Indexed by Operator::id; null where there is none.
+  std::span<const Kernel> kernels;
+  // Every pointwise operator, cast and copy goes through the first, every reduction the second.
+  void (*run_program)(const DeviceContext&, const plan::Program&, const Tensor& out) = nullptr;
+  void (*run_reduction)(const DeviceContext&, const plan::Program&, const plan::Reduction&,
+                        const Tensor& out) = nullptr;
+};
+
+// Defined by the generated code, which alone knows every backend.
+const BackendKernels* find_backend(Backend backend);
+
+// These throw RuntimeError if there is none.
+const BackendKernels& backend_for(Device device);
+Kernel kernel_for(const Operator& op, Device device);
+
+}  // namespace argand::detail

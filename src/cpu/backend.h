@@ -1,0 +1,19 @@
+// The two engines behind every pointwise operator and reduction on the CPU.
+#pragma once
+
+#include "core/context.h"
+#include "plan/reduction.h"
+
+namespace argand::cpu {
+
+// `out` may have any strides, and the program's shape broadcasts to its shape.
+void run_program(const detail::DeviceContext& context, const plan::Program& program,
+                 const Tensor& out);
+// The program ends in a compute dtype. `out` is contiguous and has the accumulator's dtype.
+void run_reduction(const detail::DeviceContext& context, const plan::Program& program,
+                   const plan::Reduction& reduction, const Tensor& out);
+
+// For kernels that want a dense input: x itself if it is contiguous and of that dtype.
+Tensor dense(const detail::DeviceContext& context, const Tensor& x, DType dtype);
+
+}  // namespace argand::cpu

@@ -1,0 +1,58 @@
+#include "cpu/copy.h"
+
+#include <cstdlib>
+#include <cstring>
+#include <utility>
+
+namespace argand::cpu {
+namespace {
+
+template <class T> void fill_items(T* to, T value, int64_t count) {
+  constexpr int64_t group = 64 / sizeof(T);
+  T pattern[group];
+  for (T& item : pattern) item = value;
+  for (; count >= group; count -= group, to += group) std::memcpy(to, pattern, sizeof pattern);
+  for (int64_t i = 0; i < count; ++i) to[i] = value;
+}
+
+template <class T>
+void copy_run(char* to, int64_t to_stride, const char* from, int64_t from_stride, int64_t count) {
+  constexpr int64_t size = sizeof(T);
+  if (to_stride == size && from_stride == size) {
+    std::memmove(to, from, count * size);
+  } else if (to_stride == size && from_stride == 0) {
+    fill_items(reinterpret_cast<T*>(to), *reinterpret_cast<const T*>(from), count);
+  } else {
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < count; ++i)
+      std::memmove(to + i * to_stride, from + i * from_stride, size);
+  }
+}
+
+}  // namespace
+
+void copy_block(void* to, BlockStrides to_strides, const void* from, BlockStrides from_strides,
+                int64_t rows, int64_t columns, int64_t itemsize) {
+  const bool transposed =
+      from_strides.row != 0 && std::abs(from_strides.row) < std::abs(from_strides.column);
+  if (columns * itemsize < 32 && columns < 8 ? rows > columns : transposed && rows >= 8) {
+    std::swap(rows, columns);
+    std::swap(to_strides.row, to_strides.column);
+    std::swap(from_strides.row, from_strides.column);
+  }
+  visit_item_size(itemsize, [&]<class T>() {
+    for (int64_t row = 0; row < rows; ++row) {
+      copy_run<T>(static_cast<char*>(to) + row * to_strides.row, to_strides.column,
+                  static_cast<const char*>(from) + row * from_strides.row, from_strides.column,
+                  columns);
+    }
+  });
+}
+
+void fill(void* to, const void* element, int64_t count, int64_t itemsize) {
+  visit_item_size(itemsize, [&]<class T>() {
+    fill_items(static_cast<T*>(to), *static_cast<const T*>(element), count);
+  });
+}
+
+}  // namespace argand::cpu

@@ -1,0 +1,170 @@
+#include "cpu/evaluator.h"
+
+#include "cpu/copy.h"
+
+namespace argand::cpu {
+
+using plan::Step;
+
+namespace {
+
+constexpr int64_t largest_item = 16;
+
+void look_up(const LoopArguments& arguments, int64_t count) {
+  const auto* table = static_cast<const uint16_t*>(arguments.attributes);
+  const auto* in = static_cast<const uint16_t*>(arguments.in[0]);
+  auto* out = static_cast<uint16_t*>(arguments.out);
+  for (int64_t i = 0; i < count; i += 4) {
+    const uint16_t found[] = {table[in[i]], table[in[i + 1]], table[in[i + 2]], table[in[i + 3]]};
+    std::memcpy(out + i, found, sizeof found);
+  }
+}
+
+// Repeating the last element keeps the spare lanes off a function's slow path.
+void pad(void* to, const void* from, int64_t count, int64_t padded, int64_t itemsize) {
+  visit_item_size(itemsize, [&]<class T>() {
+    for (int64_t i = 0; i < padded; ++i)
+      static_cast<T*>(to)[i] = static_cast<const T*>(from)[std::min(i, count - 1)];
+  });
+}
+
+}  // namespace
+
+Evaluator::Evaluator(const plan::Program& program, const uint16_t* table)
+    : program_(program),
+      table_(table),
+      steps_(program.steps()),
+      lanes_(ARGAND_ACTIVE(lane_count)()) {
+  if (table) {
+    table_steps_[0] = steps_.front();
+    table_steps_[1] = {.kind = Step::cast, .dtype = steps_.back().dtype, .operand_count = 1};
+    steps_ = table_steps_;
+  }
+  for (const Step& step : steps_) {
+    Loop loop = nullptr;
+    if (step.kind == Step::apply) loop = pointwise_loop(step.op->id, step.operand_dtype);
+    if (step.kind == Step::cast)
+      loop = table ? look_up : ARGAND_ACTIVE(cast_loop)(steps_[step.operands[0]].dtype, step.dtype);
+    passes_ += loop != nullptr;
+    registers_.push_back({loop, nullptr, nullptr, false});
+  }
+  assign_buffers();
+}
+
+void Evaluator::assign_buffers() {
+  int64_t widest = 1;
+  int64_t constants = 0;
+  for (const Step& step : steps_) {
+    widest = std::max(widest, itemsize(step.dtype));
+    constants += step.kind == Step::constant;
+  }
+  const int64_t buffer_bytes = block_elements * widest;
+  const int64_t constant_bytes = max_lanes * widest;
+  const int64_t most = (std::ssize(steps_) - constants) * buffer_bytes + constants * constant_bytes;
+  const bool roomy = most <= std::ssize(stack_buffers_);
+  char* next = roomy ? stack_buffers_ : heap_buffers_.emplace(most).as<char>();
+
+  // A long program reuses the buffers of finished values, and so stays in the L1 cache.
+  detail::SmallVector<size_t, 32> last_use(roomy ? 0 : steps_.size(), 0);
+  for (size_t i = 0; i < last_use.size(); ++i) {
+    for (int k = 0; k < steps_[i].operand_count; ++k) last_use[steps_[i].operands[k]] = i;
+  }
+  detail::SmallVector<char*, 8> unused;
+  for (size_t i = 0; i < steps_.size(); ++i) {
+    const Step& step = steps_[i];
+    Register& target = registers_[i];
+    if (step.kind == Step::constant) {
+      target = {nullptr, next, next, true};
+      fill(next, step.payload, max_lanes, itemsize(step.dtype));
+      next += constant_bytes;
+    } else if (unused.empty()) {
+      target.buffer = std::exchange(next, next + buffer_bytes);
+    } else {
+      target.buffer = unused.back();
+      unused.pop_back();
+    }
+    for (int k = 0; !roomy && k < step.operand_count; ++k) {
+      const int operand = step.operands[k];
+      if (last_use[operand] != i || steps_[operand].kind == Step::constant) continue;
+      unused.push_back(registers_[operand].buffer);
+      last_use[operand] = 0;
+    }
+  }
+}
+
+void Evaluator::load(const Step& step, Register& target, const Block& block) const {
+  const int stream = step.operands[0];
+  const int64_t size = itemsize(step.dtype);
+  const char* origin =
+      static_cast<const char*>(program_.inputs()[stream].raw_data()) + block.offsets[stream];
+  target.uniform = block.is_uniform(stream);
+  target.data = target.buffer;
+  if (target.uniform) {
+    fill(target.buffer, origin, max_lanes, size);
+  } else if (block.is_dense(stream, size)) {
+    target.data = origin;
+  } else {
+    copy_block(target.buffer, {block.columns * size, size}, origin,
+               {block.row.strides[stream], block.column.strides[stream]}, block.rows, block.columns,
+               size);
+  }
+}
+
+void Evaluator::run(const Step& step, Register& target, int64_t count, void* destination) {
+  LoopArguments arguments{
+      target.buffer, {}, {}, table_ ? static_cast<const void*>(table_) : step.payload};
+  target.uniform = true;
+  for (int k = 0; k < step.operand_count; ++k) {
+    const Register& operand = registers_[step.operands[k]];
+    arguments.in[k] = operand.data;
+    arguments.advance[k] = operand.uniform ? 0 : 1;
+    target.uniform &= operand.uniform;
+  }
+  if (destination && !target.uniform) arguments.out = destination;
+  target.data = arguments.out;
+  if (target.uniform) {
+    target.loop(arguments, lanes_);
+    return fill(target.buffer, target.buffer, max_lanes, itemsize(step.dtype));
+  }
+
+  const int64_t whole = count & -int64_t{lanes_};
+  if (whole > 0) target.loop(arguments, whole);
+  if (whole == count) return;
+  // The tail takes the same loop, through copies, so an element's result never depends on its
+  // place.
+  alignas(64) char padded[plan::max_operands + 1][max_lanes * largest_item];
+  for (int k = 0; k < step.operand_count; ++k) {
+    if (arguments.advance[k] == 0) continue;
+    const int64_t size = itemsize(steps_[step.operands[k]].dtype);
+    pad(padded[k], static_cast<const char*>(arguments.in[k]) + whole * size, count - whole, lanes_,
+        size);
+    arguments.in[k] = padded[k];
+  }
+  char* tail = static_cast<char*>(std::exchange(arguments.out, padded[plan::max_operands])) +
+               whole * itemsize(step.dtype);
+  target.loop(arguments, lanes_);
+  std::memcpy(tail, arguments.out, (count - whole) * itemsize(step.dtype));
+}
+
+const void* Evaluator::evaluate(const Block& block, void* destination) {
+  const int64_t count = block.rows * block.columns;
+  for (size_t i = 0; i < steps_.size(); ++i) {
+    if (steps_[i].kind == Step::load) {
+      load(steps_[i], registers_[i], block);
+    } else if (steps_[i].kind != Step::constant) {
+      run(steps_[i], registers_[i], count, i + 1 == steps_.size() ? destination : nullptr);
+    }
+  }
+  const Register& result = registers_.back();
+  const int64_t size = itemsize(steps_.back().dtype);
+  if (result.uniform) {
+    // A constant is the last step only if it is the only one, so its buffer can grow.
+    void* expanded = destination ? destination : result.buffer;
+    fill(expanded, result.data, std::max<int64_t>(count, destination ? 0 : max_lanes), size);
+    return expanded;
+  }
+  if (!destination || destination == result.data) return result.data;
+  return std::memmove(destination, result.data, count * size);
+}
+
+}  // namespace argand::cpu

@@ -1,0 +1,65 @@
+// Runs a program's steps over one block of elements at a time.
+#pragma once
+
+#include "core/allocator.h"
+#include "cpu/loops.h"
+#include "plan/axes.h"
+
+namespace argand::cpu {
+
+inline constexpr int64_t block_elements = 512;
+
+// A rectangle of the iteration space. The strides are those of `row` and `column`.
+struct Block {
+  plan::Offsets offsets;
+  const plan::Axis& row;
+  const plan::Axis& column;
+  int64_t rows;
+  int64_t columns;
+
+  bool is_dense(int stream, int64_t itemsize) const {
+    return (columns == 1 || column.strides[stream] == itemsize) &&
+           (rows == 1 || row.strides[stream] == columns * itemsize);
+  }
+  bool is_uniform(int stream) const {
+    return (columns == 1 || column.strides[stream] == 0) && (rows == 1 || row.strides[stream] == 0);
+  }
+};
+
+// One for each thread.
+class Evaluator {
+ public:
+  // With a `table`, the program is a lookup of its 16-bit input there.
+  explicit Evaluator(const plan::Program& program, const uint16_t* table = nullptr);
+
+  // Gives the block's results, densely. They are at `destination` if that is not null. A block
+  // has at most block_elements elements, unless it needs no buffer: the program is_one_pass(),
+  // every input is dense or uniform, and there is a destination.
+  const void* evaluate(const Block& block, void* destination);
+  bool is_one_pass() const { return passes_ <= 1; }
+
+ private:
+  struct Register {
+    Loop loop;
+    char* buffer;
+    const void* data;
+    // Only the first max_lanes elements exist, and all are equal.
+    bool uniform;
+  };
+
+  void assign_buffers();
+  void load(const plan::Step& step, Register& target, const Block& block) const;
+  void run(const plan::Step& step, Register& target, int64_t count, void* destination);
+
+  const plan::Program& program_;
+  const uint16_t* table_;
+  std::span<const plan::Step> steps_;
+  plan::Step table_steps_[2];
+  detail::SmallVector<Register, 16> registers_;
+  int passes_ = 0;
+  int lanes_;
+  std::optional<detail::Scratch> heap_buffers_;
+  alignas(64) char stack_buffers_[32768];
+};
+
+}  // namespace argand::cpu

@@ -1,0 +1,36 @@
+// The precompiled SIMD loops, from which programs and reductions are put together.
+#pragma once
+
+#include "argand/dtype.h"
+#include "cpu/isa.h"
+#include "plan/reducer.h"
+
+namespace argand::cpu {
+
+inline constexpr int max_lanes = 16;
+
+struct LoopArguments {
+  void* out;
+  const void* in[3];
+  // 1, or 0 for an operand whose first vector stands for all.
+  int64_t advance[3];
+  const void* attributes;
+};
+
+// `count` is a multiple of lane_count(). `out` may be one of the inputs.
+using Loop = void (*)(const LoopArguments& arguments, int64_t count);
+
+// totals[c] takes in data[r * stride + c], for each r < rows and c < columns.
+using AccumulateLoop = void (*)(void* totals, const void* data, int64_t rows, int64_t stride,
+                                int64_t columns);
+
+ARGAND_PER_ISA(int lane_count())
+// From a compute dtype to any, or from a narrow dtype to the one that it computes in.
+ARGAND_PER_ISA(Loop cast_loop(DType from, DType to))
+// `dtype` is a compute dtype, and the totals have its accumulator_dtype.
+ARGAND_PER_ISA(AccumulateLoop accumulate_loop(plan::Reducer reducer, DType dtype))
+
+// Generated from the schema. `dtype` is a compute dtype in the operator's domain.
+Loop pointwise_loop(int operator_id, DType dtype);
+
+}  // namespace argand::cpu

@@ -1,0 +1,66 @@
+// Conversions between dtypes. Each rounds once; floats saturate into integers, and integers wrap.
+#include "cpu/loops/pointwise.h"
+#include "math/convert.h"
+
+namespace argand::cpu::ARGAND_ISA {
+namespace {
+
+// A lane of To's compute type that store() turns into the right To.
+template <class To, class V> ARGAND_PRIMITIVE Lane<To> cast_lanes(V x) {
+  using Computed = detail::ComputeType<To>;
+  if constexpr (std::is_same_v<V, Lane<To>>) {
+    return x;
+  } else if constexpr (math::is_complex<V> && std::is_same_v<To, bool>) {
+    return cast_lanes<bool>(x.re) | cast_lanes<bool>(x.im);
+  } else if constexpr (detail::is_complex_type<To>) {
+    return {cast_lanes<detail::RealType<To>>(x), 0};
+  } else if constexpr (std::is_same_v<To, bool>) {
+    return resize_mask<4>(x != 0);
+  } else if constexpr (math::Boolean<V>) {
+    return select(x, Lane<To>(1), Lane<To>(0));
+  } else if constexpr (math::Real<V> && std::is_integral_v<To>) {
+    return math::saturate<Computed, 8 * sizeof(To), std::is_signed_v<To>>(x);
+  } else if constexpr (std::is_arithmetic_v<To>) {
+    return convert<Computed>(x);
+  } else if constexpr (math::Integer<V>) {
+    return math::narrow_to_odd(math::integer_to_odd_double(x));
+  } else {
+    return math::narrow_to_odd(x);
+  }
+}
+
+template <class To> struct Cast {
+  template <class V> static ARGAND_PRIMITIVE Lane<To> apply(const double* /*attributes*/, V x) {
+    return cast_lanes<To>(x);
+  }
+};
+
+template <class From, class To> constexpr bool has_cast =
+    detail::is_compute_type<From>
+        ? !detail::is_complex_type<From> || detail::is_complex_type<To> || std::is_same_v<To, bool>
+        : std::is_same_v<To, detail::ComputeType<From>>;
+
+}  // namespace
+
+int lane_count() { return lanes; }
+
+Loop cast_loop(DType from, DType to) {
+  return detail::visit_dtype(from, [to]<class From>() {
+    return detail::visit_dtype(to, []<class To>() -> Loop {
+      using FromPart = detail::RealType<From>;
+      using ToPart = detail::RealType<To>;
+      if constexpr (!has_cast<From, To>) {
+        return nullptr;
+      } else if constexpr (detail::is_complex_type<From> && detail::is_complex_type<To>) {
+        // The parts convert alike, so they need no splitting.
+        return [](const LoopArguments& arguments, int64_t count) {
+          PointwiseLoop<Cast<ToPart>, ToPart, FromPart>::run(arguments, 2 * count);
+        };
+      } else {
+        return PointwiseLoop<Cast<To>, To, From>::run;
+      }
+    });
+  });
+}
+
+}  // namespace argand::cpu::ARGAND_ISA

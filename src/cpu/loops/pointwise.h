@@ -1,0 +1,54 @@
+// Turns a function of lanes into a loop for each compute dtype in its domain.
+#pragma once
+
+#include "cpu/loops.h"
+#include "cpu/simd/memory.h"
+
+namespace argand::cpu::ARGAND_ISA {
+
+// Function::apply(attributes, lanes...) does the work.
+template <class Function, class Out, class... In> struct PointwiseLoop {
+  static constexpr LaneOrder order =
+      detail::is_complex_type<Out> && (std::is_same_v<In, Out> && ...) ? LaneOrder::fastest
+                                                                       : LaneOrder::natural;
+
+  static void run(const LoopArguments& arguments, int64_t count) {
+    run_with(arguments, count, std::index_sequence_for<In...>());
+  }
+
+  // The arguments are copied, so that the compiler knows that no store changes them.
+  template <size_t... I>
+  static ARGAND_PRIMITIVE void run_with(LoopArguments arguments, int64_t count,
+                                        std::index_sequence<I...> /*inputs*/) {
+    double attributes[2];
+    std::memcpy(attributes, arguments.attributes, sizeof attributes);
+    Out* out = static_cast<Out*>(arguments.out);
+    for (const Out* end = out + count; out != end; out += lanes) {
+      const auto result =
+          Function::apply(attributes, load<order>(static_cast<const In*>(arguments.in[I]))...);
+      if constexpr (std::is_same_v<Out, bool>) {
+        store(out, resize_mask<4>(result));
+      } else {
+        store<order>(out, result);
+      }
+      ((arguments.in[I] = static_cast<const In*>(arguments.in[I]) + arguments.advance[I] * lanes),
+       ...);
+    }
+  }
+};
+
+template <class T> using ComplexType = detail::ElementType<detail::complex_dtype(dtype_of<T>)>;
+
+// Function::Loop<T> is its PointwiseLoop, and Function::kinds the kinds of dtype that it takes.
+template <class Function> Loop loop_for(DType dtype) {
+  return detail::visit_dtype(dtype, []<class T>() -> Loop {
+    if constexpr (detail::is_compute_type<T> &&
+                  (Function::kinds & detail::kind_of(dtype_of<T>)) != 0) {
+      return Function::template Loop<T>::run;
+    } else {
+      return nullptr;
+    }
+  });
+}
+
+}  // namespace argand::cpu::ARGAND_ISA

@@ -1,0 +1,72 @@
+// How each reducer combines two totals, on vectors and on single elements.
+#pragma once
+
+#include "cpu/loops.h"
+#include "cpu/simd/memory.h"
+#include "math/arithmetic.h"
+
+namespace argand::cpu::ARGAND_ISA {
+
+using plan::Reducer;
+
+template <Reducer R, class T> using Total =
+    detail::ElementType<plan::accumulator_dtype(R, dtype_of<T>)>;
+
+template <Reducer R, class T> inline constexpr bool has_reducer =
+    detail::is_compute_type<T> &&
+    (R == Reducer::sum || R == Reducer::product || !detail::is_complex_type<T>);
+
+template <Reducer R, class V> ARGAND_PRIMITIVE V combine(V a, V b) {
+  if constexpr (R == Reducer::maximum) {
+    return math::maximum(a, b);
+  } else if constexpr (R == Reducer::minimum) {
+    return math::minimum(a, b);
+  } else if constexpr (!requires { a.re; }) {
+    return R == Reducer::sum ? math::add(a, b) : math::multiply(a, b);
+  } else if constexpr (R == Reducer::sum) {
+    return {a.re + b.re, a.im + b.im};
+  } else {
+    return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
+  }
+}
+
+// Reads a vector of elements as totals.
+template <class To, class T> ARGAND_PRIMITIVE Lane<To> load_total(const T* from) {
+  if constexpr (std::is_same_v<To, T>) {
+    return load(from);
+  } else if constexpr (std::is_same_v<T, bool>) {
+    return convert<To>(select(load(from), Vec<int32_t>(1), Vec<int32_t>(0)));
+  } else {
+    return convert<detail::RealType<To>>(load(from));
+  }
+}
+
+// Reads one element as a total.
+template <class To, class T> ARGAND_PRIMITIVE To read_total(const T* from) {
+  if constexpr (detail::is_complex_type<T>) {
+    return {from->re, from->im};
+  } else if constexpr (std::is_same_v<T, bool>) {
+    return *reinterpret_cast<const uint8_t*>(from) != 0;
+  } else {
+    return *from;
+  }
+}
+
+// Calls make.operator()<R, T>() for a reducer and a compute dtype; gives null where they do not go
+// together.
+template <class Result, class Make> Result visit_reducer(Reducer reducer, DType dtype, Make make) {
+  const auto with = [&]<Reducer R>() {
+    return detail::visit_dtype(dtype, [&]<class T>() -> Result {
+      if constexpr (has_reducer<R, T>) return make.template operator()<R, T>();
+      return nullptr;
+    });
+  };
+  switch (reducer) {
+    case Reducer::sum: return with.template operator()<Reducer::sum>();
+    case Reducer::product: return with.template operator()<Reducer::product>();
+    case Reducer::maximum: return with.template operator()<Reducer::maximum>();
+    default: return with.template operator()<Reducer::minimum>();
+  }
+}
+
+}  // namespace argand::cpu::ARGAND_ISA

@@ -1,0 +1,115 @@
+// Cuts a pointwise program's output into blocks, and shares them among threads.
+#include "core/parallel.h"
+#include "cpu/backend.h"
+#include "cpu/copy.h"
+#include "cpu/evaluator.h"
+#include "cpu/tables.h"
+
+namespace argand::cpu {
+
+using plan::output_stream;
+
+namespace {
+
+// Elements that make a piece of work worth handing to another thread.
+int64_t grain_of(const plan::Program& program, bool tabulated) {
+  int64_t cost = 0;
+  for (const plan::Step& step : program.steps()) {
+    if (step.kind == plan::Step::constant) continue;
+    cost += itemsize(step.dtype) * (step.op && step.op->costly ? 16 : 1);
+  }
+  return std::max<int64_t>(1, 1024 / (tabulated ? 16 : std::max<int64_t>(cost, 1))) *
+         block_elements;
+}
+
+// The whole program as one axis, if every input is laid out as the output is or is one element.
+std::optional<plan::Axis> flat_axis(std::span<const Tensor> inputs, const Tensor& out) {
+  if (!out.is_contiguous()) return std::nullopt;
+  plan::Axis axis{out.size()};
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (inputs[i].size() == 1) continue;
+    if (inputs[i].size() != out.size() || !inputs[i].is_contiguous()) return std::nullopt;
+    axis.strides[i] = itemsize(inputs[i].dtype());
+  }
+  return axis;
+}
+
+void run_flat(Evaluator& evaluator, const plan::Axis& axis, const Tensor& out, int64_t begin,
+              int64_t end) {
+  const int64_t length = evaluator.is_one_pass() ? end - begin : block_elements;
+  for (int64_t first = begin; first < end; first += length) {
+    Block block{{}, axis, axis, 1, std::min(length, end - first)};
+    for (int stream = 0; first > 0 && stream < plan::max_inputs; ++stream)
+      block.offsets[stream] = first * axis.strides[stream];
+    evaluator.evaluate(block, static_cast<char*>(out.raw_data()) + first * itemsize(out.dtype()));
+  }
+}
+
+void run_tiles(Evaluator& evaluator, const plan::Tiling& tiling, const Tensor& out, int64_t begin,
+               int64_t end) {
+  const int64_t size = itemsize(out.dtype());
+  const int64_t column_blocks = tiling.column_blocks();
+  const int64_t row_blocks = tiling.row_blocks();
+  int64_t column = begin % column_blocks * tiling.columns;
+  int64_t row = begin / column_blocks % row_blocks * tiling.rows;
+  int64_t outer = begin / column_blocks / row_blocks;
+  plan::Offsets origin{};
+  tiling.outer.advance(origin, outer);
+  for (int64_t number = begin; number < end; ++number) {
+    Block block{origin, tiling.row, tiling.column, std::min(tiling.rows, tiling.row.size - row),
+                std::min(tiling.columns, tiling.column.size - column)};
+    for (int stream = 0; stream < plan::max_streams; ++stream) {
+      block.offsets[stream] +=
+          row * tiling.row.strides[stream] + column * tiling.column.strides[stream];
+    }
+    char* target = static_cast<char*>(out.raw_data()) + block.offsets[output_stream];
+    if (block.is_dense(output_stream, size)) {
+      evaluator.evaluate(block, target);
+    } else {
+      copy_block(target, {tiling.row.strides[output_stream], tiling.column.strides[output_stream]},
+                 evaluator.evaluate(block, nullptr), {block.columns * size, size}, block.rows,
+                 block.columns, size);
+    }
+    if ((column += tiling.columns) < tiling.column.size) continue;
+    column = 0;
+    if ((row += tiling.rows) < tiling.row.size) continue;
+    row = 0;
+    origin = {};
+    tiling.outer.advance(origin, ++outer);
+  }
+}
+
+}  // namespace
+
+void run_program(const detail::DeviceContext& /*context*/, const plan::Program& program,
+                 const Tensor& out) {
+  if (out.size() == 0) return;
+  const std::shared_ptr<const Table> table = table_for(program, out.size());
+  const uint16_t* entries = table ? table->data() : nullptr;
+  const int64_t grain =
+      out.size() <= block_elements ? block_elements : grain_of(program, table != nullptr);
+  if (const auto axis = flat_axis(program.inputs(), out)) {
+    return detail::parallel_for(out.size(), grain, [&](int64_t begin, int64_t end) {
+      Evaluator evaluator(program, entries);
+      run_flat(evaluator, *axis, out, begin, end);
+    });
+  }
+  const plan::Tiling tiling = plan::tile_pointwise(program.inputs(), out, block_elements);
+  const int64_t blocks = tiling.outer.count() * tiling.row_blocks() * tiling.column_blocks();
+  detail::parallel_for(blocks, grain / (tiling.rows * tiling.columns),
+                       [&](int64_t begin, int64_t end) {
+                         Evaluator evaluator(program, entries);
+                         run_tiles(evaluator, tiling, out, begin, end);
+                       });
+}
+
+Tensor dense(const detail::DeviceContext& context, const Tensor& x, DType dtype) {
+  if (x.is_contiguous() && x.dtype() == dtype) return x;
+  plan::Program program;
+  program.finish(program.input(x), dtype);
+  Tensor out = detail::new_tensor(x.shape(), dtype);
+  run_program(context, program, out);
+  return out;
+}
+
+}  // namespace argand::cpu

@@ -1,0 +1,50 @@
+// Shape rules for matrix products.
+#include "meta/products.h"
+
+#include "core/fail.h"
+#include "generated/meta.h"
+#include "meta/shapes.h"
+
+namespace argand::meta {
+
+using detail::fail;
+
+namespace {
+
+Shape batch_of(const Shape& shape) {
+  return {shape.begin(), shape.end() - std::min<size_t>(shape.size(), 2)};
+}
+
+}  // namespace
+
+Shape matmul_shape(const Shape& x, const Shape& y) {
+  const auto refuse = [&](const char* cause) {
+    fail<ValueError>(cause, ": x is ", x, ", y is ", y);
+  };
+  if (x.empty() || y.empty()) refuse("both need at least one axis");
+  if (x.back() != y[y.size() > 1 ? y.size() - 2 : 0]) refuse("inner sizes differ");
+  Shape shape;
+  try {
+    shape = broadcast_shapes(batch_of(x), batch_of(y));
+  } catch (const ValueError&) {
+    refuse("batch sizes do not broadcast");
+  }
+  if (x.size() > 1) shape.push_back(x[x.size() - 2]);
+  if (y.size() > 1) shape.push_back(y.back());
+  return shape;
+}
+
+TensorSpec bmm_meta(const Tensor& x, const Tensor& y) {
+  if (x.ndim() != 3 || y.ndim() != 3) {
+    fail<ValueError>("both need 3 axes: x is ", x.shape(), ", y is ", y.shape());
+  }
+  if (x.shape()[0] != y.shape()[0])
+    fail<ValueError>("batch sizes differ: x is ", x.shape(), ", y is ", y.shape());
+  return matmul_meta(x, y);
+}
+
+TensorSpec matmul_meta(const Tensor& x, const Tensor& y) {
+  return {matmul_shape(x.shape(), y.shape()), x.dtype()};
+}
+
+}  // namespace argand::meta

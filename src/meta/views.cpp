@@ -1,0 +1,110 @@
+// Where each view operator's result lies in its input's memory.
+#include "core/fail.h"
+#include "generated/meta.h"
+#include "meta/shapes.h"
+
+namespace argand::meta {
+
+using detail::fail;
+using detail::layout_of;
+
+namespace {
+
+// Fills in a size of -1.
+Shape resolve_shape(const Tensor& x, const Shape& shape) {
+  Shape result = shape;
+  int64_t* unknown = std::ranges::find(result, -1);
+  if (unknown != result.end()) {
+    if (std::ranges::count(shape, -1) > 1)
+      fail<ValueError>("the shape ", shape, " has more than one -1");
+    *unknown = 1;
+    const int64_t known = detail::element_count(result);
+    if (known == 0) fail<ValueError>("the -1 in ", shape, " could be any size");
+    *unknown = x.size() / known;
+  }
+  if (detail::element_count(result) != x.size()) {
+    fail<ValueError>("x is ", x.shape(), ", and its ", x.size(), " elements do not fill ", shape);
+  }
+  return result;
+}
+
+}  // namespace
+
+std::optional<Layout> reshape_view(const Tensor& x, const Shape& shape) {
+  Layout layout{resolve_shape(x, shape), {}, 0, x.dtype()};
+  layout.strides = detail::contiguous_strides(layout.shape);
+  if (x.is_contiguous()) return layout;
+  // From the innermost axis, new axes use up runs of old ones that are evenly spaced in memory.
+  int64_t old_axis = x.ndim();
+  int64_t left = 1;
+  int64_t stride = 1;
+  for (size_t axis = layout.shape.size(); axis-- > 0;) {
+    const int64_t size = layout.shape[axis];
+    while (left % size != 0) {
+      if (x.shape()[--old_axis] == 1) continue;
+      if (left == 1) stride = x.strides()[old_axis];
+      if (x.strides()[old_axis] != stride * left) return std::nullopt;
+      left *= x.shape()[old_axis];
+    }
+    layout.strides[axis] = stride;
+    stride *= size;
+    left /= size;
+  }
+  return layout;
+}
+
+std::optional<Layout> flatten_view(const Tensor& x, int64_t start_axis, int64_t stop_axis) {
+  const Shape old = x.ndim() == 0 ? Shape{1} : x.shape();
+  const int64_t start = normalize_axis(start_axis, std::ssize(old));
+  const int64_t stop = normalize_axis(stop_axis, std::ssize(old));
+  if (start > stop) {
+    fail<ValueError>("start_axis ", start_axis, " comes after stop_axis ", stop_axis, "; x is ",
+                     x.shape());
+  }
+  Shape shape;
+  for (int64_t axis = 0; axis < std::ssize(old); ++axis) {
+    if (axis > start && axis <= stop) {
+      shape.back() *= old[axis];
+    } else {
+      shape.push_back(old[axis]);
+    }
+  }
+  return reshape_view(x, shape);
+}
+
+std::optional<Layout> permute_dims_view(const Tensor& x, const Shape& axes) {
+  if (std::ssize(axes) != x.ndim()) fail<ValueError>("x is ", x.shape(), ", but axes is ", axes);
+  normalize_axes(axes, x.ndim());
+  Layout layout = layout_of(x);
+  for (size_t i = 0; i < axes.size(); ++i) {
+    const int64_t axis = normalize_axis(axes[i], x.ndim());
+    layout.shape[i] = x.shape()[axis];
+    layout.strides[i] = x.strides()[axis];
+  }
+  return layout;
+}
+
+std::optional<Layout> matrix_transpose_view(const Tensor& x) {
+  if (x.ndim() < 2) fail<ValueError>("expected at least 2 axes, but x is ", x.shape());
+  Layout layout = layout_of(x);
+  std::swap(layout.shape.back(), layout.shape[x.ndim() - 2]);
+  std::swap(layout.strides.back(), layout.strides[x.ndim() - 2]);
+  return layout;
+}
+
+std::optional<Layout> broadcast_to_view(const Tensor& x, const Shape& shape) {
+  check_broadcasts_to(x.shape(), shape);
+  Layout layout{shape, shape, 0, x.dtype()};
+  for (int64_t axis = 0; axis < std::ssize(shape); ++axis) {
+    layout.strides[axis] = broadcast_stride(x, axis, std::ssize(shape));
+  }
+  return layout;
+}
+
+std::optional<Layout> window_view(const Tensor& x, const Shape& shape, const Shape& strides,
+                                  int64_t byte_offset, DType dtype) {
+  if (!x.is_contiguous()) return std::nullopt;
+  return Layout{shape, strides, byte_offset, dtype};
+}
+
+}  // namespace argand::meta

@@ -1,0 +1,122 @@
+#include "ops/execute.h"
+
+#include "core/fail.h"
+#include "core/registry.h"
+#include "meta/promotion.h"
+
+namespace argand::ops {
+
+using namespace detail;
+using plan::Program;
+using plan::Term;
+
+namespace {
+
+// A dtype that holds a plain number which `dtype` does not.
+DType holding(const Scalar& number, DType dtype, ResultRule rule) {
+  if (is_inexact(dtype)) return widest_dtype(dtype);
+  // Only a comparison has a right answer for an integer outside the dtype.
+  if (rule != ResultRule::boolean) meta::check_storable(number, dtype);
+  if (dtype != DType::uint64 && !is_unsigned(number.dtype())) return DType::int64;
+  return DType::float64;
+}
+
+}  // namespace
+
+double attribute_value(const Value& value) {
+  if (const auto* integer = std::get_if<int64_t>(&value)) return static_cast<double>(*integer);
+  if (const auto* flag = std::get_if<bool>(&value)) return *flag ? 1 : 0;
+  return std::get<double>(value);
+}
+
+PointwiseTypes pointwise_types(const Operator& op, Arguments arguments) {
+  const DType common = meta::operand_dtype(op, arguments).value_or(DType::boolean);
+  PointwiseTypes types{common, meta::result_dtype(op.result, common)};
+  for (const Value& argument : arguments) {
+    const auto* number = std::get_if<Scalar>(&argument);
+    if (number && !meta::fits(*number, common))
+      types.operands = holding(*number, common, op.result);
+  }
+  return types;
+}
+
+Term add_call(Program& program, const Operator& op, Arguments arguments, DType operand_dtype) {
+  Term operands[plan::max_operands];
+  double attributes[plan::max_attributes] = {};
+  size_t count = 0;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    if (op.parameters[i].type > ParameterType::condition) {
+      attributes[i - count] = attribute_value(arguments[i]);
+    } else {
+      operands[count++] = program.input(arguments[i]);
+    }
+  }
+  const bool rounded_correctly = op.costly && count == 1 && is_floating_point(operand_dtype) &&
+                                 is_half_precision(operand_dtype);
+  return program.apply(op, {operands, count}, attributes,
+                       rounded_correctly ? DType::float64 : operand_dtype);
+}
+
+void run_into(Program& program, const Term& term, const Tensor& out) {
+  program.finish(term, out.dtype());
+  backend_for(out.device()).run_program(DeviceContext(out.device(), out.size()), program, out);
+}
+
+Tensor run(Program& program, const Term& term, DType dtype) {
+  Tensor out = new_tensor(program.shape(), dtype, program.device());
+  run_into(program, term, out);
+  return out;
+}
+
+Tensor run_reduction(Program& program, const Term& term, const plan::Reduction& reduction,
+                     const Shape& shape, DType dtype) {
+  const DType computed = compute_dtype(term.dtype());
+  const DType accumulator = plan::accumulator_dtype(reduction.reducer, computed);
+  Tensor totals = new_tensor(shape, accumulator, program.device());
+  if (const int64_t count = element_count(program.shape()); count > 0) {
+    program.finish(term, computed);
+    backend_for(totals.device())
+        .run_reduction(DeviceContext(totals.device(), count), program, reduction, totals);
+  } else {
+    Program constant;
+    run_into(constant, plan::identity(reduction.reducer, accumulator), totals);
+  }
+  return dtype == accumulator ? totals : copy_as(totals, dtype);
+}
+
+Tensor copy_as(const Tensor& x, DType dtype) {
+  Program program;
+  return run(program, program.input(x), dtype);
+}
+
+Tensor run_pointwise(const Operator& op, Arguments arguments) {
+  Program program;
+  const PointwiseTypes types = pointwise_types(op, arguments);
+  return run(program, add_call(program, op, arguments, types.operands), types.result);
+}
+
+Tensor run_kernel(const Operator& op, Arguments arguments) {
+  std::optional<Device> device;
+  int64_t work = 0;
+  const auto place_on = [&](Device other) {
+    if (device && *device != other)
+      fail<ValueError>("the tensors are on different devices: ", *device, " and ", other);
+    device = other;
+  };
+  for (const Value& argument : arguments) {
+    if (const auto* given = std::get_if<Device>(&argument)) place_on(*given);
+    for_each_tensor(argument, [&](const Tensor& tensor) {
+      place_on(tensor.device());
+      work = std::max(work, tensor.size());
+    });
+  }
+  const TensorSpec spec = op.infer_meta(arguments);
+  Tensor out = new_tensor(spec.shape, spec.dtype, device.value_or(Device()));
+  if (out.size() > 0) {
+    kernel_for(op, out.device())(DeviceContext(out.device(), std::max(work, out.size())), arguments,
+                                 out);
+  }
+  return out;
+}
+
+}  // namespace argand::ops

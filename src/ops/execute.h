@@ -1,0 +1,35 @@
+// Runs operators and programs on their device. Nothing here touches the tape.
+#pragma once
+
+#include "plan/reduction.h"
+
+namespace argand::ops {
+
+using detail::Arguments;
+using detail::Operator;
+
+struct PointwiseTypes {
+  // The operands' common dtype, or a wider one where a plain number needs it.
+  DType operands;
+  DType result;
+};
+PointwiseTypes pointwise_types(const Operator& op, Arguments arguments);
+// A pointwise operator's int, float or bool argument, as its function gets it.
+double attribute_value(const detail::Value& value);
+// Adds a call of a pointwise operator to the program.
+plan::Term add_call(plan::Program& program, const Operator& op, Arguments arguments,
+                    DType operand_dtype);
+
+// Writes the term into `out`, to whose shape the program broadcasts.
+void run_into(plan::Program& program, const plan::Term& term, const Tensor& out);
+Tensor run(plan::Program& program, const plan::Term& term, DType dtype);
+// Reduces the term's values, and gives the totals in `shape` and rounded once to `dtype`.
+Tensor run_reduction(plan::Program& program, const plan::Term& term,
+                     const plan::Reduction& reduction, const Shape& shape, DType dtype);
+// A contiguous copy.
+Tensor copy_as(const Tensor& x, DType dtype);
+
+Tensor run_pointwise(const Operator& op, Arguments arguments);
+Tensor run_kernel(const Operator& op, Arguments arguments);
+
+}  // namespace argand::ops

@@ -1,0 +1,44 @@
+// Reshaping, and the adjoints of the view operators.
+#include "core/fail.h"
+#include "generated/composites.h"
+#include "generated/meta.h"
+#include "meta/shapes.h"
+
+namespace argand::ops {
+
+Tensor reshape_composite(const Tensor& x, const Shape& shape, std::optional<bool> copy) {
+  if (copy == true) return _reshape(clone(x), shape);
+  if (copy == false && !meta::reshape_view(x, shape)) {
+    detail::fail<ValueError>("copy=False, but x is ", x.shape(), " with strides ", x.strides(),
+                             ", which allow no view as ", shape);
+  }
+  return _reshape(x, shape);
+}
+
+Tensor unpermute_composite(const Tensor& x, const Shape& axes) {
+  Shape inverse = axes;
+  for (int64_t i = 0; i < std::ssize(axes); ++i)
+    inverse[meta::normalize_axis(axes[i], x.ndim())] = i;
+  return permute_dims(x, inverse);
+}
+
+Tensor unslice_composite(const Tensor& x, const Shape& shape, const Index& key) {
+  Tensor out = zeros(shape, x.dtype(), x.device());
+  assign(_slice(out, key), x);
+  return out;
+}
+
+Tensor unwindow_composite(const Tensor& x, const Shape& shape, DType dtype, const Shape& strides,
+                          int64_t byte_offset) {
+  // Along a broadcast axis every index reaches the same element.
+  Shape repeated;
+  for (int64_t axis = 0; axis < x.ndim(); ++axis) {
+    if (strides[axis] == 0) repeated.push_back(axis);
+  }
+  const Tensor values = repeated.empty() ? x : sum(x, repeated, std::nullopt, true);
+  Tensor out = zeros(shape, dtype, x.device());
+  assign(_window(out, values.shape(), strides, byte_offset, x.dtype()), values);
+  return out;
+}
+
+}  // namespace argand::ops

@@ -1,0 +1,74 @@
+#include "plan/reduction.h"
+
+#include <cstdlib>
+#include <limits>
+
+namespace argand::plan {
+namespace {
+
+// A shorter reduced axis leaves too little to vectorise along.
+constexpr int64_t long_axis = 48;
+constexpr int64_t wanted_tasks = 16;
+constexpr int64_t smallest_segment = 32768;
+
+// How far one step along the axis moves through memory.
+int64_t cost(const Axis& axis) {
+  int64_t total = 0;
+  for (int stream = 0; stream < max_inputs; ++stream) total += std::abs(axis.strides[stream]);
+  return total;
+}
+
+// The innermost axis, or the longest if that one is short.
+Axis take_inner(Axes& axes) {
+  const std::span<const Axis> all = axes.all();
+  if (all.empty() || all.back().size >= 8) return axes.take_last();
+  return axes.take(std::ranges::max_element(all, {}, &Axis::size) - all.begin());
+}
+
+}  // namespace
+
+Scalar identity(Reducer reducer, DType accumulator) {
+  constexpr double infinity = std::numeric_limits<double>::infinity();
+  switch (reducer) {
+    case Reducer::sum: return 0;
+    case Reducer::product: return 1;
+    // Infinities saturate to an integer dtype's limits.
+    case Reducer::maximum: return accumulator == DType::boolean ? 0 : -infinity;
+    default: return infinity;
+  }
+}
+
+ReductionPlan plan_reduction(const Program& program, meta::AxisSet axes, int64_t out_itemsize,
+                             int64_t block) {
+  const Shape& shape = program.shape();
+  const Shape out_strides = detail::contiguous_strides(meta::reduced_shape(shape, axes, true));
+  Shape order;
+  detail::SmallVector<Axis, 6> all;
+  for (int64_t number = 0; number < std::ssize(shape); ++number) {
+    order.push_back(number);
+    all.push_back(axis_of(program.inputs(), shape, number));
+    if (!meta::contains(axes, number))
+      all.back().strides[output_stream] = out_strides[number] * out_itemsize;
+  }
+  std::ranges::sort(order, {},
+                    [&](int64_t number) { return std::pair(-cost(all[number]), number); });
+
+  ReductionPlan plan;
+  for (const int64_t number : order) {
+    (meta::contains(axes, number) ? plan.reduced_outer : plan.kept_outer).push(all[number]);
+  }
+  plan.row = take_inner(plan.reduced_outer);
+  plan.column = plan.kept_outer.take_last();
+  const bool along_rows =
+      plan.column.size == 1 || (plan.row.size >= long_axis && cost(plan.row) < cost(plan.column));
+  if (!along_rows) plan.columns = std::min(plan.column.size, block);
+  // Each accumulator adds at most a few hundred terms in a row.
+  plan.rows = std::min(plan.row.size, std::max<int64_t>(8192 / plan.columns, 128));
+
+  const int64_t per_tile = plan.reduced_outer.count() * plan.row.size * plan.columns;
+  plan.segments = std::max<int64_t>(
+      1, std::min({wanted_tasks / plan.tiles(), plan.chunks(), per_tile / smallest_segment}));
+  return plan;
+}
+
+}  // namespace argand::plan

@@ -1,0 +1,166 @@
+"""Every row of the table, on every dtype and layout, forward and backward."""
+
+import functools
+import zlib
+
+import numpy as np
+import pytest
+import support
+from support import ALL, COMPLEX, INEXACT, INTEGER, REAL, stored, strided
+from table import ROWS
+
+import argand as ag
+from argand._core import operators
+from argand.testing import assert_close, gradcheck
+
+EXACT = [ag.bool, *INTEGER]
+# For each domain: the dtypes that it takes, and what the exact ones among them become.
+DOMAINS = {
+    "all": (ALL, None),
+    "numeric": (INTEGER + INEXACT, None),
+    "inexact": (ALL, ag.float32),
+    "floating": (EXACT + REAL, ag.float32),
+    "ordered": (EXACT + REAL, None),
+    "ordered_numeric": (INTEGER + REAL, None),
+    "integral": (EXACT, None),
+    "integer": (INTEGER, None),
+    "logical": (ALL, None),
+    "complex": (COMPLEX, None),
+}
+# Samplers have no reference value; test_random.py tests their distributions.
+SAMPLERS = {"rand", "randn"}
+LENGTHS = [1, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 32, 33, 65]
+
+
+def function_of(row):
+    namespace = filter(None, operators[row.op]["namespace"].split("."))
+    function = row.call or functools.reduce(getattr, [*namespace, row.op], ag)
+    return functools.partial(function, **row.kwargs)
+
+
+def dtypes_of(row):
+    return row.dtypes or DOMAINS[operators[row.op]["domain"]][0]
+
+
+def computed_dtype(row, dtype):
+    return (dtype in EXACT and DOMAINS[operators[row.op]["domain"]][1]) or dtype
+
+
+def result_dtype(rule, dtype):
+    if isinstance(rule, str):
+        return {"same": {}, "real": support.REAL_OF, "complex": support.COMPLEX_OF}[rule].get(
+            dtype, dtype
+        )
+    return rule(dtype) if callable(rule) else rule
+
+
+def make_inputs(row, dtype, shapes=None):
+    generator = np.random.default_rng(zlib.crc32(f"{row.op} {dtype.name}".encode()))
+    return [
+        support.random_tensor(generator, shape, given.dtype or dtype, given.low, given.high)
+        for given, shape in zip(
+            row.inputs, shapes or [given.shape for given in row.inputs], strict=True
+        )
+    ]
+
+
+def expectation(row, dtype, inputs):
+    """The reference's results, and the least size whose ULP is used."""
+    arrays = []
+    for x, given in zip(inputs, row.inputs, strict=True):
+        values = stored(x)
+        if x.dtype in INEXACT or (given.dtype is None and computed_dtype(row, dtype) in INEXACT):
+            values = values.astype(np.clongdouble if x.dtype in COMPLEX else np.longdouble)
+        arrays.append(values)
+    with np.errstate(all="ignore"):
+        results = row.reference(*arrays, **row.kwargs)
+        return results, row.floor(*arrays, **row.kwargs) if row.floor else 0
+
+
+def compare(row, dtype, actual, expected, floor, layout):
+    computed = computed_dtype(row, dtype)
+    if isinstance(actual, ag.Tensor):
+        actual, expected = [actual], [expected]
+    rules = row.result if isinstance(row.result, tuple) else [row.result] * len(actual)
+    for got, wanted, rule in zip(actual, map(np.asarray, expected), rules, strict=True):
+        assert got.dtype is result_dtype(rule, computed), layout
+        ulps, least = row.ulps, floor
+        if row.pointwise and computed in INEXACT:
+            # The reference is not exact either: it has 11 more bits than float64.
+            ulps = support.bound(operators[row.op]["accuracy"], computed, len(row.inputs)) + 2**-9
+        elif ulps and got.dtype in INEXACT:
+            least = np.maximum(floor, np.abs(wanted[np.isfinite(wanted)]).max(initial=0))
+        assert_close(got, wanted, ulps=ulps, floor=least, name=f"{row.op}, {layout}")
+
+
+def check(row, dtype, inputs, layout):
+    compare(row, dtype, function_of(row)(*inputs), *expectation(row, dtype, inputs), layout)
+
+
+def check_pointwise_layouts(row, dtype):
+    function, count = function_of(row), len(row.inputs)
+    inputs = make_inputs(row, dtype, [(72,)] * count)
+    expected, floor = expectation(row, dtype, inputs)
+    floor = np.broadcast_to(floor, (72,))
+    layouts = {f"length {n}": lambda x, n=n: x[72 - n :] for n in LENGTHS} | {
+        "0-D": lambda x: x[5],
+        "empty": lambda x: x[:0].reshape((3, 0)),
+        "reversed": lambda x: x[::-1],
+        "transposed": lambda x: x.reshape((8, 9)).T,
+        "sliced": lambda x: x.reshape((2, 4, 9))[:, ::2, 1:8],
+    }
+    for name, cut in layouts.items():
+        compare(row, dtype, function(*map(cut, inputs)), cut(expected), cut(floor), name)
+    repeated = [ag.broadcast_to(x, (9, 72)) for x in inputs]
+    compare(row, dtype, function(*repeated), np.broadcast_to(expected, (9, 72)), floor, "repeated")
+    if count > 1:
+        check(row, dtype, make_inputs(row, dtype, [(3, 1), (9,), ()][:count]), "broadcast")
+
+
+def cases(select):
+    seen = {}
+    for row in ROWS:
+        seen[row.op] = seen.get(row.op, -1) + 1
+        for dtype in ALL:
+            if select(row, dtype):
+                yield pytest.param(row, dtype, id=f"{row.op}-{seen[row.op]}-{dtype.name}")
+
+
+@pytest.mark.parametrize(("row", "dtype"), list(cases(lambda row, dtype: dtype in dtypes_of(row))))
+def test_forward(row, dtype):
+    if row.pointwise:
+        return check_pointwise_layouts(row, dtype)
+    inputs = make_inputs(row, dtype)
+    check(row, dtype, inputs, "contiguous")
+    check(row, dtype, [strided(x) for x in inputs], "strided")
+    repeated = [
+        ag.broadcast_to(x[:1], x.shape) if x.ndim and given.dtype is None else x
+        for x, given in zip(inputs, row.inputs, strict=True)
+    ]
+    check(row, dtype, repeated, "broadcast")
+
+
+@pytest.mark.parametrize(
+    ("row", "dtype"),
+    list(cases(lambda row, dtype: row.order and dtype in INEXACT and dtype in dtypes_of(row))),
+)
+def test_backward(row, dtype):
+    shapes = [(2, 3), (3,), (2, 1)][: len(row.inputs)] if row.pointwise else None
+    inputs = [strided(x) for x in make_inputs(row, dtype, shapes)]
+    # Higher derivatives are checked in the widest dtypes, which the others would only repeat.
+    order = row.order if dtype in (ag.float64, ag.complex128) else 1
+    gradcheck(function_of(row), inputs, order=order, name=row.op)
+
+
+@pytest.mark.parametrize(
+    ("row", "dtype"),
+    list(cases(lambda row, dtype: dtype not in DOMAINS[operators[row.op]["domain"]][0])),
+)
+def test_refuses_meaningless_dtypes(row, dtype):
+    with pytest.raises(TypeError, match=f"^{row.op}: {dtype.name} "):
+        function_of(row)(*make_inputs(row, dtype))
+
+
+def test_every_operator_has_a_row():
+    public = {name for name in operators if not name.startswith("_")}
+    assert public - SAMPLERS == {row.op for row in ROWS}
