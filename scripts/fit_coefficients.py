@@ -246,9 +246,16 @@ def gamma_fits() -> Iterator[Fit]:
 
 def tail_fit(name: str, doc: str, tail: Function, offset: float, high: float, size: Size) -> Fit:
     """`tail` is the function without its Gaussian factor."""
-    doc = f"{doc} + x R(x)) / (2 (x + {offset})) for x up to {high}"
+    scale = tail(mp.zero) * offset
+    doc = f"{doc} + x R(x)) {scale} / (x + {offset}) for x up to {high}"
     return Fit(
-        name, doc, lambda x: mp.log(2 * tail(x) * (x + offset)) / x, lambda x: x, 0, high, [size]
+        name,
+        doc,
+        lambda x: mp.log(tail(x) * (x + offset) / scale) / x,
+        lambda x: x,
+        0,
+        high,
+        [size],
     )
 
 
@@ -267,8 +274,8 @@ def special_fits() -> Iterator[Fit]:
     def erfcx(x: Real) -> Real:
         return mp.erfc(x) * mp.exp(x * x)
 
-    for high, size in (11, Size("_float", 5, 5)), (28, Size("", 12, 12)):
-        yield tail_fit("erfc", "erfc(x) = exp(-x^2", erfcx, 0.5, high, size)
+    for high, size in (11, Size("_float", 6, 5)), (28, Size("", 12, 12)):
+        yield tail_fit("erfc", "erfc(x) = exp(-x^2", erfcx, 0.625, high, size)
     for high, size in (15, Size("_float", 5, 5)), (39, Size("", 11, 11)):
         doc = "The normal tail beyond x = exp(-x^2 / 2"
         yield tail_fit("normal_tail", doc, lambda x: erfcx(x / mp.sqrt(2)) / 2, 1, high, size)

@@ -72,18 +72,22 @@ template <Real V> ARGAND_INLINE V softplus(V x, double beta, double threshold) {
 }
 
 // log(x / (1 - x)), with x first clipped to [eps, 1 - eps] unless eps is negative. It is computed
-// from the smaller of x and 1 - x, as log1p((1 - 2 s) / s). Error: 0.7 ULP.
+// from the smaller of x and 1 - x, in double as log1p((1 - 2 s) / s). Error: 1.1 ULP.
 template <Real V> ARGAND_INLINE V logit(V x, double eps) {
-  using N = Extended<V>;
   using W = Wide<V>;
   const W wide = widen(x);
   W small = smaller(1 - wide, wide);
   if (eps >= 0) small = larger(W(eps), small);
-  // The quotient of a subnormal would overflow.
-  const W boost = select(small < 0x1p-900, W(200), W(0));
-  const N log = extended_log1p(sum_as<N>(W(1), small * -2) / (small * power_of_two(boost)));
-  const W size = rounded(log + constant<N>(table::ln2) * boost);
-  return narrow<V>(flip_sign(-with_log_limits(-size, small), wide - 0.5));
+  W log;
+  if constexpr (Single<V>) {
+    log = extended_log(larger(small, W(0x1p-1022)) / (1 - small));
+  } else {
+    // The quotient of a subnormal would overflow.
+    const W boost = select(small < 0x1p-900, W(200), W(0));
+    const Pair<W> excess = exact_sum(W(1), small * -2) / (small * power_of_two(boost));
+    log = fma(boost, W(-table::ln2[0]), -extended_log1p(excess).hi);
+  }
+  return narrow<V>(copysign(W(1), wide - 0.5) * (0 - with_log_limits(log, small)));
 }
 
 template <Ordered V> ARGAND_PRIMITIVE V relu(V x) { return maximum(x, V(Element<V>(0))); }

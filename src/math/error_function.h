@@ -27,9 +27,9 @@ template <class V> struct Tail {
 };
 template <Real V, class Table>
 ARGAND_INLINE Tail<V> gaussian_tail(V x, Pair<V> exponent, V factor, V offset, const Table& shape) {
-  const V slope = rational(x, shape);
-  const V n = octaves_in(fma(x, slope, exponent.hi));
-  const V fraction = reduced_expm1(fma(x, slope, minus_octaves(exponent.hi, n, exponent.lo)));
+  const V bend = fma(x, rational(x, shape), exponent.lo);
+  const V n = octaves_in(exponent.hi + bend);
+  const V fraction = reduced_expm1(minus_octaves(exponent.hi, n, bend));
   const Pair<V> ratio = factor / exact_sum(x, offset);
   return {fma(ratio.hi, fraction, fma(ratio.lo, fraction, ratio.lo)) + ratio.hi, n - 1};
 }
@@ -37,7 +37,7 @@ ARGAND_INLINE Tail<V> gaussian_tail(V x, Pair<V> exponent, V factor, V offset, c
 // Error: 1.9 ULP in float, 2.5 in double.
 template <Real V> ARGAND_INLINE V erfc(V x) {
   const V size = smaller(by_precision<V>(11, 28), abs(x));
-  const Tail<V> tail = gaussian_tail(size, exact_product(-size, size), V(1), V(0.5),
+  const Tail<V> tail = gaussian_tail(size, exact_product(-size, size), V(1.25), V(0.625),
                                      pick<Single<V>>(table::erfc_float, table::erfc));
   const V upper = scale(tail.value, tail.exponent);
   return select(x < 0, 2 - upper, upper);

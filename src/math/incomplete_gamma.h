@@ -102,7 +102,7 @@ template <Double W> ARGAND_OUTLINE Pair<W> central_gamma(W a, Pair<W> deficit, W
   const N correction = flip_sign(sum, side) / (width * ordered_sum(W(1), after * inverse));
   const W capped = smaller(W(28), y.hi);
   const Scaled<N> bend = extended_exp(exact_product(capped, rational(capped, table::erfc)));
-  return times_exact(bend.value, power_of_two(bend.exponent - 2)) / (y + 0.5) + correction;
+  return bend.value * (power_of_two(bend.exponent) * 0.3125) / (y + 0.625) + correction;
 }
 
 template <Double W> ARGAND_OUTLINE W incomplete_gamma(W a, W x, bool upper) {

@@ -7,6 +7,7 @@
 #include "math/complex_exp_log.h"
 #include "math/complex_gamma.h"
 #include "math/complex_inverse.h"
+#include "math/derivatives.h"
 #include "math/error_function.h"
 #include "math/exp_log.h"
 #include "math/gamma.h"

@@ -41,10 +41,14 @@ template <Real V> ARGAND_OUTLINE V pow_anywhere(V x, V y) {
 
 // exp(y log(x)) in extended precision. Error: 0.55 ULP in float, 1 in double.
 template <Real V> ARGAND_INLINE V pow(V x, V y) {
+  // A square, and the first power in its derivative, are by far the most common.
+  const auto simple = (y == 2) | (y == 1);
+  const V product = x * select(y == 2, x, V(1));
+  if (all(simple)) return product;
   if (all((x > 0) & (x < infinity<V>()) & isfinite(y))) [[likely]] {
-    return positive_power(x, y);
+    return select(simple, product, positive_power(x, y));
   }
-  return pow_anywhere(x, y);
+  return select(simple, product, pow_anywhere(x, y));
 }
 
 // Wraps. A negative exponent gives the quotient 1 / x^-y, truncated: 0 unless x is 1 or -1.

@@ -87,6 +87,15 @@ template <class T> struct Vec {
   Native part[parts];
 
   Vec() = default;
+  #if defined(__AVX__) && !defined(__clang__)
+  // GCC copies a trivial struct in 16-byte pieces, and a load of the whole register then stalls.
+  ARGAND_PRIMITIVE Vec(const Vec& other) { *this = other; }
+  ARGAND_PRIMITIVE Vec& operator=(const Vec& other) {
+    part[0] = other.part[0];
+    if constexpr (parts == 2) part[1] = other.part[1];
+    return *this;
+  }
+#endif
   // Implicit only from constants that would not change the arithmetic of a scalar lane.
   template <class S>
     requires std::is_arithmetic_v<S>

@@ -1,0 +1,238 @@
+// Derivatives whose formula in other operators would cancel, overflow, cross a branch cut or fail
+// at zero. Each is a private operator whose own derivative closes over the same set.
+#pragma once
+
+#include "math/error_function.h"
+#include "math/incomplete_gamma.h"
+#include "math/power.h"
+
+namespace argand::math {
+
+// The derivative of tanh, as 4 e / (1 + e)^2 with e = exp(-2 |x|). Error: 4 ULP.
+template <Real V> ARGAND_INLINE V sech_squared(V x) {
+  const V e = exp(abs(x) * -2);
+  return e * 4 / fma(e, e + 2, V(1));
+}
+template <Real V> ARGAND_OUTLINE Complex<V> sech_squared(Complex<V> z) {
+  return narrow<V>(square(reciprocal(cosh(widen(z)))));
+}
+
+// The derivative of tan.
+template <Real V> ARGAND_INLINE V sec_squared(V x) {
+  const V slope = tan(x);
+  return fma(slope, slope, V(1));
+}
+template <Real V> ARGAND_INLINE Complex<V> sec_squared(Complex<V> z) {
+  return sech_squared(times_i(z));
+}
+
+// 1 / sqrt(1 - x^2), on the same side of its cuts as asin.
+template <Real V> ARGAND_INLINE V asin_slope(V x) { return rsqrt(fma(-x, x, V(1))); }
+template <Real V> ARGAND_OUTLINE Complex<V> asin_slope(Complex<V> z) {
+  using C = Complex<Wide<V>>;
+  const C w = widen(z);
+  return narrow<V>(multiply(rsqrt(C{1 - w.re, -w.im}), rsqrt(C{1 + w.re, w.im})));
+}
+
+// 1 / sqrt(1 + x^2).
+template <Real V> ARGAND_INLINE V asinh_slope(V x) {
+  return 1 / select(abs(x) > V(0x1p40), abs(x), root(fma(x, x, V(1))));
+}
+template <Real V> ARGAND_INLINE Complex<V> asinh_slope(Complex<V> z) {
+  return asin_slope(times_i(z));
+}
+
+// 1 / (1 + x^2).
+template <Real V> ARGAND_INLINE V atan_slope(V x) {
+  const V shrink = select(abs(x) > V(0x1p40), by_precision<V>(0x1p-64, 0x1p-512), V(1));
+  const V unit = shrink * shrink;
+  return shrink / fma(x * shrink, x * shrink, unit) * shrink;
+}
+template <Real V> ARGAND_OUTLINE Complex<V> atan_slope(Complex<V> z) {
+  using C = Complex<Wide<V>>;
+  const C w = widen(z);
+  return narrow<V>(divide(reciprocal(C{w.re, w.im + 1}), C{w.re, w.im - 1}));
+}
+
+// x / (x^2 + y^2), and 0 at the origin: the derivative of atan2(y, x) in y.
+template <Real V> ARGAND_INLINE V angle_slope(V x, V y) {
+  const Complex<V> z = {x, y};
+  return select(is_zero(z), V(0), reciprocal(z).re);
+}
+
+// y x^(y - 1), and 0 where y is 0.
+template <Real V> ARGAND_INLINE V pow_slope(V x, V y) {
+  const Pair<V> lowered = exact_sum(y, V(-1));
+  V result = y * pow(x, lowered.hi);
+  // The logarithm amplifies the rounding of y - 1.
+  const auto inexact = (abs(lowered.lo) > 0) & isfinite(result) & (result != 0) & isfinite(x);
+  if (any(inexact)) result = select(inexact, fma(lowered.lo * log(abs(x)), result, result), result);
+  return select(y == 0, V(0), result);
+}
+template <Real V> ARGAND_INLINE Complex<V> pow_slope(Complex<V> z, Complex<V> w) {
+  const Complex<V> result = multiply(w, pow(z, Complex<V>{w.re - 1, w.im}));
+  return select(is_zero(w), Complex<V>{V(0), V(0)}, result);
+}
+
+// exp(-rate x^2) with the square exact, for a rate that is a power of two or the negative of one.
+template <Real V> ARGAND_INLINE V gaussian(V x, double rate) {
+  const V size = smaller(V(100), abs(x));
+  const Pair<V> exponent = exact_product(size * V(-rate), size);
+  return exp(exponent.hi) * (1 + exponent.lo);
+}
+// The rate must be 1.
+template <Real V> ARGAND_OUTLINE Complex<V> gaussian(Complex<V> z, double /*rate*/) {
+  return narrow<V>(times_gaussian(Complex<Wide<V>>{Wide<V>(1), Wide<V>(0)}, widen(z)));
+}
+
+// The nth derivative of sinc, for n >= 1: its Taylor series near 0, and beyond that the recurrence
+// z f(n) = pi^(n - 1) sin(pi z + n pi / 2) - n f(n - 1), which is stable there.
+template <Real V> ARGAND_OUTLINE Complex<V> sinc_derivative(Complex<V> z, double order) {
+  using W = Wide<V>;
+  using C = Complex<W>;
+  const int n = int(clamp(order, 1.0, 100.0));
+  const C w = widen(z);
+  const C u = w * W(table::pi[0]);
+  const auto near = squared_modulus(u) < W(0.5 * (n + 1) * (n + 1));
+  C result = {W(0), W(0)};
+  if (any(near)) {
+    const C factor = -(u * u);
+    C term = (n % 2 == 0 ? C{W(1), W(0)} : u) * W((n + 1) / 2 % 2 == 0 ? 1 : -1);
+    for (int k = n % 2; k < 20 + 3 * n; k += 2) {
+      result = result + term * W(1.0 / (n + k + 1));
+      term = term * factor * W(1.0 / ((k + 1) * (k + 2)));
+    }
+  }
+  if (!all(near)) {
+    const auto turn = extended_sincos_pi<Pair<W>>(w.re);
+    const auto both =
+        extended_sinh_cosh(constant<Pair<W>>(table::pi) * smaller(W(1000), abs(w.im)));
+    const W sinh = flip_sign(both.sinh.hi, w.im);
+    C wave = {turn.sin.hi * both.cosh.hi, turn.cos.hi * sinh};
+    C next = {turn.cos.hi * both.cosh.hi, -turn.sin.hi * sinh};
+    const C inverse = reciprocal(w) * W(1 / table::pi[0]);
+    C far = wave * inverse;
+    for (int k = 1; k <= n; ++k) {
+      far = (next - far * W(k)) * inverse;
+      const C turned = -wave;
+      wave = next;
+      next = turned;
+    }
+    result = select(near, result,
+                    select(isinf(w.re) & isfinite(w.im), C{W(0), W(0)}, scale(far, both.exponent)));
+  }
+  for (int k = 0; k < n; ++k) result = result * W(table::pi[0]);
+  return narrow<V>(result);
+}
+template <Real V> ARGAND_INLINE V sinc_derivative(V x, double order) {
+  return sinc_derivative(Complex<V>{x, V(0)}, order).re;
+}
+
+// (2 k)! / (4^k k!^2), the mean of cos^(2 k).
+template <class T> ARGAND_INLINE T central_binomial(int k) {
+  T product = 1;
+  for (int j = 1; j <= k; ++j) product *= (j - 0.5) / j;
+  return product;
+}
+
+// The sum of a series of positive terms, each next(term, k) of the one before.
+template <Double W, class M, class Next>
+ARGAND_INLINE W positive_series(W term, M active, Next next) {
+  W sum = term;
+  for (int k = 0; k < 1000 && any(active); ++k) {
+    term = next(term, k);
+    sum = select(active, sum + term, sum);
+    active = active & (term > sum * 0x1p-56);
+  }
+  return sum;
+}
+
+// The nth derivative of i0, by its Taylor series.
+template <Real V> ARGAND_OUTLINE V i0_derivative(V x, double order) {
+  using W = Wide<V>;
+  const int n = int(clamp(order, 1.0, 100.0));
+  const int odd = n % 2;
+  const W size = widen(abs(x));
+  const W first = (odd != 0 ? size : W(1)) * central_binomial<double>((n + 1) / 2);
+  const V sum = narrow<V>(positive_series(first, size == size, [&](W term, int k) {
+    const double power = 2 * k + odd;
+    return term * (size * ((n + power + 1) / ((n + power + 2) * (power + 1) * (power + 2)))) * size;
+  }));
+  return odd != 0 ? flip_sign(sum, x) : select(isnan(x), x, sum);
+}
+
+// The nth derivative of i0e from the right, for x >= 0. It is Kummer's function
+// (-2)^n c(n) exp(-2 x) M(1/2, n + 1, 2 x), by its power series or its asymptotic one.
+template <Real V> ARGAND_OUTLINE V i0e_derivative(V x, double order) {
+  using W = Wide<V>;
+  const int n = int(clamp(order, 1.0, 50.0));
+  const W wide = widen(x);
+  const auto near = wide < 24 + 3 * n;
+  W small = exp(wide * -2) * positive_series(W(1), near, [&](W term, int k) {
+              return term * wide * ((2 * k + 1.0) / ((k + 1.0) * (k + n + 1)));
+            });
+  const W inverse = 1 / wide;
+  W large = rsqrt(wide) * 0.3989422804014327 /* 1 / sqrt(2 pi) */ *
+            positive_series(W(1), !near, [&](W term, int k) {
+              return term * inverse * ((k + 0.5) * (k + n + 0.5) / (2 * k + 2));
+            });
+  for (int k = 1; k <= n; ++k) {
+    small *= (1.0 - 2 * k) / k;
+    large *= inverse * (0.5 - k);
+  }
+  return narrow<V>(select(near, small, large));
+}
+
+// The nth derivative in a of f(a), which varies like the gamma density at x, from the polynomial
+// through 11 points. A first derivative is good to about 1e-13, and each further one loses 2
+// digits.
+template <Double W, class F> ARGAND_INLINE W shape_derivative(W a, W x, int n, F f) {
+  constexpr int reach = 5;
+  if (n > 2 * reach) return not_a_number<W>();
+  const W rate = abs(log(x) - log(a + 1)) + rsqrt(a + 1);
+  const W step = scale(W(1), exponent_of(smaller(a, 1 / rate)) - 4);
+  W sum(0);
+  for (int node = -reach; node <= reach; ++node) {
+    double basis[2 * reach + 1] = {1};
+    for (int other = -reach; other <= reach; ++other) {
+      if (other == node) continue;
+      for (int k = n; k >= 0; --k) {
+        basis[k] = ((k > 0 ? basis[k - 1] : 0) - other * basis[k]) / (node - other);
+      }
+    }
+    sum = fma(f(fma(step, W(node), a)), W(basis[n]), sum);
+  }
+  const auto flat = (x == 0) | isinf(x);
+  for (int k = 1; k <= n; ++k) sum = sum * k / step;
+  return select(flat, W(0), sum);
+}
+
+// x^(a - 1) exp(-x) / gamma(a), the derivative of gammainc in x.
+template <Double W> ARGAND_OUTLINE W gamma_density(W a, W x) {
+  const Pair<W> log =
+      log_gamma_weight(a, x, gamma_deficit(a, x)) + precise_log(extend(a)) - precise_log(extend(x));
+  const W inside = select(log.hi > -1000, narrow<W>(extended_exp(log)), W(0));
+  const W at_zero = select(a < 1, infinity<W>(), select(a == 1, a, W(0)));
+  const W result = select(x == 0, at_zero, select((a == 0) | isinf(a) | isinf(x), W(0), inside));
+  return select((a >= 0) & (x >= 0), result, not_a_number<W>());
+}
+// Its nth derivative in a.
+template <Real V> ARGAND_OUTLINE V gamma_density(V a, V x, double n) {
+  const Wide<V> at = widen(x);
+  const auto density = [&](Wide<V> shape) { return gamma_density(shape, at); };
+  return narrow<V>(n >= 1 ? shape_derivative(widen(a), at, int(smaller(n, 99.0)), density)
+                          : density(widen(a)));
+}
+
+// The nth derivative of gammainc in a, for n >= 1, taken from whichever of P and Q is smaller.
+template <Real V> ARGAND_OUTLINE V gammainc_shape_derivative(V a, V x, double n) {
+  using W = Wide<V>;
+  const W at = widen(x);
+  const auto lower = incomplete_gamma(widen(a), at, false) < 0.5;
+  return narrow<V>(shape_derivative(widen(a), at, int(smaller(n, 99.0)), [&](W shape) {
+    const W p = any(lower) ? incomplete_gamma(shape, at, false) : at;
+    return all(lower) ? p : select(lower, p, -incomplete_gamma(shape, at, true));
+  }));
+}
+
+}  // namespace argand::math
