@@ -4,10 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-
 from cells import Cell
 from libraries import NumPy
+from numpy.typing import NDArray
 
 SAMPLED_ELEMENTS = 4096
 

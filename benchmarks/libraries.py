@@ -7,9 +7,8 @@ from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-
 from cells import Cell, numpy_dtype
+from numpy.typing import NDArray
 
 Function = Callable[..., Any]
 

@@ -7,12 +7,11 @@ import sys
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from tqdm import tqdm
-
 import checking
 import libraries
 import report
 from cells import CELLS, Cell
+from tqdm import tqdm
 from worker import ROUND_SECONDS, Worker, usable_cpus
 
 
