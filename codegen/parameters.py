@@ -94,7 +94,7 @@ class Parameter:
 
 @dataclass(frozen=True)
 class Signature:
-    """The parameters; the first `positional_only` take no keyword, and only `positional` a position."""
+    """The parameters, with the counts of those before the `/` and before the `*`."""
 
     parameters: list[Parameter]
     positional_only: int

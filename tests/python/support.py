@@ -47,7 +47,7 @@ def stored(x):
 def random_tensor(generator, shape, dtype, low=-3.0, high=3.0):
     """Uniform values in [low, high]; a complex tensor's imaginary parts are in [-3, 3]."""
     if dtype is ag.bool:
-        return ag.asarray(generator.random(shape) < 0.5)
+        return ag.asarray((generator.random(shape) < 0.5) | (low > 0))
     if dtype in INTEGER:
         first = max(int(np.ceil(low)), 0) if dtype in UNSIGNED else int(np.ceil(low))
         values = generator.integers(first, max(int(high), first), shape, endpoint=True)

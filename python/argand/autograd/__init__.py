@@ -1,4 +1,4 @@
-"""Gradients. For a real loss L, `z.grad` is ∂L/∂Re z + i·∂L/∂Im z, so `z - lr * z.grad` descends."""
+"""Gradients. For a real loss L, `z.grad` is ∂L/∂Re z + i·∂L/∂Im z, as in PyTorch."""
 
 from .._core import is_grad_enabled
 from ._functional import grad, hessian, jacobian
