@@ -212,9 +212,10 @@ void Tensor::expect_dtype(DType expected) const {
 }
 
 Scalar Tensor::item() const {
-  if (size() != 1)
-    detail::fail<ValueError>("item: expected one element, but the shape is ", shape());
-  return Scalar::read(dtype(), raw_data());
+  return detail::as_operator("item", [&] {
+    if (size() != 1) detail::fail<ValueError>("expected one element, but the shape is ", shape());
+    return Scalar::read(dtype(), raw_data());
+  });
 }
 
 }  // namespace argand

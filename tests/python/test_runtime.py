@@ -1,0 +1,97 @@
+"""Threads, instruction sets, fork and the GIL."""
+
+import os
+import subprocess
+import sys
+import threading
+
+import numpy as np
+import pytest
+from support import INEXACT, dtype_id
+
+import argand as ag
+from argand._core import runnable_instruction_sets
+
+
+def run_python(*arguments, **environment):
+    return subprocess.run(
+        [sys.executable, *arguments],
+        env=os.environ | environment,
+        capture_output=True,
+        text=True,
+        timeout=120,
+    )
+
+
+@pytest.fixture
+def restore_threads():
+    count = ag.get_num_threads()
+    yield
+    ag.set_num_threads(count)
+
+
+@pytest.mark.parametrize("dtype", INEXACT, ids=dtype_id)
+@pytest.mark.usefixtures("restore_threads")
+def test_results_do_not_depend_on_the_thread_count(dtype):
+    def results(threads):
+        ag.set_num_threads(threads)
+        ag.seed(1)
+        x = ag.randn([3, 301, 257], dtype)
+        sums = [x.sum(axis) for axis in (None, 0, 1, 2, (0, 1), (0, 2))]
+        return [y.numpy().tobytes() for y in (x, ag.digamma(x), x.mT * 3, ag.bmm(x, x.mT), *sums)]
+
+    assert results(1) == results(2) == results(7)
+
+
+@pytest.mark.parametrize("isa", runnable_instruction_sets())
+def test_argand_isa_chooses_the_instruction_set(isa):
+    report = run_python("-m", "argand", ARGAND_ISA=isa, ARGAND_NUM_THREADS="3").stdout
+    assert f"instruction set: {isa} " in report
+    assert "threads: 3" in report
+
+
+@pytest.mark.parametrize("variable", ["ARGAND_ISA", "ARGAND_NUM_THREADS"])
+def test_a_wrong_setting_is_reported_on_import(variable):
+    result = run_python("-c", "import argand", **{variable: "many"})
+    assert f"ValueError: {variable}" in result.stderr
+    assert "'many'" in result.stderr
+
+
+def test_the_pool_works_after_fork():
+    code = """
+import os, argand as ag
+x = ag.ones([1 << 20])
+assert (x + x).sum().item() == 2 << 20
+if (child := os.fork()) == 0:
+    os._exit(0 if (x + x).sum().item() == 2 << 20 else 1)
+raise SystemExit(os.waitpid(child, 0)[1])
+"""
+    assert run_python("-c", code, ARGAND_NUM_THREADS="4").returncode == 0
+
+
+def test_a_long_kernel_releases_the_gil():
+    x = ag.rand([1 << 21], ag.complex128)
+    go, ran = threading.Event(), threading.Event()
+    interval = sys.getswitchinterval()
+    # The other thread can now run only while this one has given up the GIL of its own accord.
+    sys.setswitchinterval(1000)
+    try:
+        thread = threading.Thread(target=lambda: (go.wait(), ran.set()))
+        thread.start()
+        go.set()
+        released = any(ag.digamma(x) is not None and ran.is_set() for _ in range(50))
+    finally:
+        sys.setswitchinterval(interval)
+    thread.join()
+    assert released
+
+
+def test_a_table_holds_what_the_function_computes():
+    bits = np.arange(65536, dtype=np.uint16)
+    x = ag.asarray(bits.view(np.float16))
+    direct = ag.polygamma(x[::16], 11).numpy()
+    assert np.array_equal(ag.polygamma(x, 11).numpy()[::16], direct, equal_nan=True)
+
+
+def test_importing_does_not_import_numpy():
+    assert run_python("-c", "import sys, argand; sys.exit('numpy' in sys.modules)").returncode == 0
