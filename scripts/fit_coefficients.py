@@ -363,6 +363,7 @@ def constants() -> dict[str, Real]:
         "third": mp.one / 3,
         "log_pi": mp.log(mp.pi),
         "log_root_two_pi": mp.log(2 * mp.pi) / 2,
+        "inverse_root_two_pi": 1 / mp.sqrt(2 * mp.pi),
         "inverse_euler": 1 / mp.euler,
         "digamma_root": digamma_root(),
         "gelu_linear": mp.sqrt(8 / mp.pi),
@@ -403,7 +404,7 @@ def check_no_pole(fit: Fit, bottom: Sequence[Real]) -> str:
 
 HEADER = """\
 // Constants and coefficients, lowest degree first, as scripts/fit_coefficients.py prints them.
-// A table named _float runs in float lanes, and one named _rough in double lanes for a float result.
+// A _float table runs in float lanes, and a _rough one in double lanes for a float result.
 #pragma once
 
 #include "math/floating.h"

@@ -22,36 +22,45 @@ template <Real V> ARGAND_INLINE V times_logistic(V factor, V x, V x_lo) {
   return scale(fma(miss, inverse, quotient), select(x < 0, n, V(0)));
 }
 
-// Error: 1.6 ULP.
+// Error: 1.3 ULP.
 template <Real V> ARGAND_INLINE V sigmoid(V x) { return times_logistic(V(1), x, V(0)); }
 
-// x sigmoid(x). Error: 1.9 ULP.
+// x sigmoid(x). Error: 1.5 ULP.
 template <Real V> ARGAND_INLINE V silu(V x) {
   const V result = times_logistic(clamp(x, V(-800), V(64)), x, V(0));
   return break_tie_at_half(select(x > 64, x, copysign(result, x)), x, V(1));
 }
 
-// x (1 + tanh(u)) / 2 = x sigmoid(2 u), with u = sqrt(2 / pi) (x + 0.044715 x^3).
-template <Real V> ARGAND_INLINE V gelu_by_tanh(V x) {
+// sqrt(8 / pi) (x + 0.044715 x^3) in two words, since an exponential amplifies its error.
+template <Real V> ARGAND_INLINE Pair<V> gelu_cubic(V x) {
   using N = Extended<V>;
-  const V capped = clamp(x, V(-40), V(40));
-  const Wide<V> wide = widen(capped);
-  const N twice = (product_as<N>(wide, wide) * constant<N>(table::gelu_cubic) +
+  const Wide<V> wide = widen(x);
+  const N cubic = (product_as<N>(wide, wide) * constant<N>(table::gelu_cubic) +
                    constant<N>(table::gelu_linear)) *
                   wide;
-  const V hi = narrow<V>(twice);
-  return select(x > 40, x, times_logistic(capped, hi, narrow<V>(twice - widen(hi))));
+  const V hi = narrow<V>(cubic);
+  return {hi, narrow<V>(cubic - widen(hi))};
 }
 
-// x times the normal distribution function, which keeps its accuracy in the left tail.
+// x (1 + tanh(u / 2)) / 2 = x sigmoid(u), with u the cubic.
+template <Real V> ARGAND_INLINE V gelu_by_tanh(V x) {
+  const V capped = clamp(x, V(-40), V(40));
+  const Pair<V> u = gelu_cubic(capped);
+  return select(x > 40, x, times_logistic(capped, u.hi, u.lo));
+}
+
+// factor times the normal distribution's mass beyond x, for x from 0 to 15 in float, 39 in double.
+template <Real V> ARGAND_INLINE V normal_tail(V x, V factor) {
+  return gaussian_tail(x, exact_product(x * V(-0.5), x), factor, V(1),
+                       pick<Single<V>>(table::normal_tail_float, table::normal_tail));
+}
+
 template <Real V> ARGAND_INLINE V gelu_by_erf(V x) {
   const V size = smaller(by_precision<V>(15, 39), abs(x));
-  const Tail<V> tail = gaussian_tail(size, exact_product(size * V(-0.5), size), size, V(1),
-                                     pick<Single<V>>(table::normal_tail_float, table::normal_tail));
-  return larger(V(0), x) - scale(tail.value, tail.exponent);
+  return larger(V(0), x) - normal_tail(size, size);
 }
 
-// Error: 2 ULP in float, 3 in double.
+// Accurate in the left tail too. Error: 1.7 ULP in float, 2.5 in double.
 template <Real V> ARGAND_INLINE V gelu(V x, double approximate) {
   return break_tie_at_half(copysign(approximate != 0 ? gelu_by_tanh(x) : gelu_by_erf(x), x), x,
                            V(1));
@@ -140,14 +149,14 @@ template <Single V> ARGAND_INLINE V lerp(V x, V y, V w) {
   return select(w == 0, x, select(w == 1, y, sum));
 }
 template <Real V> ARGAND_OUTLINE Complex<V> lerp(Complex<V> x, Complex<V> y, Complex<V> w) {
-  using C = Complex<Pair<Wide<V>>>;
-  const C start = extend(widen(x));
-  const Complex<V> sum = narrow<V>((extend(widen(y)) - start) * extend(widen(w)) + start);
-  const auto usual = isfinite(sum) & !((w.im == 0) & ((w.re == 0) | (w.re == 1)));
-  if (all(usual)) return sum;
+  const auto start = extend(widen(x));
+  const auto sum = rounded((extend(widen(y)) - start) * extend(widen(w)) + start);
+  const auto at_end = (w.im == 0) & ((w.re == 0) | (w.re == 1));
+  const auto usual = mask_for<V>(isfinite(sum)) & !at_end;
+  if (all(usual)) return narrow<V>(sum);
   const Complex<V> along = {lerp(x.re, y.re, w.re), lerp(x.im, y.im, w.re)};
-  const Complex<V> across = times_i(y * V(0.5) - x * V(0.5)) * w.im * V(2);
-  return select(usual, sum, select(w.im == 0, along, along + across));
+  const Complex<V> quarter = multiply(y * V(0.25) - x * V(0.25), w) + x * V(0.25);
+  return select(usual, narrow<V>(sum), select(w.im == 0, along, quarter * V(4)));
 }
 
 }  // namespace argand::math

@@ -2,7 +2,8 @@
 // max(|result|, 1, |f(1 - z)|). complex64 computes as complex128.
 #pragma once
 
-#include "math/complex_exp_log.h"
+#include "math/complex_exp.h"
+#include "math/complex_log.h"
 #include "math/gamma.h"
 
 namespace argand::math {
@@ -52,14 +53,6 @@ template <Single V> ARGAND_INLINE Complex<V> digamma(Complex<V> z) {
   return narrow<V>(digamma(widen(z)));
 }
 
-// The principal logarithm of a finite, nonzero z.
-template <Double W> ARGAND_OUTLINE Complex<Pair<W>> extended_log(Complex<Pair<W>> z) {
-  const Scaled<Complex<Pair<W>>> split = normalize(Scaled<Complex<Pair<W>>>{z, W(0)});
-  const auto [re, im] = split.value;
-  return {times_exact(precise_log(re * re + im * im, split.exponent + split.exponent), 0.5),
-          flip_sign(upper_angle(abs(im), re), im.hi)};
-}
-
 // Results are carried times this, since their terms could overflow before the sum does.
 inline constexpr double lgamma_unit = 0x1p-12;
 
@@ -72,7 +65,7 @@ template <Double W> ARGAND_OUTLINE Complex<Pair<W>> shrunken_lgamma(Complex<Pair
   const C far = {z.re + select(small, W(8), W(0)), z.im};
   const Complex<W> inverse = inverse_of_large(rounded(far));
   const Complex<W> series = inverse * horner(inverse * inverse, table::lgamma_series);
-  const C log = extended_log(far);
+  const C log = precise_log(far);
   const C bulk = C{times_exact(far.re - 0.5, lgamma_unit), times_exact(far.im, lgamma_unit)} *
                  C{log.re - 1, log.im};
   C result = {
@@ -89,7 +82,7 @@ template <Double W> ARGAND_OUTLINE Complex<Pair<W>> shrunken_lgamma(Complex<Pair
       half_turns += select(above & (product.im.hi < 0), W(2), W(0));
     }
     product.im.hi += 0;
-    const C steps = extended_log(product);
+    const C steps = precise_log(product);
     const N turned = steps.im + constant<N>(table::pi) * half_turns;
     result = select(
         small, result - C{times_exact(steps.re, lgamma_unit), times_exact(turned, lgamma_unit)},
@@ -112,7 +105,7 @@ template <Double W> ARGAND_OUTLINE Complex<W> lgamma(Complex<W> z) {
     const W boost = select((offset == 0) & (y < 0x1p-900), W(200), W(0));
     const W two_pi(2 * table::pi[0]);
     const Complex<W> gap = -expm1(Complex<W>{y * power_of_two(boost) * -two_pi, offset * two_pi});
-    const C sine = extended_log(extend(gap));
+    const C sine = precise_log(extend(gap));
     const N pi = times_exact(constant<N>(table::pi), lgamma_unit);
     const N rest = times_exact(constant<N>(table::log_root_two_pi), 2) +
                    constant<N>(table::ln2) * boost - sine.re;

@@ -3,7 +3,7 @@
 // larger part: 0.75 in complex64, 1.5 in complex128.
 #pragma once
 
-#include "math/complex_exp_log.h"
+#include "math/complex_log.h"
 
 namespace argand::math {
 

@@ -2,6 +2,7 @@
 // at zero. Each is a private operator whose own derivative closes over the same set.
 #pragma once
 
+#include "math/activation.h"
 #include "math/error_function.h"
 #include "math/incomplete_gamma.h"
 #include "math/power.h"
@@ -83,6 +84,22 @@ template <Real V> ARGAND_INLINE V gaussian(V x, double rate) {
 // The rate must be 1.
 template <Real V> ARGAND_OUTLINE Complex<V> gaussian(Complex<V> z, double /*rate*/) {
   return narrow<V>(times_gaussian(Complex<Wide<V>>{Wide<V>(1), Wide<V>(0)}, widen(z)));
+}
+
+// The normal distribution function plus x times its density.
+template <Real V> ARGAND_INLINE V gelu_slope(V x) {
+  const V size = smaller(by_precision<V>(15, 39), abs(x));
+  const V tail =
+      size * gaussian(size, 0.5) * V(table::inverse_root_two_pi[0]) - normal_tail(size, V(1));
+  return select(x < 0, -tail, 1 + tail);
+}
+
+// s(u) (1 + x u' s(-u)), where s is the logistic function and u the cubic.
+template <Real V> ARGAND_INLINE V gelu_tanh_slope(V x) {
+  x = clamp(x, V(-40), V(40));
+  const Pair<V> u = gelu_cubic(x);
+  const V slope = fma(x * x, V(3 * table::gelu_cubic[0]), V(table::gelu_linear[0]));
+  return times_logistic(fma(x * slope, sigmoid(-u.hi), V(1)), u.hi, u.lo);
 }
 
 // The nth derivative of sinc, for n >= 1: its Taylor series near 0, and beyond that the recurrence
@@ -172,7 +189,7 @@ template <Real V> ARGAND_OUTLINE V i0e_derivative(V x, double order) {
               return term * wide * ((2 * k + 1.0) / ((k + 1.0) * (k + n + 1)));
             });
   const W inverse = 1 / wide;
-  W large = rsqrt(wide) * 0.3989422804014327 /* 1 / sqrt(2 pi) */ *
+  W large = rsqrt(wide) * table::inverse_root_two_pi[0] *
             positive_series(W(1), !near, [&](W term, int k) {
               return term * inverse * ((k + 0.5) * (k + n + 0.5) / (2 * k + 2));
             });

@@ -1,7 +1,8 @@
 // Powers, real, complex and integer, and their special cases under their own names.
 #pragma once
 
-#include "math/complex_exp_log.h"
+#include "math/complex_exp.h"
+#include "math/complex_log.h"
 
 namespace argand::math {
 
@@ -92,8 +93,13 @@ template <Real V> ARGAND_OUTLINE Complex<V> whole_power(Complex<V> z, V n) {
 template <Real V> ARGAND_OUTLINE Complex<V> general_power(Complex<V> z, Complex<V> w) {
   using N = Extended<V>;
   using W = Wide<V>;
-  Complex<N> log = upper_log(z);
-  log.im = flip_sign(log.im, widen(z.im));
+  Complex<N> log;
+  if constexpr (Paired<N>) {
+    log = precise_log(extend(z));
+  } else {
+    log = upper_log(z);
+    log.im = flip_sign(log.im, widen(z.im));
+  }
   const Complex<N> product = log * extend(w);
   const Scaled<N> size = extended_exp(product.re);
   const auto [sin, cos] = sincos_for<V>(leading(product.im));

@@ -94,14 +94,19 @@ ARGAND_INLINE V step_towards(V x, V y, Encode encode, Decode decode) {
 template <Real V> ARGAND_INLINE V nextafter(V x, V y) {
   return step_towards(x, y, [](V v) { return to_bits(v); }, [](Bits<V> b) { return from_bits(b); });
 }
-// For 16-bit values held in float lanes.
-template <Single V> ARGAND_INLINE V nextafter_float16(V x, V y) {
-  return step_towards(
-      x, y, [](V v) { return to_float16(v); }, [](Bits<V> b) { return from_float16(b); });
-}
-template <Single V> ARGAND_INLINE V nextafter_bfloat16(V x, V y) {
-  return step_towards(
-      x, y, [](V v) { return to_bfloat16(v); }, [](Bits<V> b) { return from_bfloat16(b); });
+// The same in the format with `digits` significant bits, which may be a 16-bit one held in float.
+template <Real V> ARGAND_INLINE V nextafter(V x, V y, double digits) {
+  if constexpr (Single<V>) {
+    if (digits == 11) {
+      return step_towards(
+          x, y, [](V v) { return to_float16(v); }, [](Bits<V> b) { return from_float16(b); });
+    }
+    if (digits == 8) {
+      return step_towards(
+          x, y, [](V v) { return to_bfloat16(v); }, [](Bits<V> b) { return from_bfloat16(b); });
+    }
+  }
+  return nextafter(x, y);
 }
 
 }  // namespace argand::math

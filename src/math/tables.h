@@ -1,6 +1,5 @@
 // Constants and coefficients, lowest degree first, as scripts/fit_coefficients.py prints them.
-// A table named _float runs in float lanes, and one named _rough in double lanes for a float
-// result.
+// A _float table runs in float lanes, and a _rough one in double lanes for a float result.
 #pragma once
 
 #include "math/floating.h"
@@ -15,6 +14,7 @@ ARGAND_TABLE double log10_e[] = {0.4342944819032518, 1.098319650216765e-17};
 ARGAND_TABLE double third[] = {0.3333333333333333, 1.850371707708594e-17};
 ARGAND_TABLE double log_pi[] = {1.1447298858494002, 1.0265951162707826e-17};
 ARGAND_TABLE double log_root_two_pi[] = {0.9189385332046728, -3.8782941580672414e-17};
+ARGAND_TABLE double inverse_root_two_pi[] = {0.3989422804014327, -2.49232720227773e-17};
 ARGAND_TABLE double inverse_euler[] = {1.7324547146006335, -2.053181991857422e-17};
 ARGAND_TABLE double digamma_root[] = {1.4616321449683622, 9.549995429965697e-17};
 ARGAND_TABLE double gelu_linear[] = {1.5957691216057308, -9.96930880911092e-17};

@@ -154,7 +154,7 @@ template <Real V> ARGAND_INLINE V sinc(V x) {
   const V size = abs(x);
   const N sine = extended_sincos_pi<N>(widen(size)).sin;
   const V result = narrow<V>(sine / (constant<N>(table::pi) * widen(size)));
-  return select(size < V(0x1p-40), V(1), select(size > V(0x1p53), V(0), result));
+  return select(size < V(0x1p-40), V(1), select(size > V(0x1p53), V(0), result + 0));
 }
 
 }  // namespace argand::math

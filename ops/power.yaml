@@ -1,0 +1,56 @@
+- op: square
+  args: (Tensor x, /)
+  doc: x * x.
+  domain: numeric
+  pointwise: math::square
+  accuracy: rounded
+  derivative: {x: 2 * (t * x)}
+
+- op: reciprocal
+  args: (Tensor x, /)
+  doc: 1 / x.
+  domain: inexact
+  pointwise: math::reciprocal
+  accuracy: rounded
+  in_place: true
+  derivative: {x: -t / x / x}
+
+- op: rsqrt
+  args: (Tensor x)
+  doc: 1 / sqrt(x).
+  domain: inexact
+  pointwise: math::rsqrt
+  accuracy: special
+  in_place: true
+  derivative: {x: -0.5 * t * rsqrt(x) / x}
+
+- op: hypot
+  args: (Operand x1, Operand x2, /)
+  doc: sqrt(x1 ** 2 + x2 ** 2), without overflow. Its gradient at the origin is 0.
+  domain: floating
+  pointwise: math::hypot
+  accuracy: elementary
+  derivative: {x1: "t * real(sign(complex(x1, x2)))", x2: "t * imag(sign(complex(x1, x2)))"}
+
+- op: pow
+  args: (Operand x1, Operand x2, /)
+  doc: >-
+    x1 to the power x2; the principal value if complex. An integer to a negative power is the
+    truncated quotient, so 0 unless x1 is 1 or -1.
+  domain: numeric
+  pointwise: math::pow
+  accuracy: elementary
+  in_place: true
+  derivative:
+    x1: t * _pow_slope(x1, x2)
+    x2: t * xlogy(out, where((x1 == 0) & (real(x2) >= 0), 1, x1))
+
+- op: _pow_slope
+  args: (Operand x1, Operand x2, /)
+  doc: x2 * x1 ** (x2 - 1), and 0 where x2 is 0.
+  domain: inexact
+  pointwise: math::pow_slope
+  accuracy: special
+  derivative:
+    x1: t * x2 * _pow_slope(x1, where((x1 == 0) & (x2 == 0), 0, x2 - 1))
+    x2: t * (pow(x1, x2 - 1) + xlogy(out, x1))

@@ -1,0 +1,3 @@
+"""Building blocks of neural networks."""
+
+from . import functional as functional
