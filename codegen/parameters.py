@@ -27,7 +27,7 @@ TYPES = {
     "Tensor[]": Type("tensor_list", "std::vector<Tensor>", "Sequence[Tensor]"),
     "Condition": Type("condition", "Tensor", "Tensor"),
     "Indices": Type("indices", "Tensor", "Tensor"),
-    "Scalar": Type("scalar", "Scalar", "complex"),
+    "Scalar": Type("scalar", "Scalar", "builtins.complex"),
     "int": Type("integer", "int64_t", "int", True),
     "float": Type("real", "double", "float", True),
     "bool": Type("flag", "bool", "bool", True),

@@ -284,7 +284,7 @@ def special_fits() -> Iterator[Fit]:
         x = mp.sqrt(-mp.expm1(-w))
         return (mp.erfinv(x) / x) ** 2
 
-    for high, size in (16, Size("_rough", 6, 5)), (36.1, Size("", 15, 14)):
+    for high, size in (16, Size("_rough", 6, 5)), (37, Size("", 15, 14)):
         yield Fit(
             "erfinv",
             f"erfinv(x) = x sqrt(pi / 4 + w (1 - R(w))) for w = -log(1 - x^2) up to {high}",

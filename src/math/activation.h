@@ -22,8 +22,17 @@ template <Real V> ARGAND_INLINE V times_logistic(V factor, V x, V x_lo) {
   return scale(fma(miss, inverse, quotient), select(x < 0, n, V(0)));
 }
 
-// Error: 1.3 ULP.
-template <Real V> ARGAND_INLINE V sigmoid(V x) { return times_logistic(V(1), x, V(0)); }
+// From exp(-|x|), which cannot overflow. Error: 1.5 ULP in float, which needs a Newton step for
+// that, and 2.8 in double.
+template <Real V> ARGAND_INLINE V sigmoid(V x) {
+  const V e = exp(-abs(x));
+  const V top = select(x < 0, e, V(1));
+  if constexpr (Single<V>) {
+    return rounded(top / ordered_sum(V(1), e));
+  } else {
+    return top / (1 + e);
+  }
+}
 
 // x sigmoid(x). Error: 1.5 ULP.
 template <Real V> ARGAND_INLINE V silu(V x) {

@@ -21,8 +21,10 @@ template <Real V> ARGAND_PRIMITIVE V sign(V x) {
   return select(abs(x) > 0, flip_sign(V(1), x), x + 0);
 }
 // NaN propagates.
-template <Real V> ARGAND_PRIMITIVE V maximum(V a, V b) { return select(a != a, a, larger(a, b)); }
-template <Real V> ARGAND_PRIMITIVE V minimum(V a, V b) { return select(a != a, a, smaller(a, b)); }
+template <Real V> ARGAND_PRIMITIVE V maximum(V a, V b) { return select(isnan(a), a, larger(a, b)); }
+template <Real V> ARGAND_PRIMITIVE V minimum(V a, V b) {
+  return select(isnan(a), a, smaller(a, b));
+}
 
 // Signed overflow is undefined, so the arithmetic is unsigned.
 template <Integer V> ARGAND_PRIMITIVE V add(V a, V b) {
@@ -202,13 +204,14 @@ template <Single V> ARGAND_INLINE V abs(Complex<V> z) {
   return select(isinf(z), infinity<V>(), convert<float>(root(squared_modulus(convert<double>(z)))));
 }
 
-// z / |z|: 0 at 0, the direction of an infinity, and NaN if either part is. Error: 2 ULP in double,
+// z / |z|: 0 at 0, the direction of an infinity, and NaN if either part is. Error: 3 ULP in double,
 // 0.71 in float.
 template <Real V> ARGAND_OUTLINE Complex<V> sign(Complex<V> z) {
   auto w = convert<double>(z);
   const auto usual = is_safe_square(squared_modulus(w));
   if (!all(usual)) {
     w = select(usual | isnan(w), w, split_exponent(direction_of(w)).value);
+    w = select(is_zero(w), decltype(w){Wide<V>(0), Wide<V>(0)}, w);
   }
   const auto size = root(larger(smallest_normal<Wide<V>>(), squared_modulus(w)));
   return convert<Element<V>>(decltype(w){w.re / size, w.im / size});

@@ -73,7 +73,7 @@ ARGAND_OUTLINE ShiftedExp<N> shifted_exp(Complex<Lead<N>> z, double shift) {
           exponent};
 }
 
-// Error: 1.5 ULP.
+// Error: 2 ULP.
 template <Real V> ARGAND_INLINE Complex<V> expm1(Complex<V> z) {
   using N = Extended<V>;
   const ShiftedExp<N> e = shifted_exp<N>(widen(z), -1);
@@ -83,7 +83,7 @@ template <Real V> ARGAND_INLINE Complex<V> expm1(Complex<V> z) {
   return all_finite(z) ? result : exp_limits(result, z, V(-1));
 }
 
-// exp(z) / (1 + exp(z)). Error: 1.5 ULP.
+// exp(z) / (1 + exp(z)). Error: 2 ULP.
 template <Real V> ARGAND_OUTLINE Complex<V> sigmoid(Complex<V> z) {
   using N = Extended<V>;
   using W = Wide<V>;
@@ -138,7 +138,7 @@ template <Real V> ARGAND_RARE Complex<V> tanh_limits(Complex<V> result, Complex<
 }
 
 // With t = expm1(2 x) and g = 4 (t + 1), tanh(z) = (t (t + 2) + i g sin y cos y) / (t^2 + g cos^2
-// y), where nothing cancels. Error: 1.5 ULP.
+// y), where nothing cancels. Error: 2 ULP.
 template <Real V> ARGAND_INLINE Complex<V> tanh(Complex<V> z) {
   using N = Extended<V>;
   using W = Wide<V>;
@@ -161,7 +161,7 @@ template <Real V> ARGAND_INLINE Complex<V> tanh(Complex<V> z) {
 }
 template <Real V> ARGAND_INLINE Complex<V> tan(Complex<V> z) { return over_i(tanh(times_i(z))); }
 
-// sin(pi z) / (pi z). Error: 1.5 ULP.
+// sin(pi z) / (pi z). Error: 2 ULP.
 template <Real V> ARGAND_OUTLINE Complex<V> sinc(Complex<V> z) {
   using N = Extended<V>;
   using C = Complex<N>;

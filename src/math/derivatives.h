@@ -171,7 +171,7 @@ template <Real V> ARGAND_OUTLINE V i0_derivative(V x, double order) {
   const int odd = n % 2;
   const W size = widen(abs(x));
   const W first = (odd != 0 ? size : W(1)) * central_binomial<double>((n + 1) / 2);
-  const V sum = narrow<V>(positive_series(first, size == size, [&](W term, int k) {
+  const V sum = narrow<V>(positive_series(first, !isnan(size), [&](W term, int k) {
     const double power = 2 * k + odd;
     return term * (size * ((n + power + 1) / ((n + power + 2) * (power + 1) * (power + 2)))) * size;
   }));
@@ -245,10 +245,10 @@ template <Real V> ARGAND_OUTLINE V gamma_density(V a, V x, double n) {
 template <Real V> ARGAND_OUTLINE V gammainc_shape_derivative(V a, V x, double n) {
   using W = Wide<V>;
   const W at = widen(x);
-  const auto lower = incomplete_gamma(widen(a), at, false) < 0.5;
+  const auto lower = incomplete_gamma<W>(widen(a), at, false) < 0.5;
   return narrow<V>(shape_derivative(widen(a), at, int(smaller(n, 99.0)), [&](W shape) {
-    const W p = any(lower) ? incomplete_gamma(shape, at, false) : at;
-    return all(lower) ? p : select(lower, p, -incomplete_gamma(shape, at, true));
+    const W p = any(lower) ? incomplete_gamma<W>(shape, at, false) : at;
+    return all(lower) ? p : select(lower, p, -incomplete_gamma<W>(shape, at, true));
   }));
 }
 

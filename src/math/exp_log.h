@@ -148,7 +148,8 @@ template <Double V> ARGAND_INLINE V log_of_octave(Octave<V> x) {
   return log_of_excess(x.significand - 1, x.exponent);
 }
 
-// A polynomial in float, and the series of atanh in double. Error: 0.9 ULP in float, 1.4 in double.
+// A polynomial in float, and the series of atanh in double. Error: 0.93 ULP in float, 1.4 in
+// double.
 template <Real V> ARGAND_INLINE V log(V x) {
   constexpr auto low = Element<V>(Single<V> ? 2.0 / 3 : root_half);
   if (all((x >= smallest_normal<V>()) & (x < infinity<V>()))) [[likely]] {
@@ -269,7 +270,7 @@ template <Single V> ARGAND_RARE V logaddexp_cancelling(V high, V low) {
 
 // max + log1p(exp(min - max)). Error: 1 ULP. Where a negative max cancels the second term, the
 // double result is good to 2^-55 |max|.
-template <Real V> ARGAND_OUTLINE V logaddexp(V x, V y) {
+template <Real V> ARGAND_INLINE V logaddexp(V x, V y) {
   const V high = larger(x, y);
   const V low = smaller(y, x);
   V result = logaddexp_of_sorted(high, low);
@@ -285,7 +286,7 @@ template <Real V> ARGAND_INLINE V xlogy(V x, V y) {
   const Extended<V> log = extended_log(extend(y));
   const V plain = x * with_log_limits(narrow<V>(log), y);
   const V result = select(isfinite(plain) & (plain != 0), narrow<V>(log * widen(x)), plain);
-  return select((x == 0) & (y == y), V(0), select(isnan(result), plain, result));
+  return select((x == 0) & !isnan(y), V(0), select(isnan(result), plain, result));
 }
 
 }  // namespace argand::math

@@ -45,6 +45,7 @@ template <Real V> ARGAND_PRIMITIVE V flip_sign(V x, V by) {
 }
 template <Real V> ARGAND_PRIMITIVE V copysign(V x, V y) { return flip_sign(abs(x), y); }
 template <Real V> ARGAND_PRIMITIVE auto signbit(V x) { return as_signed(to_bits(x)) < 0; }
+// NOLINTNEXTLINE(misc-redundant-expression)
 template <Real V> ARGAND_PRIMITIVE auto isnan(V x) { return x != x; }
 template <Real V> ARGAND_PRIMITIVE auto isinf(V x) { return abs(x) == infinity<V>(); }
 template <Real V> ARGAND_PRIMITIVE auto isfinite(V x) { return abs(x) < infinity<V>(); }

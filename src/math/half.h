@@ -2,7 +2,7 @@
 // 32-bit lane. Narrowing rounds to nearest even and keeps subnormals, infinities and NaNs.
 #pragma once
 
-#include "math/lane.h"
+#include "math/floating.h"
 
 namespace argand::math {
 
@@ -12,7 +12,7 @@ template <class U> ARGAND_INLINE Rebind<U, float> from_bfloat16(U bits) {
 
 template <Single V> ARGAND_INLINE Bits<V> to_bfloat16(V x) {
   const Bits<V> bits = bit_cast<u32>(x);
-  return select(x != x, bits | 0x400000U, bits + 0x7fffU + ((bits >> 16) & 1U)) >> 16;
+  return select(isnan(x), bits | 0x400000U, bits + 0x7fffU + ((bits >> 16) & 1U)) >> 16;
 }
 
 template <class U> ARGAND_INLINE Rebind<U, float> from_float16(U bits) {

@@ -1,6 +1,6 @@
 // The regularised incomplete gamma functions P(a, x) and Q(a, x) = 1 - P(a, x). Each region
-// computes the smaller of the two, in pairs of doubles whatever the lane type. The regions follow
-// Gil, Segura and Temme (2012). Error: 0.51 ULP in float, 4 in double.
+// computes the smaller of the two, with its logarithm in a pair of doubles whatever the lane type.
+// The regions follow Gil, Segura and Temme (2012). Error: 0.6 ULP in float, 2 in double.
 #pragma once
 
 #include "math/gamma.h"
@@ -42,29 +42,39 @@ template <Double W> ARGAND_INLINE Pair<W> log_gamma_weight(W a, W x, Pair<W> def
 }
 
 // The sum of x^k / ((a + 1) ... (a + k)), in the lanes that are active.
-template <Double W, class M> ARGAND_INLINE Pair<W> lower_gamma_series(W a, W x, M active) {
-  Pair<W> term = extend(W(1));
-  Pair<W> sum = term;
+template <ExtendedReal N, class M>
+ARGAND_INLINE N lower_gamma_series(Lead<N> a, Lead<N> x, M active) {
+  using W = Lead<N>;
+  N term = lift<N>(W(1));
+  N sum = term;
   for (int k = 1; k < 200 && any(active); ++k) {
-    term = term * (x / exact_sum(a, W(k)));
+    term = term * (x / sum_as<N>(a, W(k)));
     sum = select(active, sum + term, sum);
-    active = active & (term.hi > sum.hi * 0x1p-58);
+    active = active & (leading(term) > leading(sum) * (Paired<N> ? 0x1p-58 : 0x1p-32));
   }
   return sum;
 }
 
 // Legendre's continued fraction for Q / (a weight), from the bottom up, for x >= max(a, 1).
-template <Double W, class M> ARGAND_INLINE Pair<W> upper_gamma_fraction(W a, W x, M active) {
-  const W depth = select(active, 30 + 100 / x, W(0));
-  const Pair<W> gap = exact_sum(x, -a);
-  W tail(0);
-  for (int k = 130; k > 5; --k) {
+template <ExtendedReal N, class M>
+ARGAND_INLINE N upper_gamma_fraction(Lead<N> a, Lead<N> x, M active) {
+  using W = Lead<N>;
+  const W depth = select(active, Paired<N> ? 30 + 100 / x : 18 + 25 / x, W(0));
+  const N gap = sum_as<N>(x, -a);
+  // The deep levels are kept as top / bottom, so that no division waits for another.
+  W top(0);
+  W bottom(1);
+  for (int k = Paired<N> ? 130 : 43; k > 5; --k) {
     const auto started = depth >= k;
-    if (any(started)) tail = select(started, (a - k) * k / (gap.hi + (2 * k + 1) + tail), tail);
+    if (!any(started)) continue;
+    const W link = (a - k) * k / ((leading(gap) + (2 * k + 1)) * (leading(gap) + (2 * k - 1)));
+    const W next = bottom + top;
+    top = select(started, link, W(0)) * bottom;
+    bottom = next;
   }
-  Pair<W> top = extend(tail);
-  for (int k = 5; k > 0; --k) top = exact_sum(a, W(-k)) * W(k) / (gap + W(2 * k + 1) + top);
-  return inverse_of(gap + 1 + top);
+  N tail = lift<N>(top / bottom * (leading(gap) + 11));
+  for (int k = 5; k > 0; --k) tail = sum_as<N>(a, W(-k)) * W(k) / (gap + W(2 * k + 1) + tail);
+  return inverse_of(gap + 1 + tail);
 }
 
 // Q for a, x < 1, where P is close to 1: 1 - g - g a sum((-x)^k / (k! (a + k))), with
@@ -105,7 +115,9 @@ template <Double W> ARGAND_OUTLINE Pair<W> central_gamma(W a, Pair<W> deficit, W
   return bend.value * (power_of_two(bend.exponent) * 0.3125) / (y + 0.625) + correction;
 }
 
-template <Double W> ARGAND_OUTLINE W incomplete_gamma(W a, W x, bool upper) {
+// As accurate as a result in V needs.
+template <Real V> ARGAND_OUTLINE Wide<V> incomplete_gamma(Wide<V> a, Wide<V> x, bool upper) {
+  using W = Wide<V>;
   using N = Pair<W>;
   const auto inside = (a > 0) & (x > 0) & isfinite(a) & isfinite(x);
   const N deficit = gamma_deficit(a, x);
@@ -117,12 +129,14 @@ template <Double W> ARGAND_OUTLINE W incomplete_gamma(W a, W x, bool upper) {
   N factor = extend(W(0));
   N log = -deficit;
   if (!all(central)) log = select(central, log, log_gamma_weight(a, x, deficit));
-  if (any(by_series)) factor = lower_gamma_series(a, x, by_series);
+  if (any(by_series)) factor = factor + lower_gamma_series<Extended<V>>(a, x, by_series);
   W shift(0);
   if (any(by_fraction)) {
     shift = select(by_fraction & (a < 0x1p-500), W(-400), shift);
-    factor = select(by_fraction,
-                    upper_gamma_fraction(a, x, by_fraction) * (a * power_of_two(-shift)), factor);
+    factor = select(
+        by_fraction,
+        extend(a * power_of_two(-shift)) * upper_gamma_fraction<Extended<V>>(a, x, by_fraction),
+        factor);
   }
   if (any(central)) factor = select(central, central_gamma(a, deficit, x - a), factor);
   const Scaled<N> weight = extended_exp(log);
@@ -142,10 +156,10 @@ template <Double W> ARGAND_OUTLINE W incomplete_gamma(W a, W x, bool upper) {
 }
 
 template <Real V> ARGAND_INLINE V gammainc(V a, V x) {
-  return narrow<V>(incomplete_gamma(widen(a), widen(x), false));
+  return narrow<V>(incomplete_gamma<V>(widen(a), widen(x), false));
 }
 template <Real V> ARGAND_INLINE V gammaincc(V a, V x) {
-  return narrow<V>(incomplete_gamma(widen(a), widen(x), true));
+  return narrow<V>(incomplete_gamma<V>(widen(a), widen(x), true));
 }
 
 }  // namespace argand::math

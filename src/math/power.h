@@ -10,7 +10,7 @@ template <class V> ARGAND_INLINE V square(V x) { return multiply(x, x); }
 template <Real V> ARGAND_PRIMITIVE V reciprocal(V x) { return 1 / x; }
 template <Real V> ARGAND_INLINE Complex<V> reciprocal(Complex<V> z) {
   // This zero's sign makes the quotient conj(z) / |z|^2, signed zeros included.
-  return divide(Complex<V>{V(1), copysign(V(0), -(z.re * z.im))}, z);
+  return divide(Complex<V>{V(1), flip_sign(copysign(V(0), -z.re), z.im)}, z);
 }
 template <Real V> ARGAND_INLINE V hypot(V x, V y) { return abs(Complex<V>{x, y}); }
 
@@ -120,8 +120,8 @@ template <Real V> ARGAND_RARE Complex<V> power_limits(Complex<V> z, Complex<V> w
   return select(is_zero(z) & (w.re > 0), zero, exp(product));
 }
 
-// The principal value. Error: 1 ULP for a whole w up to 64 in size. Otherwise the exponent's
-// conditioning adds to it: 1 + |w log z| / 32 ULP in complex64, 3 + |w log z| in complex128.
+// The principal value. Error: 1 ULP for a whole w up to 64 in size. Otherwise it is 1 ULP in
+// complex64 and 3 in complex128, times the conditioning 1 + |w log z| / 4.
 template <Real V> ARGAND_INLINE Complex<V> pow(Complex<V> z, Complex<V> w) {
   const auto usual = isfinite(z) & isfinite(w) & !is_zero(z);
   const auto whole =

@@ -119,6 +119,7 @@ def test_limits(function, cases, dtype):
 
 
 COMPLEX_LIMITS = [
+    (ag.sign, complex(-0.0, -0.0), complex(0, 0)),
     (ag.tanh, complex(inf, 2), complex(1, 0)),
     (ag.expm1, complex(0, -0.0), complex(0, -0.0)),
     (ag.expm1, complex(inf, 0), complex(inf, 0)),
