@@ -35,3 +35,9 @@
   doc: A contiguous copy in another dtype. The engine gives the gradient x's dtype.
   composite: true
   backward: {x: grad}
+
+- op: _iota
+  args: (int count, DType dtype)
+  doc: The integers from 0 up to count, in a dtype of at least 32 bits.
+  infer_meta: true
+  kernel: iota_kernel()

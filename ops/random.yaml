@@ -9,16 +9,3 @@
   doc: Normal numbers of mean 0 and variance 1, of which each part of a complex number has half.
   infer_meta: random_meta(shape, dtype)
   kernel: randn_kernel()
-
-- op: _sample_dirichlet
-  args: (Tensor concentration, int[] shape=())
-  doc: Checks the concentration's values, and draws from its Dirichlet distribution.
-  domain: floating
-  composite: true
-
-- op: _dirichlet
-  args: (Tensor concentration, int[] shape)
-  doc: Dirichlet samples, for a concentration that is known to be valid.
-  domain: floating
-  infer_meta: true
-  kernel: dirichlet_kernel(concentration)

@@ -1,8 +1,20 @@
 - op: sum
   args: (Tensor x, /, *, int[]? axis=None, DType? dtype=None, bool keepdims=False)
-  doc: The sum, accumulated in 64-bit parts and rounded once. Integers and bool give int64 or uint64.
+  doc: The sum, accumulated pairwise in 64-bit totals. Integers and bool give int64 or uint64.
   composite: true
   backward: {x: "_unreduce(grad, x.shape, axis)"}
+
+- op: prod
+  args: (Tensor x, /, *, int[]? axis=None, DType? dtype=None, bool keepdims=False)
+  doc: The product, accumulated as sum is.
+  composite: true
+  backward: {x: "_prod_backward(grad, x, axis)"}
+
+- op: _prod_backward
+  args: (Tensor grad, Tensor x, int[]? axis)
+  doc: The gradient of prod. It divides by nothing, so zeros are no special case.
+  promotion: widest
+  composite: true
 
 - op: max
   args: (Tensor x, /, *, int[]? axis=None, bool keepdims=False)
@@ -17,6 +29,33 @@
   domain: ordered
   composite: true
   backward: {x: "_extremum_backward(grad, x, out, axis)"}
+
+- op: argmax
+  args: (Tensor x, /, *, int? axis=None, bool keepdims=False)
+  doc: The index of the first largest element, or of the first NaN; into the flattened x if no axis is given.
+  domain: ordered
+  composite: true
+
+- op: argmin
+  args: (Tensor x, /, *, int? axis=None, bool keepdims=False)
+  doc: The index of the first smallest element, or of the first NaN; into the flattened x if no axis is given.
+  domain: ordered
+  composite: true
+
+- op: all
+  args: (Tensor x, /, *, int[]? axis=None, bool keepdims=False)
+  doc: Whether every element is non-zero.
+  composite: true
+
+- op: any
+  args: (Tensor x, /, *, int[]? axis=None, bool keepdims=False)
+  doc: Whether some element is non-zero.
+  composite: true
+
+- op: count_nonzero
+  args: (Tensor x, /, *, int[]? axis=None, bool keepdims=False)
+  doc: How many elements are non-zero.
+  composite: true
 
 - op: _unreduce
   args: (Tensor x, int[] shape, int[]? axis)

@@ -15,6 +15,14 @@ class ARGAND_API Dirichlet {
   // Points on the simplex, of shape `shape` + batch + classes, with no gradient.
   Tensor sample(const Shape& shape = {}) const;
 
+  // These are differentiable. They compute in float64 and round once.
+  Tensor mean() const;
+  Tensor variance() const;
+  Tensor entropy() const;
+  Tensor log_prob(const Tensor& value) const;
+  Tensor prob(const Tensor& value) const;
+  Tensor kl_divergence(const Dirichlet& other) const;
+
  private:
   Tensor concentration_;
 };

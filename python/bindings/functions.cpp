@@ -28,8 +28,10 @@ size_t keyword_position(const Function& function, PyObject* keyword) {
     return std::ranges::find(parameters, name, &detail::Parameter::name) - parameters.begin();
   };
   size_t found = position(text);
-  if (found == parameters.size() && function.is_method && std::string_view(text) == "keepdim")
-    found = position("keepdims");
+  if (found == parameters.size() && function.is_method) {
+    if (std::string_view(text) == "keepdim") found = position("keepdims");
+    if (std::string_view(text) == "keepdims") found = position("keepdim");
+  }
   if (found == parameters.size()) fail<TypeError>("there is no parameter named '", text, "'");
   if (std::cmp_less(found, function.binding->positional_only))
     fail<TypeError>(text, " is given by position, not by name");

@@ -35,20 +35,38 @@ Evaluator::Evaluator(const plan::Program& program, const uint16_t* table)
       table_(table),
       steps_(program.steps()),
       lanes_(ARGAND_ACTIVE(lane_count)()) {
-  if (table) {
-    table_steps_[0] = steps_.front();
-    table_steps_[1] = {.kind = Step::cast, .dtype = steps_.back().dtype, .operand_count = 1};
-    steps_ = table_steps_;
-  }
+  const Loop shortcut = take_shortcut();
   for (const Step& step : steps_) {
-    Loop loop = nullptr;
-    if (step.kind == Step::apply) loop = pointwise_loop(step.op->id, step.operand_dtype);
-    if (step.kind == Step::cast)
-      loop = table ? look_up : ARGAND_ACTIVE(cast_loop)(steps_[step.operands[0]].dtype, step.dtype);
+    Loop loop = step.operand_count > 0 ? shortcut : nullptr;
+    if (!loop && step.kind == Step::apply) loop = pointwise_loop(step.op->id, step.operand_dtype);
+    if (!loop && step.kind == Step::cast)
+      loop = ARGAND_ACTIVE(cast_loop)(steps_[step.operands[0]].dtype, step.dtype);
     passes_ += loop != nullptr;
     registers_.push_back({loop, nullptr, nullptr, false});
   }
   assign_buffers();
+}
+
+// One operator between 16-bit loads and a 16-bit store may have one loop that does it all.
+Loop Evaluator::take_shortcut() {
+  const Step& last = steps_.back();
+  if (last.kind != Step::cast || itemsize(last.dtype) != 2) return nullptr;
+  Step step = steps_[last.operands[0]];
+  if (step.kind != Step::apply) return nullptr;
+  const Loop loop = table_ ? look_up : pointwise_loop(step.op->id, last.dtype);
+  if (!loop || step.dtype != step.operand_dtype) return nullptr;
+  for (int16_t k = 0; k < step.operand_count; ++k) {
+    const Step* source = &steps_[std::exchange(step.operands[k], k)];
+    // Casts between floats that are at least as wide change nothing.
+    while (source->kind == Step::cast && is_floating_point(source->dtype))
+      source = &steps_[source->operands[0]];
+    if (source->kind != Step::load || source->dtype != last.dtype) return nullptr;
+    short_steps_[k] = *source;
+  }
+  step.dtype = last.dtype;
+  short_steps_[step.operand_count] = step;
+  steps_ = {short_steps_, size_t{step.operand_count} + 1};
+  return loop;
 }
 
 void Evaluator::assign_buffers() {

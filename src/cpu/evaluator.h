@@ -47,6 +47,7 @@ class Evaluator {
     bool uniform;
   };
 
+  Loop take_shortcut();
   void assign_buffers();
   void load(const plan::Step& step, Register& target, const Block& block) const;
   void run(const plan::Step& step, Register& target, int64_t count, void* destination);
@@ -54,7 +55,7 @@ class Evaluator {
   const plan::Program& program_;
   const uint16_t* table_;
   std::span<const plan::Step> steps_;
-  plan::Step table_steps_[2];
+  plan::Step short_steps_[plan::max_operands + 1];
   detail::SmallVector<Register, 16> registers_;
   int passes_ = 0;
   int lanes_;

@@ -24,13 +24,24 @@ using Loop = void (*)(const LoopArguments& arguments, int64_t count);
 using AccumulateLoop = void (*)(void* totals, const void* data, int64_t rows, int64_t stride,
                                 int64_t columns);
 
+// out[r * stride + c] is the total of in[0 * stride + c] to in[r * stride + c]. They may be one
+// array.
+using ScanLoop = void (*)(void* out, const void* in, int64_t rows, int64_t stride, int64_t columns);
+// The most columns in one call.
+inline constexpr int64_t scan_columns = 512;
+
 ARGAND_PER_ISA(int lane_count())
 // From a compute dtype to any, or from a narrow dtype to the one that it computes in.
 ARGAND_PER_ISA(Loop cast_loop(DType from, DType to))
 // `dtype` is a compute dtype, and the totals have its accumulator_dtype.
 ARGAND_PER_ISA(AccumulateLoop accumulate_loop(plan::Reducer reducer, DType dtype))
+// The same across the other axis: totals[r] takes in all of row r.
+ARGAND_PER_ISA(AccumulateLoop fold_loop(plan::Reducer reducer, DType dtype))
+// For sums, products and maxima of inexact compute dtypes and 64-bit integers.
+ARGAND_PER_ISA(ScanLoop scan_loop(plan::Reducer reducer, DType dtype))
 
-// Generated from the schema. `dtype` is a compute dtype in the operator's domain.
+// Generated from the schema. There is one for each compute dtype in the operator's domain, and
+// basic arithmetic has one for the 16-bit floats; otherwise it is null.
 Loop pointwise_loop(int operator_id, DType dtype);
 
 }  // namespace argand::cpu

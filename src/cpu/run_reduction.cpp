@@ -25,7 +25,8 @@ class TileReducer {
               DType total_dtype)
       : plan_(plan),
         evaluator_(program),
-        accumulate_(ARGAND_ACTIVE(accumulate_loop)(reducer, program.steps().back().dtype)),
+        accumulate_((plan.folds ? ARGAND_ACTIVE(fold_loop) : ARGAND_ACTIVE(accumulate_loop))(
+            reducer, program.steps().back().dtype)),
         merge_(ARGAND_ACTIVE(accumulate_loop)(reducer, total_dtype)),
         value_size_(itemsize(program.steps().back().dtype)),
         total_size_(itemsize(total_dtype)),
@@ -68,7 +69,7 @@ class TileReducer {
   void choose_group() {
     group_ = columns_ >= wanted_totals ? 1 : max_lanes / std::gcd<int64_t>(columns_, max_lanes);
     if (group_ * columns_ < wanted_totals) group_ *= 2;
-    if (plan_.rows < group_) group_ = 1;
+    if (plan_.folds || plan_.rows < group_) group_ = 1;
   }
 
   void reduce(int64_t first, int64_t last, char* totals) {
@@ -90,6 +91,7 @@ class TileReducer {
                 columns_};
     if (chunk >= row_blocks_) plan_.reduced_outer.advance(block.offsets, chunk / row_blocks_);
     move_down(block, first);
+    if (plan_.folds) return fold_chunk(block, totals);
     if (source_ && block.is_dense(stream_, value_size_))
       return take_dense(source_ + block.offsets[stream_], block.rows, totals);
     if (source_ && group_ == 1 && plan_.column.strides[stream_] == value_size_) {
@@ -101,6 +103,28 @@ class TileReducer {
       block.rows = std::min(left, rows_together);
       take_dense(static_cast<const char*>(evaluator_.evaluate(block, nullptr)), block.rows, totals);
       move_down(block, block.rows);
+    }
+  }
+
+  // Sees the chunk transposed, so that each result's terms lie side by side.
+  void fold_chunk(const Block& chunk, char* totals) {
+    if (source_ && plan_.row.strides[stream_] == value_size_) {
+      return accumulate_(totals, source_ + chunk.offsets[stream_], columns_,
+                         plan_.column.strides[stream_] / value_size_, chunk.rows);
+    }
+    const int64_t length = std::min(chunk.rows, block_elements);
+    const int64_t together = block_elements / length;
+    for (int64_t column = 0; column < columns_; column += together) {
+      for (int64_t row = 0; row < chunk.rows; row += length) {
+        Block block{chunk.offsets, plan_.column, plan_.row, std::min(together, columns_ - column),
+                    std::min(length, chunk.rows - row)};
+        for (int stream = 0; stream < plan::max_inputs; ++stream) {
+          block.offsets[stream] +=
+              column * plan_.column.strides[stream] + row * plan_.row.strides[stream];
+        }
+        accumulate_(totals + column * total_size_, evaluator_.evaluate(block, nullptr), block.rows,
+                    block.columns, block.columns);
+      }
     }
   }
 

@@ -1,64 +1,156 @@
-// Sums, products and extrema.
+// Sums, products, extrema and their places, and tests of truth.
+#include "ops/reductions.h"
+
+#include <numeric>
+
 #include "core/fail.h"
 #include "generated/composites.h"
-#include "meta/promotion.h"
 #include "ops/execute.h"
+#include "ops/fused.h"
 
 namespace argand::ops {
 
+using plan::Program;
 using plan::Reducer;
+using plan::Term;
 
 namespace {
 
 Tensor reduce(Reducer reducer, const Tensor& x, const std::optional<Shape>& axis, bool keepdims,
               DType dtype) {
-  const meta::AxisSet axes = meta::normalize_axes(axis, x.ndim());
-  const bool needs_elements = reducer == Reducer::maximum || reducer == Reducer::minimum;
-  if (needs_elements && meta::reduced_count(x.shape(), axes) == 0) {
-    detail::fail<ValueError>("there are no elements to choose from: x is ", x.shape());
-  }
-  plan::Program program;
-  return run_reduction(program, program.input(x), {reducer, axes},
-                       meta::reduced_shape(x.shape(), axes, keepdims), dtype);
+  const Along along(x.shape(), axis);
+  Program program;
+  const Term value = program.input(x);
+  const Term term = is_inexact(dtype) ? program.convert(value, dtype) : value;
+  return run_reduction(program, term, {reducer, along.axes()}, along.result(keepdims), dtype);
 }
 
-// The standard casts x to `dtype` first. That changes nothing where `dtype` holds x's values.
-Tensor accumulate(Reducer reducer, const Tensor& x, const std::optional<Shape>& axis,
-                  std::optional<DType> dtype, bool keepdims) {
-  if (!dtype)
-    dtype = is_inexact(x.dtype()) ? x.dtype() : plan::accumulator_dtype(reducer, x.dtype());
-  const bool widens = *dtype == x.dtype() || (is_integer(*dtype) && !is_inexact(x.dtype())) ||
-                      (is_inexact(x.dtype()) && promote_types(*dtype, x.dtype()) == *dtype);
-  return reduce(reducer, widens ? x : _cast(x, *dtype), axis, keepdims, *dtype);
+Tensor reduce_truth(Reducer reducer, const Tensor& x, const std::optional<Shape>& axis,
+                    bool keepdims, DType dtype) {
+  const Along along(x.shape(), axis);
+  Program program;
+  const Term truth = program.convert(program.input(x), DType::boolean);
+  return run_reduction(program, truth, {reducer, along.axes()}, along.result(keepdims), dtype);
+}
+
+Tensor extremum(Reducer reducer, const Tensor& x, const std::optional<Shape>& axis, bool keepdims) {
+  if (Along(x.shape(), axis).count() == 0) {
+    detail::fail<ValueError>("there are no elements to choose from: x is ", x.shape());
+  }
+  return reduce(reducer, x, axis, keepdims, x.dtype());
+}
+
+// An extremum is NaN if any element is, and then the NaNs are the chosen ones.
+Term is_chosen(const Term& x, const Term& extreme) {
+  return is_inexact(x.dtype()) ? logical_or(equal(x, extreme), isnan(x)) : equal(x, extreme);
+}
+
+// The least position among the chosen elements.
+Tensor place_of(Reducer reducer, const Tensor& x, std::optional<int64_t> axis, bool keepdims) {
+  const std::optional<Shape> axes = axis ? std::optional(Shape{*axis}) : std::nullopt;
+  const Along along(x.shape(), axes);
+  const Tensor extreme = extremum(reducer, x, axes, true);
+  Shape shape = x.shape();
+  for (int64_t i = 0; i < x.ndim(); ++i) shape[i] = meta::contains(along.axes(), i) ? shape[i] : 1;
+  const DType dtype = along.count() <= INT32_MAX ? DType::int32 : DType::int64;
+  const Tensor positions = _reshape(_iota(along.count(), dtype), shape);
+  Program program;
+  const Term chosen = is_chosen(program.input(x), program.input(extreme));
+  const Term place = where(chosen, program.input(positions), along.count());
+  return run_reduction(program, place, {Reducer::minimum, along.axes()}, along.result(keepdims),
+                       DType::int64);
 }
 
 }  // namespace
 
+DType total_dtype(DType given, std::optional<DType> wanted) {
+  return wanted.value_or(is_inexact(given) ? given : plan::accumulator_dtype(Reducer::sum, given));
+}
+
+Tensor cast_for_total(const Tensor& x, DType dtype) {
+  // Integers wrap alike before and after a sum or product.
+  const bool keeps_values = is_inexact(x.dtype())
+                                ? promote_types(dtype, x.dtype()) == dtype
+                                : is_integer(dtype) && is_unsigned(dtype) == is_unsigned(x.dtype());
+  return keeps_values ? x : _cast(x, dtype);
+}
+
+Index on_axis(int64_t axis, int64_t rank, const IndexItem& item) {
+  Index key(meta::normalize_axis(axis, rank), Slice());
+  key.push_back(item);
+  return key;
+}
+
 Tensor sum_composite(const Tensor& x, const std::optional<Shape>& axis, std::optional<DType> dtype,
                      bool keepdims) {
-  return accumulate(Reducer::sum, x, axis, dtype, keepdims);
+  const DType total = total_dtype(x.dtype(), dtype);
+  return reduce(Reducer::sum, cast_for_total(x, total), axis, keepdims, total);
+}
+
+Tensor prod_composite(const Tensor& x, const std::optional<Shape>& axis, std::optional<DType> dtype,
+                      bool keepdims) {
+  const DType total = total_dtype(x.dtype(), dtype);
+  return reduce(Reducer::product, cast_for_total(x, total), axis, keepdims, total);
 }
 
 Tensor max_composite(const Tensor& x, const std::optional<Shape>& axis, bool keepdims) {
-  return reduce(Reducer::maximum, x, axis, keepdims, x.dtype());
+  return extremum(Reducer::maximum, x, axis, keepdims);
 }
 
 Tensor min_composite(const Tensor& x, const std::optional<Shape>& axis, bool keepdims) {
-  return reduce(Reducer::minimum, x, axis, keepdims, x.dtype());
+  return extremum(Reducer::minimum, x, axis, keepdims);
+}
+
+Tensor argmax_composite(const Tensor& x, std::optional<int64_t> axis, bool keepdims) {
+  return place_of(Reducer::maximum, x, axis, keepdims);
+}
+
+Tensor argmin_composite(const Tensor& x, std::optional<int64_t> axis, bool keepdims) {
+  return place_of(Reducer::minimum, x, axis, keepdims);
+}
+
+Tensor all_composite(const Tensor& x, const std::optional<Shape>& axis, bool keepdims) {
+  return reduce_truth(Reducer::minimum, x, axis, keepdims, DType::boolean);
+}
+
+Tensor any_composite(const Tensor& x, const std::optional<Shape>& axis, bool keepdims) {
+  return reduce_truth(Reducer::maximum, x, axis, keepdims, DType::boolean);
+}
+
+Tensor count_nonzero_composite(const Tensor& x, const std::optional<Shape>& axis, bool keepdims) {
+  return reduce_truth(Reducer::sum, x, axis, keepdims, DType::int64);
 }
 
 Tensor unreduce_composite(const Tensor& x, const Shape& shape, const std::optional<Shape>& axis) {
-  return broadcast_to(
-      _reshape(x, meta::reduced_shape(shape, meta::normalize_axes(axis, std::ssize(shape)), true)),
-      shape);
+  return broadcast_to(_reshape(x, Along(shape, axis).kept()), shape);
 }
 
 Tensor extremum_backward_composite(const Tensor& grad, const Tensor& x, const Tensor& out,
                                    const std::optional<Shape>& axis) {
-  const Shape kept = meta::reduced_shape(x.shape(), meta::normalize_axes(axis, x.ndim()), true);
-  const Tensor chosen = where(equal(x, _reshape(out, kept)), true, not_equal(x, x));
-  const Tensor ties = sum(chosen, axis, std::nullopt, true);
-  return where(chosen, divide(_reshape(grad, kept), ties), 0);
+  const Shape kept = Along(x.shape(), axis).kept();
+  Program marks;
+  const Tensor chosen =
+      run(marks, is_chosen(marks.input(x), marks.input(_reshape(out, kept))), DType::boolean);
+  return where(chosen, divide(_reshape(grad, kept), count_nonzero(chosen, axis, true)), 0);
+}
+
+// Each element gets the product of those before it and those after it.
+Tensor prod_backward_composite(const Tensor& grad, const Tensor& x,
+                               const std::optional<Shape>& axis) {
+  const Along along(x.shape(), axis);
+  if (x.size() == 0) return zeros(x.shape(), x.dtype(), x.device());
+  Shape order = x.shape();
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {},
+                    [&](int64_t i) { return std::pair(meta::contains(along.axes(), i), i); });
+  const Tensor arranged = permute_dims(x, order);
+  const Tensor rows = _reshape(arranged, {-1, along.count()});
+  const auto before = [](const Tensor& values) {
+    return _shifted(_running_product(values, 1), 1, 1);
+  };
+  const Tensor others = multiply(before(rows), _reversed(before(_reversed(rows, 1)), 1));
+  return multiply(_reshape(grad, along.kept()),
+                  conj(_unpermute(_reshape(others, arranged.shape()), order)));
 }
 
 }  // namespace argand::ops

@@ -7,7 +7,7 @@ namespace argand::plan {
 namespace {
 
 // A shorter reduced axis leaves too little to vectorise along.
-constexpr int64_t long_axis = 48;
+constexpr int64_t long_axis = 8;
 constexpr int64_t wanted_tasks = 16;
 constexpr int64_t smallest_segment = 32768;
 
@@ -59,11 +59,17 @@ ReductionPlan plan_reduction(const Program& program, meta::AxisSet axes, int64_t
   }
   plan.row = take_inner(plan.reduced_outer);
   plan.column = plan.kept_outer.take_last();
-  const bool along_rows =
+  plan.folds =
       plan.column.size == 1 || (plan.row.size >= long_axis && cost(plan.row) < cost(plan.column));
-  if (!along_rows) plan.columns = std::min(plan.column.size, block);
-  // Each accumulator adds at most a few hundred terms in a row.
-  plan.rows = std::min(plan.row.size, std::max<int64_t>(8192 / plan.columns, 128));
+  // Either way, each total adds at most a few dozen groups of terms in a row.
+  if (plan.folds) {
+    plan.rows = std::min<int64_t>(plan.row.size, 2048);
+    plan.columns =
+        std::clamp<int64_t>(smallest_segment / plan.row.size, 1, std::min(plan.column.size, block));
+  } else {
+    plan.columns = std::min(plan.column.size, block);
+    plan.rows = std::min(plan.row.size, std::max<int64_t>(4096 / plan.columns, 128));
+  }
 
   const int64_t per_tile = plan.reduced_outer.count() * plan.row.size * plan.columns;
   plan.segments = std::max<int64_t>(

@@ -25,6 +25,8 @@ struct ReductionPlan {
   Axes reduced_outer;
   Axis row;
   int64_t rows = 1;
+  // Whether vectors run along the reduced axis, which is the denser one, or else across the tile.
+  bool folds = false;
   // Each tile's chunks form this many runs, which threads may take separately.
   int64_t segments = 1;
 

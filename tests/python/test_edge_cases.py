@@ -1,6 +1,6 @@
 """Small inputs for kinds of fault that users of other libraries have met.
 
-Each line of edge_cases.jsonl has an `op`, a `dtype`, `args` and `kwargs`, and then `expect` with the
+Each line of edge_cases.jsonl has an `op`, a `dtype`, `args` and `kwargs`, and `expect` with the
 allowed `ulps`; 0 compares the signs of zeros too. With `grad`, `expect` is the gradient of the sum
 of the real part for the first argument. The values are from mpmath, C99 Annex G and the Array API.
 """

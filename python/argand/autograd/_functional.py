@@ -12,7 +12,7 @@ Tensors = Tensor | Sequence[Tensor]
 
 
 def _listed(caller: str, name: str, tensors: Tensors) -> list[Tensor]:
-    listed = list(tensors) if isinstance(tensors, list | tuple) else [tensors]
+    listed: list[Any] = list(tensors) if isinstance(tensors, list | tuple) else [tensors]
     for item in listed:
         if not isinstance(item, Tensor):
             raise TypeError(f"{caller}: {name} must hold tensors, not {type(item).__name__}")

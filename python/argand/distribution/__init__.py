@@ -1,5 +1,5 @@
 """Probability distributions."""
 
-from ._dirichlet import Dirichlet
+from ._dirichlet import Dirichlet, kl_divergence
 
-__all__ = ["Dirichlet"]
+__all__ = ["Dirichlet", "kl_divergence"]

@@ -76,7 +76,7 @@ def ulp_error(
     got, wanted = np.broadcast_arrays(widened(actual), widened(expected))
     if not is_inexact(kind):
         return np.asarray(np.abs(got - wanted), dtype=np.float64)
-    info = ml_dtypes.finfo(part_name(kind))
+    info = ml_dtypes.finfo(part_name(kind))  # type: ignore[no-untyped-call]
     with np.errstate(all="ignore"):
         overflow = np.ldexp(np.longdouble(1), info.maxexp)
         size = np.maximum(widened(floor), float(info.smallest_normal))

@@ -15,6 +15,8 @@ Function = Callable[..., Tensor | Sequence[Tensor]]
 
 RELATIVE_STEP = 1e-5
 WIDE_TOLERANCE = 1e-6
+# What the differences can show where terms of about 1 cancel to a gradient of 0.
+ROUNDING_NOISE = 1e-10
 # In ULPs of the larger of the element and the gradient's root mean square.
 NARROW_ULPS = {"float16": 8, "bfloat16": 8, "float32": 64, "float64": 64}
 
@@ -101,9 +103,10 @@ class _Differences:
         numeric = np.zeros_like(analytic)
         excess = np.zeros(x.shape)
         for index in np.ndindex(*x.shape):
-            allowed = tolerance * max(abs(analytic[index]), typical)
+            allowed = tolerance * max(abs(complex(analytic[index])), float(typical))
+            allowed += ROUNDING_NOISE / max(abs(complex(values[index])), 1)
             for direction in (1, 1j) if is_complex(x.dtype) else (1,):
-                claimed = (analytic[index] / direction).real
+                claimed = complex(analytic[index] / direction).real
                 best = (np.inf, np.nan)
                 for step in _steps(values[index], (values[index] / direction).real):
                     slope = self.slope(values, index, step * direction)
@@ -111,7 +114,7 @@ class _Differences:
                         best = (error, slope)
                     if error <= 1:
                         break
-                excess[index] = max(excess[index], best[0])
+                excess[index] = np.maximum(excess[index], best[0])
                 numeric[index] += best[1] * direction
         if np.any(excess > 1):
             raise AssertionError(report(name, x.dtype, analytic, numeric, excess))
@@ -166,6 +169,9 @@ def gradcheck(
                 raise AssertionError(f"{label}: it is {got.dtype.name}, not {x.dtype.name}")
             values = gradient.numpy()
             size = np.sqrt(np.mean(np.abs(values) ** 2)) if values.size else 0
+            natural = 1 / max(np.abs(x.numpy()).max(initial=0), 1)
+            if size < ROUNDING_NOISE * natural:
+                size = natural
             if rtol is None:
                 assert_close(
                     got, values, ulps=NARROW_ULPS[part_name(x.dtype)], floor=size, name=label

@@ -47,8 +47,8 @@ Names = str | Sequence[str]
 
 def _values(array: Any) -> Array:
     """A uint16 array stands for bfloat16 bits."""
-    array = np.asarray(array)
-    return array.view(ml_dtypes.bfloat16) if array.dtype == np.uint16 else array
+    values: Array = np.asarray(array)
+    return values.view(ml_dtypes.bfloat16) if values.dtype == np.uint16 else values
 
 
 def _named(name: str, value: Any) -> list[tuple[str, Array]]:

@@ -40,9 +40,11 @@ template <class Function, class Out, class... In> struct PointwiseLoop {
 template <class T> using ComplexType = detail::ElementType<detail::complex_dtype(dtype_of<T>)>;
 
 // Function::Loop<T> is its PointwiseLoop, and Function::kinds the kinds of dtype that it takes.
+// A Function::cheap one has loops on 16-bit floats too: separate conversions would double its time.
 template <class Function> Loop loop_for(DType dtype) {
   return detail::visit_dtype(dtype, []<class T>() -> Loop {
-    if constexpr (detail::is_compute_type<T> &&
+    constexpr bool direct = Function::cheap && is_floating_point(dtype_of<T>);
+    if constexpr ((detail::is_compute_type<T> || direct) &&
                   (Function::kinds & detail::kind_of(dtype_of<T>)) != 0) {
       return Function::template Loop<T>::run;
     } else {

@@ -1,0 +1,15 @@
+// Kernels that make tensors.
+#include "generated/cpu.h"
+
+namespace argand::cpu {
+
+void iota_kernel(const DeviceContext& /*context*/, const Tensor& out) {
+  detail::visit_dtype(out.dtype(), [&]<class T>() {
+    if constexpr (std::is_arithmetic_v<T> && sizeof(T) >= 4) {
+      T* values = out.data<T>();
+      for (int64_t i = 0, count = out.size(); i < count; ++i) values[i] = static_cast<T>(i);
+    }
+  });
+}
+
+}  // namespace argand::cpu

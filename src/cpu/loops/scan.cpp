@@ -1,0 +1,141 @@
+// The inner loops of running totals.
+#include "cpu/loops/reducers.h"
+
+namespace argand::cpu::ARGAND_ISA {
+namespace {
+
+// A sum restarts after this many additions and joins a compensated carry, so its error does not
+// grow with the length.
+constexpr int64_t additions_in_a_block = 32;
+
+// Kahan's summation, except that an infinity has no rounding error.
+ARGAND_PRIMITIVE void add_to_carry(double& carry, double& error, double term) {
+  const double corrected = term - error;
+  const double sum = carry + corrected;
+  error = (sum - carry) - corrected;
+  error = __builtin_isfinite(error) ? error : 0;
+  carry = sum;
+}
+
+template <class T, class Sum> ARGAND_PRIMITIVE void write_total(T* to, Sum total) {
+  if constexpr (detail::is_complex_type<T>) {
+    *to = {static_cast<detail::RealType<T>>(total.re), static_cast<detail::RealType<T>>(total.im)};
+  } else {
+    *to = static_cast<T>(total);
+  }
+}
+
+template <class T, class V> ARGAND_PRIMITIVE void store_total(T* to, V total) {
+  if constexpr (std::is_same_v<V, Lane<T>>) {
+    store(to, total);
+  } else {
+    store(to, convert<detail::RealType<T>>(total));
+  }
+}
+
+// The running sums within one register, in log steps.
+template <int Step = 1, class R> ARGAND_PRIMITIVE R prefix_sums(R x) {
+  constexpr int width = native::width<R>;
+  if constexpr (Step < width) {
+    // Adding -0 changes no value, not even -0.
+    const R shifted = native::shuffle<width>(
+        x, -R{}, [](int i) { return i >= Step ? i - Step : native::width<R>; });
+    return prefix_sums<2 * Step>(x + shifted);
+  } else {
+    return x;
+  }
+}
+
+template <class R> ARGAND_PRIMITIVE R last_lane(R x) {
+  return native::shuffle<native::width<R>>(x, x, [](int /*lane*/) { return native::width<R> - 1; });
+}
+
+// Sums of contiguous real elements, vectorised along them.
+template <class T> void sum_along(T* out, const T* in, int64_t count) {
+  using R = Register<double>;
+  constexpr int64_t terms_in_a_block = additions_in_a_block * lanes;
+  double carry = -0.0;
+  double error = 0;
+  for (int64_t first = 0; first < count; first += terms_in_a_block) {
+    const int64_t last = count - first < terms_in_a_block ? count : first + terms_in_a_block;
+    R local = -R{};
+    int64_t i = first;
+    for (; i + lanes <= last; i += lanes) {
+      Vec<double> sums = load_total<double>(in + i);
+      sums.part[0] = prefix_sums(sums.part[0]);
+      sums.part[1] = prefix_sums(sums.part[1]) + last_lane(sums.part[0]);
+      const R step = last_lane(sums.part[1]);
+      sums.part[0] += local;
+      sums.part[1] += local;
+      local += step;
+      store_total(out + i, sums + carry);
+    }
+    double total = local[0];
+    for (; i < last; ++i) write_total(out + i, carry + (total += in[i]));
+    add_to_carry(carry, error, total);
+  }
+}
+
+// Totals down the rows, vectorised across the columns. Blocks matter only to inexact sums.
+template <Reducer R, class T>
+void scan(void* out_memory, const void* in_memory, int64_t rows, int64_t stride, int64_t columns) {
+  using Sum = Total<R, T>;
+  auto* out = static_cast<T*>(out_memory);
+  const auto* in = static_cast<const T*>(in_memory);
+  if constexpr (R == Reducer::sum && std::is_floating_point_v<T>) {
+    if (stride == 1) return sum_along(out, in, rows);
+  }
+  const int64_t whole = columns / lanes * lanes;
+  constexpr bool blocked = R == Reducer::sum && std::is_floating_point_v<T>;
+  const int64_t block = blocked ? additions_in_a_block : rows;
+  Sum carries[2 * scan_columns];
+  Sum errors[2 * scan_columns];
+  Sum totals[2 * scan_columns];
+  for (int64_t first = 0; first < rows; first += block) {
+    const int64_t last = rows - first < block ? rows : first + block;
+    for (int64_t row = first; whole > 0 && row < last; ++row) {
+      for (int64_t column = 0; column < whole; column += lanes) {
+        Lane<Sum> total = load_total<Sum>(in + row * stride + column);
+        if (row > first) total = combine<R>(load(totals + column), total);
+        store(totals + column, total);
+        if (first > 0) total = combine<R>(load(carries + column), total);
+        store_total(out + row * stride + column, total);
+      }
+    }
+    for (int64_t column = whole; column < columns; ++column) {
+      Sum total{};
+      for (int64_t row = first; row < last; ++row) {
+        const Sum term = read_total<Sum>(in + row * stride + column);
+        total = row > first ? combine<R>(total, term) : term;
+        write_total(out + row * stride + column,
+                    first > 0 ? combine<R>(carries[column], total) : total);
+      }
+      totals[column] = total;
+    }
+    if constexpr (blocked) {
+      for (int64_t column = 0; last < rows && column < columns; ++column) {
+        if (first == 0) carries[column] = -0.0, errors[column] = 0;
+        add_to_carry(carries[column], errors[column], totals[column]);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+ScanLoop scan_loop(Reducer reducer, DType dtype) {
+  return visit_reducer<ScanLoop>(reducer, dtype, []<Reducer R, class T>() -> ScanLoop {
+    if constexpr (R == Reducer::minimum || std::is_same_v<T, bool> ||
+                  (std::is_integral_v<T> && sizeof(T) == 4)) {
+      return nullptr;
+    } else if constexpr (R == Reducer::sum && detail::is_complex_type<T>) {
+      return [](void* out, const void* in, int64_t rows, int64_t stride, int64_t columns) {
+        scan<R, detail::RealType<T>>(out, in, rows, 2 * stride, 2 * columns);
+      };
+    } else {
+      return scan<R, T>;
+    }
+  });
+}
+
+}  // namespace argand::cpu::ARGAND_ISA
