@@ -24,6 +24,15 @@ class ARGAND_API Scalar {
   template <class T> Scalar(std::complex<T> value)
       : Scalar(Complex<T>{value.real(), value.imag()}) {}
 
+  // An integer beyond 64 bits, as Python has. Only an inexact dtype holds it.
+  static Scalar huge_integer(double value) {
+    Scalar number(value);
+    number.dtype_ = DType::int64;
+    number.huge_ = true;
+    return number;
+  }
+  bool is_huge_integer() const { return huge_; }
+
   // bool, int64, uint64 (past int64's range only), float64 or complex128.
   DType dtype() const { return dtype_; }
   double real() const { return value_.re; }
@@ -40,6 +49,7 @@ class ARGAND_API Scalar {
 
  private:
   DType dtype_ = DType::int64;
+  bool huge_ = false;
   int64_t integer_ = 0;
   complex128 value_{0, 0};
 };

@@ -179,7 +179,9 @@ std::optional<Scalar> as_number(nb::handle object) {
     const uint64_t large = PyLong_AsUnsignedLongLong(raw);
     if (!PyErr_Occurred()) return large;
     PyErr_Clear();
-    fail<ValueError>("an integer does not fit 64 bits; write it as a float");
+    const double nearest = PyLong_AsDouble(raw);
+    if (PyErr_Occurred()) throw nb::python_error();
+    return Scalar::huge_integer(nearest);
   }
   if (PyComplex_Check(raw))
     return complex128{PyComplex_RealAsDouble(raw), PyComplex_ImagAsDouble(raw)};

@@ -21,7 +21,7 @@ Classes& classes();
 
 // Null if the object is no tensor.
 const Tensor* as_tensor(nb::handle object);
-// A Python or NumPy number. An int beyond 64 bits throws.
+// A Python or NumPy number.
 std::optional<Scalar> as_number(nb::handle object);
 // A tensor, a number or a NumPy array; None if it is none of them.
 Value as_operand(nb::handle object);

@@ -4,6 +4,8 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include <thread>
+
 #include "core/context.h"
 #include "cpu/isa.h"
 
@@ -19,17 +21,29 @@ std::shared_ptr<nb::object> share(nb::object object) {
 
 namespace {
 
+// During shutdown Python ends a daemon thread that asks for the GIL by unwinding its stack, which
+// would abort the process inside a destructor. The thread sleeps instead.
+void take_gil(void* state) {
+  struct SleepIfUnwinding {
+    bool returned = false;
+    ~SleepIfUnwinding() {
+      while (!returned) std::this_thread::sleep_for(std::chrono::hours(1));
+    }
+  } guard;
+  PyEval_RestoreThread(static_cast<PyThreadState*>(state));
+  guard.returned = true;
+}
+
 // Only kernels run without the GIL, so the GIL is what guards the tape.
 void install_hooks() {
-  detail::host_hooks() = {
-      .begin_blocking = []() -> void* {
-        return PyGILState_Check() ? PyEval_SaveThread() : nullptr;
-      },
-      .end_blocking = [](void* state) { PyEval_RestoreThread(static_cast<PyThreadState*>(state)); },
-      .check_interrupt =
-          [] {
-            if (PyErr_CheckSignals() != 0) throw nb::python_error();
-          }};
+  detail::host_hooks() = {.begin_blocking = []() -> void* {
+                            return PyGILState_Check() ? PyEval_SaveThread() : nullptr;
+                          },
+                          .end_blocking = take_gil,
+                          .check_interrupt =
+                              [] {
+                                if (PyErr_CheckSignals() != 0) throw nb::python_error();
+                              }};
 }
 
 void bind_settings(nb::module_& module) {

@@ -90,6 +90,10 @@ void throw_released() {
 const Edge& edge_of(const Tensor& tensor) {
   TensorImpl& view = impl(tensor);
   if (!view.off_tape && view.epoch != impl(base_of(tensor)).epoch) {
+    if (!view.base.requires_grad()) {
+      view.epoch = impl(view.base).epoch;
+      return view.edge = {};
+    }
     if (!view.base.is_contiguous()) {
       fail<RuntimeError>(
           "the tape cannot follow a view of strided foreign memory past a write; take the view "

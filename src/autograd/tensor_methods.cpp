@@ -23,6 +23,8 @@ void Tensor::set_requires_grad(bool value) const {
   // From here on it is a tensor of its own, as far as the tape goes.
   self.base = {};
   self.off_tape = false;
+  // Its views leave the tape with it.
+  if (!value) ++self.epoch;
 }
 
 Tensor Tensor::grad() const {

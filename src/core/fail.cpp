@@ -35,7 +35,8 @@ void append(std::string& text, Device part) { text += to_string(part); }
 
 void append(std::string& text, const Scalar& part) {
   if (is_unsigned(part.dtype())) return append_number(text, part.to<uint64_t>());
-  if (!is_inexact(part.dtype())) return append_number(text, part.to<int64_t>());
+  if (!is_inexact(part.dtype()) && !part.is_huge_integer())
+    return append_number(text, part.to<int64_t>());
   append_number(text, part.real());
   if (!is_complex(part.dtype())) return;
   if (!std::signbit(part.imag())) text += '+';

@@ -11,7 +11,7 @@ namespace argand {
 
 void Scalar::write(DType dtype, void* element) const {
   const auto convert = [&]<class T>(double value) -> T {
-    if (is_inexact(dtype_)) {
+    if (is_inexact(dtype_) || huge_) {
       if constexpr (std::is_integral_v<T>) {
         using Limits = std::numeric_limits<T>;
         if (std::isnan(value)) return 0;

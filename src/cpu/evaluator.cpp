@@ -138,7 +138,10 @@ void Evaluator::run(const Step& step, Register& target, int64_t count, void* des
     arguments.advance[k] = operand.uniform ? 0 : 1;
     target.uniform &= operand.uniform;
   }
-  if (destination && !target.uniform) arguments.out = destination;
+  if (destination && !target.uniform) {
+    arguments.out = destination;
+    arguments.streams = streams_ && reinterpret_cast<uintptr_t>(destination) % 64 == 0;
+  }
   target.data = arguments.out;
   if (target.uniform) {
     target.loop(arguments, lanes_);
@@ -160,6 +163,7 @@ void Evaluator::run(const Step& step, Register& target, int64_t count, void* des
   }
   char* tail = static_cast<char*>(std::exchange(arguments.out, padded[plan::max_operands])) +
                whole * itemsize(step.dtype);
+  arguments.streams = false;
   target.loop(arguments, lanes_);
   std::memcpy(tail, arguments.out, (count - whole) * itemsize(step.dtype));
 }

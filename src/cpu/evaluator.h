@@ -37,6 +37,8 @@ class Evaluator {
   // every input is dense or uniform, and there is a destination.
   const void* evaluate(const Block& block, void* destination);
   bool is_one_pass() const { return passes_ <= 1; }
+  // From now on, writes to aligned destinations bypass the caches.
+  void stream_results() { streams_ = true; }
 
  private:
   struct Register {
@@ -58,6 +60,7 @@ class Evaluator {
   plan::Step short_steps_[plan::max_operands + 1];
   detail::SmallVector<Register, 16> registers_;
   int passes_ = 0;
+  bool streams_ = false;
   int lanes_;
   std::optional<detail::Scratch> heap_buffers_;
   alignas(64) char stack_buffers_[32768];

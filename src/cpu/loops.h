@@ -15,6 +15,8 @@ struct LoopArguments {
   // 1, or 0 for an operand whose first vector stands for all.
   int64_t advance[3];
   const void* attributes;
+  // The output is 64-byte aligned and too large to stay cached, so it need not be read first.
+  bool streams = false;
 };
 
 // `count` is a multiple of lane_count(). `out` may be one of the inputs.

@@ -1,4 +1,6 @@
 // Cuts a pointwise program's output into blocks, and shares them among threads.
+#include <unistd.h>
+
 #include "core/parallel.h"
 #include "cpu/backend.h"
 #include "cpu/copy.h"
@@ -32,6 +34,36 @@ std::optional<plan::Axis> flat_axis(std::span<const Tensor> inputs, const Tensor
     axis.strides[i] = itemsize(inputs[i].dtype());
   }
   return axis;
+}
+
+// Whether the pass would push its own output out of the last cache, and does not read it anyway.
+bool outgrows_cache(std::span<const Tensor> inputs, const Tensor& out) {
+  static const int64_t cache_bytes = [] {
+    constexpr int64_t usual = int64_t{32} << 20;
+#ifdef _SC_LEVEL3_CACHE_SIZE
+    // A larger cache is shared among many cores.
+    if (const int64_t size = sysconf(_SC_LEVEL3_CACHE_SIZE); size > 0) return std::min(size, usual);
+#endif
+    return usual;
+  }();
+  int64_t bytes = out.size() * itemsize(out.dtype());
+  for (const Tensor& input : inputs) {
+    if (input.raw_data() == out.raw_data()) return false;
+    bytes += input.size() * itemsize(input.dtype());
+  }
+  return bytes >= cache_bytes;
+}
+
+// Rows that need no buffer need no cutting to a buffer's size either.
+void lengthen_direct_rows(plan::Tiling& tiling, const plan::Program& program, const Tensor& out) {
+  const auto is_pass = [](const plan::Step& step) { return step.operand_count > 0; };
+  if (tiling.rows > 1 || std::ranges::count_if(program.steps(), is_pass) > 1) return;
+  if (tiling.column.strides[output_stream] != itemsize(out.dtype())) return;
+  for (size_t i = 0; i < program.inputs().size(); ++i) {
+    const int64_t stride = tiling.column.strides[i];
+    if (stride != 0 && stride != itemsize(program.inputs()[i].dtype())) return;
+  }
+  tiling.columns = std::min(tiling.column.size, 16 * block_elements);
 }
 
 void run_flat(Evaluator& evaluator, const plan::Axis& axis, const Tensor& out, int64_t begin,
@@ -91,12 +123,15 @@ void run_program(const detail::DeviceContext& /*context*/, const plan::Program& 
   if (const auto axis = flat_axis(program.inputs(), out)) {
     return detail::parallel_for(out.size(), grain, [&](int64_t begin, int64_t end) {
       Evaluator evaluator(program, entries);
+      if (evaluator.is_one_pass() && outgrows_cache(program.inputs(), out))
+        evaluator.stream_results();
       run_flat(evaluator, *axis, out, begin, end);
     });
   }
-  const plan::Tiling tiling = plan::tile_pointwise(program.inputs(), out, block_elements);
+  plan::Tiling tiling = plan::tile_pointwise(program.inputs(), out, block_elements);
+  lengthen_direct_rows(tiling, program, out);
   const int64_t blocks = tiling.outer.count() * tiling.row_blocks() * tiling.column_blocks();
-  detail::parallel_for(blocks, grain / (tiling.rows * tiling.columns),
+  detail::parallel_for(blocks, std::max<int64_t>(1, grain / (tiling.rows * tiling.columns)),
                        [&](int64_t begin, int64_t end) {
                          Evaluator evaluator(program, entries);
                          run_tiles(evaluator, tiling, out, begin, end);

@@ -10,10 +10,13 @@ template <class U> ARGAND_INLINE Rebind<U, float> from_bfloat16(U bits) {
   return bit_cast<float>(bits << 16);
 }
 
-template <Single V> ARGAND_INLINE Bits<V> to_bfloat16(V x) {
+// The bfloat16 is the high half of the result.
+template <Single V> ARGAND_INLINE Bits<V> round_to_bfloat16(V x) {
   const Bits<V> bits = bit_cast<u32>(x);
-  return select(isnan(x), bits | 0x400000U, bits + 0x7fffU + ((bits >> 16) & 1U)) >> 16;
+  return select(x != x, bits | 0x400000U, bits + 0x7fffU + ((bits >> 16) & 1U));
 }
+
+template <Single V> ARGAND_INLINE Bits<V> to_bfloat16(V x) { return round_to_bfloat16(x) >> 16; }
 
 template <class U> ARGAND_INLINE Rebind<U, float> from_float16(U bits) {
   // The multiplication moves the exponent's bias and normalises subnormals.

@@ -64,6 +64,7 @@ bool fits(const Scalar& number, DType dtype) {
            (in_float(number.real()) && in_float(number.imag()));
   }
   if (!is_integer(dtype) || !is_integer(number.dtype())) return true;
+  if (number.is_huge_integer()) return false;
   if (is_unsigned(number.dtype())) return dtype == DType::uint64;
   const auto value = number.to<int64_t>();
   const int64_t bits = 8 * itemsize(dtype);

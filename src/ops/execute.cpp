@@ -17,7 +17,7 @@ DType holding(const Scalar& number, DType dtype, ResultRule rule) {
   if (is_inexact(dtype)) return widest_dtype(dtype);
   // Only a comparison has a right answer for an integer outside the dtype.
   if (rule != ResultRule::boolean) meta::check_storable(number, dtype);
-  if (dtype != DType::uint64 && !is_unsigned(number.dtype())) return DType::int64;
+  if (dtype != DType::uint64 && meta::fits(number, DType::int64)) return DType::int64;
   return DType::float64;
 }
 

@@ -76,8 +76,8 @@ Tensor cast_for_total(const Tensor& x, DType dtype) {
 }
 
 Index on_axis(int64_t axis, int64_t rank, const IndexItem& item) {
-  Index key(meta::normalize_axis(axis, rank), Slice());
-  key.push_back(item);
+  Index key(meta::normalize_axis(axis, rank) + 1, item);
+  std::fill(key.begin(), key.end() - 1, Slice());
   return key;
 }
 

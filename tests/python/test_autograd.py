@@ -187,6 +187,13 @@ def test_an_earlier_view_follows_a_write_to_its_base():
     assert x.grad.item() == 10
 
 
+def test_views_leave_the_tape_with_their_base():
+    y = leaf([1.0, 2.0]) * 2
+    view = y[:1]
+    y.requires_grad = False
+    assert not view.requires_grad
+
+
 def test_flatten_in_place_keeps_the_gradient():
     def function(x):
         y, z = x * x, (x * 3).mT

@@ -71,6 +71,14 @@ def test_an_integer_outside_the_dtype_compares_but_does_not_add():
         x + 256
 
 
+def test_an_integer_beyond_64_bits_suits_inexact_dtypes_only():
+    assert (ag.ones(1, dtype=ag.float64) * 10**30).item() == 1e30
+    assert (ag.ones(1, dtype=ag.int64) > -(10**30)).item()
+    for call in (lambda: ag.asarray(10**30), lambda: ag.ones(1, dtype=ag.int64) + 10**30):
+        with pytest.raises(ValueError, match=r"the number 1e\+30 does not fit int64"):
+            call()
+
+
 def nearest(value, dtype):
     """An exact value rounded to nearest even, in exact arithmetic."""
     info = ml_dtypes.finfo(dtype.name)

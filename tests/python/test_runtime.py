@@ -86,6 +86,24 @@ def test_a_long_kernel_releases_the_gil():
     assert released
 
 
+def test_a_busy_daemon_thread_does_not_abort_the_exit():
+    code = """
+import threading, time, argand as ag
+x = ag.rand([1 << 15])
+def work():
+    while True:
+        ag.sqrt(x)
+threading.Thread(target=work, daemon=True).start()
+time.sleep(0.1)
+"""
+    assert run_python("-c", code).returncode == 0
+
+
+def test_an_output_too_large_for_the_caches():
+    array = np.arange(2_200_003) * (1 + 2j)
+    assert np.array_equal(ag.conj(ag.asarray(array)).numpy(), array.conj())
+
+
 def test_a_table_holds_what_the_function_computes():
     bits = np.arange(65536, dtype=np.uint16)
     x = ag.asarray(bits.view(np.float16))

@@ -6,6 +6,14 @@
 
 namespace argand::cpu::ARGAND_ISA {
 
+// One core reads far caches faster when asked ahead. Small vectors would ask too often.
+template <class T> ARGAND_PRIMITIVE void prefetch(const T* vector) {
+  constexpr size_t distance = 2048;
+  for (size_t line = 0; line < (lanes * sizeof(T) + 32) / 64; ++line) {
+    __builtin_prefetch(reinterpret_cast<const char*>(vector) + distance + 64 * line);
+  }
+}
+
 // Function::apply(attributes, lanes...) does the work.
 template <class Function, class Out, class... In> struct PointwiseLoop {
   static constexpr LaneOrder order =
@@ -24,16 +32,24 @@ template <class Function, class Out, class... In> struct PointwiseLoop {
     std::memcpy(attributes, arguments.attributes, sizeof attributes);
     Out* out = static_cast<Out*>(arguments.out);
     for (const Out* end = out + count; out != end; out += lanes) {
+      (prefetch(static_cast<const In*>(arguments.in[I])), ...);
       const auto result =
           Function::apply(attributes, load<order>(static_cast<const In*>(arguments.in[I]))...);
       if constexpr (std::is_same_v<Out, bool>) {
         store(out, resize_mask<4>(result));
+      } else if (sizeof(Out) >= 4 && arguments.streams) {
+        native::I64 staged[(sizeof(Out) + 3) / 4];
+        store<order>(reinterpret_cast<Out*>(staged), result);
+        ARGAND_UNROLL
+        for (size_t i = 0; i < sizeof(Out) / 4; ++i)
+          native::stream(reinterpret_cast<native::I64*>(out) + i, staged[i]);
       } else {
         store<order>(out, result);
       }
       ((arguments.in[I] = static_cast<const In*>(arguments.in[I]) + arguments.advance[I] * lanes),
        ...);
     }
+    if (arguments.streams) native::finish_streaming();
   }
 };
 

@@ -79,7 +79,7 @@ ARGAND_PRIMITIVE Lane<T> load(const T* from) {
   } else if constexpr (std::is_same_v<T, bool>) {
     return load_narrow<uint8_t>(from) != 0;
   } else if constexpr (std::is_same_v<T, bfloat16>) {
-    return math::from_bfloat16(bit_cast<uint32_t>(load_narrow<uint16_t>(from)));
+    ARGAND_EACH_PART(Lane<T>, (native::F32)native::load_high_halves(from, native::U32()));
   } else if constexpr (std::is_same_v<T, float16>) {
 #ifdef ARGAND_NATIVE_FLOAT16
     ARGAND_EACH_PART(Lane<T>, native::from_float16(native::load<native::HalfU16>(from)));
@@ -103,7 +103,7 @@ ARGAND_PRIMITIVE void store(T* to, Lane<T> x) {
   } else if constexpr (std::is_same_v<T, bool>) {
     native::store(to, native::resize(x.part[0] & 1, uint8_t()));
   } else if constexpr (std::is_same_v<T, bfloat16>) {
-    store_narrow<uint16_t>(to, bit_cast<int32_t>(math::to_bfloat16(x)));
+    native::store_high_halves(to, math::round_to_bfloat16(x).part[0]);
   } else if constexpr (std::is_same_v<T, float16>) {
 #ifdef ARGAND_NATIVE_FLOAT16
     native::store(to, native::to_float16(x.part[0]));

@@ -117,6 +117,13 @@ template <class R> ARGAND_PRIMITIVE R multiply_low_halves(R a, R b) {
 template <class R, class To> ARGAND_PRIMITIVE auto resize(R x, To /*tag*/) {
   return __builtin_convertvector(x, Register<To, width<R> * sizeof(To)>);
 }
+// Between 16-bit values in memory and the high halves of 32-bit lanes.
+template <class R> ARGAND_PRIMITIVE R load_high_halves(const void* from, R /*tag*/) {
+  return resize(load<Register<uint16_t, sizeof(R) / 2>>(from), uint32_t()) << 16;
+}
+template <class R> ARGAND_PRIMITIVE void store_high_halves(void* to, R x) {
+  store(to, resize(x >> 16, uint16_t()));
+}
 template <class M, class R> ARGAND_PRIMITIVE R select(M mask, R yes, R no) {
 #if defined(__AVX2__)
   return mask < 0 ? yes : no;
@@ -129,6 +136,7 @@ using F32 = Register<float>;
 using F64 = Register<double>;
 using I32 = Register<int32_t>;
 using I64 = Register<int64_t>;
+using U32 = Register<uint32_t>;
 using U64 = Register<uint64_t>;
 using HalfF32 = Register<float, register_bytes / 2>;
 using HalfI32 = Register<int32_t, register_bytes / 2>;
@@ -189,6 +197,17 @@ ARGAND_PRIMITIVE Register<uint8_t, 8> resize(I32 x, uint8_t /*tag*/) {
       _mm_unpacklo_epi32(_mm256_castsi256_si128(bytes), _mm256_extracti128_si256(bytes, 1));
   return (Register<uint8_t, 8>)_mm_cvtsi128_si64(both);
 }
+ARGAND_PRIMITIVE U32 load_high_halves(const void* from, U32 /*tag*/) {
+  constexpr U32 pattern = {0x01008080, 0x03028080, 0x05048080, 0x07068080,
+                           0x09088080, 0x0b0a8080, 0x0d0c8080, 0x0f0e8080};
+  return (U32)_mm256_shuffle_epi8(_mm256_broadcastsi128_si256(load<__m128i>(from)),
+                                  (__m256i)pattern);
+}
+ARGAND_PRIMITIVE void store_high_halves(void* to, U32 x) {
+  const __m256i packed = _mm256_shuffle_epi8((__m256i)x, _mm256_set1_epi64x(0x0f0e0b0a07060302));
+  store(to,
+        _mm_blend_epi32(_mm256_castsi256_si128(packed), _mm256_extracti128_si256(packed, 1), 0xc));
+}
 ARGAND_PRIMITIVE F32 from_float16(HalfU16 bits) { return _mm256_cvtph_ps((__m128i)bits); }
 ARGAND_PRIMITIVE HalfU16 to_float16(F32 x) { return (HalfU16)_mm256_cvtps_ph(x, _MM_FROUND_NINT); }
 #elif ARGAND_REGISTER_BYTES == 16 && defined(__aarch64__)
@@ -214,6 +233,22 @@ ARGAND_PRIMITIVE F64 root(F64 x) { return _mm_sqrt_pd(x); }
 ARGAND_PRIMITIVE unsigned mask_bits(I32 mask) { return _mm_movemask_ps((__m128)mask); }
 ARGAND_PRIMITIVE unsigned mask_bits(I64 mask) { return _mm_movemask_pd((__m128d)mask); }
 #endif
+
+// A store to an aligned address that bypasses the caches. finish_streaming() must follow.
+ARGAND_PRIMITIVE void stream(void* to, I64 value) {
+#if ARGAND_REGISTER_BYTES == 64 && defined(__AVX512F__)
+  _mm512_stream_si512(static_cast<__m512i*>(to), (__m512i)value);
+#elif ARGAND_REGISTER_BYTES == 32 && defined(__AVX2__)
+  _mm256_stream_si256(static_cast<__m256i*>(to), (__m256i)value);
+#else
+  store(to, value);
+#endif
+}
+ARGAND_PRIMITIVE void finish_streaming() {
+#ifdef __SSE2__
+  _mm_sfence();
+#endif
+}
 
 // a * b + c, fused only where that is the faster way: for sums, never for error-free products.
 template <class R> ARGAND_PRIMITIVE R multiply_add(R a, R b, R c) {
