@@ -2,6 +2,7 @@
   args: (Tensor x, /, *, int[]? axis=None, bool keepdims=False)
   doc: The mean, with no overflow on the way; NaN of no elements.
   domain: inexact
+  promotion: none
   composite: true
   backward: {x: "_mean_backward(grad, x.shape, axis)"}
 
@@ -14,6 +15,7 @@
   args: (Tensor x, /, *, int[]? axis=None, float correction=0.0, bool keepdims=False)
   doc: The variance, the sum of |x - mean|² over N - correction. It is real, and NaN unless that divisor is positive.
   domain: inexact
+  promotion: none
   composite: true
   backward: {x: "_spread_backward(grad, x, None, axis, correction)"}
 
@@ -21,6 +23,7 @@
   args: (Tensor x, /, *, int[]? axis=None, float correction=0.0, bool keepdims=False)
   doc: The square root of var, even where var itself would overflow. Its gradient at 0 is 0.
   domain: inexact
+  promotion: none
   composite: true
   backward: {x: "_spread_backward(grad, x, out, axis, correction)"}
 

@@ -100,6 +100,9 @@ def from_dlpack(
         return asarray(x, device=device, copy=copy)
     if not hasattr(x, "__dlpack__"):
         raise AttributeError(f"from_dlpack: {type(x).__name__} has no __dlpack__")
+    # PyTorch exports a lazily negated tensor's memory without the sign.
+    if hasattr(x, "is_neg") and x.is_neg():
+        raise BufferError("from_dlpack: the tensor is negated lazily; call resolve_neg() first")
     # Asking here lets the producer's own refusal through, such as PyTorch's of a lazy conjugate.
     try:
         capsule = x.__dlpack__(max_version=(1, 1))

@@ -153,6 +153,7 @@ def install() -> None:
         "__dlpack__": dlpack,
         "__dlpack_device__": dlpack_device,
         "__iter__": iterate,
+        "__reversed__": lambda self: iterate(self[::-1]),
         "__repr__": represent,
         "__format__": format_tensor,
         "__reduce__": reduce,

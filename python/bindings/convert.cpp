@@ -186,8 +186,15 @@ std::optional<Scalar> as_number(nb::handle object) {
   if (PyComplex_Check(raw))
     return complex128{PyComplex_RealAsDouble(raw), PyComplex_ImagAsDouble(raw)};
   if (!is_numpy(object, "generic")) return std::nullopt;
-  const nb::object item = object.attr("item")();
-  return is_numpy(item, "generic") ? std::nullopt : as_number(item);
+  // This refuses dates, text and long doubles, which would be misread as numbers.
+  to_dtype(object.attr("dtype"));
+  return as_number(object.attr("item")());
+}
+
+std::optional<DType> numpy_scalar_dtype(nb::handle object) {
+  const bool plain = PyFloat_CheckExact(object.ptr()) || PyLong_CheckExact(object.ptr());
+  if (plain || !is_numpy(object, "generic")) return std::nullopt;
+  return to_dtype(object.attr("dtype"));
 }
 
 Tensor convert_array(nb::handle object) {

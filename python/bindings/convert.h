@@ -23,6 +23,8 @@ Classes& classes();
 const Tensor* as_tensor(nb::handle object);
 // A Python or NumPy number.
 std::optional<Scalar> as_number(nb::handle object);
+// Nothing unless the object is a NumPy number.
+std::optional<DType> numpy_scalar_dtype(nb::handle object);
 // A tensor, a number or a NumPy array; None if it is none of them.
 Value as_operand(nb::handle object);
 

@@ -27,7 +27,9 @@ DType from_dlpack_dtype(nb::dlpack::dtype given) {
 Tensor import_array(nb::handle source, nb::handle dtype) {
   nb::ndarray<> writable;
   nb::ndarray<nb::ro> array;
-  const bool read_only = !nb::try_cast(source, writable, false);
+  // Old DLPack cannot say "read-only", so it is taken to be, as NumPy takes it.
+  const bool read_only =
+      PyCapsule_IsValid(source.ptr(), "dltensor") || !nb::try_cast(source, writable, false);
   if (!read_only) {
     array = nb::ndarray<nb::ro>(writable);
   } else if (!nb::try_cast(source, array, false)) {

@@ -20,7 +20,11 @@ class NestedReader {
     out_ = detail::new_tensor(shape_, dtype.value_or(DType::boolean));
     if (!dtype) {
       walk(
-          data, 0, [&](const Scalar& number) { common_.add(number); },
+          data, 0,
+          [&](const Scalar& number, nb::handle item) {
+            const auto own = numpy_scalar_dtype(item);
+            own ? common_.add(*own) : common_.add(number);
+          },
           [&](const Tensor& tensor) { common_.add(tensor.dtype()); });
       out_ = detail::new_tensor(shape_, common_.empty() ? get_default_dtype() : common_.result());
     }
@@ -28,7 +32,7 @@ class NestedReader {
     int64_t next = 0;
     walk(
         data, 0,
-        [&](const Scalar& number) {
+        [&](const Scalar& number, nb::handle /*item*/) {
           meta::check_storable(number, type);
           number.write(type, static_cast<char*>(out_.raw_data()) + next++ * itemsize(type));
         },
@@ -71,7 +75,7 @@ class NestedReader {
     const Value value = as_operand(item);
     if (const auto* number = std::get_if<Scalar>(&value)) {
       if (depth != shape_.size()) fail_ragged(depth, {});
-      on_number(*number);
+      on_number(*number, item);
     } else if (const auto* tensor = std::get_if<Tensor>(&value)) {
       if (tensor->shape() != Shape(shape_.begin() + depth, shape_.end()))
         fail_ragged(depth, tensor->shape());

@@ -49,6 +49,11 @@ template <bool InPlace> PyObject* power(PyObject* base, PyObject* exponent, PyOb
 }
 
 PyObject* compare(PyObject* a, PyObject* b, int relation) {
+  // Python would fall back on identity, and quietly say that they differ.
+  if (PyList_Check(b) || PyTuple_Check(b)) {
+    return PyErr_Format(PyExc_TypeError, "compare: a %s is no tensor; pass it to asarray first",
+                        class_of(b));
+  }
   switch (relation) {
     case Py_LT: return binary<"less">(a, b);
     case Py_LE: return binary<"less_equal">(a, b);

@@ -1,6 +1,7 @@
 // Means, variances and closeness.
 #include <cmath>
 
+#include "argand/settings.h"
 #include "generated/composites.h"
 #include "ops/execute.h"
 #include "ops/fused.h"
@@ -21,6 +22,12 @@ Term wide_input(Program& program, const Tensor& x) {
 
 // Narrower dtypes have room to spare in their 64-bit totals.
 bool can_leave_range(DType dtype) { return real_dtype(dtype) == DType::float64; }
+
+// Integers give the default dtype, but are not rounded to it before they are summed.
+Tensor as_inexact(const Tensor& x) { return is_inexact(x.dtype()) ? x : astype(x, DType::float64); }
+DType result_for(const Tensor& x) {
+  return is_inexact(x.dtype()) ? x.dtype() : get_default_dtype();
+}
 
 bool holds_everywhere(const Tensor& mask) { return all(mask).item().to<bool>(); }
 
@@ -59,8 +66,9 @@ double divisor(const Along& along, double correction) {
 }
 
 // The variance, or with `root` the standard deviation.
-Tensor spread(const Tensor& x, const std::optional<Shape>& axis, double correction, bool keepdims,
-              bool root) {
+Tensor spread(const Tensor& given, const std::optional<Shape>& axis, double correction,
+              bool keepdims, bool root) {
+  const Tensor x = as_inexact(given);
   const Along along(x.shape(), axis);
   const Tensor mean = refined(wide_mean(x, along), x, along);
   Program plain;
@@ -85,14 +93,15 @@ Tensor spread(const Tensor& x, const std::optional<Shape>& axis, double correcti
           where(in_range, result, multiply(root ? sqrt(small) : multiply(small, scale), scale));
     }
   }
-  return astype(_reshape(result, along.result(keepdims)), real_dtype(x.dtype()), false);
+  return astype(_reshape(result, along.result(keepdims)), real_dtype(result_for(given)), false);
 }
 
 }  // namespace
 
 Tensor mean_composite(const Tensor& x, const std::optional<Shape>& axis, bool keepdims) {
   const Along along(x.shape(), axis);
-  return astype(_reshape(wide_mean(x, along), along.result(keepdims)), x.dtype(), false);
+  return astype(_reshape(wide_mean(as_inexact(x), along), along.result(keepdims)), result_for(x),
+                false);
 }
 
 Tensor mean_backward_composite(const Tensor& grad, const Shape& shape,

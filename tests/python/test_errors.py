@@ -124,6 +124,12 @@ CASES = [
     (ValueError, "Dirichlet: the concentration needs a last axis", lambda: Dirichlet(1.0)),
     (TypeError, "Dirichlet: complex64", lambda: Dirichlet([1j])),
     (ValueError, "Dirichlet.sample: the shape [-1, 1]", lambda: Dirichlet([1.0]).sample([-1])),
+    (TypeError, "compare: a list is no tensor", lambda: ones(2) == [1, 1]),
+    (
+        TypeError,
+        "multiply: there is no dtype named 'datetime64",
+        lambda: ones(2) * np.datetime64(5, "ns"),
+    ),
     (ValueError, "set_num_threads", lambda: ag.set_num_threads(0)),
 ]
 

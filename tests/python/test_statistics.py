@@ -79,6 +79,11 @@ def test_ties_share_the_gradient_and_a_constant_has_none():
     assert ag.grad(ag.std(x[::2]), x)[0].tolist() == [0, 0, 0]
 
 
+def test_integers_are_not_rounded_before_they_are_summed():
+    x = ag.asarray([1_700_000_001, 1_700_000_003])
+    assert (ag.var(x).dtype, ag.var(x).item()) == (ag.float32, 1)
+
+
 def test_closeness_of_special_values():
     x, y = ag.asarray([INF, INF, 1, np.nan]), ag.asarray([INF, -INF, INF, np.nan])
     assert ag.isclose(x, y).tolist() == [True, False, False, False]

@@ -28,6 +28,7 @@ def x(request):
         ([], ag.float32),
         (range(3), ag.int64),
         (np.float64(2), ag.float64),
+        ([np.float64(0.1), 2], ag.float64),
         ([np.ones(2, np.int8), np.ones(2, np.uint8)], ag.int16),
     ],
 )
@@ -113,6 +114,20 @@ def test_dlpack_round_trip(x):
     shared[...] = 1
     assert np.all(x.numpy() == 1)
     assert ag.from_dlpack(Producer(x)).tolist() == x.tolist()
+
+
+def test_memory_from_old_dlpack_is_read_only():
+    old = Producer(array := np.zeros(2))
+    old.__dlpack__ = lambda: array.__dlpack__()
+    with pytest.raises(ValueError, match="read-only"):
+        ag.from_dlpack(old)[0] = 1
+
+
+def test_a_lazily_negated_array_is_refused():
+    negated = Producer(np.ones(2))
+    negated.is_neg = lambda: True
+    with pytest.raises(BufferError, match="resolve_neg"):
+        ag.asarray(negated)
 
 
 def test_dlpack_with_numpy():
