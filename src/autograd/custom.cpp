@@ -35,6 +35,7 @@ class CustomNode final : public Node {
       if (!complete[i].defined()) complete[i] = zeros(outputs[i].shape, outputs[i].dtype);
     }
     std::vector<Tensor> saved;
+    saved.reserve(saved_.size());
     for (const Saved& entry : saved_) {
       saved.push_back(entry.tensor.unpack(
           entry.output < 0 ? entry.edge : Edge(shared_from_this(), entry.output)));

@@ -19,6 +19,7 @@ bool is_recorded(const plan::Program& program) {
 
 Tensor replay_operator(const Step& step, const std::vector<Tensor>& values) {
   std::vector<Value> arguments;
+  arguments.reserve(step.op->parameters.size());
   for (int k = 0; k < step.operand_count; ++k) arguments.emplace_back(values[step.operands[k]]);
   for (const double* attribute = step.payload; arguments.size() < step.op->parameters.size();
        ++attribute) {

@@ -102,9 +102,11 @@ void run_tiles(Evaluator& evaluator, const plan::Tiling& tiling, const Tensor& o
                  evaluator.evaluate(block, nullptr), {block.columns * size, size}, block.rows,
                  block.columns, size);
     }
-    if ((column += tiling.columns) < tiling.column.size) continue;
+    column += tiling.columns;
+    if (column < tiling.column.size) continue;
     column = 0;
-    if ((row += tiling.rows) < tiling.row.size) continue;
+    row += tiling.rows;
+    if (row < tiling.row.size) continue;
     row = 0;
     origin = {};
     tiling.outer.advance(origin, ++outer);

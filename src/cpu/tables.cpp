@@ -70,7 +70,8 @@ std::shared_ptr<const Table> table_for(const plan::Program& program, int64_t ele
     if (entries.size() == most_tables) entries.erase(entries.begin());
     entry = entries.insert(entries.end(), {*step, dtype, 0, nullptr});
   }
-  if (!entry->table && (entry->elements += elements) >= int64_t{std::tuple_size_v<Table>})
+  if (!entry->table) entry->elements += elements;
+  if (!entry->table && entry->elements >= int64_t{std::tuple_size_v<Table>})
     entry->table = build(*step, dtype);
   return entry->table;
 }

@@ -21,7 +21,7 @@ template <Integer V> ARGAND_INLINE Wide<V> integer_to_odd_double(V x) {
 template <class To, int Width, bool IsSigned, Real V> ARGAND_INLINE Rebind<V, To> saturate(V x) {
   using R = Rebind<V, To>;
   constexpr u64 highest = ~u64(0) >> (64 - Width + int(IsSigned));
-  const V limit = V(2.0 * double(highest / 2 + 1));
+  const V limit = V(2.0 * double((highest >> 1) + 1));
   const V lowest = IsSigned ? -limit : V(0);
   const V safe = select((x < limit), larger(x, lowest), V(0));
   return select(x >= limit, R(To(highest)), convert<To>(safe));
