@@ -137,6 +137,12 @@ CELLS = [
     *_cells("general", "sort", FLOAT32, MATRIX),
     *_cells("general", "take", FLOAT32, VECTOR, Input((ELEMENTS,), 0, ELEMENTS, "int64")),
     *_cells("general", "concat", FLOAT32, MATRIX, MATRIX, axis=1),
+    *_cells("general", "mask_select", FLOAT32, VECTOR, Input((ELEMENTS,), dtype="bool")),
+    *_cells("general", "index_add", FLOAT32, MATRIX, Input((1024,), 0, 1024, "int64"), MATRIX),
+    *_cells("general", "topk", FLOAT32, MATRIX, k=10),
+    *_cells("general", "searchsorted", FLOAT32, Input((1024,)), VECTOR),
+    *_cells("general", "tril", FLOAT32, MATRIX),
+    *_cells("general", "einsum", FLOAT32, Input((16, 64, 4, 32)), Input((16, 64, 4, 32))),
     *_cells("general", "transposed_copy", FLOAT32, MATRIX),
     *_cells("general", "rand randn", WIDE, size=ELEMENTS),
 ]

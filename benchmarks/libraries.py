@@ -11,6 +11,7 @@ from cells import Cell, numpy_dtype
 from numpy.typing import NDArray
 
 Function = Callable[..., Any]
+ATTENTION = "bqhd,bkhd->bhqk"
 
 
 class Library:
@@ -35,7 +36,14 @@ class Library:
         return np.asarray(tensor)
 
     def function(self, cell: Cell) -> Function:
-        spelling = self.spellings(cell.dtype).get(cell.operator)
+        shared: dict[str, Function] = {
+            "einsum": lambda x, y: self.namespace.einsum(ATTENTION, x, y),
+            "index_add": lambda x, index, value: self.namespace.index_add(x, index, 0, value),
+            "mask_select": lambda x, mask: x[mask],
+            "searchsorted": lambda x, y: self.namespace.searchsorted(self.namespace.sort(x), y),
+            "topk": lambda x, k: self.namespace.topk(x, k)[0],
+        }
+        spelling = (shared | self.spellings(cell.dtype)).get(cell.operator)
         return partial(spelling or getattr(self.namespace, cell.operator), **cell.options)
 
     def tensors(self, cell: Cell) -> list[Any]:
@@ -84,9 +92,11 @@ class PyTorch(Library):
                 [samples]
             ),
             "concat": lambda *parts, axis: torch.cat(parts, axis),
+            "index_add": lambda x, index, value: torch.index_add(x, 0, index, value),
             "max": torch.amax,
             "rand": lambda size: torch.rand(size, dtype=kind),
             "randn": lambda size: torch.randn(size, dtype=kind),
+            "searchsorted": lambda x, y: torch.searchsorted(torch.sort(x).values, y),
             "sort": lambda x: torch.sort(x).values,
             "transposed_copy": lambda x: x.mT.reshape(-1),
             "var": partial(torch.var, correction=0),
@@ -118,12 +128,14 @@ class Jax(Library):
                 key, alpha, (samples,), dtype
             ),
             "erf": special.erf,
+            "index_add": lambda x, index, value: x.at[index].add(value),
             "lgamma": special.gammaln,
             "logsumexp": special.logsumexp,
             "rand": lambda key, size: jax.random.uniform(key, (size,), dtype),
             "randn": lambda key, size: jax.random.normal(key, (size,), dtype),
             "sigmoid": jax.nn.sigmoid,
             "softmax": jax.nn.softmax,
+            "topk": lambda x, k: jax.lax.top_k(x, k)[0],
             "transposed_copy": lambda x: x.mT.reshape(-1),
         }
 
@@ -134,7 +146,8 @@ class Jax(Library):
         function = self.function(cell)
         # The key is an argument, so that compiling cannot turn the samples into a constant.
         arguments = ([self.module.random.key(0)] if cell.is_random else []) + self.tensors(cell)
-        jitted = self.module.jit(function)
+        # A result whose size depends on the data cannot be compiled.
+        jitted = function if cell.operator == "mask_select" else self.module.jit(function)
         return lambda: jitted(*arguments).block_until_ready()
 
 
@@ -182,6 +195,12 @@ class NumPy(Library):
     def spellings(self, dtype: str) -> dict[str, Function]:
         special, random = import_module("scipy.special"), np.random.default_rng(0)
         kind: Any = numpy_dtype(dtype)
+
+        def index_add(x: Any, index: Any, value: Any) -> Any:
+            out = x.copy()
+            np.add.at(out, index, value)
+            return out
+
         return {
             "astype": lambda x: x.astype(kind),
             "bmm": np.matmul,
@@ -192,6 +211,7 @@ class NumPy(Library):
                 kind, copy=False
             ),
             "erf": special.erf,
+            "index_add": index_add,
             "lgamma": special.gammaln,
             "logsumexp": special.logsumexp,
             "pow": np.power,
@@ -199,6 +219,7 @@ class NumPy(Library):
             "randn": partial(random.standard_normal, dtype=kind),
             "sigmoid": special.expit,
             "softmax": special.softmax,
+            "topk": lambda x, k: np.sort(np.partition(x, -k)[:, -k:])[:, ::-1],
             "transposed_copy": lambda x: x.T.reshape(-1),
         }
 

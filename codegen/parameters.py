@@ -28,16 +28,21 @@ TYPES = {
     "Condition": Type("condition", "Tensor", "Tensor"),
     "Indices": Type("indices", "Tensor", "Tensor"),
     "Scalar": Type("scalar", "Scalar", "builtins.complex"),
+    "Counts": Type("counts", "Operand", "int | Tensor"),
     "int": Type("integer", "int64_t", "int", True),
     "float": Type("real", "double", "float", True),
     "bool": Type("flag", "bool", "bool", True),
     "int[]": Type("integer_list", "Shape", "int | Sequence[int]"),
+    "Sections": Type("sections", "CountOrList", "int | Sequence[int]"),
+    "AxisPairs": Type("axis_pairs", "CountOrList", "int | Sequence[int | Sequence[int]]"),
     "DType": Type("dtype", "DType", "DTypeLike", True),
     "Device": Type("device", "Device", "Device | str", True),
     "str": Type("text", "std::string", "str"),
     "Index": Type("index", "Index", "Any"),
 }
-PARAMETER = re.compile(r"(?P<type>[\w\[\]]+)(?P<optional>\?)? (?P<name>\w+)(?:=(?P<default>.+))?")
+PARAMETER = re.compile(
+    r"(?P<type>[\w\[\]]+)(?P<optional>\?)? (?P<star>\*)?(?P<name>\w+)(?:=(?P<default>.+))?"
+)
 
 
 def cpp_literal(value: Any) -> str:
@@ -58,6 +63,8 @@ class Parameter:
     type: Type
     optional: bool
     default: str | None
+    # In Python, a list of tensors that takes the remaining positional arguments.
+    variadic: bool = False
 
     @property
     def is_differentiable(self) -> bool:
@@ -89,7 +96,9 @@ class Parameter:
 
     @property
     def promoted_type(self) -> str:
-        return self.cpp_type.replace("Operand", "Tensor")
+        return (
+            self.cpp_type.replace("Operand", "Tensor") if self.is_differentiable else self.cpp_type
+        )
 
 
 @dataclass(frozen=True)
@@ -100,13 +109,19 @@ class Signature:
     positional_only: int
     positional: int
 
+    @property
+    def is_variadic(self) -> bool:
+        return any(parameter.variadic for parameter in self.parameters)
+
     def python(self, *, typed: bool = False, method: bool = False) -> str:
         """The parameter list as Python source. A method takes any argument by position."""
         parts = []
         for parameter in self.parameters:
-            if parameter.index == self.positional and not method:
+            if parameter.index == self.positional and not method and not self.is_variadic:
                 parts.append("*")
             text = parameter.name + (f": {parameter.python_type}" if typed else "")
+            if parameter.variadic:
+                text = f"*{parameter.name}" + (": Tensor" if typed else "")
             if parameter.default is not None:
                 text += (" = " if typed else "=") + parameter.default
             parts.append("self" if method and parameter.index == 0 else text)
@@ -136,8 +151,12 @@ def parse_parameter(index: int, text: str) -> Parameter:
             raise EntryError(f"the default of '{text}' is not a Python literal") from None
     if match["default"] == "None" and not match["optional"]:
         raise EntryError(f"'{text}' defaults to None, so its type needs a '?'")
-    optional = bool(match["optional"])
-    return Parameter(index, match["name"], TYPES[match["type"]], optional, match["default"])
+    optional, variadic = bool(match["optional"]), bool(match["star"])
+    if variadic and (match["type"] != "Tensor[]" or optional or match["default"]):
+        raise EntryError(f"'{text}' has a '*', which suits only a required Tensor[]")
+    return Parameter(
+        index, match["name"], TYPES[match["type"]], optional, match["default"], variadic
+    )
 
 
 def parse_signature(text: str) -> Signature:
@@ -151,6 +170,8 @@ def parse_signature(text: str) -> Signature:
             marks[part] = len(parameters)
         else:
             parameters.append(parse_parameter(len(parameters), part))
+            if parameters[-1].variadic:
+                marks["*"] = len(parameters)
     if len({parameter.name for parameter in parameters}) < len(parameters):
         raise EntryError("two parameters have one name")
     if len(parameters) > 8:

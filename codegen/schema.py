@@ -19,7 +19,7 @@ KEYS = {
 }
 CHOICES = {
     "domain": tuple(DOMAINS),
-    "promotion": ("common", "none", "wide", "widest"),
+    "promotion": ("common", "none", "each", "wide", "widest"),
     "result": ("same", "real", "complex", "boolean"),
     "accuracy": ("exact", "rounded", "elementary", "special"),
     "returns": ("Tensor", "Tensor[]"),

@@ -21,6 +21,10 @@ struct Ellipsis {};
 using IndexItem = std::variant<int64_t, Slice, NewAxis, Ellipsis, Tensor>;
 using Index = std::vector<IndexItem>;
 
+// For split, a number of pieces or their sizes. For tensordot, a number of axes, or the axes of x1
+// followed by those of x2.
+using CountOrList = std::variant<int64_t, Shape>;
+
 // x[key]. It is a view unless the key holds a tensor.
 ARGAND_API Tensor get_item(const Tensor& x, const Index& key);
 // x[key] = value.

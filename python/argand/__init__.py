@@ -9,6 +9,7 @@ from ._arrays import *
 from ._core import __version__ as __version__
 from ._core.ops import *
 from ._dtypes import *
+from ._inspection import *
 from ._settings import *
 from .autograd import enable_grad as enable_grad
 from .autograd import grad as grad

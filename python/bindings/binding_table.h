@@ -16,6 +16,8 @@ struct Binding {
   const char* doc;
   int positional_only;
   int positional;
+  // The last positional parameter takes all the remaining arguments.
+  bool variadic;
   bool in_place;
   // The names of a named tuple's fields, separated by spaces.
   const char* fields;

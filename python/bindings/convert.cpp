@@ -55,6 +55,18 @@ std::optional<Shape> as_integers(nb::handle object) {
   return values;
 }
 
+// Two equally long lists of axes, one after the other.
+std::optional<Shape> as_axis_pairs(nb::handle object) {
+  if (!is_list(object) || nb::len(object) != 2) return std::nullopt;
+  auto axes = as_integers(object[0]);
+  const auto others = as_integers(object[1]);
+  if (!axes || !others) return std::nullopt;
+  if (axes->size() != others->size())
+    fail<ValueError>("the axes ", *axes, " and ", *others, " differ in number");
+  for (const int64_t axis : *others) axes->push_back(axis);
+  return axes;
+}
+
 std::optional<std::vector<Tensor>> as_tensors(nb::handle object) {
   if (!is_list(object)) return std::nullopt;
   std::vector<Tensor> tensors;
@@ -112,7 +124,8 @@ Value try_convert(nb::handle object, ParameterType type) {
     case ParameterType::tensor:
     case ParameterType::condition:
     case ParameterType::indices: return as_tensor(object) ? Value(*as_tensor(object)) : Value();
-    case ParameterType::operand: return as_operand(object);
+    case ParameterType::operand:
+    case ParameterType::counts: return as_operand(object);
     case ParameterType::tensor_list: return detail::box(as_tensors(object));
     case ParameterType::scalar:
       if (const Tensor* tensor = as_tensor(object); tensor && tensor->ndim() == 0)
@@ -128,6 +141,10 @@ Value try_convert(nb::handle object, ParameterType type) {
       return number && number->dtype() == DType::boolean ? Value(number->to<bool>()) : Value();
     }
     case ParameterType::integer_list: return detail::box(as_integers(object));
+    case ParameterType::sections:
+      return is_list(object) ? detail::box(as_integers(object)) : detail::box(as_integer(object));
+    case ParameterType::axis_pairs:
+      return is_list(object) ? detail::box(as_axis_pairs(object)) : detail::box(as_integer(object));
     case ParameterType::dtype: return to_dtype(object);
     case ParameterType::device:
       if (const auto text = as_text(object)) return parse_device(*text);
@@ -146,7 +163,10 @@ const char* describe(ParameterType type) {
     case ParameterType::integer: return "an integer";
     case ParameterType::real: return "a real number";
     case ParameterType::flag: return "True or False";
-    case ParameterType::integer_list: return "an integer or a list of integers";
+    case ParameterType::counts: return "an integer or a tensor";
+    case ParameterType::integer_list:
+    case ParameterType::sections: return "an integer or a list of integers";
+    case ParameterType::axis_pairs: return "an integer or two lists of axes";
     case ParameterType::device: return "a device";
     case ParameterType::text: return "a string";
     default: return "a tensor";

@@ -38,18 +38,27 @@ size_t keyword_position(const Function& function, PyObject* keyword) {
   return found;
 }
 
-// Puts each argument in its parameter's place.
-void arrange(const Function& function, PyObject* const* arguments, size_t count, PyObject* keywords,
-             PyObject** places) {
+// Puts each argument in its parameter's place. Gives the owner of any variadic ones.
+nb::object arrange(const Function& function, PyObject* const* arguments, size_t count,
+                   PyObject* keywords, PyObject** places) {
   const detail::Operator& op = *function.binding->op;
   const size_t most = function.is_method ? op.parameters.size() : function.binding->positional;
-  if (count > most) fail<TypeError>("it takes ", most, " positional arguments, but got ", count);
-  std::copy_n(arguments, count, places);
+  nb::object rest;
+  if (function.binding->variadic) {
+    nb::list items;
+    for (size_t i = most - 1; i < count; ++i) items.append(nb::handle(arguments[i]));
+    rest = items;
+  } else if (count > most) {
+    fail<TypeError>("it takes ", most, " positional arguments, but got ", count);
+  }
+  std::copy_n(arguments, std::min(count, most), places);
+  if (rest.is_valid()) places[most - 1] = rest.ptr();
   for (Py_ssize_t k = 0; keywords && k < PyTuple_GET_SIZE(keywords); ++k) {
     const size_t position = keyword_position(function, PyTuple_GET_ITEM(keywords, k));
     if (places[position]) fail<TypeError>(op.parameters[position].name, " is given twice");
     places[position] = arguments[count + k];
   }
+  return rest;
 }
 
 nb::object wrap_result(const Function& function, Value result) {
@@ -66,7 +75,8 @@ PyObject* call(PyObject* self, PyObject* const* arguments, size_t flagged_count,
   return guarded([&] {
     return detail::as_operator(op.name, [&] {
       PyObject* places[detail::max_parameters] = {};
-      arrange(function, arguments, PyVectorcall_NARGS(flagged_count), keywords, places);
+      const nb::object rest =
+          arrange(function, arguments, PyVectorcall_NARGS(flagged_count), keywords, places);
       Value values[detail::max_parameters];
       for (size_t i = 0; i < op.parameters.size(); ++i) {
         const detail::Parameter& parameter = op.parameters[i];

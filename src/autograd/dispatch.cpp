@@ -71,7 +71,7 @@ Value promote_and_run(const Operator& op, std::span<Value> arguments) {
   }
   if (op.pointwise || op.view) return run(op, arguments);
   const std::optional<DType> common = meta::operand_dtype(op, arguments);
-  if (!common || op.promotion == Promotion::none) return run(op, arguments);
+  if (!common || op.promotion < Promotion::common) return run(op, arguments);
   DType working = *common;
   if (is_inexact(working) && op.promotion == Promotion::wide) working = compute_dtype(working);
   if (is_inexact(working) && op.promotion == Promotion::widest) working = widest_dtype(working);

@@ -20,11 +20,15 @@ enum class ParameterType : uint8_t {
   // Tensors of bool and of integers.
   condition,
   indices,
+  // An integer, or a tensor of them.
+  counts,
   scalar,
   integer,
   real,
   flag,
   integer_list,
+  sections,
+  axis_pairs,
   dtype,
   device,
   text,
@@ -55,7 +59,8 @@ struct Domain {
 enum class ResultRule : uint8_t { same, real, complex, boolean };
 
 // How a composite's operands are prepared. With `wide` and `widest` its result is rounded back.
-enum class Promotion : uint8_t { none, common, wide, widest };
+// With `each` they need no common dtype.
+enum class Promotion : uint8_t { none, each, common, wide, widest };
 
 // A pointwise derivative: gets t or grad, then out, then the operands.
 using Formula = plan::Term (*)(const plan::Term* terms, const double* attributes);

@@ -20,6 +20,9 @@ template <class T> Value box(const T& value) { return Value(std::in_place_type<T
 inline Value box(const Operand& operand) {
   return std::visit([](const auto& value) { return box(value); }, operand.value());
 }
+template <> inline Value box(const CountOrList& either) {
+  return std::visit([](const auto& value) { return box(value); }, either);
+}
 template <class T> Value box(const std::optional<T>& value) {
   return value ? box(*value) : Value();
 }
@@ -31,6 +34,12 @@ template <> struct Unboxed<Operand> {
   static Operand from(const Value& value) {
     if (const auto* number = std::get_if<Scalar>(&value)) return *number;
     return std::get<Tensor>(value);
+  }
+};
+template <> struct Unboxed<CountOrList> {
+  static CountOrList from(const Value& value) {
+    if (const auto* count = std::get_if<int64_t>(&value)) return *count;
+    return std::get<Shape>(value);
   }
 };
 template <class T> struct Unboxed<std::optional<T>> {

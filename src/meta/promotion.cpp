@@ -34,7 +34,7 @@ std::optional<DType> operand_dtype(const Operator& op, Arguments arguments) {
     for_each_tensor(arguments[i], [&](const Tensor& tensor) {
       const DType dtype = tensor.dtype();
       if (parameter.is_promoted()) {
-        common.add(dtype);
+        if (op.promotion != Promotion::each) common.add(dtype);
       } else if (parameter.type == ParameterType::condition && dtype != DType::boolean) {
         fail<TypeError>(parameter.name, " must be bool, not ", dtype);
       } else if (parameter.type == ParameterType::indices && !is_integer(dtype)) {

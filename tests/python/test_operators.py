@@ -27,8 +27,9 @@ DOMAINS = {
     "logical": (ALL, None),
     "complex": (COMPLEX, None),
 }
-# Samplers have no reference value; test_random.py tests their distributions.
-SAMPLERS = {"rand", "randn"}
+# Samplers have no reference value; test_random.py and test_sampling.py test their distributions.
+SAMPLERS = {"rand", "randn", "uniform", "normal", "randint", "randperm"}
+SAMPLERS |= {"bernoulli", "multinomial", "standard_gamma"}
 LENGTHS = [1, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 32, 33, 65]
 
 

@@ -1,0 +1,312 @@
+// Gathers and scatters. All three walk the gathered shape in runs along its innermost axis.
+#include "core/fail.h"
+#include "core/parallel.h"
+#include "cpu/backend.h"
+#include "cpu/copy.h"
+#include "generated/cpu.h"
+#include "meta/arrays.h"
+
+namespace argand::cpu {
+namespace {
+
+constexpr int64_t grain_elements = 1 << 14;
+
+// Turns indices into positions along an axis.
+class Bounds {
+ public:
+  Bounds(int64_t size, int64_t axis, DType dtype)
+      : size_(size), wrap_(is_unsigned(dtype) ? 0 : size), axis_(axis), dtype_(dtype) {}
+
+  int64_t position(int64_t index) const {
+    const int64_t found = index + (index >> 63 & wrap_);
+    if (static_cast<uint64_t>(found) >= static_cast<uint64_t>(size_)) [[unlikely]]
+      refuse(index, dtype_, axis_, size_);
+    return found;
+  }
+
+ private:
+  [[noreturn]] __attribute__((noinline)) static void refuse(int64_t index, DType dtype,
+                                                            int64_t axis, int64_t size) {
+    const Scalar given = is_unsigned(dtype) ? Scalar(static_cast<uint64_t>(index)) : Scalar(index);
+    detail::fail<IndexError>("index ", given, " is out of range for axis ", axis, " of size ",
+                             size);
+  }
+
+  int64_t size_, wrap_, axis_;
+  DType dtype_;
+};
+
+// Offsets or strides, in elements, of the indexed tensor, the index, and the values moved.
+struct Steps {
+  int64_t table = 0, index = 0, values = 0;
+
+  Steps operator+(Steps other) const {
+    return {table + other.table, index + other.index, values + other.values};
+  }
+  Steps operator*(int64_t count) const { return {table * count, index * count, values * count}; }
+  bool operator==(const Steps&) const = default;
+};
+
+struct WalkedAxis {
+  int64_t size;
+  Steps steps;
+  // Along the indexed axis, several values may reach one element of the table.
+  bool indexed;
+};
+using WalkedAxes = detail::SmallVector<WalkedAxis, 6>;
+
+// `count` elements, each at `stride` times its position from its place in the table.
+struct Run {
+  void* table;
+  const int64_t* index;
+  void* values;
+  Steps steps;
+  int64_t count, stride;
+  Bounds bounds;
+};
+using RunFunction = void (*)(const Run&);
+
+template <class T, class Move> void for_each_pair(const Run& given, Move move) {
+  // A copy, which the writes cannot alias.
+  const Run run = given;
+  T* table = static_cast<T*>(run.table);
+  T* values = static_cast<T*>(run.values);
+  if (run.steps.index == 0) {
+    table += run.bounds.position(*run.index) * run.stride;
+    for (int64_t i = 0; i < run.count; ++i)
+      move(table[i * run.steps.table], values[i * run.steps.values]);
+  } else if (run.steps == Steps{0, 1, 1} && run.stride == 1) {
+    for (int64_t i = 0; i < run.count; ++i)
+      move(table[run.bounds.position(run.index[i])], values[i]);
+  } else {
+    for (int64_t i = 0; i < run.count; ++i) {
+      const int64_t position = run.bounds.position(run.index[i * run.steps.index]);
+      move(table[i * run.steps.table + position * run.stride], values[i * run.steps.values]);
+    }
+  }
+}
+
+template <class T> T* whole_slice(const Run& run) {
+  if (run.steps != Steps{1, 0, 1} || run.count * sizeof(T) < 32) return nullptr;
+  return static_cast<T*>(run.table) + run.bounds.position(*run.index) * run.stride;
+}
+
+template <class T> void gather_run(const Run& run) {
+  if (const T* slice = whole_slice<T>(run)) {
+    std::memcpy(run.values, slice, run.count * sizeof(T));
+  } else {
+    for_each_pair<T>(run, [](const T& entry, T& value) { value = entry; });
+  }
+}
+
+template <class T> void scatter_run(const Run& run) {
+  if (T* slice = whole_slice<T>(run)) {
+    std::memcpy(slice, run.values, run.count * sizeof(T));
+  } else {
+    for_each_pair<T>(run, [](T& entry, const T& value) { entry = value; });
+  }
+}
+
+template <class T> void add_to(T& total, const T& value) { total += value; }
+template <class T> void add_to(Complex<T>& total, const Complex<T>& value) {
+  total = {total.re + value.re, total.im + value.im};
+}
+void add_to(bool& total, const bool& value) { total |= value; }
+
+template <class T> void add_run(const Run& run) {
+  T* __restrict slice = whole_slice<T>(run);
+  if (!slice) return for_each_pair<T>(run, [](T& total, const T& value) { add_to(total, value); });
+  const T* __restrict values = static_cast<const T*>(run.values);
+  const int64_t count = run.count;
+  // Groups of a fixed size are what the compiler vectorises at -O2.
+  constexpr int64_t group = 32 / sizeof(T);
+  int64_t done = 0;
+  for (; done + group <= count; done += group) {
+#pragma GCC ivdep
+    for (int64_t i = 0; i < group; ++i) add_to(slice[done + i], values[done + i]);
+  }
+  for (; done < count; ++done) add_to(slice[done], values[done]);
+}
+
+class Walk {
+ public:
+  Walk(const DeviceContext& context, const Tensor& table, const Tensor& index, const Tensor& values,
+       int64_t axis, int64_t span)
+      : table_(table),
+        values_(values),
+        index_(index.dtype() == DType::int64 ? index : dense(context, index, DType::int64)),
+        bounds_(meta::spanned_size(table.shape(), axis, span), axis, index.dtype()) {
+    if (!find_stride(axis, span)) use_offsets(context, axis, span);
+    const Shape shape = meta::gathered_shape(table.shape(), index.shape(), axis, span);
+    const int64_t rank = std::ssize(shape);
+    for (int64_t i = 0; i < rank; ++i) {
+      const int64_t in_table = i == axis ? 0 : table.strides()[i < axis ? i : i + span - 1];
+      push({shape[i],
+            {in_table, meta::broadcast_stride(index_, i, rank),
+             meta::broadcast_stride(values, i, rank)},
+            i == axis});
+    }
+    if (axes_.empty()) axes_.push_back({1, {}, false});
+    count_ = detail::element_count(shape);
+  }
+
+  // Threads share one axis. For a write it is not the indexed one, so each element of the table
+  // gets its values from one thread and in order.
+  void run(RunFunction function, bool writes_table) const {
+    if (count_ == 0) return;
+    size_t shared = writes_table && axes_[0].indexed ? 1 : 0;
+    if (shared == axes_.size()) return descend(function, axes_, 0, origin_);
+    const int64_t least = shared + 1 == axes_.size() ? 128 : 1;
+    const int64_t grain = std::max(least, grain_elements / (count_ / axes_[shared].size));
+    detail::parallel_for(axes_[shared].size, grain, [&](int64_t begin, int64_t end) {
+      WalkedAxes axes = axes_;
+      axes[shared].size = end - begin;
+      descend(function, axes, 0, origin_ + axes[shared].steps * begin);
+    });
+  }
+
+ private:
+  // Whether the spanned axes are evenly spaced in memory.
+  bool find_stride(int64_t axis, int64_t span) {
+    int64_t covered = 1;
+    for (int64_t i = axis + span; i-- > axis; covered *= table_.shape()[i]) {
+      if (table_.shape()[i] == 1) continue;
+      if (covered == 1) stride_ = table_.strides()[i];
+      if (table_.strides()[i] != stride_ * covered) return false;
+    }
+    return true;
+  }
+
+  // Replaces each index by its element's offset from the lowest one.
+  void use_offsets(const DeviceContext& context, int64_t axis, int64_t span) {
+    int64_t reach = 0;
+    for (int64_t i = axis; i < axis + span; ++i) {
+      const int64_t extent = (table_.shape()[i] - 1) * table_.strides()[i];
+      origin_.table += std::min<int64_t>(extent, 0);
+      reach += std::abs(extent);
+    }
+    const Tensor given = dense(context, index_, DType::int64);
+    index_ = detail::new_tensor(given.shape(), DType::int64);
+    const auto* from = given.data<int64_t>();
+    auto* offsets = index_.data<int64_t>();
+    for (int64_t k = 0; k < given.size(); ++k) {
+      int64_t position = bounds_.position(from[k]);
+      int64_t offset = -origin_.table;
+      for (int64_t i = axis + span - 1; i > axis; position /= table_.shape()[i--])
+        offset += position % table_.shape()[i] * table_.strides()[i];
+      offsets[k] = offset + position * table_.strides()[axis];
+    }
+    bounds_ = Bounds(reach + 1, axis, DType::int64);
+    stride_ = 1;
+  }
+
+  void push(const WalkedAxis& axis) {
+    if (axis.size == 1) return;
+    WalkedAxis* last = axes_.empty() ? nullptr : &axes_.back();
+    if (last && !last->indexed && !axis.indexed && last->steps == axis.steps * axis.size) {
+      *last = {last->size * axis.size, axis.steps, false};
+    } else {
+      axes_.push_back(axis);
+    }
+  }
+
+  void descend(RunFunction function, const WalkedAxes& axes, size_t depth, Steps at) const {
+    const WalkedAxis outer = depth + 1 == axes.size() ? WalkedAxis{1, {}, false} : axes[depth];
+    const int64_t size = itemsize(table_.dtype());
+    auto* table = static_cast<char*>(table_.raw_data());
+    auto* values = static_cast<char*>(values_.raw_data());
+    const auto* index = static_cast<const int64_t*>(index_.raw_data());
+    Run run{nullptr, nullptr, nullptr, axes.back().steps, axes.back().size, stride_, bounds_};
+    for (int64_t i = 0; i < outer.size; ++i, at = at + outer.steps) {
+      if (depth + 2 < axes.size()) {
+        descend(function, axes, depth + 1, at);
+      } else {
+        run.table = table + at.table * size;
+        run.index = index + at.index;
+        run.values = values + at.values * size;
+        function(run);
+      }
+    }
+  }
+
+  Tensor table_, values_, index_;
+  Bounds bounds_;
+  WalkedAxes axes_;
+  Steps origin_;
+  int64_t stride_ = 1;
+  int64_t count_ = 0;
+};
+
+void copy_unless_same(const DeviceContext& context, const Tensor& x, const Tensor& out) {
+  if (detail::is_same_tensor(x, out)) return;
+  plan::Program program;
+  program.finish(program.input(x), x.dtype());
+  run_program(context, program, out);
+}
+
+}  // namespace
+
+void gather_kernel(const DeviceContext& context, const Tensor& x, const Tensor& index, int64_t axis,
+                   int64_t span, const Tensor& out) {
+  const Walk walk(context, x, index, out, axis, span);
+  visit_item_size(itemsize(x.dtype()), [&]<class T>() { walk.run(gather_run<T>, false); });
+}
+
+// `out` may be x itself, with any strides.
+void scatter_kernel(const DeviceContext& context, const Tensor& x, const Tensor& index,
+                    const Tensor& values, int64_t axis, int64_t span, const Tensor& out) {
+  copy_unless_same(context, x, out);
+  const Walk walk(context, out, index, values, axis, span);
+  visit_item_size(itemsize(x.dtype()), [&]<class T>() { walk.run(scatter_run<T>, true); });
+}
+
+void scatter_add_kernel(const DeviceContext& context, const Tensor& x, const Tensor& index,
+                        const Tensor& values, int64_t axis, int64_t span, const Tensor& out) {
+  copy_unless_same(context, x, out);
+  const RunFunction function = detail::visit_dtype(x.dtype(), []<class T>() -> RunFunction {
+    if constexpr (is_integer(dtype_of<T>)) {
+      return add_run<std::make_unsigned_t<T>>;
+    } else {
+      // 16-bit floats have been widened.
+      return add_run<detail::ComputeType<T>>;
+    }
+  });
+  Walk(context, out, index, values, axis, span).run(function, true);
+}
+
+void checked_index_kernel(const DeviceContext& context, const Tensor& index, int64_t size,
+                          int64_t axis, const Tensor& out) {
+  const Bounds bounds(size, axis, index.dtype());
+  const Tensor given = dense(context, index, DType::int64);
+  std::transform(given.data<int64_t>(), given.data<int64_t>() + given.size(), out.data<int64_t>(),
+                 [bounds](int64_t value) { return bounds.position(value); });
+}
+
+void first_true_positions_kernel(const DeviceContext& context, const Tensor& mask,
+                                 const Tensor& out) {
+  const Tensor flags = dense(context, mask, DType::boolean);
+  const auto* bytes = static_cast<const uint8_t*>(flags.raw_data());
+  const int64_t count = flags.size();
+  int64_t* next = out.data<int64_t>();
+  int64_t* const end = next + out.size();
+  // Every position is written and only a true one kept, so there is no branch to mispredict.
+  int64_t i = 0;
+  for (; i + 8 <= count && end - next >= 8; i += 8) {
+    uint64_t word = 0;
+    std::memcpy(&word, bytes + i, 8);
+    if (word == 0) continue;
+#pragma GCC unroll 8
+    for (int64_t k = 0; k < 8; ++k) {
+      const bool found = bytes[i + k] != 0;
+      *next = i + k;
+      next += found;
+    }
+  }
+  for (; i < count && next < end; ++i) {
+    if (bytes[i] != 0) *next++ = i;
+  }
+  // Another thread may have changed the mask since it was counted.
+  std::fill(next, end, 0);
+}
+
+}  // namespace argand::cpu

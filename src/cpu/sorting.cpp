@@ -1,0 +1,247 @@
+// Sorting and searching. Every ordered dtype maps to unsigned keys in the same order, so the
+// algorithms are compiled by key size alone.
+#include <cmath>
+#include <limits>
+
+#include "core/parallel.h"
+#include "cpu/backend.h"
+#include "generated/cpu.h"
+
+namespace argand::cpu {
+namespace {
+
+constexpr int64_t grain_elements = 1 << 12;
+constexpr int64_t key_block = 256;
+
+// Reads a contiguous tensor as keys, in which NaN is the greatest and both zeros are equal.
+class KeyReader {
+ public:
+  KeyReader(const DeviceContext& context, const Tensor& x, bool descending)
+      : x_(dense(context, x, x.dtype())), flip_(descending ? ~uint64_t{0} : 0) {
+    if (is_floating_point(x.dtype())) Scalar(HUGE_VAL).write(x.dtype(), infinity_);
+  }
+
+  // How many low bytes of a key vary.
+  int bytes() const { return static_cast<int>(itemsize(x_.dtype())); }
+
+  template <class Key> void read(int64_t first, int64_t count, Key* keys) const {
+    switch (bytes()) {
+      case 1: return read_as<uint8_t>(first, count, keys);
+      case 2: return read_as<uint16_t>(first, count, keys);
+      case 4: return read_as<uint32_t>(first, count, keys);
+      default: return read_as<Key>(first, count, keys);
+    }
+  }
+
+ private:
+  template <class Bits, class Key> void read_as(int64_t first, int64_t count, Key* keys) const {
+    constexpr int top = 8 * sizeof(Bits) - 1;
+    constexpr Bits sign = Bits{1} << top;
+    const Bits* from = static_cast<const Bits*>(x_.raw_data()) + first;
+    const auto flip = static_cast<Bits>(flip_);
+    if (!is_floating_point(x_.dtype())) {
+      const Bits change = flip ^ (is_unsigned(x_.dtype()) ? 0 : sign);
+      return transform(from, count, keys, [=](Bits bits) -> Bits { return bits ^ change; });
+    }
+    Bits infinity = 0;
+    std::memcpy(&infinity, infinity_, sizeof infinity);
+    transform(from, count, keys, [=](Bits bits) -> Bits {
+      const Bits magnitude = bits & ~sign;
+      const Bits negative = -(bits >> top);
+      const Bits not_a_number = -Bits{magnitude > infinity};
+      return ((sign + ((magnitude ^ negative) - negative)) | not_a_number) ^ flip;
+    });
+  }
+
+  // Groups of a fixed size are what the compiler vectorises at -O2.
+  template <class Bits, class Key, class Function>
+  static void transform(const Bits* from, int64_t count, Key* keys, Function key_of) {
+    int64_t done = 0;
+    for (; done + 16 <= count; done += 16) {
+#pragma GCC ivdep
+      for (int64_t i = 0; i < 16; ++i) keys[done + i] = key_of(from[done + i]);
+    }
+    for (; done < count; ++done) keys[done] = key_of(from[done]);
+  }
+
+  Tensor x_;
+  uint64_t flip_;
+  alignas(8) char infinity_[8] = {};
+};
+
+template <class Key> struct Entry {
+  Key key, position;
+
+  bool operator<(const Entry& other) const {
+    return key < other.key || (key == other.key && position < other.position);
+  }
+};
+
+// Puts the first `count` indices of each row's stable order into `out`.
+template <class Key> class Sorter {
+ public:
+  Sorter(const KeyReader& reader, int64_t length, int64_t count)
+      : reader_(reader),
+        length_(length),
+        count_(count),
+        selects_(length > 32 && count <= length / 16),
+        memory_(
+            detail::new_tensor({selects_ ? 2 * count + key_block : 2 * length, 2}, dtype_of<Key>)),
+        entries_(static_cast<Entry<Key>*>(memory_.raw_data())) {}
+
+  void sort_row(int64_t row, int64_t* out) {
+    if (length_ <= 32) return rank(row * length_, out);
+    const Entry<Key>* sorted = selects_ ? select(row * length_) : radix_sort(row * length_);
+    for (int64_t i = 0, count = count_; i < count; ++i) out[i] = sorted[i].position;
+  }
+
+ private:
+  // A short row: each element's place is the number of those that come before it.
+  void rank(int64_t first, int64_t* out) {
+    Key keys[32];
+    const int64_t length = length_;
+    reader_.read(first, length, keys);
+    for (int64_t i = 0; i < length; ++i) {
+      int64_t place = 0;
+      for (int64_t j = 0; j < i; ++j) place += keys[j] <= keys[i];
+      for (int64_t j = i + 1; j < length; ++j) place += keys[j] < keys[i];
+      if (place < count_) out[place] = i;
+    }
+  }
+
+  // A few of many: keeps the candidates that beat the worst of the best so far.
+  const Entry<Key>* select(int64_t first) {
+    Entry<Key>* const entries = entries_;
+    int64_t kept = 0;
+    std::optional<Key> worst;
+    Key keys[key_block];
+    // The blocks grow, so that a limit is known early.
+    for (int64_t done = 0; done < length_;) {
+      const int64_t block = std::min({std::max<int64_t>(2 * done, 32), key_block, length_ - done});
+      reader_.read(first + done, block, keys);
+      const Key limit = worst ? *worst - 1 : std::numeric_limits<Key>::max();
+      for (int64_t i = 0; i < block; ++i) {
+        entries[kept] = {keys[i], static_cast<Key>(done + i)};
+        kept += keys[i] <= limit;
+      }
+      done += block;
+      if (kept < 2 * count_ && done < length_) continue;
+      std::nth_element(entries, entries + count_ - 1, entries + kept);
+      kept = count_;
+      worst = entries[kept - 1].key;
+      if (worst == 0) break;
+    }
+    std::sort(entries, entries + count_);
+    return entries;
+  }
+
+  // Least significant byte first, skipping bytes that all keys share.
+  const Entry<Key>* radix_sort(int64_t first) {
+    const int64_t length = length_;
+    Entry<Key>* from = entries_;
+    Entry<Key>* to = entries_ + length;
+    Key starts[sizeof(Key)][256] = {};
+    Key keys[key_block];
+    for (int64_t done = 0; done < length; done += key_block) {
+      const int64_t block = std::min(key_block, length - done);
+      reader_.read(first + done, block, keys);
+      for (int64_t i = 0; i < block; ++i) {
+        const Key key = keys[i];
+        from[done + i] = {key, static_cast<Key>(done + i)};
+#pragma GCC unroll 8
+        for (size_t byte = 0; byte < sizeof(Key); ++byte) ++starts[byte][key >> 8 * byte & 255];
+      }
+    }
+    for (int byte = 0; byte < reader_.bytes(); ++byte) {
+      Key* next = starts[byte];
+      if (std::cmp_equal(next[from->key >> 8 * byte & 255], length)) continue;
+      Key total = 0;
+      for (int digit = 0; digit < 256; ++digit) total += std::exchange(next[digit], total);
+      for (int64_t i = 0; i < length; ++i) {
+        const Entry<Key> entry = from[i];
+        to[next[entry.key >> 8 * byte & 255]++] = entry;
+      }
+      std::swap(from, to);
+    }
+    return from;
+  }
+
+  const KeyReader& reader_;
+  int64_t length_, count_;
+  bool selects_;
+  Tensor memory_;
+  Entry<Key>* entries_;
+};
+
+template <class Key> void order_rows(const KeyReader& reader, int64_t length, const Tensor& out) {
+  const int64_t count = out.shape().back();
+  auto* indices = out.data<int64_t>();
+  detail::parallel_for(out.size() / count, grain_elements / length + 1,
+                       [&](int64_t begin, int64_t end) {
+                         Sorter<Key> sorter(reader, length, count);
+                         for (int64_t row = begin; row < end; ++row)
+                           sorter.sort_row(row, indices + row * count);
+                       });
+}
+
+// How many of a row's keys lie below each target, or at most at it. The bisections go in step, so
+// that their loads overlap.
+template <class KeyAt> void bisect(KeyAt key_at, int64_t length, const uint64_t* targets,
+                                   int64_t count, bool right, int64_t* out) {
+  std::fill_n(out, count, 0);
+  while (length > 0) {
+    const int64_t half = (length + 1) / 2;
+    for (int64_t i = 0; i < count; ++i) {
+      const uint64_t key = key_at(out[i] + half - 1);
+      out[i] += -int64_t{(key < targets[i]) | (right & (key == targets[i]))} & half;
+    }
+    length -= half;
+  }
+}
+
+}  // namespace
+
+void order_kernel(const DeviceContext& context, const Tensor& x, bool descending,
+                  const Tensor& out) {
+  const KeyReader reader(context, x, descending);
+  const int64_t length = x.shape().back();
+  if (reader.bytes() <= 4 && length <= std::numeric_limits<uint32_t>::max()) {
+    order_rows<uint32_t>(reader, length, out);
+  } else {
+    order_rows<uint64_t>(reader, length, out);
+  }
+}
+
+void search_kernel(const DeviceContext& context, const Tensor& sorted, const Tensor& values,
+                   bool right, const Tensor& out) {
+  const KeyReader table(context, sorted, false);
+  const KeyReader wanted(context, values, false);
+  const int64_t length = sorted.shape().back();
+  const int64_t share = length == 0 ? out.size() : out.size() / (sorted.size() / length);
+  // A few searches read only the keys that they probe.
+  const bool reads_all = share > length / 256;
+  const Tensor keys = detail::new_tensor({reads_all ? sorted.size() : 0}, DType::uint64);
+  table.read(0, keys.size(), keys.data<uint64_t>());
+  detail::parallel_for(out.size(), 4 * key_block, [&](int64_t begin, int64_t end) {
+    uint64_t targets[key_block];
+    for (int64_t count = 0; begin < end; begin += count) {
+      count = std::min({key_block, end - begin, share - begin % share});
+      wanted.read(begin, count, targets);
+      const int64_t first = begin / share * length;
+      int64_t* found = out.data<int64_t>() + begin;
+      if (reads_all) {
+        const uint64_t* row = keys.data<uint64_t>() + first;
+        bisect([row](int64_t i) { return row[i]; }, length, targets, count, right, found);
+      } else {
+        const auto probe = [&](int64_t i) {
+          uint64_t key = 0;
+          table.read(first + i, 1, &key);
+          return key;
+        };
+        bisect(probe, length, targets, count, right, found);
+      }
+    }
+  });
+}
+
+}  // namespace argand::cpu

@@ -1,0 +1,107 @@
+// Shape rules for joining, gathering, scattering and sorting, and for the views of diagonals and of
+// complex numbers' parts.
+#include "meta/arrays.h"
+
+#include "core/dtype_traits.h"
+#include "core/fail.h"
+#include "generated/meta.h"
+
+namespace argand::meta {
+
+using detail::fail;
+
+int64_t spanned_size(const Shape& shape, int64_t axis, int64_t span) {
+  int64_t size = 1;
+  for (int64_t i = axis; i < axis + span; ++i) size *= shape[i];
+  return size;
+}
+
+Shape replace_axes(const Shape& shape, int64_t axis, int64_t span, const Shape& sizes) {
+  Shape result(shape.begin(), shape.begin() + axis);
+  for (const int64_t size : sizes) result.push_back(size);
+  for (size_t i = axis + span; i < shape.size(); ++i) result.push_back(shape[i]);
+  return result;
+}
+
+Shape with_rank(const Shape& shape, int64_t rank) {
+  return replace_axes(shape, 0, 0, Shape(std::max<int64_t>(rank - std::ssize(shape), 0), 1));
+}
+
+Shape gathered_shape(const Shape& x, const Shape& index, int64_t axis, int64_t span) {
+  if (std::ssize(index) != std::ssize(x) - span + 1)
+    fail<ValueError>("the indices ", index, " need as many axes as the tensor ", x);
+  const Shape shape = replace_axes(x, axis, span, {index[axis]});
+  if (!broadcasts_to(index, shape))
+    fail<ValueError>("the indices ", index, " do not broadcast to ", x, " apart from axis ", axis);
+  return shape;
+}
+
+TensorSpec gather_meta(const Tensor& x, const Tensor& index, int64_t axis, int64_t span) {
+  return {gathered_shape(x.shape(), index.shape(), axis, span), x.dtype()};
+}
+
+TensorSpec scatter_meta(const Tensor& x, const Tensor& index, const Tensor& values, int64_t axis,
+                        int64_t span) {
+  check_broadcasts_to(values.shape(), gathered_shape(x.shape(), index.shape(), axis, span));
+  return detail::spec_of(x);
+}
+
+TensorSpec checked_index_meta(const Tensor& index) { return {index.shape(), DType::int64}; }
+TensorSpec first_true_positions_meta(int64_t count) { return {{count}, DType::int64}; }
+TensorSpec search_meta(const Tensor& values) { return {values.shape(), DType::int64}; }
+
+TensorSpec order_meta(const Tensor& x, int64_t count) {
+  return {replace_axes(x.shape(), normalize_axis(-1, x.ndim()), 1, {count}), DType::int64};
+}
+
+TensorSpec concat_meta(const std::vector<Tensor>& arrays, int64_t axis) {
+  const Shape& first = arrays[0].shape();
+  TensorSpec spec{replace_axes(first, axis, 1, {0}), arrays[0].dtype()};
+  for (const Tensor& x : arrays) {
+    if (x.ndim() != arrays[0].ndim() || replace_axes(x.shape(), axis, 1, {first[axis]}) != first)
+      fail<ValueError>("the shapes ", first, " and ", x.shape(), " differ apart from axis ", axis);
+    if (__builtin_add_overflow(spec.shape[axis], x.shape()[axis], &spec.shape[axis]))
+      fail<ValueError>("axis ", axis, " would have more elements than int64 can count");
+  }
+  return spec;
+}
+
+std::optional<Layout> diagonal_view(const Tensor& x, int64_t offset, int64_t axis1, int64_t axis2) {
+  const AxisSet pair = normalize_axes(Shape{axis1, axis2}, x.ndim());
+  axis1 = normalize_axis(axis1, x.ndim());
+  axis2 = normalize_axis(axis2, x.ndim());
+  const int64_t rows = x.shape()[axis1];
+  const int64_t columns = x.shape()[axis2];
+  offset = std::clamp(offset, -rows, columns);
+  const int64_t row = std::max<int64_t>(-offset, 0);
+  const int64_t column = std::max<int64_t>(offset, 0);
+  Layout layout{reduced_shape(x.shape(), pair, false), reduced_shape(x.strides(), pair, false),
+                (row * x.strides()[axis1] + column * x.strides()[axis2]) * itemsize(x.dtype()),
+                x.dtype()};
+  layout.shape.push_back(std::min(rows - row, columns - column));
+  layout.strides.push_back(x.strides()[axis1] + x.strides()[axis2]);
+  return layout;
+}
+
+std::optional<Layout> as_real_view(const Tensor& x) {
+  Layout layout{x.shape(), x.strides(), 0, detail::real_dtype(x.dtype())};
+  for (int64_t& stride : layout.strides) stride *= 2;
+  layout.shape.push_back(2);
+  layout.strides.push_back(1);
+  return layout;
+}
+
+std::optional<Layout> as_complex_view(const Tensor& x) {
+  if (x.ndim() == 0 || x.shape().back() != 2)
+    fail<ValueError>("the last axis must have size 2, but x is ", x.shape());
+  if (x.strides().back() != 1) return std::nullopt;
+  Layout layout{{}, {}, 0, detail::complex_dtype(x.dtype())};
+  for (int64_t axis = 0; axis + 1 < x.ndim(); ++axis) {
+    if (x.shape()[axis] > 1 && x.strides()[axis] % 2 != 0) return std::nullopt;
+    layout.shape.push_back(x.shape()[axis]);
+    layout.strides.push_back(x.strides()[axis] / 2);
+  }
+  return layout;
+}
+
+}  // namespace argand::meta

@@ -1,0 +1,28 @@
+// What the operators that rearrange and index tensors share.
+#pragma once
+
+#include "core/fail.h"
+#include "generated/composites.h"
+#include "meta/arrays.h"
+
+namespace argand::ops {
+
+using detail::fail;
+
+// These give x itself if it already has that shape.
+Tensor reshaped(const Tensor& x, const Shape& shape);
+Tensor flattened(const Tensor& x);
+// A 1-D tensor laid along one of `rank` axes.
+Tensor laid_along(const Tensor& x, int64_t axis, int64_t rank);
+// A view of positions [start, stop) along an axis that is not negative.
+Tensor narrowed(const Tensor& x, int64_t axis, int64_t start, int64_t stop);
+// A number or tensor as a tensor with x's dtype.
+Tensor stored_like(const Operand& value, const Tensor& x);
+// A size, or ValueError if int64 cannot count it.
+int64_t checked_product(int64_t a, int64_t b);
+
+// An integer Scalar's value, which may be beyond either int64 or uint64, and the way back.
+__int128_t exact_integer(const Scalar& number);
+Scalar integer_scalar(__int128_t value);
+
+}  // namespace argand::ops

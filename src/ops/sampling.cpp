@@ -1,0 +1,186 @@
+// The samplers that are built from uniform, normal and gamma numbers.
+#include <cfloat>
+#include <cmath>
+
+#include "argand/settings.h"
+#include "meta/promotion.h"
+#include "ops/arrays.h"
+#include "ops/checks.h"
+#include "ops/fused.h"
+
+namespace argand::ops {
+
+using plan::Program;
+using plan::Term;
+
+namespace {
+
+void check_bounded(const Tensor& x, std::string_view name, double high) {
+  if (x.size() == 0) return;
+  for (const Tensor& extreme : {min(x), max(x)}) {
+    const double value = extreme.item().real();
+    if (value >= 0 && value <= std::min(high, DBL_MAX)) continue;
+    if (std::isinf(high))
+      fail<ValueError>(name, " must be finite and not negative, but holds ", value);
+    fail<ValueError>(name, " must be in [0, ", high, "], but holds ", value);
+  }
+}
+
+double rounded(const Scalar& number, DType dtype) {
+  complex128 element{};
+  number.write(dtype, &element);
+  return Scalar::read(dtype, &element).real();
+}
+
+// Throws unless the dtype holds every integer from first to last.
+void check_holds(DType dtype, __int128_t first, __int128_t last) {
+  for (const __int128_t end : {first, last}) {
+    const Scalar number = integer_scalar(end);
+    meta::check_storable(number, dtype);
+    if (is_integer(dtype)) continue;
+    // If an odd number fits a float, so does every smaller one.
+    const __int128_t odd = ((end < 0 ? -end : end) - 1) | 1;
+    const bool fits = dtype == DType::boolean
+                          ? end == 0 || end == 1
+                          : odd >> 53 <= 0 && rounded(static_cast<double>(odd), dtype) ==
+                                                  static_cast<double>(odd);
+    if (!fits) fail<ValueError>(dtype, " does not hold every integer up to ", number);
+  }
+}
+
+// The least number of a real dtype that is not under the bound.
+Tensor at_least(double bound, DType dtype, std::optional<Device> device) {
+  const Tensor nearest = full({}, bound, dtype, device);
+  return rounded(bound, dtype) < bound ? nextafter(nearest, HUGE_VAL) : nearest;
+}
+
+}  // namespace
+
+Tensor bounded_composite(const Tensor& x, const std::string& name, double high) {
+  check_bounded(x, name, high);
+  return clone(x);
+}
+
+Tensor uniform_composite(const Shape& shape, std::optional<DType> dtype, double min, double max,
+                         int64_t seed, std::optional<Device> device) {
+  const DType result = dtype.value_or(get_default_dtype());
+  if (!is_inexact(result)) fail<TypeError>(result, " cannot hold a continuous distribution");
+  const DType part = detail::real_dtype(result);
+  if (!(min <= max) || std::isinf(rounded(min, part)) || std::isinf(rounded(max, part)))
+    fail<ValueError>("[", min, ", ", max, ") is not a finite interval of ", part);
+  Shape parts = shape;
+  if (is_complex(result)) parts.push_back(2);
+  const DType drawn = detail::compute_dtype(part);
+  const Tensor lowest = at_least(min, part, device);
+  const Tensor highest = maximum(nextafter(at_least(max, part, device), -HUGE_VAL), lowest);
+  Program program;
+  const Term unit =
+      program.convert(program.input(seed == 0 ? rand(parts, drawn, device)
+                                              : _seeded_rand(parts, drawn, seed, device)),
+                      DType::float64);
+  const Term value =
+      std::isfinite(max - min) ? unit * (max - min) + min : unit * max + (1 - unit) * min;
+  const Tensor samples =
+      evaluate(program, _clip(value, program.input(lowest), program.input(highest)), part);
+  return is_complex(result) ? _as_complex(samples) : samples;
+}
+
+Tensor normal_composite(const Operand& mean, const Operand& std,
+                        const std::optional<Shape>& shape) {
+  meta::CommonDType common;
+  Shape sizes;
+  for (const Operand* operand : {&mean, &std}) {
+    if (const auto* tensor = std::get_if<Tensor>(&operand->value())) {
+      common.add(tensor->dtype());
+      sizes = meta::broadcast_shapes(sizes, tensor->shape());
+    } else {
+      common.add(std::get<Scalar>(operand->value()));
+    }
+  }
+  if (shape) meta::check_broadcasts_to(sizes, *shape);
+  const DType dtype = is_inexact(common.result()) ? common.result() : get_default_dtype();
+  const DType wide = detail::compute_dtype(dtype);
+  const auto* number = std::get_if<Scalar>(&std.value());
+  const Tensor spread =
+      _bounded(number ? full({}, *number, detail::real_dtype(wide)) : std::get<Tensor>(std.value()),
+               "std", HUGE_VAL);
+  Program program;
+  const Term noise = program.input(randn(shape.value_or(sizes), wide));
+  return evaluate(program, noise * program.input(spread) + program.input(detail::box(mean)), dtype);
+}
+
+Tensor randint_composite(const Scalar& low, const std::optional<Scalar>& high, const Shape& shape,
+                         std::optional<DType> dtype, std::optional<Device> device) {
+  const Scalar start = high ? low : Scalar(0);
+  const Scalar stop = high.value_or(low);
+  if (is_inexact(start.dtype()) || is_inexact(stop.dtype()))
+    fail<TypeError>("the bounds must be integers, but are ", start, " and ", stop);
+  const __int128_t first = exact_integer(start);
+  const __int128_t last = exact_integer(stop) - 1;
+  if (first > last) fail<ValueError>("[", start, ", ", stop, ") holds no integer");
+  const DType result = dtype.value_or(DType::int64);
+  check_holds(result, first, last);
+  Program program;
+  const Term offset = program.input(_random_offsets(shape, integer_scalar(last - first), device));
+  // The sum wraps to the right bits. Whatever is not of an integer dtype is within int64.
+  return evaluate(program, program.convert(offset + static_cast<uint64_t>(first), DType::int64),
+                  result);
+}
+
+Tensor randperm_composite(int64_t n, std::optional<DType> dtype, std::optional<Device> device) {
+  if (n < 0) fail<ValueError>("n must not be negative, but is ", n);
+  check_holds(dtype.value_or(DType::int64), 0, std::max<int64_t>(n - 1, 0));
+  return astype(_permutation(n, device), dtype.value_or(DType::int64), false);
+}
+
+// 53 random bits, so that a tiny probability is not rounded up to 2^-24.
+Tensor bernoulli_composite(const Tensor& x, std::optional<double> p) {
+  const Tensor chance =
+      _bounded(p ? full({}, *p, DType::float64, x.device()) : x, "the probability", 1);
+  return astype(less(rand(x.shape(), DType::float64, x.device()), chance), x.dtype());
+}
+
+Tensor multinomial_composite(const Tensor& x, int64_t num_samples, bool replacement) {
+  if (x.ndim() < 1 || x.ndim() > 2 || x.shape().back() == 0)
+    fail<ValueError>("expected 1 or 2 axes and at least one class, but x is ", x.shape());
+  if (num_samples < 0) fail<ValueError>("num_samples must not be negative, but is ", num_samples);
+  const Shape shape = meta::replace_axes(x.shape(), x.ndim() - 1, 1, {num_samples});
+  if (x.size() == 0) return empty(shape, DType::int64, x.device());
+  check_bounded(x, "each weight", HUGE_VAL);
+  const auto positive = min(count_nonzero(x, Shape{-1})).item().to<int64_t>();
+  if (positive < (replacement ? 1 : num_samples)) {
+    fail<ValueError>("cannot draw ", num_samples, replacement ? " samples" : " distinct samples",
+                     " from ", positive, " positive weights");
+  }
+  Program program;
+  const Term weight = program.convert(program.input(x), DType::float64);
+  if (!replacement) {
+    // The classes in the order in which their exponential clocks ring.
+    const Term wait = -log1p(-program.input(rand(x.shape(), DType::float64, x.device())));
+    const Term key = where(equal(weight, 0), HUGE_VAL, log(wait) - log(weight));
+    return _order(evaluate(program, key, DType::float64), num_samples, false);
+  }
+  const Tensor relative =
+      evaluate(program, weight / program.input(max(x, Shape{-1}, true)), DType::float64);
+  const Tensor totals = cumulative_sum(relative, -1);
+  const Tensor total = narrowed(totals, x.ndim() - 1, -1, x.shape().back());
+  return _search(totals, multiply(rand(shape, DType::float64, x.device()), total), true);
+}
+
+Tensor standard_gamma_composite(const Tensor& x) {
+  check_positive(x, "shape parameter");
+  return _gamma_samples(x);
+}
+
+Tensor standard_gamma_backward_composite(const Tensor& grad, const Tensor& x, const Tensor& out) {
+  Program program;
+  const Term shape = program.input(x);
+  const Term sample = program.input(out);
+  // A sample that underflowed to 0 stays there.
+  const Term vanished = equal(sample, 0);
+  const Term point = where(vanished, shape, sample);
+  const Term slope = -_gammainc_shape_derivative(shape, point, 1) / _gamma_density(shape, point, 0);
+  return evaluate(program, where(vanished, 0, program.input(grad) * slope), x.dtype());
+}
+
+}  // namespace argand::ops

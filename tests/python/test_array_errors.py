@@ -1,0 +1,153 @@
+"""Bad input to the array operators and samplers raises with the operator, cause and values."""
+
+import re
+
+import pytest
+
+import argand as ag
+
+NAMES = {
+    "ag": ag,
+    "nan": ag.nan,
+    "inf": ag.inf,
+    "v": ag.ones(3),
+    "m": ag.ones((2, 3)),
+    "i": lambda *values, dtype=ag.int64: ag.asarray(values, dtype=dtype),
+    "f": lambda *values: ag.asarray(values, dtype=ag.float32),
+}
+# The source of a statement, and how its error begins.
+INDEX_ERRORS = {
+    "m[:, [3]]": "getitem: index 3 is out of range for axis 1 of size 3",
+    "m[0, None, None, [-4]]": "getitem: index -4 is out of range for axis 1 of size 3",
+    "m[[0], [3]]": "getitem: index 3 is out of range for axis 1 of size 3",
+    "m[:0, [3]]": "getitem: index 3 is out of range for axis 1 of size 3",
+    "v[i(2**64 - 1, dtype='uint64')]": "getitem: index 18446744073709551615 is out of range",
+    "m[v > 0]": "getitem: the mask [3] does not match the sizes [2] from axis 0 of [2, 3]",
+    "v[m > 0]": "getitem: 2 indices are too many for the shape [3]",
+    "m[[0, 1], [0, 1, 2]]": "getitem: the indices [2] and [3] do not broadcast",
+    "m[..., [0], ...]": "getitem: an index can have only one ellipsis",
+    "v[v]": "getitem: an index holds integers or bool, not float32",
+    "v[[3]] = 1": "setitem: index 3 is out of range for axis 0 of size 3",
+    "ag.take(v[:0], i(0))": "take: index 0 is out of range for axis 0 of size 0",
+    "ag.take(v, ag.arange(1 << 17))": "take: index ",
+    "ag.take_along_axis(m, i([0], [5]))": "take_along_axis: index 5 is out of range for axis 1",
+    "ag.index_add(v, i(3), 0, f(1))": "index_add: index 3 is out of range",
+    "ag.put_along_axis(v[:0], i(0), 1, 0)": "put_along_axis: index 0 is out of range",
+    "ag.searchsorted(v, 1, sorter=i(0, 1, 7))": "searchsorted: index 7 is out of range",
+    "ag.sort(v[0])": "sort: axis -1 is out of range for 0 axes",
+    "ag.stack([v], axis=2)": "stack: axis 2 is out of range for 2 axes",
+    "ag.expand_dims(v, -3)": "expand_dims: axis -3 is out of range",
+}
+VALUE_ERRORS = {
+    "v[[0, 1]] = v": "setitem: the shape [3] does not broadcast to [2]",
+    "ag.broadcast_to(v, (2, 3))[[0]] = 1": "setitem: cannot write to a broadcast tensor",
+    "ag.arange(0, 1, 0)": "arange: the step must be finite and not 0",
+    "ag.arange(nan)": "arange: a range of nan numbers",
+    "ag.arange(inf)": "arange: a range of inf numbers",
+    "ag.arange(200, dtype='int8')": "arange: the number 199 does not fit int8",
+    "ag.linspace(0, 1, -1)": "linspace: num must not be negative, but is -1",
+    "ag.eye(-1)": "eye: the shape [-1, -1] has a negative size",
+    "ag.meshgrid(m)": "meshgrid: expected 1-D tensors, but one is [2, 3]",
+    "ag.meshgrid(v, indexing='x')": "meshgrid: indexing must be 'xy' or 'ij', not 'x'",
+    "ag.tril(v)": "tril: expected at least 2 axes, but x is [3]",
+    "ag.diag(v, -(2**63))": "diag: the offset -9223372036854775808 makes the matrices too large",
+    "ag.trace(m, 0, 1, -1)": "trace: axis 1 is repeated",
+    "ag.concat([])": "concat: there must be at least one tensor",
+    "ag.concat([m, v], axis=1)": "concat: the shapes [2, 3] and [3] differ apart from axis 1",
+    "ag.stack([m, m.T])": "stack: the shapes [2, 3] and [3, 2] differ",
+    "ag.split(v, 2)": "split: an axis of size 3 has no 2 equal pieces",
+    "ag.split(v, 0)": "split: an axis of size 3 has no 0 equal pieces",
+    "ag.split(v, [1])": "split: the sections [1] do not fill an axis of size 3",
+    "ag.split(v, [-1, -1])": "split: the sections [-1, -1] do not fill",
+    "ag.squeeze(m, 0)": "squeeze: the axes [0] must have size 1, but x is [2, 3]",
+    "ag.flip(m, axis=(0, -2))": "flip: axis 0 is repeated",
+    "ag.moveaxis(m, (0, 1), 0)": "moveaxis: the source [0, 1] and the destination [0] differ",
+    "ag.roll(m, (1, 2))": "roll: the shift [1, 2] does not fit 1 axes",
+    "ag.repeat(v, -1)": "repeat: cannot repeat -1 times",
+    "ag.repeat(v, i(1, -2, 1))": "repeat: cannot repeat -2 times",
+    "ag.repeat(v, i(1, 2))": "repeat: the shape [2] does not broadcast to [3]",
+    "ag.repeat(v, i(2**62))": "repeat: 13835058055282163712 repeats are more than int64",
+    "ag.tile(v, (-1,))": "tile: the repetitions [-1] hold a negative number",
+    "ag.tile(v, (2**62,))": "tile: the shape [3, 4611686018427387904] has more elements",
+    "ag.diff(v, n=-1)": "diff: n must not be negative, but is -1",
+    "ag.as_complex(m)": "as_complex: the last axis must have size 2, but x is [2, 3]",
+    "ag.take(m, i(0))": "take: x is [2, 3], so it needs an axis",
+    "ag.take_along_axis(m, i(0))": "take_along_axis: the indices [1] need as many axes",
+    "ag.take_along_axis(m, i([0], [0], [0]))": "take_along_axis: the indices [3, 1] do not",
+    "ag.index_select(m, i([0]))": "index_select: the index must be 1-D, but is [1, 1]",
+    "ag.index_add(m, i(0), 0, m)": "index_add: value must be [1, 3], but is [2, 3]",
+    "ag.put_along_axis(v, i(0), 1, 0, 'sum')": "put_along_axis: reduce must be 'assign'",
+    "ag.masked_fill(v, m > 0, 1)": "masked_fill: the shape [2, 3] does not broadcast to [3]",
+    "ag.nonzero(v[0])": "nonzero: expected at least 1 axis",
+    "ag.topk(v, 4)": "topk: k is 4, but axis 0 has size 3",
+    "ag.median(v[:0])": "median: no elements have no median; x is [0]",
+    "ag.median(v, mode='max')": "median: mode must be 'avg' or 'min', not 'max'",
+    "ag.searchsorted(m, v)": "searchsorted: x1 must be 1-D, but is [2, 3]",
+    "ag.tensordot(m, m, axes=1)": "tensordot: axis -1 of [2, 3] and axis 0 of [2, 3] differ",
+    "ag.tensordot(m, v)": "tensordot: cannot contract 2 axes of [2, 3] and [3]",
+    "ag.tensordot(m, m, axes=([0, 1], []))": "tensordot: the axes [0, 1] and [] differ in number",
+    "ag.vecdot(m, v[:1])": "vecdot: the shapes [2, 3] and [1] differ along axis -1",
+    "ag.addmm(v, m, m.T)": "addmm: the shape [3] does not broadcast to [2, 2]",
+    "ag.einsum('i,j', v)": "einsum: 'i,j' has 2 terms for 1 operands",
+    "ag.einsum('')": "einsum: '' has 1 terms for 0 operands",
+    "ag.einsum('i', m)": "einsum: the term 'i' does not fit the shape [2, 3]",
+    "ag.einsum('..i', m)": "einsum: the term '..i' may hold only letters and one '...'",
+    "ag.einsum('......', m)": "einsum: the term '......' may hold only",
+    "ag.einsum('é', v)": "einsum: the term 'é' may hold only",
+    "ag.einsum('i->i->i', v)": "einsum: the term 'i->i' may hold only",
+    "ag.einsum('ii', m[:1])": "einsum: the label 'i' has the sizes 1 and 3",
+    "ag.einsum('ij,i', m, v)": "einsum: the label 'i' has the sizes 2 and 3",
+    "ag.einsum('...,...', m.T, v)": "einsum: an axis under '...' has the sizes 2 and 3",
+    "ag.einsum('i->j', v)": "einsum: the label 'j' of the output is in no operand",
+    "ag.einsum('i->ii', v)": "einsum: the label 'i' is repeated in the output",
+    "ag.broadcast_shapes((2,), (3,))": "broadcast_shapes: the shapes [2], [3] do not broadcast",
+    "ag.isdtype(ag.int8, 'int')": "isdtype: 'int' is not one of the kinds",
+    "ag.uniform(1, min=2)": "uniform: [2",
+    "ag.uniform(1, 'float16', max=1e5)": "uniform: [0",
+    "ag.normal(0, f(1, -2))": "normal: std must be finite and not negative, but holds -2",
+    "ag.normal(v, 1, [2])": "normal: the shape [3] does not broadcast to [2]",
+    "ag.randint(3, 3)": "randint: [3, 3) holds no integer",
+    "ag.randint(0, 257, dtype='uint8')": "randint: the number 256 does not fit uint8",
+    "ag.randperm(258, 'bfloat16')": "randperm: bfloat16 does not hold every integer up to 257",
+    "ag.randperm(-1)": "randperm: n must not be negative, but is -1",
+    "ag.bernoulli(f(0, nan))": "bernoulli: the probability must be in [0, 1",
+    "ag.bernoulli(v, 1.5)": "bernoulli: the probability must be in [0, 1",
+    "ag.multinomial(f(1, inf))": "multinomial: each weight must be finite and not negative",
+    "ag.multinomial(f(1, 0), 2)": "multinomial: cannot draw 2 distinct samples from 1 positive",
+    "ag.multinomial(f(0, 0), 1, True)": "multinomial: cannot draw 1 samples from 0 positive",
+    "ag.standard_gamma(f(0))": "standard_gamma: the shape parameter must be positive and finite",
+}
+TYPE_ERRORS = {
+    "v[[0]] = 1j": "setitem: the complex number",
+    "ag.arange(1j)": "arange: the complex number",
+    "ag.linspace(0, 1j, 2, dtype='float32')": "linspace: casting complex128 to float32",
+    "ag.take(v, v)": "take: indices must hold integers, not float32",
+    "ag.repeat(v, 1.5)": "repeat: repeats must hold integers",
+    "ag.split(v, 1.5)": "split: num_or_sections must be an integer or a list of integers",
+    "ag.masked_fill(v, v, 1)": "masked_fill: mask must be bool, not float32",
+    "ag.index_add(i(1), i(0), 0, i(1), 0.5)": "index_add: alpha is 0.5, which does not suit int64",
+    "ag.put_along_axis(v * 1j, i(0), 1, 0, 'amax')": "put_along_axis: complex64 has no order",
+    "ag.einsum('i', [1])": "einsum: operands must be a list of tensors",
+    "ag.einsum()": "einsum: the argument equation is missing",
+    "ag.finfo(ag.int8)": "finfo: int8 is neither real nor complex",
+    "ag.iinfo(v)": "iinfo: float32 is not an integer dtype",
+    "ag.result_type(ag.uint64, ag.int8)": "result_type: ",
+    "ag.uniform(1, 'int8')": "uniform: int8 cannot hold a continuous distribution",
+    "ag.normal(0, v * 1j)": "normal: complex64 has no meaning here",
+    "ag.randint(0, 2.5)": "randint: the bounds must be integers",
+}
+CASES = [
+    pytest.param(kind, source, message, id=source)
+    for kind, table in [
+        (IndexError, INDEX_ERRORS),
+        (ValueError, VALUE_ERRORS),
+        (TypeError, TYPE_ERRORS),
+    ]
+    for source, message in table.items()
+]
+
+
+@pytest.mark.parametrize(("kind", "source", "message"), CASES)
+def test_error(kind, source, message):
+    with pytest.raises(kind, match="^" + re.escape(message)):
+        exec(source, dict(NAMES))
