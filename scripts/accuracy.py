@@ -18,6 +18,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from tqdm import tqdm
 
 ROOT = Path(__file__).parents[1]
@@ -65,17 +66,15 @@ def torch_result(row: Any, dtype: Any, inputs: Sequence[Any]) -> Any:
 def measure(count: int, place: tuple[int, int]) -> Cell:
     row, dtype = measuring.measured_rows()[place[0]], DTYPES[place[1]]
     if measuring.is_exhaustive(row, dtype):
-        inputs = [measuring.every_value(dtype)]
+        found = measuring.EveryValue(row, dtype, count)
     else:
-        inputs = measuring.sample(row, dtype, count)
-    found = measuring.Measurement(row, dtype, inputs)
+        found = measuring.Measurement(row, dtype, measuring.sample(row, dtype, count))
     error = float(found.errors().max())
-    peer = torch_result(row, dtype, found.inputs)
-    return Cell(
-        error,
-        None if peer is None else float(found.errors(peer).max()),
-        found.worst_case() if error > measuring.allowed_error(row, dtype) else None,
-    )
+    failure = found.worst_case() if error > measuring.allowed_error(row, dtype) else None
+    # PyTorch's polygamma takes |x| steps left of zero, so it is spared the far inputs.
+    spared = (found.inputs[0].real < -1e4) & (row.op == "polygamma")
+    peer = torch_result(row, dtype, [np.where(spared, 1, x) for x in found.inputs])
+    return Cell(error, None if peer is None else float(found.errors(peer)[~spared].max()), failure)
 
 
 def figure(ulps: float | None) -> str:
@@ -116,7 +115,7 @@ def main() -> int:
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("operators", nargs="*", help="all of them by default")
-    parser.add_argument("--count", type=int, default=5000, help="inputs for each dtype")
+    parser.add_argument("--count", type=int, default=2000, help="inputs for each dtype")
     parser.add_argument("--jobs", type=int, help="processes; one for each CPU by default")
     arguments = parser.parse_args()
     rows = measuring.measured_rows()
@@ -132,7 +131,7 @@ def main() -> int:
     ]
     with ProcessPoolExecutor(arguments.jobs) as pool:
         results = pool.map(functools.partial(measure, arguments.count), places)
-        cells = dict(zip(places, tqdm(results, total=len(places), disable=None), strict=True))
+        cells = dict(zip(places, tqdm(results, total=len(places)), strict=True))
 
     text = report(rows, cells, arguments.count)
     if arguments.operators:

@@ -317,12 +317,12 @@ def bessel_fits(name: str, doc: str, f: Function, start: int) -> Iterator[Fit]:
     )
     yield Fit(
         f"{name}_far",
-        f"{doc} / sqrt(2 pi x + {start} + R(1 / x)) for x from 8",
-        lambda t: f(1 / t) ** -2 - start - 2 * mp.pi / t,
-        lambda t: f(1 / t) ** 2 / 2,
-        0,
-        mp.one / 8,
-        sizes(rough=6, full=22),
+        f"{doc} / sqrt(2 pi x + {start} + P(16 / x - 1)) for x from 8",
+        lambda t: f(16 / (t + 1)) ** -2 - start - 32 * mp.pi / (t + 1),
+        lambda t: f(16 / (t + 1)) ** 2 / 2,
+        -1,
+        1,
+        sizes(rough=6, full=24),
     )
 
 

@@ -13,7 +13,7 @@ ARGAND_INLINE N bessel_envelope(Lead<N> x, int start, const Near& near, const Fa
   const auto small = x < 8;
   W rest(0);
   if (any(small)) rest = x * rational(x, near);
-  if (!all(small)) rest = select(small, rest, polynomial(1 / x, far));
+  if (!all(small)) rest = select(small, rest, polynomial(16 / x - 1, far));
   // A sixteenth of the sum cannot overflow.
   const N sum = times_exact(constant<N>(table::pi), 0.125) * x +
                 times_exact(sum_as<N>(W(start), rest), 0.0625);

@@ -145,3 +145,22 @@ class Measurement:
             f"{label(self.row)} in {self.dtype.name} is off by {self.errors()[i]:.3g} ULPs at "
             f"{arguments}: got {stored(self.result)[i]}, expected {self.expected[i]}"
         )
+
+
+class EveryValue(Measurement):
+    """All 16-bit inputs of a unary function.
+
+    The reference decides the `count` that are nearest to a tie, and a spread of others. The float64
+    result, whose own error is measured apart, decides the rest.
+    """
+
+    def __init__(self, row, dtype, count):
+        values = every_value(dtype)
+        result = function_of(row)(ag.asarray(values, dtype=dtype))
+        expected = stored(function_of(row)(ag.asarray(values))).astype(np.longdouble)
+        chosen = np.union1d(
+            np.argsort(ulp_error(result, expected))[-count:], range(0, values.size, 997)
+        )
+        super().__init__(row, dtype, [values[chosen]])
+        expected[chosen] = self.expected
+        self.inputs, self.expected, self.floor, self.result = [values], expected, 0, result

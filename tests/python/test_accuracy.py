@@ -9,7 +9,7 @@ from table.rows import exact
 from test_operators import function_of
 
 import argand as ag
-from argand.testing import assert_close, ulp_error
+from argand.testing import assert_close
 
 CASES = [
     (row, dtype) for row in measuring.measured_rows() for dtype in measuring.inexact_dtypes(row)
@@ -24,25 +24,19 @@ def cases(*, exhaustive):
     ]
 
 
-def check(row, dtype, inputs):
-    measurement = measuring.Measurement(row, dtype, inputs)
-    if measurement.errors().max() > measuring.allowed_error(row, dtype):
+def check(measurement):
+    if measurement.errors().max() > measuring.allowed_error(measurement.row, measurement.dtype):
         pytest.fail(measurement.worst_case())
 
 
 @pytest.mark.parametrize(("row", "dtype"), cases(exhaustive=False))
 def test_bound_holds_over_the_domain(row, dtype):
-    check(row, dtype, measuring.sample(row, dtype, 250))
+    check(measuring.Measurement(row, dtype, measuring.sample(row, dtype, 250)))
 
 
 @pytest.mark.parametrize(("row", "dtype"), cases(exhaustive=True))
 def test_every_16_bit_input_is_rounded_correctly(row, dtype):
-    """All against the float64 result, and those nearest to a tie against the reference too."""
-    values = measuring.every_value(dtype)
-    function = function_of(row)
-    errors = ulp_error(function(ag.asarray(values, dtype=dtype)), function(ag.asarray(values)))
-    assert errors.max() <= 0.5
-    check(row, dtype, [np.concatenate([values[np.argsort(errors)[-40:]], values[::997]])])
+    check(measuring.EveryValue(row, dtype, 40))
 
 
 @pytest.mark.parametrize(("row", "dtype"), cases(exhaustive=False))
