@@ -45,7 +45,7 @@
   returns: Tensor[]
   composite: true
 
-# In these three, `span` axes of x from `axis` on count as one, in row-major order. The index has
+# In the next three, `span` axes of x from `axis` on count as one, in row-major order. The index has
 # one axis in their place, and broadcasts to the others.
 - op: _gather
   args: (Tensor x, Indices index, int axis, int span=1)
@@ -68,6 +68,23 @@
   promotion: wide
   infer_meta: scatter_meta
   backward: {x: grad, values: "_gather(grad, index, axis, span)"}
+
+- op: _scatter_extremum
+  args: (Tensor x, Indices index, Tensor values, int axis, bool largest)
+  doc: The largest or smallest of each element of x and the values at its index. Ties share the gradient.
+  domain: ordered
+  promotion: wide
+  infer_meta: scatter_extremum_meta(x, index, values, axis)
+  backward:
+    x: where(equal(x, out), _tied_share(grad, x, index, values, out, axis), 0)
+    values: >
+      where(equal(values, _gather(out, index, axis)),
+      _gather(_tied_share(grad, x, index, values, out, axis), index, axis), 0)
+
+- op: _tied_share
+  args: (Tensor grad, Tensor x, Indices index, Tensor values, Tensor out, int axis)
+  doc: The gradient of each element of _scatter_extremum's result, divided among those that equal it.
+  composite: true
 
 - op: _scatter_backward
   args: (Tensor grad, Indices index, int axis, int span)

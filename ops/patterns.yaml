@@ -10,6 +10,12 @@
   doc: num evenly spaced numbers, computed in 64-bit parts and rounded once. An integer dtype takes their floor.
   composite: true
 
+- op: _progression
+  args: (int count, Scalar start, Scalar step, DType dtype)
+  doc: start + i * step, as wrapping 64-bit integers, or computed in float64 for float32 and float64.
+  infer_meta: progression_meta(count, dtype)
+  kernel: progression_kernel(start, step)
+
 - op: eye
   args: (int n_rows, int? n_cols=None, /, *, int k=0, DType? dtype=None, Device? device=None)
   doc: Ones on the k-th diagonal, and zeros elsewhere.
@@ -50,6 +56,12 @@
   args: (Tensor x, /, *, int k=0)
   doc: Each matrix with zeros below its k-th diagonal.
   composite: true
+
+- op: _triangle
+  args: (Tensor x, int k, bool lower)
+  doc: tril or triu.
+  infer_meta: triangle_meta(x)
+  backward: {x: "_triangle(grad, k, lower)"}
 
 - op: diag
   args: (Tensor x, int offset=0, Scalar padding_value=0)

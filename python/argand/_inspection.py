@@ -104,7 +104,7 @@ def iinfo(type: Tensor | DTypeLike, /) -> IntegerInfo:
 
 
 def isdtype(dtype: DTypeLike, kind: DType | str | tuple[DType | str, ...]) -> bool:
-    """Whether the dtype is the given one, is of a kind such as "real floating", or is any of these."""
+    """Whether the dtype is the given one, of a kind such as "real floating", or any of a tuple."""
     known = dtype_of("isdtype", dtype)
     matches = []
     for item in kind if isinstance(kind, tuple) else (kind,):
@@ -200,6 +200,6 @@ class NamespaceInfo:
             raise ValueError(f"__array_namespace_info__: the device {device} is not available")
 
 
-def __array_namespace_info__() -> NamespaceInfo:
+def __array_namespace_info__() -> NamespaceInfo:  # noqa: N807
     """The standard's object for asking what the library supports."""
     return NamespaceInfo()

@@ -1,4 +1,6 @@
-// Gathers and scatters. All three walk the gathered shape in runs along its innermost axis.
+// Gathers and scatters. They all walk the gathered shape in runs along its innermost axis.
+#include <cmath>
+
 #include "core/fail.h"
 #include "core/parallel.h"
 #include "cpu/backend.h"
@@ -126,6 +128,15 @@ template <class T> void add_run(const Run& run) {
     for (int64_t i = 0; i < group; ++i) add_to(slice[done + i], values[done + i]);
   }
   for (; done < count; ++done) add_to(slice[done], values[done]);
+}
+
+template <class T, bool Largest> void extremum_run(const Run& run) {
+  for_each_pair<T>(run, [](T& best, const T& value) {
+    if constexpr (std::is_floating_point_v<T>) {
+      if (std::isnan(value)) best = value;
+    }
+    best = Largest ? std::max(best, value) : std::min(best, value);
+  });
 }
 
 class Walk {
@@ -272,6 +283,17 @@ void scatter_add_kernel(const DeviceContext& context, const Tensor& x, const Ten
     }
   });
   Walk(context, out, index, values, axis, span).run(function, true);
+}
+
+void scatter_extremum_kernel(const DeviceContext& context, const Tensor& x, const Tensor& index,
+                             const Tensor& values, int64_t axis, bool largest, const Tensor& out) {
+  copy_unless_same(context, x, out);
+  const RunFunction function = detail::visit_dtype(x.dtype(), [&]<class T>() -> RunFunction {
+    if constexpr (std::is_arithmetic_v<T>)
+      return largest ? extremum_run<T, true> : extremum_run<T, false>;
+    return nullptr;
+  });
+  Walk(context, out, index, values, axis, 1).run(function, true);
 }
 
 void checked_index_kernel(const DeviceContext& context, const Tensor& index, int64_t size,

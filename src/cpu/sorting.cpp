@@ -90,8 +90,11 @@ template <class Key> class Sorter {
         entries_(static_cast<Entry<Key>*>(memory_.raw_data())) {}
 
   void sort_row(int64_t row, int64_t* out) {
-    if (length_ <= 32) return rank(row * length_, out);
-    const Entry<Key>* sorted = selects_ ? select(row * length_) : radix_sort(row * length_);
+    const int64_t first = row * length_;
+    if (length_ <= 32) return rank(first, out);
+    const Entry<Key>* sorted = !selects_      ? radix_sort(first)
+                               : count_ <= 32 ? insert_best(first)
+                                              : select(first);
     for (int64_t i = 0, count = count_; i < count; ++i) out[i] = sorted[i].position;
   }
 
@@ -109,15 +112,39 @@ template <class Key> class Sorter {
     }
   }
 
+  // A very few of many: keeps the best so far in order, and most elements fail one comparison.
+  const Entry<Key>* insert_best(int64_t first) {
+    Entry<Key>* const best = entries_;
+    const int64_t count = count_;
+    int64_t kept = 0;
+    Key worst = 0;
+    Key keys[key_block];
+    for (int64_t done = 0; done < length_; done += key_block) {
+      const int64_t block = std::min(key_block, length_ - done);
+      reader_.read(first + done, block, keys);
+      const auto insert = [&](int64_t i, int64_t place) {
+        for (; place > 0 && keys[i] < best[place - 1].key; --place) best[place] = best[place - 1];
+        best[place] = {keys[i], static_cast<Key>(done + i)};
+        worst = best[kept - 1].key;
+      };
+      int64_t i = 0;
+      for (; kept < count; ++i) insert(i, kept++);
+      for (; i < block; ++i) {
+        if (keys[i] < worst) [[unlikely]]
+          insert(i, count - 1);
+      }
+    }
+    return best;
+  }
+
   // A few of many: keeps the candidates that beat the worst of the best so far.
   const Entry<Key>* select(int64_t first) {
     Entry<Key>* const entries = entries_;
     int64_t kept = 0;
     std::optional<Key> worst;
     Key keys[key_block];
-    // The blocks grow, so that a limit is known early.
     for (int64_t done = 0; done < length_;) {
-      const int64_t block = std::min({std::max<int64_t>(2 * done, 32), key_block, length_ - done});
+      const int64_t block = std::min(key_block, length_ - done);
       reader_.read(first + done, block, keys);
       const Key limit = worst ? *worst - 1 : std::numeric_limits<Key>::max();
       for (int64_t i = 0; i < block; ++i) {
@@ -219,7 +246,7 @@ void search_kernel(const DeviceContext& context, const Tensor& sorted, const Ten
   const int64_t length = sorted.shape().back();
   const int64_t share = length == 0 ? out.size() : out.size() / (sorted.size() / length);
   // A few searches read only the keys that they probe.
-  const bool reads_all = share > length / 256;
+  const bool reads_all = share > length / 32;
   const Tensor keys = detail::new_tensor({reads_all ? sorted.size() : 0}, DType::uint64);
   table.read(0, keys.size(), keys.data<uint64_t>());
   detail::parallel_for(out.size(), 4 * key_block, [&](int64_t begin, int64_t end) {

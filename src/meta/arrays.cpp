@@ -46,6 +46,11 @@ TensorSpec scatter_meta(const Tensor& x, const Tensor& index, const Tensor& valu
   return detail::spec_of(x);
 }
 
+TensorSpec scatter_extremum_meta(const Tensor& x, const Tensor& index, const Tensor& values,
+                                 int64_t axis) {
+  return scatter_meta(x, index, values, axis, 1);
+}
+
 TensorSpec checked_index_meta(const Tensor& index) { return {index.shape(), DType::int64}; }
 TensorSpec first_true_positions_meta(int64_t count) { return {{count}, DType::int64}; }
 TensorSpec search_meta(const Tensor& values) { return {values.shape(), DType::int64}; }
@@ -64,6 +69,13 @@ TensorSpec concat_meta(const std::vector<Tensor>& arrays, int64_t axis) {
       fail<ValueError>("axis ", axis, " would have more elements than int64 can count");
   }
   return spec;
+}
+
+TensorSpec progression_meta(int64_t count, DType dtype) { return {{count}, dtype}; }
+
+TensorSpec triangle_meta(const Tensor& x) {
+  if (x.ndim() < 2) fail<ValueError>("expected at least 2 axes, but x is ", x.shape());
+  return detail::spec_of(x);
 }
 
 std::optional<Layout> diagonal_view(const Tensor& x, int64_t offset, int64_t axis1, int64_t axis2) {

@@ -8,8 +8,6 @@ using meta::replace_axes;
 
 namespace {
 
-using Combine = Tensor (*)(const Operand&, const Operand&);
-
 // No kernel runs for an empty result, so the indices into an empty x need a check of their own.
 Tensor checked_if_empty(const Tensor& index, const Tensor& x, int64_t axis) {
   return x.size() == 0 ? _checked_index(index, x.shape()[axis], axis) : index;
@@ -25,10 +23,10 @@ void check_ranks(const Tensor& x, const Tensor& indices) {
                      x.shape());
 }
 
-// Sorts the values by index and combines each run of equal indices by doubling, so that the last of
-// a run holds its total. Nothing is divided out, so zeros leave every derivative exact.
-Tensor scatter_combined(const Tensor& x, const Tensor& indices, const Tensor& values, int64_t axis,
-                        Combine combine, bool include_self) {
+// Sorts the values by index and multiplies each run of equal indices by doubling, so that the last
+// of a run holds its product. Nothing is divided out, so zeros leave every derivative exact.
+Tensor scatter_product(const Tensor& x, const Tensor& indices, const Tensor& values, int64_t axis,
+                       bool include_self) {
   const Tensor positions = _checked_index(indices, x.shape()[axis], axis);
   const Tensor order = argsort(positions, axis);
   const Tensor index = _gather(positions, order, axis);
@@ -37,12 +35,12 @@ Tensor scatter_combined(const Tensor& x, const Tensor& indices, const Tensor& va
   for (int64_t step = 1; step < count; step *= 2) {
     const Tensor same = equal(narrowed(index, axis, step, count), narrowed(index, axis, 0, -step));
     const Tensor own = narrowed(totals, axis, step, count);
-    // Operands that are not combined are replaced, so that an infinity cannot spoil a gradient.
+    // Factors that are not used are replaced, so that an infinity cannot spoil a gradient.
     const Tensor combined =
-        combine(where(same, narrowed(totals, axis, 0, -step), true), where(same, own, true));
+        multiply(where(same, narrowed(totals, axis, 0, -step), true), where(same, own, true));
     totals = concat({narrowed(totals, axis, 0, step), where(same, combined, own)}, axis);
   }
-  if (include_self) totals = combine(_gather(x, index, axis), totals);
+  if (include_self) totals = multiply(_gather(x, index, axis), totals);
   return _scatter(x, index, totals, axis);
 }
 
@@ -66,9 +64,10 @@ Tensor scatter_mean(const Tensor& x, const Tensor& indices, const Tensor& values
 Tensor scatter_reduced(const Tensor& x, const Tensor& indices, const Tensor& values, int64_t axis,
                        const std::string& reduce, bool include_self) {
   if (reduce == "assign") return _scatter(x, indices, values, axis);
-  if (reduce == "amax" || reduce == "amin")
-    return scatter_combined(x, indices, values, axis, reduce == "amax" ? maximum : minimum,
-                            include_self);
+  if (reduce == "amax" || reduce == "amin") {
+    return _scatter_extremum(include_self ? x : _scatter(x, indices, values, axis), indices, values,
+                             axis, reduce == "amax");
+  }
   const bool product = reduce == "mul" || reduce == "multiply";
   if (!product && reduce != "add" && reduce != "mean") {
     fail<ValueError>(
@@ -81,8 +80,8 @@ Tensor scatter_reduced(const Tensor& x, const Tensor& indices, const Tensor& val
   if (!product)
     return astype(scatter_mean(x, indices, values, axis, include_self), x.dtype(), false);
   const DType wide = detail::compute_dtype(x.dtype());
-  return astype(scatter_combined(astype(x, wide, false), indices, astype(values, wide, false), axis,
-                                 multiply, include_self),
+  return astype(scatter_product(astype(x, wide, false), indices, astype(values, wide, false), axis,
+                                include_self),
                 x.dtype(), false);
 }
 
@@ -190,6 +189,14 @@ std::vector<Tensor> nonzero_composite(const Tensor& x) {
 
 Tensor true_positions_composite(const Tensor& mask) {
   return _first_true_positions(mask, count_nonzero(mask).item().to<int64_t>());
+}
+
+Tensor tied_share_composite(const Tensor& grad, const Tensor& x, const Tensor& index,
+                            const Tensor& values, const Tensor& out, int64_t axis) {
+  const Tensor ties = _scatter_add(astype(equal(x, out), DType::int64), index,
+                                   equal(values, _gather(out, index, axis)), axis);
+  // Nothing equals NaN.
+  return divide(grad, maximum(ties, 1));
 }
 
 // Scattering each value's own number shows which were the last to reach their elements.

@@ -3,6 +3,7 @@
 #include "core/registry.h"
 #include "generated/operators.h"
 #include "ops/arrays.h"
+#include "ops/fused.h"
 
 namespace argand {
 namespace {
@@ -19,6 +20,13 @@ int64_t axes_taken(const IndexItem& item) {
   if (const auto* tensor = std::get_if<Tensor>(&item))
     return tensor->dtype() == DType::boolean ? tensor->ndim() : 1;
   return std::holds_alternative<int64_t>(item) || std::holds_alternative<Slice>(item);
+}
+
+// The row-major index with one more axis.
+Tensor appended(const Tensor& index, int64_t size, const Tensor& positions) {
+  plan::Program program;
+  const plan::Term scaled = program.input(index) * size;
+  return evaluate(program, scaled + program.input(positions), DType::int64);
 }
 
 class Selection {
@@ -136,7 +144,7 @@ class Selection {
     for (const Positions& term : terms_) {
       const Tensor values =
           check && !term.valid ? _checked_index(term.values, term.size, term.axis) : term.values;
-      index_ = index_.defined() ? argand::add(multiply(index_, term.size), values) : values;
+      index_ = index_.defined() ? appended(index_, term.size, values) : values;
     }
     index_ = laid_along(index_, axis_, view_.ndim() - span() + 1);
     shape_ = meta::replace_axes(view_.shape(), axis_, span(), common);

@@ -4,12 +4,8 @@
 #include "argand/settings.h"
 #include "meta/promotion.h"
 #include "ops/arrays.h"
-#include "ops/fused.h"
 
 namespace argand::ops {
-
-using plan::Program;
-using plan::Term;
 
 namespace {
 
@@ -24,40 +20,36 @@ Tensor integer_range(__int128_t start, __int128_t stop, __int128_t step, DType d
   const __int128_t last = start + (steps - 1) * step;
   for (const __int128_t end : {start, last}) meta::check_storable(integer_scalar(end), dtype);
   // Wrapping arithmetic is exact here, because every result fits.
-  Program program;
-  const Term position = program.input(_iota(static_cast<int64_t>(steps), DType::uint64));
-  const Term value = position * static_cast<uint64_t>(step) + static_cast<uint64_t>(start);
+  const bool is_signed = std::min(start, last) < 0 || dtype == DType::int64;
   const Tensor wrapped =
-      evaluate(program, value,
-               std::min(start, last) < 0 || dtype == DType::int64 ? DType::int64 : DType::uint64);
+      _progression(static_cast<int64_t>(steps), static_cast<uint64_t>(start),
+                   static_cast<uint64_t>(step), is_signed ? DType::int64 : DType::uint64);
   return astype(wrapped, dtype, false);
 }
 
-// Evenly spaced float64 numbers. Halving keeps a distance beyond float64's range from overflowing.
-Tensor real_spacing(double start, double stop, int64_t num, bool endpoint) {
-  const double scale = std::isfinite(stop - start) ? 1 : 2;
-  const auto steps = static_cast<double>(std::max<int64_t>(endpoint ? num - 1 : num, 1));
-  const double distance = stop / scale - start / scale;
-  Program program;
-  const Term position = program.input(_iota(num, DType::float64));
-  const Term offset =
-      std::isnormal(distance / steps) ? position * (distance / steps) : position / steps * distance;
-  const Term inner = where(equal(position, steps), stop, (offset + start / scale) * scale);
-  return evaluate(program, where(equal(position, 0), start, inner), DType::float64);
+// Half of each number is computed where the distance between the ends is beyond float64's range.
+double scale_between(double start, double stop) { return std::isfinite(stop - start) ? 1 : 2; }
+
+// scale * (start + i * step), in a real dtype from which a cast to `wanted` is the only rounding.
+Tensor real_range(int64_t count, double start, double step, double scale, DType wanted) {
+  if (scale != 1) return multiply(_progression(count, start, step, DType::float64), scale);
+  return _progression(
+      count, start, step,
+      detail::real_dtype(wanted) == DType::float32 ? DType::float32 : DType::float64);
 }
 
-Tensor triangle(const Tensor& x, int64_t k, bool lower) {
-  if (x.ndim() < 2) fail<ValueError>("expected at least 2 axes, but x is ", x.shape());
-  if (x.size() == 0) return clone(x);
-  const int64_t rows = x.shape()[x.ndim() - 2];
-  const int64_t columns = x.shape().back();
-  const int64_t shift = std::clamp(k, -rows, columns);
-  const DType dtype = rows + columns < (1LL << 31) ? DType::int32 : DType::int64;
-  Program program;
-  const Term edge = program.input(laid_along(arange(shift, shift + rows, 1, dtype), 0, 2));
-  const Term column = program.input(_iota(columns, dtype));
-  const Term kept = lower ? less_equal(column, edge) : greater_equal(column, edge);
-  return evaluate(program, where(kept, program.input(x), false), x.dtype());
+Tensor real_spacing(double start, double stop, int64_t num, bool endpoint, DType wanted) {
+  const double scale = scale_between(start, stop);
+  const auto steps = static_cast<double>(std::max<int64_t>(endpoint ? num - 1 : num, 1));
+  const double distance = stop / scale - start / scale;
+  // A subnormal step would have lost its digits.
+  Tensor values =
+      distance == 0 || std::isnormal(distance / steps)
+          ? real_range(num, start / scale, distance / steps, scale, wanted)
+          : add(multiply(_progression(num, 0, 1 / steps, DType::float64), distance), start);
+  if (endpoint) assign(narrowed(values, 0, -1, num), stop);
+  assign(narrowed(values, 0, 0, 1), start);
+  return values;
 }
 
 }  // namespace
@@ -93,15 +85,13 @@ Tensor arange_composite(const Scalar& start, const std::optional<Scalar>& stop, 
         integer_range(exact_integer(first), exact_integer(limit), exact_integer(step), result),
         result, false, device);
   }
-  const double scale = std::isfinite(limit.real() - first.real()) ? 1 : 2;
+  const double scale = scale_between(first.real(), limit.real());
   const double distance = limit.real() / scale - first.real() / scale;
   // The quotient may underflow, though the start itself is in the range.
   const double least = distance != 0 && (distance > 0) == (step.real() > 0) ? 1 : 0;
   const int64_t count = range_length(std::max(std::ceil(distance / step.real() * scale), least));
-  Program program;
-  const Term position = program.input(_iota(count, DType::float64));
-  const Term value = (position * (step.real() / scale) + first.real() / scale) * scale;
-  return astype(evaluate(program, value, result), result, false, device);
+  return astype(real_range(count, first.real() / scale, step.real() / scale, scale, result), result,
+                false, device);
 }
 
 Tensor linspace_composite(const Scalar& start, const Scalar& stop, int64_t num,
@@ -110,8 +100,9 @@ Tensor linspace_composite(const Scalar& start, const Scalar& stop, int64_t num,
   const bool is_real = !is_complex(start.dtype()) && !is_complex(stop.dtype());
   const DType result =
       dtype.value_or(is_real ? get_default_dtype() : detail::complex_dtype(get_default_dtype()));
-  Tensor values = real_spacing(start.real(), stop.real(), num, endpoint);
-  if (!is_real) values = complex(values, real_spacing(start.imag(), stop.imag(), num, endpoint));
+  Tensor values = real_spacing(start.real(), stop.real(), num, endpoint, result);
+  if (!is_real)
+    values = complex(values, real_spacing(start.imag(), stop.imag(), num, endpoint, result));
   return astype(is_real && is_integer(result) ? floor(values) : values, result, false, device);
 }
 
@@ -156,8 +147,8 @@ std::vector<Tensor> meshgrid_composite(const std::vector<Tensor>& arrays,
   return grids;
 }
 
-Tensor tril_composite(const Tensor& x, int64_t k) { return triangle(x, k, true); }
-Tensor triu_composite(const Tensor& x, int64_t k) { return triangle(x, k, false); }
+Tensor tril_composite(const Tensor& x, int64_t k) { return _triangle(x, k, true); }
+Tensor triu_composite(const Tensor& x, int64_t k) { return _triangle(x, k, false); }
 
 Tensor diag_composite(const Tensor& x, int64_t offset, const Scalar& padding_value) {
   if (x.ndim() == 2) return clone(_diagonal(x, offset, 0, 1));

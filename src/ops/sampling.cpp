@@ -15,9 +15,9 @@ using plan::Term;
 
 namespace {
 
-void check_bounded(const Tensor& x, std::string_view name, double high) {
-  if (x.size() == 0) return;
-  for (const Tensor& extreme : {min(x), max(x)}) {
+void check_bounded(const Tensor& least, const Tensor& greatest, std::string_view name,
+                   double high) {
+  for (const Tensor& extreme : {least, greatest}) {
     const double value = extreme.item().real();
     if (value >= 0 && value <= std::min(high, DBL_MAX)) continue;
     if (std::isinf(high))
@@ -57,7 +57,7 @@ Tensor at_least(double bound, DType dtype, std::optional<Device> device) {
 }  // namespace
 
 Tensor bounded_composite(const Tensor& x, const std::string& name, double high) {
-  check_bounded(x, name, high);
+  if (x.size() > 0) check_bounded(min(x), max(x), name, high);
   return clone(x);
 }
 
@@ -146,23 +146,24 @@ Tensor multinomial_composite(const Tensor& x, int64_t num_samples, bool replacem
   if (num_samples < 0) fail<ValueError>("num_samples must not be negative, but is ", num_samples);
   const Shape shape = meta::replace_axes(x.shape(), x.ndim() - 1, 1, {num_samples});
   if (x.size() == 0) return empty(shape, DType::int64, x.device());
-  check_bounded(x, "each weight", HUGE_VAL);
-  const auto positive = min(count_nonzero(x, Shape{-1})).item().to<int64_t>();
+  const Tensor peaks = max(x, Shape{-1}, true);
+  check_bounded(min(x), max(peaks), "each weight", HUGE_VAL);
+  const auto positive = min(count_nonzero(replacement ? peaks : x, Shape{-1})).item().to<int64_t>();
   if (positive < (replacement ? 1 : num_samples)) {
     fail<ValueError>("cannot draw ", num_samples, replacement ? " samples" : " distinct samples",
                      " from ", positive, " positive weights");
   }
-  Program program;
-  const Term weight = program.convert(program.input(x), DType::float64);
   if (!replacement) {
     // The classes in the order in which their exponential clocks ring.
+    Program program;
+    const Term weight = program.convert(program.input(x), DType::float64);
     const Term wait = -log1p(-program.input(rand(x.shape(), DType::float64, x.device())));
     const Term key = where(equal(weight, 0), HUGE_VAL, log(wait) - log(weight));
     return _order(evaluate(program, key, DType::float64), num_samples, false);
   }
-  const Tensor relative =
-      evaluate(program, weight / program.input(max(x, Shape{-1}, true)), DType::float64);
-  const Tensor totals = cumulative_sum(relative, -1);
+  // Only float64 weights can overflow or underflow a float64 sum.
+  const Tensor totals =
+      cumulative_sum(x.dtype() == DType::float64 ? divide(x, peaks) : x, -1, DType::float64);
   const Tensor total = narrowed(totals, x.ndim() - 1, -1, x.shape().back());
   return _search(totals, multiply(rand(shape, DType::float64, x.device()), total), true);
 }

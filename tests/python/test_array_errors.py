@@ -120,7 +120,7 @@ VALUE_ERRORS = {
 TYPE_ERRORS = {
     "v[[0]] = 1j": "setitem: the complex number",
     "ag.arange(1j)": "arange: the complex number",
-    "ag.linspace(0, 1j, 2, dtype='float32')": "linspace: casting complex128 to float32",
+    "ag.linspace(0, 1j, 2, dtype='float32')": "linspace: casting complex64 to float32",
     "ag.take(v, v)": "take: indices must hold integers, not float32",
     "ag.repeat(v, 1.5)": "repeat: repeats must hold integers",
     "ag.split(v, 1.5)": "split: num_or_sections must be an integer or a list of integers",

@@ -87,6 +87,14 @@ def test_a_scattered_product_has_derivatives_at_zero():
     gradcheck(product, inputs, order=2)
 
 
+def test_a_scattered_extremum_shares_ties_and_keeps_nan():
+    x, values = (ag.to_tensor(v, stop_gradient=False) for v in ([2.0, 0], [2, 1, math.nan, 5]))
+    largest = ag.put_along_axis(x, ag.asarray([0, 0, 1, 1]), values, 0, "amax")
+    assert_array_equal(largest.numpy(), [2, math.nan])
+    largest[0].backward()
+    assert (x.grad.tolist(), values.grad.tolist()) == ([0.5, 0], [0.5, 0, 0, 0])
+
+
 def test_mixed_dtypes():
     large, signed = ag.asarray([2**63], dtype=ag.uint64), ag.asarray([2])
     assert [x.dtype for x in ag.broadcast_arrays(large, signed)] == [ag.uint64, ag.int64]

@@ -59,6 +59,7 @@ ROWS = [
     topk((4, 2), 2, k=4, axis=0, largest=False),
     topk((3,), 0, k=0),
     topk((2, 900), 0, k=7),
+    topk((2, 900), 0, k=32),
     topk((2, 900), 0, k=56, largest=False),
     topk((2, 90), 0, k=50),
     *(
