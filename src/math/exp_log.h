@@ -264,19 +264,32 @@ template <Real V> ARGAND_INLINE V logaddexp_of_sorted(V high, V low) {
   const Scaled<N> rest = extended_log1p_exp(sum_as<N>(widen(low), -widen(high)));
   return narrow<V>(scale(rest.value, rest.exponent) + widen(high));
 }
-template <Single V> ARGAND_RARE V logaddexp_cancelling(V high, V low) {
-  return convert<float>(logaddexp_of_sorted(widen(high), widen(low)));
+// Taylor's series, to all the bits of a pair, for |x| <= 1.
+template <Double W> ARGAND_RARE Pair<W> full_expm1(Pair<W> x) {
+  Pair<W> sum = {W(1), W(0)};
+  for (int k = 30; k > 1; --k) sum = sum * x / W(k) + W(1);
+  return sum * x;
+}
+// log1p(expm1(high) + exp(low)), for a result much nearer to zero than high is.
+template <Double W> ARGAND_RARE W logaddexp_cancelling(W high, W low) {
+  const W n = octaves_in(low);
+  const Pair<W> rest =
+      (low - exact_product(n, W(table::ln2[0]))) - exact_product(n, W(table::ln2[1]));
+  const Pair<W> excess = full_expm1(Pair<W>{high, W(0)}) + scale(full_expm1(rest) + W(1), n);
+  return log1p(rounded(excess));
 }
 
-// max + log1p(exp(min - max)). Error: 1 ULP. Where a negative max cancels the second term, the
-// double result is good to 2^-55 |max|.
+// max + log1p(exp(min - max)). Error: 1.5 ULP. Where a negative max cancels the second term, the
+// double result is good to 2^-96 |max|.
 template <Real V> ARGAND_INLINE V logaddexp(V x, V y) {
   const V high = larger(x, y);
   const V low = smaller(y, x);
   V result = logaddexp_of_sorted(high, low);
-  if constexpr (Single<V>) {
-    const auto cancels = abs(result) * 16 < -high;
-    if (any(cancels)) result = select(cancels, logaddexp_cancelling(high, low), result);
+  const auto cancels = abs(result) * 8 < -high;
+  if (any(cancels)) {
+    const auto precise = logaddexp_cancelling(widen(select(cancels, high, V(-1))),
+                                              widen(select(cancels, low, V(-1))));
+    result = select(cancels, convert<Element<V>>(precise), result);
   }
   return select(isnan(x) | isnan(y), x + y, select(isinf(high), high, result));
 }

@@ -7,7 +7,8 @@ import mpmath
 import numpy as np
 import pytest
 import scipy.stats
-from support import INEXACT, REAL, REAL_OF, dtype_id, stored
+from support import INEXACT, REAL, REAL_OF, bound, dtype_id, stored
+from table.rows import exact
 
 import argand as ag
 from argand.distribution import Dirichlet, kl_divergence
@@ -153,3 +154,14 @@ def test_dirichlet_gradients(dtype):
 def test_dirichlet_refuses_another_number_of_classes():
     with pytest.raises(ValueError, match=r"Dirichlet.log_prob: .* \[2\], the value is \[1\]"):
         Dirichlet([1.0, 2.0]).log_prob([1.0])
+
+
+@pytest.mark.parametrize("dtype", [ag.float32, ag.float64], ids=dtype_id)
+@pytest.mark.parametrize("gap", [1e-2, 1e-6, 1e-12])
+def test_logaddexp_of_probabilities_that_nearly_sum_to_one(dtype, gap):
+    p = np.geomspace(1e-30, 0.5, 101)
+    x, y = ag.asarray(np.log(p), dtype=dtype), ag.asarray(np.log1p(-p * (1 + gap)), dtype=dtype)
+    reference = exact(lambda x, y: mpmath.log1p(mpmath.exp(x) + mpmath.expm1(y)))
+    assert_close(
+        ag.logaddexp(x, y), reference(stored(x), stored(y)), ulps=bound("elementary", dtype, 2)
+    )

@@ -21,7 +21,12 @@ def power_conditioning(x1, x2):
 
 def logaddexp_cancellation(x1, x2):
     """The larger argument, if negative, may cancel the logarithm of the rest."""
-    return np.clip(-np.maximum(x1, x2) / 8, 0, 1)
+    return np.clip(-np.maximum(x1, x2), 0, 1) * 2.0**-44
+
+
+def logaddexp(x1, x2):
+    high = max(x1, x2)
+    return high + mpmath.log1p(mpmath.exp(max(min(x1, x2) - high, -10_000)))
 
 
 ROWS = [
@@ -31,7 +36,7 @@ ROWS = [
     pointwise("log1p", real_or_exact(np.log1p, mpmath.log1p), In(low=-0.9, high=9)),
     pointwise("log2", np.log2, POSITIVE),
     pointwise("log10", np.log10, POSITIVE),
-    pointwise("logaddexp", np.logaddexp, In(), In(), floor=logaddexp_cancellation),
+    pointwise("logaddexp", exact(logaddexp), In(), In(), floor=logaddexp_cancellation),
     pointwise("xlogy", lambda x, y: np.where(x == 0, 0, x * np.log(y)), In(), POSITIVE),
     pointwise("square", np.square),
     pointwise("reciprocal", lambda x: 1 / x, POSITIVE),
