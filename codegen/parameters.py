@@ -30,6 +30,7 @@ TYPES = {
     "Scalar": Type("scalar", "Scalar", "builtins.complex"),
     "Counts": Type("counts", "Operand", "int | Tensor"),
     "int": Type("integer", "int64_t", "int", True),
+    "Offset": Type("offset", "int64_t", "int", True),
     "float": Type("real", "double", "float", True),
     "bool": Type("flag", "bool", "bool", True),
     "int[]": Type("integer_list", "Shape", "int | Sequence[int]"),

@@ -38,6 +38,6 @@
   composite: true
 
 - op: trace
-  args: (Tensor x, int offset=0, int axis1=0, int axis2=1)
+  args: (Tensor x, Offset offset=0, int axis1=0, int axis2=1)
   doc: The sum along a diagonal, in the dtype that sum gives.
   composite: true

@@ -17,7 +17,7 @@
   kernel: progression_kernel(start, step)
 
 - op: eye
-  args: (int n_rows, int? n_cols=None, /, *, int k=0, DType? dtype=None, Device? device=None)
+  args: (int n_rows, int? n_cols=None, /, *, Offset k=0, DType? dtype=None, Device? device=None)
   doc: Ones on the k-th diagonal, and zeros elsewhere.
   composite: true
 
@@ -48,12 +48,12 @@
   composite: true
 
 - op: tril
-  args: (Tensor x, /, *, int k=0)
+  args: (Tensor x, /, *, Offset k=0)
   doc: Each matrix with zeros above its k-th diagonal.
   composite: true
 
 - op: triu
-  args: (Tensor x, /, *, int k=0)
+  args: (Tensor x, /, *, Offset k=0)
   doc: Each matrix with zeros below its k-th diagonal.
   composite: true
 

@@ -132,6 +132,10 @@ Value try_convert(nb::handle object, ParameterType type) {
         return tensor->item();
       return detail::box(as_number(object));
     case ParameterType::integer: return detail::box(as_integer(object));
+    case ParameterType::offset: {
+      int overflow = 0;
+      return PyBool_Check(object.ptr()) ? Value() : detail::box(clamped_integer(object, overflow));
+    }
     case ParameterType::real: {
       const auto number = as_number(object);
       return number && !is_complex(number->dtype()) ? Value(number->real()) : Value();
@@ -160,7 +164,8 @@ const char* describe(ParameterType type) {
     case ParameterType::operand: return "a tensor or a number";
     case ParameterType::tensor_list: return "a list of tensors";
     case ParameterType::scalar: return "a number";
-    case ParameterType::integer: return "an integer";
+    case ParameterType::integer:
+    case ParameterType::offset: return "an integer";
     case ParameterType::real: return "a real number";
     case ParameterType::flag: return "True or False";
     case ParameterType::counts: return "an integer or a tensor";

@@ -26,6 +26,8 @@ enum class ParameterType : uint8_t {
   integer,
   real,
   flag,
+  // An integer for which int64's limits stand in for anything beyond them.
+  offset,
   integer_list,
   sections,
   axis_pairs,

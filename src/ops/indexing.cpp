@@ -22,6 +22,11 @@ int64_t axes_taken(const IndexItem& item) {
   return std::holds_alternative<int64_t>(item) || std::holds_alternative<Slice>(item);
 }
 
+// The standard lets any size of a mask be 0.
+bool mask_fits(const Shape& mask, const Shape& covered) {
+  return std::ranges::equal(mask, covered, [](int64_t a, int64_t b) { return a == b || a == 0; });
+}
+
 // The row-major index with one more axis.
 Tensor appended(const Tensor& index, int64_t size, const Tensor& positions) {
   plan::Program program;
@@ -118,7 +123,7 @@ class Selection {
       fail<IndexError>("an index holds integers or bool, not ", item.dtype());
     if (is_integer(item.dtype())) {
       terms_.push_back({item, *sizes, next_axis_, false});
-    } else if (const Shape covered(sizes, sizes + item.ndim()); covered == item.shape()) {
+    } else if (const Shape covered(sizes, sizes + item.ndim()); mask_fits(item.shape(), covered)) {
       terms_.push_back({_true_positions(item), item.size(), next_axis_, true});
     } else {
       fail<IndexError>("the mask ", item.shape(), " does not match the sizes ", covered,

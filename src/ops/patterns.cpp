@@ -153,7 +153,7 @@ Tensor triu_composite(const Tensor& x, int64_t k) { return _triangle(x, k, false
 Tensor diag_composite(const Tensor& x, int64_t offset, const Scalar& padding_value) {
   if (x.ndim() == 2) return clone(_diagonal(x, offset, 0, 1));
   if (x.ndim() != 1) fail<ValueError>("expected 1 or 2 axes, but x is ", x.shape());
-  const Tensor matrix = diag_embed(x, offset);
+  Tensor matrix = diag_embed(x, offset);
   if (padding_value.real() == 0 && padding_value.imag() == 0) return matrix;
   return where(eye(matrix.shape()[0], std::nullopt, offset, DType::boolean, x.device()), matrix,
                stored_like(padding_value, x));

@@ -58,9 +58,10 @@ def test_ranges_at_the_limits():
     assert ag.linspace(-1e308, 1e308, 3, dtype=ag.float64).tolist() == [-1e308, 0, 1e308]
     assert (ag.arange(3).dtype, ag.arange(3.0).dtype) == (ag.int64, ag.float32)
     x = ag.ones((2, 2))
-    for far in (2**63 - 1, -(2**63)):
+    for far in (2**63 - 1, -(2**63), 2**100, -(2**100)):
         assert (ag.tril(x, k=far) + ag.triu(x, k=far)).tolist() == x.tolist()
         assert ag.trace(x, far).item() == ag.eye(2, k=far).sum().item() == 0
+    for far in (2**63 - 1, -(2**63)):
         assert ag.roll(ag.arange(3), far).tolist() == np.roll(range(3), far % 3).tolist()
 
 

@@ -137,6 +137,16 @@ def test_overlap_gives_numpys_result():
     assert mask.tolist() == [False] * 3
 
 
+def test_an_empty_mask_fits_any_size():
+    x, mask = leaf(numbered((2, 3, 4))), ag.zeros((2, 0), dtype=ag.bool)
+    y = ag.clone(x)
+    y[mask] = x[:, ::-1][mask]
+    y.backward()
+    assert y[mask].shape == (0, 4)
+    assert y.tolist() == x.tolist()
+    assert (x.grad.numpy() == 1).all()
+
+
 def test_a_refused_write_changes_nothing():
     x = ag.zeros((2, 3))
     for key in [([0, 1, 2],), ([0, 1], [0, -4]), (0, [True, True])]:
