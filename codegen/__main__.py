@@ -25,6 +25,7 @@ OUTPUTS = {
     "bindings.cpp": "generated/bindings.cpp",
     "core.pyi": "stubs/_core/__init__.pyi",
     "reference.md": "reference.md",
+    "dtypes.md": "dtypes.md",
 }
 
 

@@ -17,6 +17,10 @@ class Domain:
     converted: int = 0
     refusal: str = ""
 
+    def mark(self, kind: int) -> str:
+        """How the docs show a kind of dtype."""
+        return "✓" if self.computed & kind else "→" if self.converted & kind else "–"
+
 
 DOMAINS = {
     domain.name: domain

@@ -45,9 +45,10 @@ def test_only_the_simd_layer_knows_an_instruction_set():
             assert not re.search(r"\b_mm\d*_|arm_neon|immintrin", path.read_text()), path
 
 
-def test_the_reference_page_is_current():
+@pytest.mark.parametrize("page", ["reference.md", "dtypes.md"])
+def test_the_generated_pages_are_current(page):
     pages = dict(render(load_schema(ROOT / "ops"), []))
-    assert (ROOT / "docs/reference.md").read_text(encoding="utf-8") == pages["reference.md"]
+    assert (ROOT / "docs" / page).read_text(encoding="utf-8") == pages[page]
 
 
 def entry(**changes):
