@@ -10,7 +10,9 @@ set(ARGAND_ISAS "${default_isas}" CACHE STRING "The instruction sets to build, n
 
 # Baseline serves processors too old to be fast, so it is built for size and build time.
 set(flags_baseline -DARGAND_COMPACT_CODE -O1)
-set(flags_avx2 -mavx2 -mfma -mf16c)
+# A loop of a few instructions loses a third of its speed if it straddles a cache line.
+set(tight_loops -falign-loops=64 $<$<CXX_COMPILER_ID:GNU>:-funswitch-loops>)
+set(flags_avx2 -mavx2 -mfma -mf16c ${tight_loops})
 # GCC 12 warns about the deliberately undefined registers in its own AVX-512 header.
 set(flags_avx512 ${flags_avx2} -mavx512f -mavx512dq -mavx512bw -mavx512vl
     -Wno-uninitialized $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)

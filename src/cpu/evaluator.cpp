@@ -189,4 +189,35 @@ const void* Evaluator::evaluate(const Block& block, void* destination) {
   return std::memmove(destination, result.data, count * size);
 }
 
+void Evaluator::evaluate_rows(const Block& block, char* destination, int64_t destination_stride) {
+  Block row{block.offsets, block.row, block.column, 1, block.columns};
+  evaluate(row, destination);
+  const Step& last = steps_.back();
+  // Where the first row was one call of a loop on the inputs' own memory, so are the others.
+  bool plain = last.operand_count > 0 && !registers_.back().uniform && block.columns % lanes_ == 0;
+  LoopArguments arguments{
+      destination, {}, {}, table_ ? static_cast<const void*>(table_) : last.payload};
+  int64_t strides[plan::max_operands] = {};
+  for (int k = 0; k < last.operand_count; ++k) {
+    const Step& source = steps_[last.operands[k]];
+    const Register& operand = registers_[last.operands[k]];
+    if (source.kind == Step::load) strides[k] = block.row.strides[source.operands[0]];
+    plain &= !operand.uniform || strides[k] == 0;
+    arguments.in[k] = operand.data;
+    arguments.advance[k] = operand.uniform ? 0 : 1;
+  }
+  for (int64_t number = 1; number < block.rows; ++number) {
+    arguments.out = destination + number * destination_stride;
+    if (plain) {
+      for (int k = 0; k < last.operand_count; ++k)
+        arguments.in[k] = static_cast<const char*>(arguments.in[k]) + strides[k];
+      registers_.back().loop(arguments, block.columns);
+    } else {
+      for (int stream = 0; stream < plan::max_inputs; ++stream)
+        row.offsets[stream] += block.row.strides[stream];
+      evaluate(row, arguments.out);
+    }
+  }
+}
+
 }  // namespace argand::cpu

@@ -36,6 +36,8 @@ class Evaluator {
   // has at most block_elements elements, unless it needs no buffer: the program is_one_pass(),
   // every input is dense or uniform, and there is a destination.
   const void* evaluate(const Block& block, void* destination);
+  // The same for a one-pass program and rows of any length, each dense or uniform in every input.
+  void evaluate_rows(const Block& block, char* destination, int64_t destination_stride);
   bool is_one_pass() const { return passes_ <= 1; }
   // From now on, writes to aligned destinations bypass the caches.
   void stream_results() { streams_ = true; }

@@ -54,16 +54,16 @@ bool outgrows_cache(std::span<const Tensor> inputs, const Tensor& out) {
   return bytes >= cache_bytes;
 }
 
-// Rows that need no buffer need no cutting to a buffer's size either.
-void lengthen_direct_rows(plan::Tiling& tiling, const plan::Program& program, const Tensor& out) {
+// Whether each row can go straight from the inputs to the output, and is long enough to be worth
+// it.
+bool has_direct_rows(const plan::Tiling& tiling, const plan::Program& program, const Tensor& out) {
   const auto is_pass = [](const plan::Step& step) { return step.operand_count > 0; };
-  if (tiling.rows > 1 || std::ranges::count_if(program.steps(), is_pass) > 1) return;
-  if (tiling.column.strides[output_stream] != itemsize(out.dtype())) return;
+  if (tiling.column.size < 128 || std::ranges::count_if(program.steps(), is_pass) > 1) return false;
   for (size_t i = 0; i < program.inputs().size(); ++i) {
     const int64_t stride = tiling.column.strides[i];
-    if (stride != 0 && stride != itemsize(program.inputs()[i].dtype())) return;
+    if (stride != 0 && stride != itemsize(program.inputs()[i].dtype())) return false;
   }
-  tiling.columns = std::min(tiling.column.size, 16 * block_elements);
+  return tiling.column.strides[output_stream] == itemsize(out.dtype());
 }
 
 void run_flat(Evaluator& evaluator, const plan::Axis& axis, const Tensor& out, int64_t begin,
@@ -77,8 +77,8 @@ void run_flat(Evaluator& evaluator, const plan::Axis& axis, const Tensor& out, i
   }
 }
 
-void run_tiles(Evaluator& evaluator, const plan::Tiling& tiling, const Tensor& out, int64_t begin,
-               int64_t end) {
+void run_tiles(Evaluator& evaluator, const plan::Tiling& tiling, bool direct_rows,
+               const Tensor& out, int64_t begin, int64_t end) {
   const int64_t size = itemsize(out.dtype());
   const int64_t column_blocks = tiling.column_blocks();
   const int64_t row_blocks = tiling.row_blocks();
@@ -95,7 +95,9 @@ void run_tiles(Evaluator& evaluator, const plan::Tiling& tiling, const Tensor& o
           row * tiling.row.strides[stream] + column * tiling.column.strides[stream];
     }
     char* target = static_cast<char*>(out.raw_data()) + block.offsets[output_stream];
-    if (block.is_dense(output_stream, size)) {
+    if (direct_rows) {
+      evaluator.evaluate_rows(block, target, tiling.row.strides[output_stream]);
+    } else if (block.is_dense(output_stream, size)) {
       evaluator.evaluate(block, target);
     } else {
       copy_block(target, {tiling.row.strides[output_stream], tiling.column.strides[output_stream]},
@@ -131,12 +133,18 @@ void run_program(const detail::DeviceContext& /*context*/, const plan::Program& 
     });
   }
   plan::Tiling tiling = plan::tile_pointwise(program.inputs(), out, block_elements);
-  lengthen_direct_rows(tiling, program, out);
+  const bool direct_rows = has_direct_rows(tiling, program, out);
+  if (direct_rows) {
+    // They need no buffer, so their blocks need not fit one.
+    constexpr int64_t large_block = 32 * block_elements;
+    tiling.columns = std::min(tiling.column.size, large_block);
+    tiling.rows = std::min(tiling.row.size, large_block / tiling.columns);
+  }
   const int64_t blocks = tiling.outer.count() * tiling.row_blocks() * tiling.column_blocks();
   detail::parallel_for(blocks, std::max<int64_t>(1, grain / (tiling.rows * tiling.columns)),
                        [&](int64_t begin, int64_t end) {
                          Evaluator evaluator(program, entries);
-                         run_tiles(evaluator, tiling, out, begin, end);
+                         run_tiles(evaluator, tiling, direct_rows, out, begin, end);
                        });
 }
 

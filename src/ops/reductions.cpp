@@ -41,8 +41,10 @@ Tensor extremum(Reducer reducer, const Tensor& x, const std::optional<Shape>& ax
 }
 
 // An extremum is NaN if any element is, and then the NaNs are the chosen ones.
-Term is_chosen(const Term& x, const Term& extreme) {
-  return is_inexact(x.dtype()) ? logical_or(equal(x, extreme), isnan(x)) : equal(x, extreme);
+Term is_chosen(Program& program, const Tensor& x, const Tensor& extreme) {
+  const Term value = program.input(x);
+  const Term same = equal(value, program.input(extreme));
+  return any(isnan(extreme)).item().to<bool>() ? logical_or(same, isnan(value)) : same;
 }
 
 // The least position among the chosen elements.
@@ -55,7 +57,7 @@ Tensor place_of(Reducer reducer, const Tensor& x, std::optional<int64_t> axis, b
   const DType dtype = along.count() <= INT32_MAX ? DType::int32 : DType::int64;
   const Tensor positions = _reshape(_iota(along.count(), dtype), shape);
   Program program;
-  const Term chosen = is_chosen(program.input(x), program.input(extreme));
+  const Term chosen = is_chosen(program, x, extreme);
   const Term place = where(chosen, program.input(positions), along.count());
   return run_reduction(program, place, {Reducer::minimum, along.axes()}, along.result(keepdims),
                        DType::int64);
@@ -129,8 +131,7 @@ Tensor extremum_backward_composite(const Tensor& grad, const Tensor& x, const Te
                                    const std::optional<Shape>& axis) {
   const Shape kept = Along(x.shape(), axis).kept();
   Program marks;
-  const Tensor chosen =
-      run(marks, is_chosen(marks.input(x), marks.input(_reshape(out, kept))), DType::boolean);
+  const Tensor chosen = run(marks, is_chosen(marks, x, _reshape(out, kept)), DType::boolean);
   return where(chosen, divide(_reshape(grad, kept), count_nonzero(chosen, axis, true)), 0);
 }
 

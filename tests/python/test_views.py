@@ -72,13 +72,17 @@ def test_sums_along_any_axes(array, data):
     assert np.array_equal(ag.sum(ag.asarray(array), axis=axes).numpy(), array.sum(axes))
 
 
-@pytest.mark.parametrize("shape", [(1500, 3), (3, 1500), (130, 70), (700, 2, 2), (5, 600, 40)])
+@pytest.mark.parametrize(
+    "shape", [(1500, 3), (3, 1500), (130, 70), (700, 2, 2), (5, 600, 40), (2, 70, 256), (3, 20000)]
+)
 def test_blocks_of_every_form(shape):
     array = numbered(shape, np.float32)
     other = np.asfortranarray(array)
     assert np.array_equal(
         (ag.asarray(other) + ag.asarray(array[..., :1])).numpy(), array + array[..., :1]
     )
+    for part in (array[:1], array[..., :1], array[::-1]):
+        assert np.array_equal((ag.asarray(array) - ag.asarray(part)).numpy(), array - part)
     target = ag.asarray(np.zeros_like(other))
     target += ag.asarray(array)
     assert np.array_equal(target.numpy(), array)

@@ -9,7 +9,7 @@ namespace argand::cpu::ARGAND_ISA {
 // One core reads far caches faster when asked ahead. Small vectors would ask too often.
 template <class T> ARGAND_PRIMITIVE void prefetch(const T* vector) {
   constexpr size_t distance = 2048;
-  for (size_t line = 0; line < (lanes * sizeof(T) + 32) / 64; ++line) {
+  for (size_t line = 0; line < lanes * sizeof(T) / 64; ++line) {
     __builtin_prefetch(reinterpret_cast<const char*>(vector) + distance + 64 * line);
   }
 }
