@@ -133,7 +133,7 @@ def _chart(results: list[Result]) -> Figure:
             }
             axes.barh(list(bars), list(bars.values()), thickness, left=1, label=setting)
         axes.set(xscale="log", xlim=(low, high), ylim=(height - 0.5, -0.5), axisbelow=True)
-        axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
+        axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks], fontsize=8)
         axes.xaxis.set_minor_locator(NullLocator())
         axes.set_yticks(range(len(panel)), [name for name, _ in panel], fontsize=9)
         axes.set_xlabel("times as fast")

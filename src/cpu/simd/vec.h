@@ -87,7 +87,7 @@ template <class T> struct Vec {
   Native part[parts];
 
   Vec() = default;
-  #if defined(__AVX__) && !defined(__clang__)
+#if defined(__AVX__) && !defined(__clang__)
   // GCC copies a trivial struct in 16-byte pieces, and a load of the whole register then stalls.
   ARGAND_PRIMITIVE Vec(const Vec& other) { *this = other; }
   ARGAND_PRIMITIVE Vec& operator=(const Vec& other) {
