@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
 project(argand VERSION 0.1.0 LANGUAGES CXX)
 
-option(ARGAND_PYTHON "Build the Python package" ${SKBUILD})
+option(ARGAND_PYTHON "Build the Python package" OFF)
 option(ARGAND_TESTS "Build the C++ tests" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
