@@ -35,7 +35,7 @@ target_link_libraries(argand_options INTERFACE Threads::Threads)
 include(cmake/Generate.cmake)
 include(cmake/InstructionSets.cmake)
 
-file(GLOB sources CONFIGURE_DEPENDS src/*/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS src/*/*.cpp src/graph/passes/*.cpp)
 add_library(argand_objects OBJECT ${sources} ${generated}/generated/operators.cpp ${generated}/generated/cpu.cpp)
 target_link_libraries(argand_objects PUBLIC argand_options)
 add_dependencies(argand_objects argand_generate)

@@ -35,6 +35,8 @@ class Cell:
     inputs: tuple[Input, ...]
     detail: str = ""
     options: dict[str, Any] = field(default_factory=dict)
+    # Whether Argand runs it through jit.to_static. JAX always compiles, and the others never do.
+    as_graph: bool = False
 
     @property
     def name(self) -> str:
@@ -111,6 +113,11 @@ def _along_each_axis(operators: str) -> Iterator[Cell]:
         )
 
 
+def _eager_and_graph(group: str, program: str, dtype: str, *inputs: Input) -> Iterator[Cell]:
+    yield Cell(group, program, dtype, inputs, "eager")
+    yield Cell(group, program, dtype, inputs, "graph", as_graph=True)
+
+
 FLOAT32 = ("float32",)
 ELEMENTARY = ("bfloat16", *WIDE, *COMPLEX)
 CELLS = [
@@ -145,4 +152,6 @@ CELLS = [
     *_cells("general", "einsum", FLOAT32, Input((16, 64, 4, 32)), Input((16, 64, 4, 32))),
     *_cells("general", "transposed_copy", FLOAT32, MATRIX),
     *_cells("general", "rand randn", WIDE, size=ELEMENTS),
+    *_eager_and_graph("programs", "chain", "complex64", *[Input((4 * ELEMENTS,))] * 2),
+    *_eager_and_graph("programs", "layers", "float32", *[Input((64,))] * 3),
 ]

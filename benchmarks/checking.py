@@ -7,8 +7,10 @@ import numpy as np
 from cells import Cell
 from libraries import NumPy
 from numpy.typing import NDArray
+from programs import STEPS
 
 SAMPLED_ELEMENTS = 4096
+SAMPLED_SLOPES = 8
 
 
 @dataclass(frozen=True)
@@ -20,18 +22,39 @@ class Digest:
     values: NDArray[np.complex128]
 
 
+def _picks(cell: Cell, size: int) -> NDArray[np.int64]:
+    count = SAMPLED_SLOPES if cell.operator in STEPS else SAMPLED_ELEMENTS
+    return np.random.default_rng(0).integers(size, size=count)
+
+
+def _central_differences(cell: Cell) -> NDArray[Any]:
+    """The gradient for the first input, at the elements that a digest looks at."""
+    loss, step = NumPy().function(cell), 1e-5
+    first, *others = (values for values, _ in cell.arrays())
+    gradient = np.zeros_like(first)
+    for pick in set(_picks(cell, first.size)):
+        for direction in (1, 1j) if np.iscomplexobj(first) else (1,):
+            nudge = np.zeros_like(first)
+            nudge.flat[pick] = step * direction
+            rise = loss(first + nudge, *others) - loss(first - nudge, *others)
+            gradient.flat[pick] += direction * rise / (2 * step)
+    return gradient
+
+
 def digest(cell: Cell, result: NDArray[Any], dtype: object) -> Digest:
     if cell.is_random:
         wide = result.astype(np.float64)
         values = np.ravel([wide.mean(axis=0), wide.std(axis=0)])
     else:
-        picks = np.random.default_rng(0).integers(result.size, size=SAMPLED_ELEMENTS)
-        values = result.flat[picks]
+        values = result.flat[_picks(cell, result.size)]
     return Digest(result.shape, str(dtype).rpartition(".")[2], values.astype(np.complex128))
 
 
 def reference(cell: Cell) -> Digest:
-    result = NumPy().function(cell)(*(values for values, _ in cell.arrays()))
+    if cell.operator in STEPS:
+        result = _central_differences(cell)
+    else:
+        result = NumPy().function(cell)(*(values for values, _ in cell.arrays()))
     return digest(cell, result, result.dtype)
 
 

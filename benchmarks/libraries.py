@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from cells import Cell, numpy_dtype
 from numpy.typing import NDArray
+from programs import FORWARD, STEPS
 
 Function = Callable[..., Any]
 ATTENTION = "bqhd,bkhd->bhqk"
@@ -43,6 +44,8 @@ class Library:
             "searchsorted": lambda x, y: self.namespace.searchsorted(self.namespace.sort(x), y),
             "topk": lambda x, k: self.namespace.topk(x, k)[0],
         }
+        if program := (FORWARD | STEPS).get(cell.operator):
+            return partial(program, self.namespace)
         spelling = (shared | self.spellings(cell.dtype)).get(cell.operator)
         return partial(spelling or getattr(self.namespace, cell.operator), **cell.options)
 
@@ -51,7 +54,18 @@ class Library:
 
     def prepare(self, cell: Cell) -> Callable[[], Any]:
         """The call to time, which returns once its result is complete."""
-        return partial(self.function(cell), *self.tensors(cell))
+        function, tensors = self.function(cell), self.tensors(cell)
+        if cell.operator not in STEPS:
+            return partial(function, *tensors)
+        for tensor in tensors:
+            self.require_gradient(tensor)
+        return lambda: self.gradients(function(*tensors), tensors)[0]
+
+    def require_gradient(self, tensor: Any) -> None:
+        tensor.stop_gradient = False
+
+    def gradients(self, loss: Any, tensors: list[Any]) -> Any:
+        return self.module.grad([loss], tensors)
 
 
 class Argand(Library):
@@ -71,6 +85,11 @@ class Argand(Library):
             "softmax": lambda x, axis: ag.nn.functional.softmax(x, axis=axis),
             "transposed_copy": lambda x: ag.reshape(x.mT, (-1,)),
         }
+
+    def function(self, cell: Cell) -> Function:
+        eager = super().function(cell)
+        function: Function = self.module.jit.to_static(eager) if cell.as_graph else eager
+        return function
 
     def tensor(self, values: NDArray[Any], dtype: str) -> Any:
         return self.module.asarray(values, dtype=dtype, copy=True)
@@ -107,6 +126,12 @@ class PyTorch(Library):
 
     def to_numpy(self, tensor: Any) -> NDArray[Any]:
         return np.asarray((tensor.double() if tensor.is_floating_point() else tensor).numpy())
+
+    def require_gradient(self, tensor: Any) -> None:
+        tensor.requires_grad = True
+
+    def gradients(self, loss: Any, tensors: list[Any]) -> Any:
+        return self.module.autograd.grad(loss, tensors)
 
 
 class Jax(Library):
@@ -146,6 +171,11 @@ class Jax(Library):
         function = self.function(cell)
         # The key is an argument, so that compiling cannot turn the samples into a constant.
         arguments = ([self.module.random.key(0)] if cell.is_random else []) + self.tensors(cell)
+        if cell.operator in STEPS:
+            gradients = self.module.grad(function, range(len(arguments)))
+            # JAX's gradient is the conjugate of the others'.
+            step = self.module.jit(lambda *inputs: [g.conj() for g in gradients(*inputs)])
+            return lambda: step(*arguments)[0].block_until_ready()
         # A result whose size depends on the data cannot be compiled.
         jitted = function if cell.operator == "mask_select" else self.module.jit(function)
         return lambda: jitted(*arguments).block_until_ready()

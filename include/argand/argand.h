@@ -6,6 +6,7 @@
 #include "argand/distribution.h"
 #include "argand/error.h"
 #include "argand/index.h"
+#include "argand/jit.h"
 #include "argand/ops.h"
 #include "argand/settings.h"
 #include "argand/tensor.h"

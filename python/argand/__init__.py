@@ -4,6 +4,7 @@ from . import _core, _tensor_methods
 from . import autograd as autograd
 from . import cuda as cuda
 from . import distribution as distribution
+from . import jit as jit
 from . import nn as nn
 from ._arrays import *
 from ._core import __version__ as __version__

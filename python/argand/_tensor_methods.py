@@ -93,7 +93,10 @@ def iterate(self: Tensor) -> Iterator[Tensor]:
 def represent(self: Tensor) -> str:
     import numpy as np
 
-    values = numpy(self.detach().astype(float32) if self.dtype is bfloat16 else self)
+    # Inside jit.to_static this shows the values of the trace.
+    values = _core.untraced(
+        lambda: numpy(self.detach().astype(float32) if self.dtype is bfloat16 else self)
+    )
     digits = 4 if self.dtype in (bfloat16, complex32) else None
     parts = [np.array2string(values, separator=", ", prefix="Tensor(", precision=digits)]
     if self.size > np.get_printoptions()["threshold"] or (self.size == 0 and self.ndim != 1):

@@ -1,4 +1,6 @@
 // Argand's exceptions, as Python's.
+#include <filesystem>
+
 #include "module.h"
 
 namespace argand::python {
@@ -24,6 +26,9 @@ void raise_current() noexcept {
     PyErr_SetString(python_class(error), error.what());
   } catch (nb::python_error& error) {
     error.restore();
+  } catch (const std::filesystem::filesystem_error& error) {
+    errno = error.code().value();
+    PyErr_SetFromErrnoWithFilename(PyExc_OSError, error.path1().c_str());
   } catch (const std::bad_alloc&) {
     PyErr_NoMemory();
   } catch (const std::exception& error) {
@@ -41,6 +46,8 @@ void bind_errors(nb::module_& module) {
     try {
       std::rethrow_exception(thrown);
     } catch (const Error&) {
+      raise_current();
+    } catch (const std::filesystem::filesystem_error&) {
       raise_current();
     }
   });

@@ -2,6 +2,7 @@
 #include <nanobind/ndarray.h>
 
 #include "convert.h"
+#include "core/observer.h"
 
 namespace argand::python {
 namespace {
@@ -48,6 +49,7 @@ Tensor import_array(nb::handle source, nb::handle dtype) {
 }
 
 template <class Framework> nb::object export_array(const Tensor& x, DType dtype) {
+  if (detail::observer) detail::observer->expose(x, "numpy or DLPack");
   if (itemsize(dtype) != itemsize(x.dtype()))
     fail<TypeError>(x.dtype(), " cannot be seen as ", dtype);
   const std::vector<size_t> shape(x.shape().begin(), x.shape().end());

@@ -77,4 +77,5 @@ NB_MODULE(_core, module) {
   bind_autograd(module, tensor_class);
   bind_nested(module, tensor_class);
   bind_exchange(module);
+  bind_graphs(module);
 }

@@ -17,6 +17,7 @@ void bind_dtypes(nb::module_& module);
 nb::class_<Tensor> bind_tensor(nb::module_& module);
 void bind_functions(nb::module_& module, nb::handle tensor_class);
 void bind_autograd(nb::module_& module, nb::class_<Tensor>& tensor_class);
+void bind_graphs(nb::module_& module);
 void bind_exchange(nb::module_& module);
 void bind_nested(nb::module_& module, nb::class_<Tensor>& tensor_class);
 // The slots behind +, ==, x[key] and the like.

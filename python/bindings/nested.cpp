@@ -2,6 +2,7 @@
 #include "argand/ops.h"
 #include "argand/settings.h"
 #include "convert.h"
+#include "core/observer.h"
 #include "meta/promotion.h"
 
 namespace argand::python {
@@ -30,6 +31,7 @@ class NestedReader {
     }
     const DType type = out_.dtype();
     int64_t next = 0;
+    std::vector<std::pair<int64_t, Tensor>> parts;
     walk(
         data, 0,
         [&](const Scalar& number, nb::handle /*item*/) {
@@ -37,10 +39,14 @@ class NestedReader {
           number.write(type, static_cast<char*>(out_.raw_data()) + next++ * itemsize(type));
         },
         [&](const Tensor& tensor) {
-          assign(get_item(reshape(out_, {out_.size()}), {Slice{next, next + tensor.size()}}),
-                 reshape(tensor, {tensor.size()}));
+          parts.emplace_back(next, tensor);
           next += tensor.size();
         });
+    // Last, so that a tracer finds every number in place.
+    for (const auto& [start, part] : parts) {
+      assign(get_item(reshape(out_, {out_.size()}), {Slice{start, start + part.size()}}),
+             reshape(part, {part.size()}));
+    }
     return out_;
   }
 
@@ -115,7 +121,10 @@ void bind_nested(nb::module_& module, nb::class_<Tensor>& tensor_class) {
       nb::arg("data").none(), nb::arg("dtype").none());
   tensor_class.def(
       "tolist",
-      [](const Tensor& x) { return to_list(x, 0, static_cast<const char*>(x.raw_data())); },
+      [](const Tensor& x) {
+        if (detail::observer) detail::observer->expose(x, "tolist");
+        return to_list(x, 0, static_cast<const char*>(x.raw_data()));
+      },
       "The elements as nested lists of Python numbers.");
 }
 

@@ -1,6 +1,7 @@
 // The Tensor class: its properties, and its conversions to Python numbers.
 #include "argand/ops.h"
 #include "convert.h"
+#include "core/observer.h"
 
 namespace argand::python {
 namespace {
@@ -73,7 +74,12 @@ nb::class_<Tensor> bind_tensor(nb::module_& module) {
              if (x.ndim() == 0) fail<TypeError>("len: a 0-D tensor has no length");
              return x.shape()[0];
            })
-      .def("__bool__", [](const Tensor& x) { return nb::bool_(only_element(x, "bool")); })
+      .def("__bool__",
+           [](const Tensor& x) {
+             // A graph guards the truth alone, not the value behind it.
+             const Tensor value = detail::observer ? astype(x, DType::boolean, false) : x;
+             return nb::bool_(only_element(value, "bool"));
+           })
       .def("__int__",
            [](const Tensor& x) { return nb::int_(only_element(x, "int", !is_complex(x.dtype()))); })
       .def("__float__",

@@ -1,6 +1,7 @@
 // Nodes whose backward the user writes.
 #include "autograd/tape.h"
 #include "core/fail.h"
+#include "core/observer.h"
 #include "generated/composites.h"
 
 namespace argand {
@@ -68,7 +69,10 @@ std::vector<Tensor> custom_gradient(std::string name, const std::vector<Tensor>&
                                     const std::vector<Tensor>& saved, CustomBackward backward) {
   if (!is_grad_enabled() || std::ranges::none_of(inputs, &Tensor::requires_grad)) return outputs;
   const auto node = std::make_shared<autograd::CustomNode>(std::move(name), std::move(backward));
-  for (const Tensor& input : inputs) node->inputs.push_back(autograd::edge_of(input));
+  for (const Tensor& input : inputs) {
+    if (observer) observer->touch(input);
+    node->inputs.push_back(autograd::edge_of(input));
+  }
   for (const Tensor& tensor : saved) node->save(tensor, outputs);
   std::vector<Tensor> recorded;
   for (const Tensor& output : outputs) {

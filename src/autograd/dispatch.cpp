@@ -2,6 +2,7 @@
 
 #include "autograd/tape.h"
 #include "core/fail.h"
+#include "core/observer.h"
 #include "generated/composites.h"
 #include "meta/promotion.h"
 #include "ops/execute.h"
@@ -44,7 +45,7 @@ Tensor make_view(const Operator& op, Arguments arguments) {
   return alias(std::get<Tensor>(copied[0]), op.view(copied).value());
 }
 
-Value run(const Operator& op, Arguments arguments) {
+Value run_and_record(const Operator& op, Arguments arguments) {
   if (op.composite && op.derivatives.empty()) return op.composite(arguments);
   Tensor out;
   if (op.pointwise) {
@@ -62,6 +63,10 @@ Value run(const Operator& op, Arguments arguments) {
   if (!op.derivatives.empty() && is_inexact(out.dtype()) && is_recorded(arguments))
     record(op, arguments, out);
   return out;
+}
+
+Value run(const Operator& op, Arguments arguments) {
+  return observer ? observer->call(op, arguments, run_and_record) : run_and_record(op, arguments);
 }
 
 Value promote_and_run(const Operator& op, std::span<Value> arguments) {

@@ -4,6 +4,7 @@
 #include "autograd/tape.h"
 #include "core/context.h"
 #include "core/fail.h"
+#include "core/observer.h"
 #include "generated/composites.h"
 
 namespace argand {
@@ -15,7 +16,13 @@ namespace {
 
 class Pass {
  public:
-  Pass(const std::vector<Tensor>& outputs, const std::vector<Tensor>& seeds) {
+  // The nodes of the `boundary` get their gradients, but neither they nor their hooks run.
+  Pass(const std::vector<Tensor>& outputs, const std::vector<Tensor>& seeds,
+       std::span<const Edge> boundary = {}) {
+    for (const Edge& edge : boundary) {
+      discover(edge);
+      if (edge) find(edge)->is_boundary = true;
+    }
     if (!seeds.empty() && seeds.size() != outputs.size()) {
       fail<ValueError>("there are ", outputs.size(), " outputs but ", seeds.size(),
                        " gradients for them");
@@ -28,6 +35,7 @@ class Pass {
       deliver(edge, seed_for(outputs[i], seeds.empty() ? Tensor() : seeds[i]));
     }
     for (size_t next = 0; next < order_.size(); ++next) {
+      if (order_[next]->is_boundary) continue;
       for (const Edge& input : order_[next]->edge.node()->inputs) discover(input);
     }
     std::ranges::sort(order_, std::greater(),
@@ -46,6 +54,7 @@ class Pass {
       if (State* state = find(target)) state->wanted = state->kept = true;
     }
     for (auto state = order_.rbegin(); state != order_.rend(); ++state) {
+      if ((*state)->is_boundary) continue;
       (*state)->runs = std::ranges::any_of((*state)->edge.node()->inputs,
                                            [&](const Edge& input) { return is_wanted(input); });
       (*state)->wanted |= (*state)->runs;
@@ -70,6 +79,7 @@ class Pass {
     bool wanted = false;
     bool runs = false;
     bool kept = false;
+    bool is_boundary = false;
   };
 
   static Tensor seed_for(const Tensor& output, const Tensor& seed) {
@@ -134,7 +144,7 @@ class Pass {
   void run(bool retain_graph, bool into_leaves) {
     std::vector<State*> leaves;
     for (State* state : order_) {
-      if (!state->wanted || state->gradients.empty()) continue;
+      if (!state->wanted || state->is_boundary || state->gradients.empty()) continue;
       if (const auto check = host_hooks().check_interrupt) check();
       Node& node = *state->edge.node();
       if (!node.hooks.empty()) run_hooks(node, state->gradients);
@@ -164,9 +174,17 @@ class Pass {
 };
 
 }  // namespace
+
+std::vector<Tensor> gradients_at(const std::vector<Edge>& boundary,
+                                 const std::vector<Tensor>& outputs,
+                                 const std::vector<Tensor>& seeds) {
+  return Pass(outputs, seeds, boundary).collect(boundary, true);
+}
+
 }  // namespace autograd
 
 void Tensor::backward(const Tensor& grad_tensor, bool retain_graph) const {
+  refuse_while_tracing("backward", "call it on the result, or use grad() inside the function");
   as_operator("backward", [&] {
     const NoGrad no_grad;
     autograd::Pass({*this}, {grad_tensor}).accumulate(retain_graph);

@@ -3,6 +3,7 @@
 #include "autograd/dispatch.h"
 #include "autograd/tape.h"
 #include "core/fail.h"
+#include "core/observer.h"
 #include "generated/composites.h"
 #include "meta/promotion.h"
 #include "ops/execute.h"
@@ -62,6 +63,7 @@ bool must_record_write(const Tensor& x, bool value_is_recorded) {
         "the tape cannot follow a write through a view of strided foreign memory; write to a "
         "clone()");
   }
+  if (observer) observer->record_write(x);
   return true;
 }
 
@@ -93,10 +95,7 @@ void write_tensor(const Tensor& x, Tensor value) {
   meta::check_broadcasts_to(value.shape(), x.shape());
   const Edge edge = is_grad_enabled() ? edge_of(value) : Edge();
   const bool recorded = must_record_write(x, static_cast<bool>(edge));
-  plan::Program program;
-  ops::run_into(program,
-                program.input(may_clobber(x, value) ? ops::copy_as(value, value.dtype()) : value),
-                x);
+  ops::copy_into(x, may_clobber(x, value) ? ops::copy_as(value, value.dtype()) : value);
   ++impl(x).storage->version;
   if (recorded) record_write(x, edge);
 }
@@ -141,6 +140,7 @@ void become_view(const Operator& op, std::span<Value> arguments) {
         "cannot change the shape of a leaf that requires a gradient, or under no_grad of any "
         "tensor that does");
   }
+  if (observer) observer->reshape(x);
   const auto view = std::get<Tensor>(call(op, arguments));
   const bool copied = impl(view).storage != self.storage;
   set_layout(self, view.shape(), view.strides());

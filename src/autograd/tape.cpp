@@ -1,6 +1,7 @@
 #include "autograd/tape.h"
 
 #include "core/fail.h"
+#include "core/observer.h"
 #include "generated/composites.h"
 #include "ops/fused.h"
 
@@ -22,6 +23,8 @@ GradMode::~GradMode() { grad_enabled = previous_; }
 namespace autograd {
 
 void set_grad_enabled(bool enabled) { grad_enabled = enabled; }
+
+uint64_t upcoming_sequence() { return next_sequence; }
 
 Node::Node() : sequence(next_sequence++) {}
 
@@ -100,6 +103,7 @@ const Edge& edge_of(const Tensor& tensor) {
           "again");
     }
     const GradMode recording(true);
+    const Observing unseen(nullptr);
     const Tensor renewed =
         _window(view.base, view.shape, view.strides, view.data - impl(view.base).data, view.dtype);
     view.edge = impl(renewed).edge;

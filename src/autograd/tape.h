@@ -78,6 +78,9 @@ class SavedTensor {
   uint32_t version_ = 0;
 };
 
+// No node made so far has so high a sequence.
+uint64_t upcoming_sequence();
+
 [[noreturn]] void throw_released();
 
 // Where the tensor's gradient goes. A view follows the recorded writes to its base.
@@ -86,6 +89,12 @@ Leaf* leaf_of(const Tensor& tensor);
 
 // Puts a fresh result on the tape.
 void record(const detail::Operator& op, detail::Arguments arguments, const Tensor& out);
+
+// The gradients that reach these edges, or undefined tensors. Nothing at or beyond them runs, and
+// nothing is freed.
+std::vector<Tensor> gradients_at(const std::vector<Edge>& boundary,
+                                 const std::vector<Tensor>& outputs,
+                                 const std::vector<Tensor>& seeds);
 
 // Sums over broadcast axes, takes the real part for a real input, and rounds once.
 Tensor fit_gradient(const Tensor& gradient, const TensorSpec& spec);

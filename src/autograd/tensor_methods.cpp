@@ -1,6 +1,7 @@
 // Tensor's autograd methods.
 #include "autograd/tape.h"
 #include "core/fail.h"
+#include "core/observer.h"
 
 namespace argand {
 
@@ -10,7 +11,11 @@ using autograd::leaf_of;
 
 bool Tensor::requires_grad() const { return static_cast<bool>(edge_of(*this)); }
 bool Tensor::is_leaf() const { return !requires_grad() || leaf_of(*this); }
-Tensor Tensor::detach() const { return alias(*this); }
+
+Tensor Tensor::detach() const {
+  if (observer) observer->touch(*this);
+  return alias(*this);
+}
 
 void Tensor::set_requires_grad(bool value) const {
   if (value == requires_grad()) return;
@@ -29,10 +34,12 @@ void Tensor::set_requires_grad(bool value) const {
 
 Tensor Tensor::grad() const {
   autograd::Leaf* leaf = leaf_of(*this);
+  if (leaf) refuse_while_tracing("grad", "pass the gradient as an argument");
   return leaf ? leaf->gradient() : Tensor();
 }
 
 void Tensor::set_grad(const Tensor& gradient) const {
+  refuse_while_tracing("grad", "return the gradient, and set it after the call");
   autograd::Leaf* leaf = leaf_of(*this);
   if (gradient.defined()) {
     if (!leaf) fail<RuntimeError>("grad: only a leaf that requires a gradient holds one");
@@ -45,6 +52,7 @@ void Tensor::set_grad(const Tensor& gradient) const {
 }
 
 void Tensor::clear_grad() const {
+  refuse_while_tracing("clear_grad", "do it outside the function");
   if (autograd::Leaf* leaf = leaf_of(*this)) leaf->set_gradient({}, leaf->has_gradient());
 }
 

@@ -4,6 +4,7 @@
 #include <random>
 
 #include "core/fail.h"
+#include "core/observer.h"
 
 namespace argand {
 namespace {
@@ -34,6 +35,7 @@ void seed(uint64_t value) { set_rng_state({value, 0}); }
 RngState get_rng_state() { return {random_seed(), random_offset}; }
 
 void set_rng_state(RngState state) {
+  detail::refuse_while_tracing("seed", "set the random state before the call");
   random_seed() = state.seed;
   random_offset = state.offset;
 }

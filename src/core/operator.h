@@ -80,7 +80,9 @@ struct Derivative {
 };
 
 struct Operator {
+  // As errors show it, and as the schema and graph files have it, with any underscore or namespace.
   std::string_view name;
+  std::string_view full_name;
   int id = 0;
   std::span<const Parameter> parameters;
   const Domain* domain = nullptr;

@@ -4,6 +4,7 @@
 
 #include "core/allocator.h"
 #include "core/fail.h"
+#include "core/observer.h"
 #include "core/tensor_impl.h"
 
 namespace argand {
@@ -214,6 +215,7 @@ void Tensor::expect_dtype(DType expected) const {
 Scalar Tensor::item() const {
   return detail::as_operator("item", [&] {
     if (size() != 1) detail::fail<ValueError>("expected one element, but the shape is ", shape());
+    if (detail::observer) return detail::observer->read(*this);
     return Scalar::read(dtype(), raw_data());
   });
 }

@@ -36,6 +36,9 @@ class Storage {
 
   // Counts writes, so that a backward formula can tell that its saved tensor has changed.
   std::atomic<uint32_t> version = 0;
+  // How many traces had begun when it was made, so that one can tell a function's own tensors.
+  const uint32_t birth = traces_begun.load(std::memory_order_relaxed);
+  static inline std::atomic<uint32_t> traces_begun = 0;
 
  private:
   // A tiny tensor needs no second allocation.
@@ -68,6 +71,7 @@ class Edge {
   autograd::Node* node() const { return node_.get(); }
   const std::shared_ptr<autograd::Node>& shared_node() const { return node_; }
   size_t output() const { return output_; }
+  friend bool operator==(const Edge&, const Edge&) = default;
 
  private:
   void retire() noexcept;

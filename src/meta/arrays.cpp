@@ -106,10 +106,10 @@ std::optional<Layout> as_real_view(const Tensor& x) {
 std::optional<Layout> as_complex_view(const Tensor& x) {
   if (x.ndim() == 0 || x.shape().back() != 2)
     fail<ValueError>("the last axis must have size 2, but x is ", x.shape());
-  if (x.strides().back() != 1) return std::nullopt;
+  if (x.size() > 0 && x.strides().back() != 1) return std::nullopt;
   Layout layout{{}, {}, 0, detail::complex_dtype(x.dtype())};
   for (int64_t axis = 0; axis + 1 < x.ndim(); ++axis) {
-    if (x.shape()[axis] > 1 && x.strides()[axis] % 2 != 0) return std::nullopt;
+    if (x.size() > 0 && x.shape()[axis] > 1 && x.strides()[axis] % 2 != 0) return std::nullopt;
     layout.shape.push_back(x.shape()[axis]);
     layout.strides.push_back(x.strides()[axis] / 2);
   }

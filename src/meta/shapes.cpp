@@ -24,6 +24,14 @@ AxisSet normalize_axes(const std::optional<Shape>& axes, int64_t rank) {
   return set;
 }
 
+Shape listed_axes(AxisSet axes) {
+  Shape listed;
+  for (int64_t axis = 0; axis < max_axes; ++axis) {
+    if (contains(axes, axis)) listed.push_back(axis);
+  }
+  return listed;
+}
+
 Shape reduced_shape(const Shape& shape, AxisSet axes, bool keepdims) {
   Shape result;
   for (int64_t axis = 0; axis < std::ssize(shape); ++axis) {

@@ -13,6 +13,7 @@ constexpr bool contains(AxisSet axes, int64_t axis) { return (axes >> axis & 1) 
 int64_t normalize_axis(int64_t axis, int64_t rank);
 // All axes if none are given. Throws ValueError for a repeated one.
 AxisSet normalize_axes(const std::optional<Shape>& axes, int64_t rank);
+Shape listed_axes(AxisSet axes);
 Shape reduced_shape(const Shape& shape, AxisSet axes, bool keepdims);
 // How many elements go into each result of a reduction.
 int64_t reduced_count(const Shape& shape, AxisSet axes);

@@ -1,4 +1,9 @@
 // Where each view operator's result lies in its input's memory.
+#include "meta/views.h"
+
+#include <cmath>
+
+#include "core/dtype_traits.h"
 #include "core/fail.h"
 #include "generated/meta.h"
 #include "meta/shapes.h"
@@ -104,7 +109,43 @@ std::optional<Layout> broadcast_to_view(const Tensor& x, const Shape& shape) {
 std::optional<Layout> window_view(const Tensor& x, const Shape& shape, const Shape& strides,
                                   int64_t byte_offset, DType dtype) {
   if (!x.is_contiguous()) return std::nullopt;
-  return Layout{shape, strides, byte_offset, dtype};
+  return place_view(x, shape, strides, byte_offset, dtype);
+}
+
+std::optional<Layout> place_view(const Tensor& x, const Shape& shape, const Shape& strides,
+                                 int64_t byte_offset, DType dtype) {
+  Layout layout{shape, strides, byte_offset, dtype};
+  const auto [low, high] = byte_range(layout);
+  const auto [first, last] = byte_range(layout_of(x));
+  if (low < high && (low < first || high > last))
+    fail<ValueError>("bytes ", low, " to ", high, " are outside the tensor's ", first, " to ",
+                     last);
+  const int64_t alignment = itemsize(detail::real_dtype(dtype));
+  if (low < high &&
+      (byte_offset % alignment != 0 || reinterpret_cast<uintptr_t>(x.raw_data()) % alignment != 0))
+    fail<ValueError>(dtype, " data needs an address that is a multiple of ", alignment);
+  return layout;
+}
+
+std::pair<int64_t, int64_t> byte_range(const Layout& layout) {
+  if (layout.shape.size() != layout.strides.size())
+    fail<ValueError>("the shape ", layout.shape, " does not fit the strides ", layout.strides);
+  if (detail::element_count(layout.shape) == 0) return {0, 0};
+  // Far enough inside int64 that offsets can be added and subtracted.
+  constexpr double limit = 0x1p61;
+  const int64_t size = itemsize(layout.dtype);
+  double span = std::abs(static_cast<double>(layout.byte_offset));
+  for (size_t axis = 0; axis < layout.shape.size(); ++axis) {
+    span += std::abs(static_cast<double>(layout.strides[axis])) *
+            static_cast<double>(layout.shape[axis]) * static_cast<double>(size);
+  }
+  if (span > limit) fail<ValueError>("the strides ", layout.strides, " reach too far");
+  std::pair range(layout.byte_offset, layout.byte_offset + size);
+  for (size_t axis = 0; axis < layout.shape.size(); ++axis) {
+    const int64_t reach = (layout.shape[axis] - 1) * layout.strides[axis] * size;
+    (reach < 0 ? range.first : range.second) += reach;
+  }
+  return range;
 }
 
 }  // namespace argand::meta

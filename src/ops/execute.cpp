@@ -1,6 +1,7 @@
 #include "ops/execute.h"
 
 #include "core/fail.h"
+#include "core/observer.h"
 #include "core/registry.h"
 #include "meta/promotion.h"
 
@@ -40,7 +41,8 @@ PointwiseTypes pointwise_types(const Operator& op, Arguments arguments) {
   return types;
 }
 
-Term add_call(Program& program, const Operator& op, Arguments arguments, DType operand_dtype) {
+Term add_call(Program& program, const Operator& op, Arguments arguments, DType operand_dtype,
+              const Term* given) {
   Term operands[plan::max_operands];
   double attributes[plan::max_attributes] = {};
   size_t count = 0;
@@ -48,7 +50,7 @@ Term add_call(Program& program, const Operator& op, Arguments arguments, DType o
     if (op.parameters[i].type > ParameterType::condition) {
       attributes[i - count] = attribute_value(arguments[i]);
     } else {
-      operands[count++] = program.input(arguments[i]);
+      operands[count++] = given ? given[i] : program.input(arguments[i]);
     }
   }
   const bool rounded_correctly = op.costly && count == 1 && is_floating_point(operand_dtype) &&
@@ -59,6 +61,7 @@ Term add_call(Program& program, const Operator& op, Arguments arguments, DType o
 
 void run_into(Program& program, const Term& term, const Tensor& out) {
   program.finish(term, out.dtype());
+  if (observer) observer->write(program, out);
   backend_for(out.device()).run_program(DeviceContext(out.device(), out.size()), program, out);
 }
 
@@ -72,9 +75,12 @@ Tensor run_reduction(Program& program, const Term& term, const plan::Reduction& 
                      const Shape& shape, DType dtype) {
   const DType computed = compute_dtype(term.dtype());
   const DType accumulator = plan::accumulator_dtype(reduction.reducer, computed);
+  const int64_t count = element_count(program.shape());
+  program.finish(term, computed);
   Tensor totals = new_tensor(shape, accumulator, program.device());
-  if (const int64_t count = element_count(program.shape()); count > 0) {
-    program.finish(term, computed);
+  if (count > 0 && observer) {
+    totals = observer->reduce(program, reduction, shape);
+  } else if (count > 0) {
     backend_for(totals.device())
         .run_reduction(DeviceContext(totals.device(), count), program, reduction, totals);
   } else {
@@ -87,6 +93,11 @@ Tensor run_reduction(Program& program, const Term& term, const plan::Reduction& 
 Tensor copy_as(const Tensor& x, DType dtype) {
   Program program;
   return run(program, program.input(x), dtype);
+}
+
+void copy_into(const Tensor& out, const Tensor& x) {
+  Program program;
+  run_into(program, program.input(x), out);
 }
 
 Tensor run_pointwise(const Operator& op, Arguments arguments) {

@@ -16,9 +16,10 @@ struct PointwiseTypes {
 PointwiseTypes pointwise_types(const Operator& op, Arguments arguments);
 // A pointwise operator's int, float or bool argument, as its function gets it.
 double attribute_value(const detail::Value& value);
-// Adds a call of a pointwise operator to the program.
+// Adds a call of a pointwise operator to the program. Its operands become inputs, unless there are
+// `given` terms for them.
 plan::Term add_call(plan::Program& program, const Operator& op, Arguments arguments,
-                    DType operand_dtype);
+                    DType operand_dtype, const plan::Term* given = nullptr);
 
 // Writes the term into `out`, to whose shape the program broadcasts.
 void run_into(plan::Program& program, const plan::Term& term, const Tensor& out);
@@ -28,6 +29,8 @@ Tensor run_reduction(plan::Program& program, const plan::Term& term,
                      const plan::Reduction& reduction, const Shape& shape, DType dtype);
 // A contiguous copy.
 Tensor copy_as(const Tensor& x, DType dtype);
+// Broadcasts and casts. The two must not overlap.
+void copy_into(const Tensor& out, const Tensor& x);
 
 Tensor run_pointwise(const Operator& op, Arguments arguments);
 Tensor run_kernel(const Operator& op, Arguments arguments);

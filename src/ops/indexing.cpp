@@ -1,5 +1,6 @@
 // x[key], to read and to write. A key with tensors becomes a view of x and one gather or scatter.
 #include "argand/autograd.h"
+#include "core/observer.h"
 #include "core/registry.h"
 #include "generated/operators.h"
 #include "ops/arrays.h"
@@ -74,7 +75,8 @@ class Selection {
                        detail::impl(view_).read_only ? "broadcast" : "read-only",
                        " tensor of shape ", view_.shape(), "; write to a clone() of it");
     }
-    if (recorded) return assign(view_, _scatter(view_, index_, values, axis_, span()));
+    if (recorded || detail::observer)
+      return assign(view_, _scatter(view_, index_, values, axis_, span()));
     if (values.size() == 0) return;
     if (detail::may_share_memory(view_, values)) values = clone(values);
     const std::array<detail::Value, 5> arguments{view_, index_, values, axis_, span()};

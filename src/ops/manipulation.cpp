@@ -195,8 +195,8 @@ Tensor repeat_composite(const Tensor& x, const Operand& repeats, std::optional<i
 // The position rises by one wherever a run of repeats ends.
 Tensor repeated_positions_composite(const Tensor& counts) {
   if (counts.size() == 0) return empty({0}, DType::int64, counts.device());
-  if (const Scalar least = min(counts).item(); least.real() < 0)
-    fail<ValueError>("cannot repeat ", least, " times");
+  if (const Tensor least = min(counts); less(least, 0).item().to<bool>())
+    fail<ValueError>("cannot repeat ", least.item(), " times");
   if (const double total = sum(counts, std::nullopt, DType::float64).item().real(); total > 0x1p62)
     fail<ValueError>(total, " repeats are more than int64 can count");
   const Tensor ends = cumulative_sum(counts, 0, DType::int64);

@@ -17,6 +17,9 @@ namespace {
 
 void check_bounded(const Tensor& least, const Tensor& greatest, std::string_view name,
                    double high) {
+  // One bool, which a graph can guard; the values are read only for the message.
+  const Tensor fits = logical_and(less_equal(greatest, high), isfinite(greatest));
+  if (logical_and(greater_equal(least, 0), fits).item().to<bool>()) return;
   for (const Tensor& extreme : {least, greatest}) {
     const double value = extreme.item().real();
     if (value >= 0 && value <= std::min(high, DBL_MAX)) continue;
@@ -148,10 +151,10 @@ Tensor multinomial_composite(const Tensor& x, int64_t num_samples, bool replacem
   if (x.size() == 0) return empty(shape, DType::int64, x.device());
   const Tensor peaks = max(x, Shape{-1}, true);
   check_bounded(min(x), max(peaks), "each weight", HUGE_VAL);
-  const auto positive = min(count_nonzero(replacement ? peaks : x, Shape{-1})).item().to<int64_t>();
-  if (positive < (replacement ? 1 : num_samples)) {
+  const Tensor positive = min(count_nonzero(replacement ? peaks : x, Shape{-1}));
+  if (less(positive, replacement ? 1 : num_samples).item().to<bool>()) {
     fail<ValueError>("cannot draw ", num_samples, replacement ? " samples" : " distinct samples",
-                     " from ", positive, " positive weights");
+                     " from ", positive.item(), " positive weights");
   }
   if (!replacement) {
     // The classes in the order in which their exponential clocks ring.

@@ -29,5 +29,15 @@ if(NOT CMAKE_CROSSCOMPILING)
            --build-generator ${CMAKE_GENERATOR} --build-options -DCMAKE_PREFIX_PATH=${prefix}
            --test-command fit)
   set_tests_properties(install_package PROPERTIES FIXTURES_SETUP package)
-  set_tests_properties(use_package PROPERTIES FIXTURES_REQUIRED package)
+  set_tests_properties(use_package PROPERTIES FIXTURES_REQUIRED package FIXTURES_SETUP examples)
+  if(ARGAND_PYTHON)
+    # A graph that Python saved, run by a program without Python.
+    set(graph ${CMAKE_CURRENT_BINARY_DIR}/example/sums.graph)
+    add_test(NAME save_graph COMMAND ${Python_EXECUTABLE} -c
+             "import argand as ag; w = ag.asarray([1., 10., 100.]); ag.jit.save(lambda x: ag.cumulative_sum(x * w, axis=1), '${graph}', [ag.jit.InputSpec([-1, 3])])")
+    add_test(NAME run_graph COMMAND ${CMAKE_CURRENT_BINARY_DIR}/example/run_graph ${graph} 1 2 3)
+    set_tests_properties(save_graph PROPERTIES ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python
+                         FIXTURES_REQUIRED examples FIXTURES_SETUP graph)
+    set_tests_properties(run_graph PROPERTIES FIXTURES_REQUIRED graph PASS_REGULAR_EXPRESSION "^1 21 321\n")
+  endif()
 endif()

@@ -19,7 +19,7 @@ def test_the_quickstart_reports_every_operator(capsys):
     assert capsys.readouterr().out.count("ns a result") == 10
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/guide.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/guide.md", "docs/graphs.md"])
 def test_the_code_in_the_docs_runs(page):
     text = (Path(__file__).parents[2] / page).read_text(encoding="utf-8")
     blocks = re.findall(r"```python\n(.*?)```", text, re.DOTALL)

@@ -11,6 +11,7 @@ from table import ROWS
 
 import argand as ag
 from argand._core import operators
+from argand.jit._static import StaticFunction
 from argand.testing import assert_close, gradcheck
 
 EXACT = [ag.bool, *INTEGER]
@@ -55,8 +56,8 @@ def result_dtype(rule, dtype):
     return rule(dtype) if callable(rule) else rule
 
 
-def make_inputs(row, dtype, shapes=None):
-    generator = np.random.default_rng(zlib.crc32(f"{row.op} {dtype.name}".encode()))
+def make_inputs(row, dtype, shapes=None, salt=""):
+    generator = np.random.default_rng(zlib.crc32(f"{salt}{row.op} {dtype.name}".encode()))
     return [
         support.random_tensor(generator, shape, given.dtype or dtype, given.low, given.high)
         for given, shape in zip(
@@ -151,6 +152,46 @@ def test_backward(row, dtype):
     # Higher derivatives are checked in the widest dtypes, which the others would only repeat.
     order = row.order if dtype in (ag.float64, ag.complex128) else 1
     gradcheck(function_of(row), inputs, order=order, name=row.op)
+
+
+def weighted_gradients(function, inputs):
+    """The gradients of the results' sum under fixed random weights."""
+    leaves = [x.detach() for x in inputs]
+    wanted = [x for x in leaves if x.dtype in INEXACT]
+    for x in wanted:
+        x.requires_grad = True
+    results = function(*leaves)
+    results = [
+        y for y in ([results] if isinstance(results, ag.Tensor) else results) if y.requires_grad
+    ]
+    generator = np.random.default_rng(0)
+    weights = [support.random_tensor(generator, y.shape, y.dtype, -1, 1) for y in results]
+    return ag.grad(results, wanted, weights, allow_unused=True)
+
+
+@pytest.mark.parametrize(("row", "dtype"), list(cases(lambda row, dtype: dtype in dtypes_of(row))))
+def test_graph_forms(row, dtype):
+    """The forms behind OpTest's check_pir, check_prim and check_cinn, on values not traced with."""
+    shapes = [(2, 9), (9,), (2, 1)][: len(row.inputs)] if row.pointwise else None
+    inputs = make_inputs(row, dtype, shapes)
+    others = make_inputs(row, dtype, shapes, "other ")
+    expected, floor = expectation(row, dtype, inputs)
+    differentiable = row.order and dtype in INEXACT and row.inputs
+    # test_backward holds these to central differences.
+    gradients = weighted_gradients(function_of(row), inputs) if differentiable else []
+    for form in ("traced", "primitive", "fused"):
+        graph = StaticFunction(function_of(row), form)
+        graph(*others)
+        compare(row, dtype, graph(*inputs), expected, floor, form)
+        if not differentiable:
+            continue
+        weighted_gradients(graph, others)
+        for got, wanted in zip(weighted_gradients(graph, inputs), gradients, strict=True):
+            assert (got is None) == (wanted is None), form
+            if wanted is not None:
+                size = np.abs(np.nan_to_num(stored(wanted), posinf=0, neginf=0)).max(initial=0)
+                ulps = 2 if form == "fused" else 0
+                assert_close(got, stored(wanted), ulps=ulps, floor=size, name=f"{form} gradient")
 
 
 @pytest.mark.parametrize(

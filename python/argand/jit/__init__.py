@@ -1,0 +1,7 @@
+"""Functions as compiled graphs, and graph files."""
+
+from ._files import load, save
+from ._spec import InputSpec
+from ._static import enable_to_static, to_static
+
+__all__ = ["InputSpec", "enable_to_static", "load", "save", "to_static"]

@@ -1,0 +1,11 @@
+#include "core/observer.h"
+
+#include "core/fail.h"
+
+namespace argand::detail {
+
+void refuse_while_tracing(std::string_view what, std::string_view advice) {
+  if (observer) fail<RuntimeError>(what, ": a graph cannot repeat this; ", advice);
+}
+
+}  // namespace argand::detail

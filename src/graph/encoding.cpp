@@ -1,0 +1,255 @@
+#include "graph/encoding.h"
+
+#include <bit>
+
+#include "core/fail.h"
+#include "generated/operators.h"
+
+namespace argand::graph {
+
+using namespace detail;
+
+static_assert(std::endian::native == std::endian::little);
+
+void Writer::integer(int64_t number) {
+  bytes.append(std::bit_cast<std::array<char, sizeof number>>(number).data(), sizeof number);
+}
+
+void Writer::text(std::string_view text) {
+  integer(std::ssize(text));
+  bytes += text;
+}
+
+void Writer::integers(const Shape& numbers) {
+  integer(std::ssize(numbers));
+  for (const int64_t number : numbers) integer(number);
+}
+
+int64_t Reader::integer() {
+  int64_t number = 0;
+  if (rest_.size() < sizeof number) fail<ValueError>("it ends in the middle of a number");
+  std::memcpy(&number, rest_.data(), sizeof number);
+  rest_.remove_prefix(sizeof number);
+  return number;
+}
+
+size_t Reader::count(size_t item_bytes) {
+  const int64_t length = integer();
+  if (static_cast<uint64_t>(length) > rest_.size() / item_bytes)
+    fail<ValueError>("it claims ", length, " items where ", rest_.size(), " bytes are left");
+  return length;
+}
+
+std::string_view Reader::text() {
+  const size_t length = count(1);
+  return std::exchange(rest_, rest_.substr(length)).substr(0, length);
+}
+
+Shape Reader::integers() {
+  Shape numbers(count(), 0);
+  for (int64_t& number : numbers) number = integer();
+  return numbers;
+}
+
+const Tensor& Reader::value(const std::vector<Tensor>& values) {
+  const int64_t number = integer();
+  if (number < 0 || number >= std::ssize(values))
+    fail<ValueError>("it uses value ", number, ", which is not defined");
+  return values[number];
+}
+
+namespace {
+
+// What follows. These numbers are in stored files, so new ones go last.
+enum Tag : int64_t {
+  none,
+  tensor,
+  tensor_list,
+  scalar,
+  integer,
+  real,
+  flag,
+  dtype,
+  device,
+  integer_list,
+  text,
+  index,
+  slice,
+  ellipsis,
+  huge_integer,
+};
+
+// A name from a file, made fit for a message.
+std::string shown(std::string_view name) {
+  std::string text(name.substr(0, 60));
+  std::ranges::replace_if(text, [](char c) { return c < ' ' || c > '~'; }, '?');
+  return '\'' + text + '\'';
+}
+
+struct Encoder {
+  Writer& out;
+  const std::function<int64_t(const Tensor&)>& number_of;
+
+  void put(Tag tag, int64_t number) const { out.integer(tag), out.integer(number); }
+  void put(Tag tag, std::string_view name) const { out.integer(tag), out.text(name); }
+
+  void operator()(std::monostate /*none*/) const { out.integer(none); }
+  void operator()(NewAxis /*none*/) const { out.integer(none); }
+  void operator()(Ellipsis /*dots*/) const { out.integer(ellipsis); }
+  void operator()(const Tensor& value) const { put(tensor, number_of(value)); }
+  void operator()(int64_t number) const { put(integer, number); }
+  void operator()(double number) const { put(real, std::bit_cast<int64_t>(number)); }
+  void operator()(bool truth) const { put(flag, truth); }
+  void operator()(DType type) const { put(dtype, to_string(type)); }
+  void operator()(Device place) const { put(device, to_string(place)); }
+  void operator()(const std::string& words) const { put(text, words); }
+  void operator()(const Shape& numbers) const { out.integer(integer_list), out.integers(numbers); }
+  void operator()(const Scalar& number) const {
+    if (number.is_huge_integer()) return put(huge_integer, std::bit_cast<int64_t>(number.real()));
+    std::array<int64_t, 2> bits{};
+    number.write(number.dtype(), bits.data());
+    put(scalar, to_string(number.dtype()));
+    for (const int64_t word : bits) out.integer(word);
+  }
+  void operator()(const std::vector<Tensor>& values) const {
+    put(tensor_list, std::ssize(values));
+    for (const Tensor& value : values) out.integer(number_of(value));
+  }
+  void operator()(const Slice& range) const {
+    put(slice, range.step);
+    for (const auto& end : {range.start, range.stop}) end ? put(integer, *end) : out.integer(none);
+  }
+  void operator()(const Index& key) const {
+    put(index, std::ssize(key));
+    for (const IndexItem& item : key) std::visit(*this, item);
+  }
+  // Only the tape holds these.
+  [[noreturn]] void operator()(const TensorSpec& /*spec*/) const { std::abort(); }
+  [[noreturn]] void operator()(const std::vector<TensorSpec>& /*specs*/) const { std::abort(); }
+};
+
+IndexItem decode_index_item(Reader& in) {
+  switch (const int64_t tag = in.integer()) {
+    case none: return NewAxis();
+    case ellipsis: return Ellipsis();
+    case integer: return in.integer();
+    case slice: {
+      Slice range{.step = in.integer()};
+      for (auto* end : {&range.start, &range.stop}) {
+        if (in.integer() != none) *end = in.integer();
+      }
+      return range;
+    }
+    default: fail<ValueError>("an index has an item of the unknown kind ", tag);
+  }
+}
+
+Value decode_argument(Reader& in, int64_t tag, const std::vector<Tensor>& values) {
+  switch (tag) {
+    case none: return {};
+    case tensor: return in.value(values);
+    case integer: return box(in.integer());
+    case real: return box(std::bit_cast<double>(in.integer()));
+    case flag: return box(in.integer() != 0);
+    case dtype: return in.dtype();
+    case device: return parse_device(in.text());
+    case text: return std::string(in.text());
+    case integer_list: return in.integers();
+    case huge_integer: return Scalar::huge_integer(std::bit_cast<double>(in.integer()));
+    case scalar: {
+      const DType type = in.dtype();
+      const std::array bits{in.integer(), in.integer()};
+      return type == DType::boolean ? Scalar(bits[0] != 0) : Scalar::read(type, bits.data());
+    }
+    case tensor_list: {
+      std::vector<Tensor> list(in.count());
+      for (Tensor& item : list) item = in.value(values);
+      return list;
+    }
+    case index: {
+      Index key(in.count());
+      for (IndexItem& item : key) item = decode_index_item(in);
+      return key;
+    }
+    default: fail<ValueError>("an argument is of the unknown kind ", tag);
+  }
+}
+
+bool accepts(const Parameter& parameter, int64_t tag, const Value& argument) {
+  const auto* held = std::get_if<Tensor>(&argument);
+  const bool number = tag == scalar || tag == huge_integer;
+  if (tag == none) return parameter.optional;
+  switch (parameter.type) {
+    case ParameterType::tensor: return held;
+    case ParameterType::operand: return held || number;
+    case ParameterType::tensor_list: return tag == tensor_list;
+    case ParameterType::condition: return held && held->dtype() == DType::boolean;
+    case ParameterType::indices: return held && is_integer(held->dtype());
+    case ParameterType::counts: return held || number;
+    case ParameterType::scalar: return number;
+    case ParameterType::integer:
+    case ParameterType::offset: return tag == integer;
+    case ParameterType::real: return tag == real;
+    case ParameterType::flag: return tag == flag;
+    case ParameterType::integer_list: return tag == integer_list;
+    case ParameterType::sections:
+    case ParameterType::axis_pairs: return tag == integer || tag == integer_list;
+    case ParameterType::dtype: return tag == dtype;
+    case ParameterType::device: return tag == device;
+    case ParameterType::text: return tag == text;
+    case ParameterType::index: return tag == index;
+  }
+  return false;
+}
+
+}  // namespace
+
+DType Reader::dtype() {
+  const std::string_view given = text();
+  for (int i = 0; i < dtype_count; ++i) {
+    if (to_string(static_cast<DType>(i)) == given) return static_cast<DType>(i);
+  }
+  fail<ValueError>("it has the unknown dtype ", shown(given));
+}
+
+std::string encode_call(const Node& node, const std::function<int64_t(const Tensor&)>& number_of) {
+  Writer out;
+  out.text(node.op->full_name);
+  out.integer(std::ssize(node.arguments));
+  for (size_t i = 0; i < node.arguments.size(); ++i) {
+    out.text(node.op->parameters[i].name);
+    std::visit(Encoder{out, number_of}, node.arguments[i]);
+  }
+  return std::move(out.bytes);
+}
+
+Node decode_call(Reader& reader, const std::vector<Tensor>& values) {
+  const std::string_view name = reader.text();
+  const auto found = std::ranges::find(op::every_operator(), name, &Operator::full_name);
+  if (found == op::every_operator().end())
+    fail<ValueError>("it uses the operator ", shown(name), ", which this version lacks");
+  const std::span<const Parameter> parameters = (*found)->parameters;
+
+  std::vector<std::optional<Value>> given(parameters.size());
+  for (size_t left = reader.count(); left > 0; --left) {
+    const std::string_view key = reader.text();
+    const auto parameter = std::ranges::find(parameters, key, &Parameter::name);
+    if (parameter == parameters.end())
+      fail<ValueError>(name, " has no parameter ", shown(key), " in this version");
+    const int64_t tag = reader.integer();
+    const Value argument = decode_argument(reader, tag, values);
+    if (!accepts(*parameter, tag, argument))
+      fail<ValueError>(name, "'s argument ", key, " is of the wrong kind");
+    given[parameter - parameters.begin()] = argument;
+  }
+  Node node{*found, {}, {}};
+  for (size_t i = 0; i < parameters.size(); ++i) {
+    const std::optional<Value>& argument = given[i];
+    if (!argument && !parameters[i].default_value)
+      fail<ValueError>(name, " lacks its argument ", parameters[i].name);
+    node.arguments.push_back(argument ? *argument : parameters[i].default_value());
+  }
+  return node;
+}
+
+}  // namespace argand::graph
