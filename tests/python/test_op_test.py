@@ -6,7 +6,7 @@ import scipy.special
 import scipy.stats
 
 import argand as ag
-from argand.testing import OpTest, convert_float_to_uint16, convert_uint16_to_float
+from argand.testing import OpTest, _forms, convert_float_to_uint16, convert_uint16_to_float
 
 
 def uniform_complex(shape, dtype, low=1, high=5):
@@ -15,12 +15,21 @@ def uniform_complex(shape, dtype, low=1, high=5):
     )
 
 
+FORMS = {
+    "check_pir": "traced",
+    "check_prim": "primitive",
+    "check_prim_pir": "primitive",
+    "check_cinn": "fused",
+}
+EVERY_FLAG = dict.fromkeys(FORMS, True)
+
+
 class OutputAndGradient:
     def test_output(self):
-        self.check_output()
+        self.check_output(**EVERY_FLAG)
 
     def test_gradient(self):
-        self.check_grad(list(self.inputs), "Out")
+        self.check_grad(list(self.inputs), "Out", **EVERY_FLAG)
 
 
 class TestBmmComplex64(OutputAndGradient, OpTest):
@@ -67,7 +76,11 @@ class TestConj(OutputAndGradient, OpTest):
     def test_given_gradient(self):
         seed = uniform_complex((12, 14), np.complex64)
         self.check_grad(
-            ["X"], "Out", user_defined_grads=[seed.conj()], user_defined_grad_outputs=[seed]
+            ["X"],
+            "Out",
+            user_defined_grads=[seed.conj()],
+            user_defined_grad_outputs=[seed],
+            **EVERY_FLAG,
         )
 
 
@@ -120,7 +133,7 @@ class TestDirichletFloat16(OpTest):
                 < 0.01
             )
 
-        self.check_output_customized(check)
+        self.check_output_customized(check, **EVERY_FLAG)
 
 
 class TestDirichletBfloat16(TestDirichletFloat16):
@@ -190,13 +203,59 @@ def test_a_failure_names_the_worst_element():
         make_test(ag.sqrt, x, np.array([[1, 2, 3]])).check_output()
 
 
-@pytest.mark.parametrize("flag", ["check_pir", "check_prim", "check_prim_pir", "check_cinn"])
-def test_graph_flags_are_never_ignored(flag):
+def spoil(monkeypatch, spoiled_form, change):
+    """Makes one form compute `change` of the right function."""
+    compile_function = _forms.StaticFunction
+
+    def compile_spoiled(function, form):
+        compiled = compile_function(function, form=form)
+
+        def spoiled(*arguments):
+            results = compiled(*arguments)
+            if isinstance(results, dict):
+                return {name: change(out) for name, out in results.items()}
+            return [change(out) for out in results]
+
+        return spoiled if form == spoiled_form else compiled
+
+    monkeypatch.setattr(_forms, "StaticFunction", compile_spoiled)
+
+
+@pytest.mark.parametrize(("flag", "form"), FORMS.items())
+def test_a_flag_runs_its_form_and_a_failure_names_it(monkeypatch, flag, form):
+    # Its gradient is that of its output, so differences of the graph itself would pass.
+    spoil(monkeypatch, form, lambda out: out * 1.01)
+    x = np.array([1.0, 4.0])
+    test = make_test(ag.sqrt, x, np.sqrt(x))
+    checks = [
+        test.check_output,
+        lambda **flags: test.check_output_customized(
+            lambda outputs: np.testing.assert_equal(outputs, [[1, 2]]), **flags
+        ),
+        lambda **flags: test.check_grad(["X"], "Out", **flags),
+        lambda **flags: test.check_grad(["X"], "Out", user_defined_grads=[[1 / 4, 1 / 8]], **flags),
+    ]
+    for check in checks:
+        check(**{other: True for other in FORMS if FORMS[other] != form})
+        with pytest.raises(AssertionError, match=rf"mine \({form} graph\)"):
+            check(**{flag: True})
+
+
+def test_a_graph_must_keep_the_dtype_unless_it_is_skipped(monkeypatch):
+    spoil(monkeypatch, "fused", lambda out: out.astype("float32"))
     test = make_test(ag.sqrt, np.ones(2), np.ones(2))
-    with pytest.raises(NotImplementedError, match=flag):
-        test.check_output(**{flag: True})
-    with pytest.raises(NotImplementedError, match=flag):
-        test.check_grad(["X"], "Out", **{flag: True})
+    with pytest.raises(AssertionError, match="dtype"):
+        test.check_output(check_cinn=True)
+    test.skip_cinn()
+    test.check_output(check_cinn=True)
+
+
+def test_options_that_cannot_be_met_raise():
+    test = make_test(ag.sqrt, np.ones(2), np.ones(2))
+    with pytest.raises(NotImplementedError, match="check_auto_parallel"):
+        test.check_output(check_auto_parallel=True)
+    with pytest.raises(TypeError, match="check_pri"):
+        test.check_grad(["X"], "Out", check_pri=True)
 
 
 def test_attributes_fill_parameters_by_name_or_in_order():

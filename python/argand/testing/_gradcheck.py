@@ -120,6 +120,50 @@ class _Differences:
             raise AssertionError(report(name, x.dtype, analytic, numeric, excess))
 
 
+def _compare_with_wide(
+    x: Tensor, got: Tensor, gradient: Tensor, rtol: float | None, label: str
+) -> None:
+    if got.dtype is not x.dtype:
+        raise AssertionError(f"{label}: it is {got.dtype.name}, not {x.dtype.name}")
+    values = gradient.numpy()
+    size = np.sqrt(np.mean(np.abs(values) ** 2)) if values.size else 0
+    natural = 1 / max(np.abs(x.numpy()).max(initial=0), 1)
+    if size < ROUNDING_NOISE * natural:
+        size = natural
+    if rtol is None:
+        assert_close(got, values, ulps=NARROW_ULPS[part_name(x.dtype)], floor=size, name=label)
+    else:
+        assert_close(got, values, rtol=rtol, atol=rtol * size, name=label)
+
+
+def check_same_gradients(
+    function: Function,
+    inputs: Sequence[Tensor],
+    reference: Function,
+    *,
+    grad_outputs: Sequence[Tensor] | None,
+    rtol: float | None,
+    name: str,
+) -> None:
+    """Compares the gradients with those of `reference`, which runs in 64 bits on the CPU.
+
+    Differences would not do for a compiled function: they agree with it even if it computes the
+    wrong thing.
+    """
+    wide = [to_tensor(x, _wide(x.dtype), "cpu", x.stop_gradient) for x in inputs]
+    checked = [(i, x) for i, x in enumerate(inputs) if x.requires_grad]
+    with enable_grad(), np.errstate(all="ignore"):
+        generator = np.random.default_rng(0)
+        cotangents = grad_outputs or [
+            _random_like(out, generator).to(out.device) for out in _outputs(function, inputs)
+        ]
+        expected = gradients(reference, wide, [c.to("cpu", _wide(c.dtype)) for c in cotangents])
+        found = gradients(function, inputs, cotangents)
+        for (i, x), got, gradient in zip(checked, found, expected, strict=True):
+            label = f"{name}: gradient of input {i}"
+            _compare_with_wide(x.detach().to("cpu"), got.to("cpu"), gradient, rtol, label)
+
+
 def gradcheck(
     function: Function,
     inputs: Sequence[Tensor],
@@ -165,19 +209,7 @@ def gradcheck(
         for x, got, gradient, label in zip(
             [x for x in narrow if x.requires_grad], found, expected, labels, strict=True
         ):
-            if got.dtype is not x.dtype:
-                raise AssertionError(f"{label}: it is {got.dtype.name}, not {x.dtype.name}")
-            values = gradient.numpy()
-            size = np.sqrt(np.mean(np.abs(values) ** 2)) if values.size else 0
-            natural = 1 / max(np.abs(x.numpy()).max(initial=0), 1)
-            if size < ROUNDING_NOISE * natural:
-                size = natural
-            if rtol is None:
-                assert_close(
-                    got, values, ulps=NARROW_ULPS[part_name(x.dtype)], floor=size, name=label
-                )
-            else:
-                assert_close(got, values, rtol=rtol, atol=rtol * size, name=label)
+            _compare_with_wide(x, got, gradient, rtol, label)
 
         if order > 1:
             count = len(wide)

@@ -4,7 +4,7 @@ import inspect
 import random
 import sys
 import unittest
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any
 
 import ml_dtypes
@@ -16,7 +16,8 @@ from .._core import DType, Tensor, ops
 from .._dtypes import bfloat16
 from ..distribution import Dirichlet
 from ._compare import TOLERANCES, Array, assert_close, is_complex, is_inexact, part_name
-from ._gradcheck import gradcheck, gradients
+from ._forms import EAGER, chosen_forms, in_form, label_of
+from ._gradcheck import check_same_gradients, gradcheck, gradients
 
 # Paddle's names for operators, where they differ from Argand's.
 OPERATORS: dict[str, Any] = {
@@ -35,14 +36,9 @@ OPERATORS: dict[str, Any] = {
 # Attributes that choose among Paddle's kernels, and outputs that only carry its bookkeeping.
 BACKEND_HINTS = ("use_cudnn", "use_mkldnn", "use_onednn")
 BOOKKEEPING = ("XShape",)
-GRAPH_FLAGS = (
-    *("check_pir", "check_new_ir", "check_prim", "check_prim_pir", "only_check_prim", "check_cinn"),
-    *("check_auto_parallel", "check_pir_onednn"),
-)
-# Options of Paddle's that ask for nothing that the eager check does not do.
-SATISFIED_OPTIONS = ("check_dygraph", "check_symbol_infer", "inplace_atol", "numeric_place")
 
 Names = str | Sequence[str]
+Outputs = dict[str, Tensor]
 
 
 def _values(array: Any) -> Array:
@@ -65,12 +61,28 @@ def _listed(names: Names) -> list[str]:
     return [names] if isinstance(names, str) else list(names)
 
 
+def _mean_cotangents(outputs: Sequence[Tensor]) -> list[Tensor]:
+    """Those of the mean of the outputs' means, which is Paddle's loss."""
+    return [ops.full_like(out, 1 / max(out.size * len(outputs), 1)) for out in outputs]
+
+
+def _compare_gradient(
+    got: Tensor, expected: Array, rtol: float | None, atol: float | None, name: str
+) -> None:
+    if atol is None:
+        # A mean's gradient is small, so a fixed absolute tolerance would pass anything.
+        scale = float(np.abs(expected).max(initial=0))
+        atol = TOLERANCES[part_name(got.dtype)][1] * min(scale, 1)
+    assert_close(got.to("cpu"), expected, rtol=rtol, atol=atol, name=name)
+
+
 class OpTest(unittest.TestCase):
     """Set `op_type`, `python_api`, `inputs`, `attrs` and `outputs`, then call the checks.
 
     Inputs, then attributes, fill the parameters of `python_api`, or else of the operator that
     `op_type` names. `dtype` is inferred from the inputs unless it is set; set it to test a dtype
-    that NumPy lacks, such as complex32.
+    that NumPy lacks, such as complex32. Every check runs eagerly, and also as a traced graph with
+    `check_pir`, decomposed with `check_prim` or `check_prim_pir`, and fused with `check_cinn`.
     """
 
     op_type: str
@@ -97,14 +109,8 @@ class OpTest(unittest.TestCase):
         """Makes `check_cinn=True` not apply to this test."""
         self.enable_cinn = False
 
-    def _check_options(self, options: dict[str, Any]) -> None:
-        for option, value in options.items():
-            if option not in GRAPH_FLAGS + SATISFIED_OPTIONS:
-                raise TypeError(f"OpTest: there is no option named '{option}'")
-            if option in GRAPH_FLAGS and value and (option != "check_cinn" or self.enable_cinn):
-                raise NotImplementedError(
-                    f"OpTest: {option} needs graphs, which Argand does not have"
-                )
+    def _forms(self, options: dict[str, Any]) -> list[str]:
+        return chosen_forms(options, fuses=self.enable_cinn)
 
     def _tensor(self, array: Array, place: Any) -> Tensor:
         tensor = to_tensor(array, place=place)
@@ -166,6 +172,20 @@ class OpTest(unittest.TestCase):
         names = [name for slot in slots for name, _ in _named(slot, self.outputs[slot])]
         return dict(zip(names, results, strict=False))
 
+    def _results(self, place: Any, options: dict[str, Any]) -> Iterator[tuple[str, Outputs]]:
+        """The outputs of each form that the options ask for, with a label for its failures."""
+        dtypes: dict[str, DType] = {}
+        for form in self._forms(options):
+            label = label_of(self.op_type, form)
+            # Each form gets its own inputs, since an operator may write to them.
+            results = in_form(self._run, form, label)(self._input_tensors(place))
+            for name, result in results.items():
+                eager = dtypes.setdefault(name, result.dtype)
+                self.assertIs(
+                    result.dtype, eager, f"{label}: {name} differs from eager mode's dtype"
+                )
+            yield label, {name: result.detach().to("cpu") for name, result in results.items()}
+
     def check_output(self, *args: Any, **options: Any) -> None:
         """`check_output_with_place` on the CPU."""
         self.check_output_with_place(None, *args, **options)
@@ -180,30 +200,33 @@ class OpTest(unittest.TestCase):
         **options: Any,
     ) -> None:
         """Compares the results with `outputs`. Tolerances follow the dtype unless given."""
-        self._check_options(options)
-        results = self._run(self._input_tensors(place))
-        for slot, value in self.outputs.items():
-            if slot in (*BOOKKEEPING, *(no_check_set or ())):
-                continue
-            for name, expected in _named(slot, value):
-                label = f"{self.op_type}: {name}"
+        expected = {
+            name: array
+            for slot, value in self.outputs.items()
+            if slot not in (*BOOKKEEPING, *(no_check_set or ()))
+            for name, array in _named(slot, value)
+        }
+        for form_label, results in self._results(place, options):
+            for name, array in expected.items():
+                label = f"{form_label}: {name}"
                 self.assertIn(name, results, f"{label} was not returned")
                 assert_close(
-                    results[name], expected, atol=atol, rtol=rtol, equal_nan=equal_nan, name=label
+                    results[name], array, atol=atol, rtol=rtol, equal_nan=equal_nan, name=label
                 )
 
     def check_output_customized(
         self, checker: Callable[[list[Array]], None], custom_place: Any = None, **options: Any
     ) -> None:
         """Calls `checker` with the results as NumPy arrays, bfloat16 ones as uint16 bits."""
-        self._check_options(options)
-        results = self._run(self._input_tensors(custom_place)).values()
-        checker(
-            [
+        for label, results in self._results(custom_place, options):
+            arrays = [
                 out.numpy().view(np.uint16) if out.dtype is bfloat16 else out.numpy()
-                for out in results
+                for out in results.values()
             ]
-        )
+            try:
+                checker(arrays)
+            except AssertionError as error:
+                raise AssertionError(f"{label}: {error}") from error
 
     def check_output_with_place_customized(
         self, checker: Callable[[list[Array]], None], place: Any, **options: Any
@@ -233,8 +256,9 @@ class OpTest(unittest.TestCase):
 
         Those are of the mean of the outputs' means, unless `user_defined_grad_outputs` gives the
         cotangents. `numeric_grad_delta` has no effect: the step is scaled to each element.
+        Differences are taken eagerly on the CPU; graphs and other places are compared with that.
         """
-        self._check_options(options)
+        forms = self._forms(options)
         tensors = self._input_tensors(place)
         checked = [name for name in _listed(inputs_to_check) if name not in (no_grad_set or ())]
         if unknown := [name for name in checked if name not in tensors]:
@@ -255,30 +279,22 @@ class OpTest(unittest.TestCase):
                 self._tensor(_values(g), place)
                 for g in (given if isinstance(given, list) else [given])
             ]
-        if user_defined_grads is None:
-            gradcheck(
-                function,
-                inputs,
-                grad_outputs=cotangents,
-                rtol=max_relative_error,
-                name=self.op_type,
-            )
-            return
-        outputs = function(*inputs)
-        means = [
-            ops.full(out.shape, 1 / max(out.size * len(outputs), 1), dtype=out.dtype)
-            for out in outputs
-        ]
-        found = gradients(function, inputs, cotangents or means)
-        for name, got, wanted in zip(checked, found, user_defined_grads, strict=True):
-            expected = _values(wanted)
-            # A mean's gradient is small, so a fixed absolute tolerance would pass anything.
-            scale = float(np.abs(expected).max(initial=0))
-            default_atol = TOLERANCES[part_name(got.dtype)][1] * min(scale, 1)
-            assert_close(
-                got,
-                expected,
-                rtol=max_relative_error,
-                atol=default_atol if atol is None else atol,
-                name=f"{self.op_type}: gradient of {name}",
-            )
+        for form in forms:
+            label = label_of(self.op_type, form)
+            formed = in_form(function, form, label)
+            if user_defined_grads is not None:
+                found = gradients(formed, inputs, cotangents or _mean_cotangents(formed(*inputs)))
+                for name, got, wanted in zip(checked, found, user_defined_grads, strict=True):
+                    name = f"{label}: gradient of {name}"
+                    _compare_gradient(got, _values(wanted), max_relative_error, atol, name)
+                continue
+            shared: dict[str, Any] = {"rtol": max_relative_error, "name": label}
+            if form == EAGER:
+                gradcheck(
+                    function,
+                    [to_tensor(x, None, "cpu", x.stop_gradient) for x in inputs],
+                    grad_outputs=cotangents and [c.to("cpu") for c in cotangents],
+                    **shared,
+                )
+            if form != EAGER or any(str(x.device) != "cpu" for x in inputs):
+                check_same_gradients(formed, inputs, function, grad_outputs=cotangents, **shared)
