@@ -1,0 +1,66 @@
+"""Reading the kinds of argument that several of Paddle's functions share."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .._core import AxisError, Tensor
+
+Axes = int | Sequence[int] | Tensor | None
+
+
+def tensor(caller: str, x: Any, name: str = "x") -> Tensor:
+    if not isinstance(x, Tensor):
+        raise TypeError(f"{caller}: {name} must be a tensor, not {type(x).__name__}")
+    return x
+
+
+def number(given: Any) -> Any:
+    """Paddle takes a tensor of one element for a number."""
+    return given.item() if isinstance(given, Tensor) else given
+
+
+def integers(caller: str, given: Any) -> list[int]:
+    """From one integer, a tensor, or a list of integers and tensors of one element."""
+    items = given.tolist() if isinstance(given, Tensor | np.ndarray) else given
+    listed = [
+        number(item) for item in (items if isinstance(items, list | tuple | range) else [items])
+    ]
+    for item in listed:
+        if isinstance(item, bool) or not isinstance(item, int | np.integer):
+            raise TypeError(f"{caller}: a size or axis must be an integer, not {item!r}")
+    return [int(item) for item in listed]
+
+
+def spread(caller: str, first: Any, rest: Sequence[Any]) -> list[int]:
+    """Integers given as a list, or one by one, as in `x.reshape(2, 3)`."""
+    is_name = len(rest) == 1 and isinstance(rest[0], str | None)
+    return integers(caller, [first, *rest] if rest and not is_name else first)
+
+
+def axes(caller: str, given: Axes) -> list[int] | None:
+    """The axes to reduce. An empty list means all of them."""
+    return None if given is None else integers(caller, given) or None
+
+
+def position(caller: str, axis: Any, x: Tensor) -> int:
+    """An axis of x, counted from the front."""
+    listed = integers(caller, axis)
+    if len(listed) != 1 or not -x.ndim <= listed[0] < x.ndim:
+        raise AxisError(f"{caller}: axis {axis} is out of range for the shape {list(x.shape)}")
+    return listed[0] % x.ndim
+
+
+def write(caller: str, result: Any, out: Any) -> None:
+    """Fills a tensor or Variable. Paddle would resize it, which Argand cannot do."""
+    if list(out.shape) != list(result.shape) or out.dtype is not result.dtype:
+        raise ValueError(
+            f"{caller}: the output is {out.dtype.name} {list(out.shape)}, "
+            f"but the result is {result.dtype.name} {list(result.shape)}"
+        )
+    out[...] = result
+
+
+def is_exact(x: Tensor) -> bool:
+    return x.dtype.name.startswith(("bool", "int", "uint"))

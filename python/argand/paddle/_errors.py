@@ -1,0 +1,28 @@
+"""Errors that a handler written for Paddle catches, and one written for Argand too."""
+
+import re
+
+# How Argand words a refusal of an argument's Python type, and of a tensor's dtype.
+WRONG_ARGUMENT = re.compile(r"must be (an? |True ).*, not ")
+WRONG_DTYPE = re.compile(r"\b(bool|u?int\d+|b?float\d+|complex\d+)\b")
+
+
+class ArgumentTypeError(TypeError, ValueError):
+    """An argument of the wrong type, which is a ValueError in Paddle's eager mode."""
+
+
+class DTypeError(TypeError, RuntimeError):
+    """A dtype that an operator does not take, which is a RuntimeError in Paddle's eager mode."""
+
+
+def translated(error: TypeError) -> TypeError | None:
+    """The error with Paddle's class as well, or None if it has that already."""
+    if type(error) is not TypeError:
+        return None
+    if WRONG_ARGUMENT.search(str(error)):
+        return ArgumentTypeError(*error.args)
+    return DTypeError(*error.args) if WRONG_DTYPE.search(str(error)) else None
+
+
+def not_offered(name: str) -> str:
+    return f"{name} is not offered by Argand; its docs/paddle.md lists what is"

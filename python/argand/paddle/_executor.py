@@ -1,0 +1,109 @@
+"""Runs a Program as a compiled graph."""
+
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from .._arrays import asarray
+from .._core import Tensor, ops
+from ..autograd import no_grad
+from ..jit import to_static
+from . import _mode
+from ._bits import from_bits, to_numpy
+from ._nested import leaves
+from ._places import get_device, place_of
+from ._program import Program, Step, Variable, default_main_program
+from ._stand_ins import UNKNOWN, Value
+
+# How many lists of fetches a Program keeps compiled.
+MOST_COMPILED = 16
+
+
+def _compile(program: Program, fetches: Sequence[Value]) -> tuple[list[Value], Callable[..., Any]]:
+    """The inputs that the fetches need, and a function from those to the fetches."""
+    needed = set(fetches)
+    steps: list[Step] = []
+    for step in reversed(program._steps):
+        if needed.intersection(step.outputs):
+            needed.update(step.inputs)
+            steps.append(step)
+    feeds = [value for value in program._feeds if value in needed]
+
+    def replay(*fed: Tensor) -> list[Tensor]:
+        tensors = dict(zip(feeds, fed, strict=True))
+        for step in reversed(steps):
+            result = step.run([tensors[value] for value in step.inputs])
+            outputs = [x for x in leaves(result) if isinstance(x, Tensor)]
+            tensors.update(zip(step.outputs, outputs, strict=True))
+        return [tensors[value] for value in fetches]
+
+    return feeds, to_static(replay)
+
+
+def _fetched(program: Program, fetch: Any) -> Value:
+    if isinstance(fetch, Variable):
+        return program._value_of("Executor.run", fetch)
+    if not isinstance(fetch, str):
+        raise TypeError(f"Executor.run: a fetch is a Variable or a name, but got {type(fetch)}")
+    for value, name in reversed(program._names.items()):
+        if name == fetch:
+            return value
+    raise ValueError(f"Executor.run: the Program has no Variable named '{fetch}'")
+
+
+def _fed(name: str, value: Value, feed: Mapping[str, Any], place: str) -> Tensor:
+    if name not in feed:
+        raise ValueError(f"Executor.run: '{name}' is needed, but the feed has only {list(feed)}")
+    has_dtype = isinstance(feed[name], Tensor | np.ndarray | np.generic)
+    x = asarray(from_bits(feed[name]), dtype=None if has_dtype else value.dtype, device=place)
+    fits = x.ndim == len(value.shape) and all(
+        declared in (UNKNOWN, size) for declared, size in zip(value.shape, x.shape, strict=True)
+    )
+    if not fits or x.dtype is not value.dtype:
+        raise ValueError(
+            f"Executor.run: '{name}' is {value.dtype.name} {value.shape}, "
+            f"but was fed {x.dtype.name} {list(x.shape)}"
+        )
+    return x
+
+
+class Executor:
+    """Runs Programs on a place. Each new set of fed shapes is compiled once."""
+
+    def __init__(self, place: Any = None) -> None:
+        self.place = place_of(get_device() if place is None else place)
+
+    def run(
+        self,
+        program: Program | None = None,
+        feed: Mapping[str, Any] | None = None,
+        fetch_list: Any = None,
+        *,
+        return_numpy: bool = True,
+        use_program_cache: bool = True,
+    ) -> list[Any]:
+        """The value of each Variable in `fetch_list`. Only the calls that those need are run."""
+        program = default_main_program() if program is None else program
+        if not isinstance(program, Program):
+            raise TypeError(f"Executor.run: expected a Program, not {type(program).__name__}")
+        feed = {} if feed is None else feed
+        if not isinstance(feed, Mapping):
+            raise TypeError(f"Executor.run: the feed must be a dict, not {type(feed).__name__}")
+        if unknown := set(feed) - {program._names[value] for value in program._feeds}:
+            warnings.warn(f"Executor.run: the Program has no data {sorted(unknown)}", stacklevel=2)
+        fetches = tuple(
+            _fetched(program, x) for x in leaves([] if fetch_list is None else fetch_list)
+        )
+        if not fetches:
+            return []
+        # A graph that is fed nothing has no other way to tell that the place has changed.
+        key = (self.place, *fetches)
+        compiled = program._compiled.pop(key, None) or _compile(program, fetches)
+        program._compiled[key] = feeds, function = compiled
+        if len(program._compiled) > MOST_COMPILED:
+            del program._compiled[next(iter(program._compiled))]
+        with _mode.guard(self.place), no_grad():
+            results = function(*(_fed(program._names[v], v, feed, self.place) for v in feeds))
+            return [to_numpy(x) if return_numpy else ops.clone(x) for x in results]

@@ -1,0 +1,193 @@
+"""Arithmetic and products."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from .._core import Tensor, ops
+from .._dtypes import bool as bool_
+from ._arguments import integers, is_exact, number, tensor
+
+__all__ = [
+    "add",
+    "add_n",
+    "bitwise_left_shift",
+    "bitwise_right_shift",
+    "diff",
+    "digamma",
+    "divide",
+    "dot",
+    "equal_all",
+    "inner",
+    "is_complex",
+    "is_empty",
+    "is_floating_point",
+    "is_integer",
+    "is_tensor",
+    "matmul",
+    "mm",
+    "mv",
+    "round",
+    "scale",
+    "subtract",
+    "tensordot",
+]
+
+
+def add(x: Tensor, y: Any, *, alpha: Any = 1) -> Tensor:
+    """x + alpha * y."""
+    return ops.add(x, y if alpha == 1 else y * alpha)
+
+
+def subtract(x: Tensor, y: Any, *, alpha: Any = 1) -> Tensor:
+    """x - alpha * y."""
+    return ops.subtract(x, y if alpha == 1 else y * alpha)
+
+
+def divide(x: Tensor, y: Any, *, rounding_mode: str | None = None) -> Tensor:
+    """x / y, rounded down with "floor" and toward zero with "trunc"."""
+    if rounding_mode is None:
+        return ops.divide(x, y)
+    if rounding_mode not in ("floor", "trunc"):
+        raise ValueError(f"divide: rounding_mode is {rounding_mode!r}, not 'floor' or 'trunc'")
+    floor = ops.floor_divide(x, y)
+    if rounding_mode == "floor":
+        return floor
+    if not is_exact(floor):
+        return ops.trunc(ops.divide(x, y))
+    return ops.where((floor < 0) & (ops.remainder(x, y) != 0), floor + 1, floor)
+
+
+def add_n(inputs: Any) -> Tensor:
+    """The sum of tensors of one shape."""
+    terms = [tensor("add_n", x) for x in (inputs if isinstance(inputs, list | tuple) else [inputs])]
+    if len({x.shape for x in terms}) != 1:
+        raise ValueError(f"add_n: expected one shape, but got {[list(x.shape) for x in terms]}")
+    add_pair: Callable[[Tensor, Tensor], Tensor] = ops.add
+    return functools.reduce(add_pair, terms[1:], ops.clone(terms[0]))
+
+
+def scale(x: Tensor, scale: Any = 1.0, bias: Any = 0.0, bias_after_scale: bool = True) -> Tensor:
+    """x * scale + bias, or (x + bias) * scale, in x's dtype. For integers both are truncated."""
+    if is_exact(tensor("scale", x)):
+        scale, bias = int(scale), int(bias)
+    elif isinstance(scale, Tensor):
+        scale = ops.astype(ops.reshape(scale, []), x.dtype)
+    return ops.add(x * scale, bias) if bias_after_scale else ops.multiply(x + bias, scale)
+
+
+def round(x: Tensor, decimals: int = 0) -> Tensor:
+    """The nearest number with that many decimals, with ties to even."""
+    if decimals == 0 or (decimals > 0 and is_exact(tensor("round", x))):
+        return ops.round(x)
+    # In 64 bits, so that scaling does not overflow a narrow dtype.
+    wide = ops.astype(x, "complex128" if is_complex(x) else "float64")
+    factor = 10.0 ** abs(decimals)
+    rounded = (
+        ops.round(wide * factor) / factor if decimals > 0 else ops.round(wide / factor) * factor
+    )
+    return ops.astype(ops.where(ops.isfinite(rounded), rounded, wide), x.dtype)
+
+
+def digamma(x: Tensor) -> Tensor:
+    """The logarithmic derivative of the gamma function. As in Paddle, it refuses bool."""
+    if tensor("digamma", x).dtype is bool_:
+        raise TypeError("digamma: it takes numbers, but x is bool")
+    return ops.digamma(x)
+
+
+def bitwise_left_shift(x: Tensor, y: Any, is_arithmetic: bool = True) -> Tensor:
+    """x << y, which is the same for a logical shift."""
+    return ops.bitwise_left_shift(x, y)
+
+
+def bitwise_right_shift(x: Tensor, y: Any, is_arithmetic: bool = True) -> Tensor:
+    """x >> y. A logical shift brings in zeros, and not the sign."""
+    if is_arithmetic or not tensor("bitwise_right_shift", x).dtype.name.startswith("int"):
+        return ops.bitwise_right_shift(x, y)
+    unsigned = f"u{x.dtype.name}"
+    count = ops.astype(y, unsigned) if isinstance(y, Tensor) else y
+    return ops.astype(ops.bitwise_right_shift(ops.astype(x, unsigned), count), x.dtype)
+
+
+def diff(x: Tensor, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = None) -> Tensor:
+    """The n-th differences of neighbours along the axis."""
+    return ops.diff(x, n=n, axis=axis, prepend=prepend, append=append)
+
+
+def matmul(x: Tensor, y: Tensor, transpose_x: bool = False, transpose_y: bool = False) -> Tensor:
+    """The matrix product, of the transposes if asked. A 1-D operand is never transposed."""
+    left = x.mT if transpose_x and tensor("matmul", x).ndim > 1 else x
+    right = y.mT if transpose_y and tensor("matmul", y, "y").ndim > 1 else y
+    return ops.matmul(left, right)
+
+
+def mm(input: Tensor, mat2: Tensor) -> Tensor:
+    """The matrix product."""
+    return ops.matmul(input, mat2)
+
+
+def mv(x: Tensor, vec: Tensor) -> Tensor:
+    """The product of a matrix and a vector."""
+    if (tensor("mv", x).ndim, tensor("mv", vec, "vec").ndim) != (2, 1):
+        raise ValueError(f"mv: expected a matrix and a vector, not {x.shape} and {vec.shape}")
+    return ops.matmul(x, vec)
+
+
+def dot(x: Tensor, y: Tensor) -> Tensor:
+    """The sum of x * y for vectors, or for each row of matrices. Nothing is conjugated."""
+    if tensor("dot", x).shape != tensor("dot", y, "y").shape or x.ndim not in (1, 2):
+        raise ValueError(f"dot: expected one shape of 1 or 2 axes, not {x.shape} and {y.shape}")
+    return ops.einsum("...i,...i->...", x, y)
+
+
+def inner(x: Tensor, y: Tensor) -> Tensor:
+    """The sums of products over the last axes; the plain product if either is 0-D."""
+    if tensor("inner", x).ndim == 0 or tensor("inner", y, "y").ndim == 0:
+        return x * y
+    return ops.tensordot(x, y, axes=([-1], [-1]))
+
+
+def tensordot(x: Tensor, y: Tensor, axes: Any = 2) -> Tensor:
+    """The sum of products over pairs of axes. One list serves both tensors.
+
+    The shorter of two lists is continued with the end of the longer.
+    """
+    axes = axes.tolist() if isinstance(axes, Tensor) else axes
+    if not isinstance(axes, list | tuple):
+        return ops.tensordot(x, y, axes=number(axes))
+    lists = axes[:2] if axes and isinstance(axes[0], list | tuple) else [axes]
+    left, right = integers("tensordot", lists[0]), integers("tensordot", lists[-1])
+    return ops.tensordot(x, y, axes=(left + right[len(left) :], right + left[len(right) :]))
+
+
+def equal_all(x: Tensor, y: Tensor) -> Tensor:
+    """Whether the shapes and all the elements are equal, as a 0-D tensor."""
+    if tensor("equal_all", x).shape != tensor("equal_all", y, "y").shape:
+        return ops.full([], False, device=x.device)
+    return ops.all(x == y)
+
+
+def is_empty(x: Tensor) -> Tensor:
+    """Whether x has no elements, as a 0-D tensor."""
+    return ops.full([], tensor("is_empty", x).size == 0, device=x.device)
+
+
+def is_tensor(x: Any) -> bool:
+    """Whether x is a tensor, or a Variable."""
+    return isinstance(x, Tensor)
+
+
+def is_complex(x: Tensor) -> bool:
+    """Whether the dtype is complex."""
+    return tensor("is_complex", x).dtype.name.startswith("complex")
+
+
+def is_floating_point(x: Tensor) -> bool:
+    """Whether the dtype is real and floating."""
+    return "float" in tensor("is_floating_point", x).dtype.name
+
+
+def is_integer(x: Tensor) -> bool:
+    """Whether the dtype is an integer, which bool is not."""
+    return "int" in tensor("is_integer", x).dtype.name

@@ -1,0 +1,119 @@
+"""Makes each module and name of `argand` appear under `argand.paddle`, when it is asked for."""
+
+import importlib
+import importlib.util
+import inspect
+import sys
+from collections.abc import Callable, Mapping
+from importlib.abc import Loader, MetaPathFinder
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+
+from ._adapter import adapt
+from ._errors import not_offered
+
+ROOT = "argand.paddle"
+# Paddle defines its functions in these modules, and the top level gathers them.
+FAMILIES = ("attribute", "creation", "linalg", "logic", "manipulation", "math", "ops", "random")
+TENSOR_MODULES = ("tensor", *(f"tensor.{name}" for name in (*FAMILIES, "search", "stat")))
+
+
+def _source_of(name: str) -> ModuleType | None:
+    """The module whose names the one with this full name takes."""
+    path = name.removeprefix(ROOT).removeprefix(".")
+    if path in TENSOR_MODULES:
+        return sys.modules[ROOT]
+    source = sys.modules["argand"]
+    for part in path.split(".") if path else ():
+        child = f"{source.__name__}.{part}"
+        if part.startswith("_") or child == ROOT:
+            return None
+        may_be_file = not hasattr(source, part) and hasattr(source, "__path__")
+        if may_be_file and importlib.util.find_spec(child):
+            importlib.import_module(child)
+        found = getattr(source, part, None)
+        if not isinstance(found, ModuleType) or not found.__name__.startswith("argand."):
+            return None
+        source = found
+    return source
+
+
+def _paddle_name(name: str) -> str:
+    return name.removeprefix("argand.")
+
+
+def complete(
+    namespace: dict[str, Any], overrides: Mapping[str, Any] | None = None
+) -> Callable[[str], Any]:
+    """The `__getattr__` of the module with these globals: its overrides, then Argand's names."""
+    module_name = namespace["__name__"]
+    source = _source_of(module_name)
+    own = overrides or {}
+
+    def public_names() -> list[str]:
+        names = {*namespace, *own, *(dir(source) if source else ())} - {"paddle"}
+        return sorted(name for name in names if not name.startswith("_"))
+
+    def find(name: str) -> Any:
+        if name == "__all__":
+            return public_names()
+        child = f"{module_name}.{name}"
+        if name == "__version__" and source:
+            return source.__version__
+        if name.startswith("_"):
+            raise AttributeError(not_offered(_paddle_name(child)))
+        if name not in own:
+            try:
+                return importlib.import_module(child)
+            except NotOfferedError:
+                if not hasattr(source, name) or inspect.ismodule(getattr(source, name)):
+                    raise AttributeError(not_offered(_paddle_name(child))) from None
+        found = own[name] if name in own else getattr(source, name)
+        # Classes stay themselves, so that isinstance and subclasses work.
+        is_function = inspect.isroutine(found) and source is not sys.modules[ROOT]
+        namespace[name] = adapt(found, module_name, name) if is_function else found
+        return namespace[name]
+
+    namespace["__dir__"] = public_names
+    # Only for a package does `from module import name` ask the finder, which explains a miss.
+    namespace.setdefault("__path__", [])
+    return find
+
+
+class NotOfferedError(ModuleNotFoundError):
+    """It has no `name`, or else `from paddle import x` would replace its message."""
+
+
+class _Mirrors(MetaPathFinder, Loader):
+    """Asked last, so a file in this package wins."""
+
+    def find_spec(self, name: str, path: Any, target: Any = None) -> ModuleSpec | None:
+        if not name.startswith(f"{ROOT}."):
+            return None
+        if _source_of(name) is None:
+            raise NotOfferedError(not_offered(_paddle_name(name)))
+        return ModuleSpec(name, self, is_package=True)
+
+    def exec_module(self, module: ModuleType) -> None:
+        vars(module)["__getattr__"] = complete(vars(module))
+
+
+class _Aliases(MetaPathFinder, Loader):
+    """Asked first, so an installed Paddle is not found."""
+
+    def find_spec(self, name: str, path: Any, target: Any = None) -> ModuleSpec | None:
+        return ModuleSpec(name, self) if name.partition(".")[0] == "paddle" else None
+
+    def exec_module(self, module: ModuleType) -> None:
+        sys.modules[module.__name__] = importlib.import_module(f"argand.{module.__name__}")
+
+
+def install_finder() -> None:
+    """Makes `import argand.paddle.nn.functional` and the like work."""
+    sys.meta_path.append(_Mirrors())
+
+
+def answer_to_paddle() -> None:
+    """Makes `import paddle` give `argand.paddle`."""
+    sys.meta_path.insert(0, _Aliases())

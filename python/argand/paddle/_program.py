@@ -1,0 +1,270 @@
+"""Static mode's Programs, which record the calls made on their Variables."""
+
+import contextlib
+import operator
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .. import _core
+from .._core import DType, Tensor, ops
+from ._arguments import write
+from ._bits import to_dtype
+from ._errors import not_offered
+from ._mode import in_dynamic_mode
+from ._nested import leaves, mapped
+from ._stand_ins import UNKNOWN, Value, infer, placeholder
+
+
+@dataclass(eq=False)
+class Step:
+    """One recorded call. Its arguments hold Values where the tensors will go."""
+
+    name: str
+    function: Callable[..., Any]
+    arguments: tuple[Sequence[Any], dict[str, Any]]
+    inputs: list[Value]
+    outputs: list[Value]
+
+    def run(self, tensors: Sequence[Tensor]) -> Any:
+        given = dict(zip(self.inputs, tensors, strict=True))
+        args, kwargs = mapped(lambda x: given[x] if isinstance(x, Value) else x, self.arguments)
+        return self.function(*args, **kwargs)
+
+
+class Program:
+    """Inputs, and the calls that were made on them."""
+
+    def __init__(self) -> None:
+        self._names: dict[Value, str] = {}
+        self._feeds: list[Value] = []
+        self._steps: list[Step] = []
+        # The Executor's compiled functions, by their place and the values that they fetch.
+        self._compiled: dict[tuple[Any, ...], Any] = {}
+
+    def clone(self, for_test: bool = False) -> "Program":
+        """A Program with the calls made so far, which later calls do not change."""
+        copy = Program()
+        copy._names, copy._feeds, copy._steps = {**self._names}, [*self._feeds], [*self._steps]
+        return copy
+
+    def __str__(self) -> str:
+        def typed(value: Value) -> str:
+            return f"{self._names[value]}: {value.dtype.name}{value.shape}"
+
+        lines = [f"{typed(value)} = data()" for value in self._feeds]
+        for step in self._steps:
+            inputs = ", ".join(self._names[value] for value in step.inputs)
+            lines.append(f"{', '.join(map(typed, step.outputs))} = {step.name}({inputs})")
+        return "\n".join(lines)
+
+    def _value_of(self, caller: str, variable: "Variable") -> Value:
+        if variable._value not in self._names:
+            raise ValueError(f"{caller}: the Variable {variable.name} is of another Program")
+        return variable._value
+
+    def _add(self, value: Value, name: str) -> "Variable":
+        self._names[value] = name
+        return Variable(value, name)
+
+
+_main, _startup = Program(), Program()
+
+
+def default_main_program() -> Program:
+    """The Program that records calls."""
+    return _main
+
+
+def default_startup_program() -> Program:
+    """The Program that Paddle initialises parameters in. Argand's need none, so it is empty."""
+    return _startup
+
+
+@contextlib.contextmanager
+def program_guard(main_program: Program, startup_program: Program | None = None) -> Iterator[None]:
+    """Makes these the default Programs for the length of a block."""
+    global _main, _startup
+    chosen = main_program, _startup if startup_program is None else startup_program
+    for program in chosen:
+        if not isinstance(program, Program):
+            raise TypeError(f"program_guard: expected a Program, not {type(program).__name__}")
+    previous = _main, _startup
+    _main, _startup = chosen
+    try:
+        yield
+    finally:
+        _main, _startup = previous
+
+
+def data(name: str, shape: Sequence[int | None], dtype: Any = None) -> "Variable":
+    """An input, which `Executor.run` is fed by name. A size of -1 or None may be any."""
+    if not isinstance(name, str) or not isinstance(shape, list | tuple):
+        raise TypeError(f"data: expected a name and a list of sizes, not {name!r} and {shape!r}")
+    sizes = [UNKNOWN if size is None else operator.index(size) for size in shape]
+    if any(size < UNKNOWN for size in sizes):
+        raise ValueError(f"data: a size must be -1 or more, but the shape of {name} is {sizes}")
+    value = placeholder(sizes, _core.get_default_dtype() if dtype is None else to_dtype(dtype))
+    _main._feeds.append(value)
+    return _main._add(value, name)
+
+
+def _on_a_copy(function: Callable[..., Any]) -> Callable[..., Tensor]:
+    """An in-place function as a pure one, since other steps still need the old value."""
+
+    def run(x: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+        copy = ops.clone(x)
+        function(copy, *args, **kwargs)
+        return copy
+
+    return run
+
+
+def _record(
+    name: str, function: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]
+) -> Any:
+    program = _main
+
+    def frozen(argument: Any) -> Any:
+        if isinstance(argument, Variable):
+            return program._value_of(name, argument)
+        return argument.copy() if isinstance(argument, np.ndarray) else argument
+
+    if name == "assign" and (output := (*args[1:], kwargs.get("output"))[0]) is not None:
+        write(name, call(name, function, args[:1] or [kwargs["x"]], {}), output)
+        return output
+    in_place = name.endswith("_")
+    if in_place and not (args and isinstance(args[0], Variable)):
+        raise TypeError(f"{name}: a Program can change only a Variable, given by position")
+    arguments = mapped(frozen, (args, kwargs))
+    inputs = list(dict.fromkeys(x for x in leaves(arguments) if isinstance(x, Value)))
+    step = Step(name, _on_a_copy(function) if in_place else function, arguments, inputs, [])
+    constants = (x.shape if isinstance(x, Tensor | np.ndarray) else x for x in leaves(arguments))
+    numbers = [x for x in leaves(list(constants)) if type(x) is int]
+    result = infer(name, step.run, inputs, numbers)
+    step.outputs += [x for x in leaves(result) if isinstance(x, Value)]
+    if step.outputs:
+        program._steps.append(step)
+    variables = mapped(
+        lambda x: program._add(x, f"{name}_{len(program._names)}") if isinstance(x, Value) else x,
+        result,
+    )
+    if in_place:
+        vars(args[0]).update(_value=variables._value, name=variables.name)
+        return args[0]
+    return variables
+
+
+def call(
+    name: str,
+    function: Callable[..., Any],
+    args: Sequence[Any],
+    kwargs: dict[str, Any],
+    *,
+    only_acts: bool = False,
+) -> Any:
+    """Runs the function, or records it if it takes a Variable or makes a tensor in static mode."""
+    if Variable.exists and any(isinstance(x, Variable) for x in leaves((args, kwargs))):
+        if only_acts:
+            raise TypeError(f"{name}: a Variable has no value until an Executor fetches it")
+        return _record(name, function, args, kwargs)
+    if in_dynamic_mode() or any(isinstance(x, Tensor) for x in leaves((args, kwargs))):
+        return function(*args, **kwargs)
+    rng_state = _core.get_rng_state()
+    result = function(*args, **kwargs)
+    if not isinstance(result, Tensor):
+        return result
+    _core.set_rng_state(*rng_state)
+    return _record(name, function, args, kwargs)
+
+
+class Variable:
+    """A tensor of a Program. It has a tensor's methods, but no value until it is fetched."""
+
+    # Until there is one, calls need not search their arguments.
+    exists = False
+    # Makes `ndarray + variable` call the reflected operator.
+    __array_ufunc__ = None
+
+    def __init__(self, value: Value, name: str) -> None:
+        Variable.exists = True
+        self._value = value
+        self.name = name
+        self.stop_gradient = True
+
+    @property
+    def shape(self) -> list[int]:
+        """The sizes, with -1 for those that depend on what is fed."""
+        return list(self._value.shape)
+
+    @property
+    def dtype(self) -> DType:
+        return self._value.dtype
+
+    @property
+    def ndim(self) -> int:
+        return len(self._value.shape)
+
+    def dim(self) -> int:
+        return self.ndim
+
+    @property
+    def T(self) -> Any:  # noqa: N802
+        return self.transpose(list(range(self.ndim))[::-1])
+
+    @property
+    def mT(self) -> Any:  # noqa: N802
+        return self.matrix_transpose()
+
+    def __repr__(self) -> str:
+        return f"Variable({self.name}, shape={self.shape}, dtype={self.dtype.name})"
+
+    def __getattr__(self, name: str) -> Any:
+        package = sys.modules["argand.paddle"]
+        if name in package._namespace.METHODS:
+            return getattr(package, package._namespace.METHODS[name]).__get__(self)
+        if name in ("numpy", "item"):
+            return self._has_no_value
+        raise AttributeError(not_offered(f"Variable.{name}"))
+
+    def _has_no_value(self, *args: Any, **kwargs: Any) -> Any:
+        raise TypeError(f"the Variable {self.name} has no value until an Executor fetches it")
+
+    __bool__ = __int__ = __float__ = __complex__ = __array__ = _has_no_value
+
+    def __len__(self) -> int:
+        if self.shape[:1] in ([], [UNKNOWN]):
+            raise TypeError(f"len: the Variable {self.name} has the shape {self.shape}")
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator["Variable"]:
+        return (self[i] for i in range(len(self)))
+
+    def __getitem__(self, key: Any) -> Any:
+        return _record("getitem", operator.getitem, (self, key), {})
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        _record("setitem_", operator.setitem, (self, key, value), {})
+
+
+def _add_operator(name: str, *, reflected: bool = False) -> None:
+    function = getattr(operator, f"__{name}__")
+
+    def method(*operands: Any) -> Any:
+        # None, a string and the like are left to Python, so that `variable == None` is False.
+        kinds = Variable | Tensor | int | float | complex | np.ndarray | np.generic
+        if not all(isinstance(operand, kinds) for operand in operands):
+            return NotImplemented
+        return _record(name, function, operands[::-1] if reflected else operands, {})
+
+    setattr(Variable, f"__r{name}__" if reflected else f"__{name}__", method)
+
+
+for _name in ("neg", "pos", "abs", "invert", "lt", "le", "gt", "ge", "eq", "ne"):
+    _add_operator(_name)
+for _name in "add sub mul truediv floordiv mod pow matmul and or xor lshift rshift".split():  # noqa: SIM905
+    _add_operator(_name)
+    _add_operator(_name, reflected=True)
