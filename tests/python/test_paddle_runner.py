@@ -40,6 +40,8 @@ class TestMethods(unittest.TestCase):
         self.assertEqual(np.array(x.to("uint16")).dtype, np.uint16)
         self.assertTrue(x.place.is_cpu_place())
         x.numpy()[:] = 0
+        alias = x
+        alias += 1
         self.assertEqual(x.sum().item(), 15)
         with self.assertRaisesRegex(AttributeError, "Tensor.rot90 is not offered"):
             x.rot90()
@@ -50,6 +52,9 @@ class TestMethods(unittest.TestCase):
         self.assertEqual(pickle.loads(pickle.dumps(half)).tolist(), [1.5, 2])
         argand.testing.assert_close(half, [1.5, 2])
         self.assertEqual(paddle.distribution.Dirichlet(half).event_shape, (2,))
+        inside = {"__package__": "argand.novel", "x": (ones := paddle.ones([2]))}
+        exec("x += x.std() + 1; x **= 2", inside)
+        self.assertEqual(ones.tolist(), [4, 4])
         # It reshapes with a 0 that means an empty axis.
         x = paddle.ones([2], requires_grad=True)
         self.assertEqual(paddle.autograd.jacobian(x[:0], x).shape, [0, 2])

@@ -17,6 +17,7 @@ from ._creation import to_tensor
 from ._errors import not_offered
 from ._namespace import METHODS
 from ._places import CUDAPlace, place_of
+from ._program import BINARY_OPERATORS
 
 
 def _package_of(frame: FrameType) -> str:
@@ -134,6 +135,8 @@ MEMBERS = {
 def install() -> None:
     package = sys.modules["argand.paddle"]
     functions = {name: getattr(package, function) for name, function in METHODS.items()}
-    for name, member in (functions | MEMBERS).items():
+    # Paddle's `x += y` is `x = x + y`, which is what Python does when these decline.
+    rebinding = {f"__i{name}__": lambda self, other: NotImplemented for name in BINARY_OPERATORS}
+    for name, member in (functions | rebinding | MEMBERS).items():
         own = vars(Tensor).get(name)
         setattr(Tensor, name, member if own is None else _ByCaller(own, member))

@@ -18,6 +18,11 @@ from ._mode import in_dynamic_mode
 from ._nested import leaves, mapped
 from ._stand_ins import UNKNOWN, Value, infer, placeholder
 
+BINARY_OPERATORS = (
+    *("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul"),
+    *("and", "or", "xor", "lshift", "rshift"),
+)
+
 
 @dataclass(eq=False)
 class Step:
@@ -265,6 +270,6 @@ def _add_operator(name: str, *, reflected: bool = False) -> None:
 
 for _name in ("neg", "pos", "abs", "invert", "lt", "le", "gt", "ge", "eq", "ne"):
     _add_operator(_name)
-for _name in "add sub mul truediv floordiv mod pow matmul and or xor lshift rshift".split():  # noqa: SIM905
+for _name in BINARY_OPERATORS:
     _add_operator(_name)
     _add_operator(_name, reflected=True)
