@@ -3,6 +3,7 @@
 import importlib
 import importlib.util
 import inspect
+import pkgutil
 import sys
 from collections.abc import Callable, Mapping
 from importlib.abc import Loader, MetaPathFinder
@@ -52,7 +53,8 @@ def complete(
     own = overrides or {}
 
     def public_names() -> list[str]:
-        names = {*namespace, *own, *(dir(source) if source else ())} - {"paddle"}
+        files = (module.name for module in pkgutil.iter_modules(namespace["__path__"]))
+        names = {*namespace, *own, *files, *(dir(source) if source else ())} - {"paddle"}
         return sorted(name for name in names if not name.startswith("_"))
 
     def find(name: str) -> Any:
