@@ -15,12 +15,13 @@ KINDS = ("pointwise", "infer_meta", "view", "composite")
 KEYS = {
     *KINDS,
     *("op", "args", "doc", "namespace", "returns", "fields", "domain", "promotion", "kernel"),
-    *("result", "accuracy", "identity_on_real", "derivative", "backward", "in_place"),
+    *("result", "accuracy", "interleaved", "identity_on_real", "derivative", "backward", "in_place"),
 }
 CHOICES = {
     "domain": tuple(DOMAINS),
     "promotion": ("common", "none", "each", "wide", "widest"),
     "result": ("same", "real", "complex", "boolean"),
+    "interleaved": ("separate", "mixed"),
     "accuracy": ("exact", "rounded", "elementary", "special"),
     "returns": ("Tensor", "Tensor[]"),
 }

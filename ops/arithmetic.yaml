@@ -2,6 +2,7 @@
   args: (Operand x1, Operand x2, /)
   doc: The sum x1 + x2. On bool it is a logical or.
   pointwise: math::add
+  interleaved: separate
   accuracy: rounded
   in_place: true
   derivative: {x1: t, x2: t}
@@ -11,6 +12,7 @@
   doc: The difference x1 - x2.
   domain: numeric
   pointwise: math::subtract
+  interleaved: separate
   accuracy: rounded
   in_place: true
   derivative: {x1: t, x2: -t}
@@ -19,6 +21,7 @@
   args: (Operand x1, Operand x2, /)
   doc: The product x1 * x2. On bool it is a logical and.
   pointwise: math::multiply
+  interleaved: mixed
   accuracy: rounded
   in_place: true
   derivative: {x1: t * x2, x2: t * x1}
@@ -37,6 +40,7 @@
   doc: The negation -x.
   domain: numeric
   pointwise: math::negative
+  interleaved: separate
   derivative: {x: -t}
 
 - op: sqrt
@@ -70,6 +74,7 @@
   args: (Tensor x, /)
   doc: The complex conjugate. Any other input is returned itself.
   pointwise: math::conj
+  interleaved: separate
   identity_on_real: true
   backward: {x: conj(grad)}
 

@@ -79,8 +79,8 @@ void Evaluator::assign_buffers() {
   const int64_t buffer_bytes = block_elements * widest;
   const int64_t constant_bytes = max_lanes * widest;
   const int64_t most = (std::ssize(steps_) - constants) * buffer_bytes + constants * constant_bytes;
-  const bool roomy = most <= std::ssize(stack_buffers_);
-  char* next = roomy ? stack_buffers_ : heap_buffers_.emplace(most).as<char>();
+  const bool roomy = most <= std::ssize(stack_buffers_) / 2;
+  char* next = most <= std::ssize(stack_buffers_) ? stack_buffers_ : heap_buffers_.emplace(most).as<char>();
 
   // A long program reuses the buffers of finished values, and so stays in the L1 cache.
   detail::SmallVector<size_t, 32> last_use(roomy ? 0 : steps_.size(), 0);
@@ -131,6 +131,7 @@ void Evaluator::load(const Step& step, Register& target, const Block& block) con
 void Evaluator::run(const Step& step, Register& target, int64_t count, void* destination) {
   LoopArguments arguments{
       target.buffer, {}, {}, table_ ? static_cast<const void*>(table_) : step.payload};
+  arguments.cached = passes_ > 1;
   target.uniform = true;
   for (int k = 0; k < step.operand_count; ++k) {
     const Register& operand = registers_[step.operands[k]];
@@ -168,12 +169,27 @@ void Evaluator::run(const Step& step, Register& target, int64_t count, void* des
   std::memcpy(tail, arguments.out, (count - whole) * itemsize(step.dtype));
 }
 
+void Evaluator::fetch_ahead(const void* from, int64_t block_bytes) {
+  constexpr int64_t line = 64;
+  const int64_t share = (block_bytes + passes_ * line - 1) / (passes_ * line) * line;
+  ahead_.push_back({static_cast<const char*>(from) + 2 * block_bytes, share, block_bytes});
+}
+
+void Evaluator::fetch_share() {
+  for (Ahead& stream : ahead_) {
+    const int64_t bytes = std::min(stream.share, stream.block_bytes - shares_ * stream.share);
+    for (int64_t done = 0; done < bytes; done += 64, stream.next += 64) __builtin_prefetch(stream.next);
+  }
+  if (++shares_ == passes_) shares_ = 0;
+}
+
 const void* Evaluator::evaluate(const Block& block, void* destination) {
   const int64_t count = block.rows * block.columns;
   for (size_t i = 0; i < steps_.size(); ++i) {
     if (steps_[i].kind == Step::load) {
       load(steps_[i], registers_[i], block);
     } else if (steps_[i].kind != Step::constant) {
+      if (!ahead_.empty()) fetch_share();
       run(steps_[i], registers_[i], count, i + 1 == steps_.size() ? destination : nullptr);
     }
   }

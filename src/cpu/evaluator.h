@@ -41,8 +41,17 @@ class Evaluator {
   bool is_one_pass() const { return passes_ <= 1; }
   // From now on, writes to aligned destinations bypass the caches.
   void stream_results() { streams_ = true; }
+  // For consecutive whole blocks from this address on. A program of several passes touches memory
+  // in only a few of them, so before each it asks for a share of a later block.
+  void fetch_ahead(const void* from, int64_t block_bytes);
 
  private:
+  struct Ahead {
+    const char* next;
+    int64_t share;
+    int64_t block_bytes;
+  };
+
   struct Register {
     Loop loop;
     char* buffer;
@@ -53,6 +62,7 @@ class Evaluator {
 
   Loop take_shortcut();
   void assign_buffers();
+  void fetch_share();
   void load(const plan::Step& step, Register& target, const Block& block) const;
   void run(const plan::Step& step, Register& target, int64_t count, void* destination);
 
@@ -61,6 +71,8 @@ class Evaluator {
   std::span<const plan::Step> steps_;
   plan::Step short_steps_[plan::max_operands + 1];
   detail::SmallVector<Register, 16> registers_;
+  detail::SmallVector<Ahead, plan::max_streams> ahead_;
+  int shares_ = 0;
   int passes_ = 0;
   bool streams_ = false;
   int lanes_;

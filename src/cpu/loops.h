@@ -17,6 +17,8 @@ struct LoopArguments {
   const void* attributes;
   // The output is 64-byte aligned and too large to stay cached, so it need not be read first.
   bool streams = false;
+  // The inputs are in the nearest cache already.
+  bool cached = false;
 };
 
 // `count` is a multiple of lane_count(). `out` may be one of the inputs.

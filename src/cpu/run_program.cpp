@@ -13,6 +13,8 @@ using plan::output_stream;
 
 namespace {
 
+constexpr int64_t beyond_near_caches = 1 << 16;
+
 // Elements that make a piece of work worth handing to another thread.
 int64_t grain_of(const plan::Program& program, bool tabulated) {
   int64_t cost = 0;
@@ -64,6 +66,16 @@ bool has_direct_rows(const plan::Tiling& tiling, const plan::Program& program, c
     if (stride != 0 && stride != itemsize(program.inputs()[i].dtype())) return false;
   }
   return tiling.column.strides[output_stream] == itemsize(out.dtype());
+}
+
+void fetch_ahead(Evaluator& evaluator, std::span<const Tensor> inputs, const Tensor& out,
+                 int64_t begin) {
+  const auto add = [&](const Tensor& x) {
+    const int64_t size = itemsize(x.dtype());
+    if (x.size() > 1) evaluator.fetch_ahead(static_cast<char*>(x.raw_data()) + begin * size, block_elements * size);
+  };
+  std::ranges::for_each(inputs, add);
+  add(out);
 }
 
 void run_flat(Evaluator& evaluator, const plan::Axis& axis, const Tensor& out, int64_t begin,
@@ -129,6 +141,8 @@ void run_program(const detail::DeviceContext& /*context*/, const plan::Program& 
       Evaluator evaluator(program, entries);
       if (evaluator.is_one_pass() && outgrows_cache(program.inputs(), out))
         evaluator.stream_results();
+      if (!evaluator.is_one_pass() && out.size() >= beyond_near_caches)
+        fetch_ahead(evaluator, program.inputs(), out, begin);
       run_flat(evaluator, *axis, out, begin, end);
     });
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cpu/loops.h"
+#include "cpu/simd/interleaved.h"
 #include "cpu/simd/memory.h"
 
 namespace argand::cpu::ARGAND_ISA {
@@ -20,8 +21,10 @@ template <class Function, class Out, class... In> struct PointwiseLoop {
       detail::is_complex_type<Out> && (std::is_same_v<In, Out> && ...) ? LaneOrder::fastest
                                                                        : LaneOrder::natural;
 
-  static void run(const LoopArguments& arguments, int64_t count) {
-    run_with(arguments, count, std::index_sequence_for<In...>());
+  using Inputs = std::index_sequence_for<In...>;
+
+  static __attribute__((noinline)) void run(const LoopArguments& arguments, int64_t count) {
+    run_with(arguments, count, Inputs());
   }
 
   // The arguments are copied, so that the compiler knows that no store changes them.
@@ -53,6 +56,51 @@ template <class Function, class Out, class... In> struct PointwiseLoop {
   }
 };
 
+// The loop of a Function that has an `interleaved` form, on complex numbers.
+template <class Function, class T> struct InterleavedLoop {
+  using Split = typename Function::template Loop<T>;
+  using R = Register<detail::RealType<T>>;
+  // Registers in a vector of complex numbers.
+  static constexpr int parts = sizeof(T) / 4;
+
+  static void run(const LoopArguments& arguments, int64_t count) {
+    constexpr typename Split::Inputs inputs;
+    // Only a product mixes the parts, and so needs Annex G's care where it is not finite. That is
+    // found out afterwards, so the inputs must survive.
+    const bool in_place = arguments.out == arguments.in[0] || arguments.out == arguments.in[1];
+    if (arguments.streams || (Function::mixes_parts && in_place)) return Split::run(arguments, count);
+    const R total = arguments.cached ? run_with<false>(arguments, count, inputs)
+                                     : run_with<true>(arguments, count, inputs);
+    if (Function::mixes_parts && native::mask_bits(total - total != R{}) != 0)
+      Split::run(arguments, count);
+  }
+
+  // Gives a sum of the results.
+  template <bool Prefetches, size_t... I>
+  static ARGAND_PRIMITIVE R run_with(const LoopArguments& arguments, int64_t count,
+                                     std::index_sequence<I...> /*inputs*/) {
+    const R* in[] = {static_cast<const R*>(arguments.in[I])...};
+    const int64_t step[] = {arguments.advance[I] * parts...};
+    R* out = static_cast<R*>(arguments.out);
+    R totals[parts] = {};
+    for (const R* end = out + count / lanes * parts; out != end; out += parts) {
+      if constexpr (Prefetches) (prefetch(reinterpret_cast<const T*>(in[I])), ...);
+      R results[parts];
+      ARGAND_UNROLL
+      for (int p = 0; p < parts; ++p) {
+        results[p] = Function::interleaved(native::load<R>(in[I] + p)...);
+        if constexpr (Function::mixes_parts) totals[p] += results[p];
+      }
+      ARGAND_UNROLL
+      for (int p = 0; p < parts; ++p) native::store(out + p, results[p]);
+      ((in[I] += step[I]), ...);
+    }
+    ARGAND_UNROLL
+    for (int p = 1; p < parts; ++p) totals[0] += totals[p];
+    return totals[0];
+  }
+};
+
 template <class T> using ComplexType = detail::ElementType<detail::complex_dtype(dtype_of<T>)>;
 
 // Function::Loop<T> is its PointwiseLoop, and Function::kinds the kinds of dtype that it takes.
@@ -62,7 +110,10 @@ template <class Function> Loop loop_for(DType dtype) {
     constexpr bool direct = Function::cheap && is_floating_point(dtype_of<T>);
     if constexpr ((detail::is_compute_type<T> || direct) &&
                   (Function::kinds & detail::kind_of(dtype_of<T>)) != 0) {
-      return Function::template Loop<T>::run;
+      if constexpr (detail::is_complex_type<T> && requires { Function::mixes_parts; })
+        return InterleavedLoop<Function, T>::run;
+      else
+        return Function::template Loop<T>::run;
     } else {
       return nullptr;
     }

@@ -234,6 +234,22 @@ ARGAND_PRIMITIVE unsigned mask_bits(I32 mask) { return _mm_movemask_ps((__m128)m
 ARGAND_PRIMITIVE unsigned mask_bits(I64 mask) { return _mm_movemask_pd((__m128d)mask); }
 #endif
 
+// Flips the signs of the even lanes, or with Odd of the odd ones.
+template <int Odd, class R> ARGAND_PRIMITIVE R negate_alternate(R x) {
+  using Bits = decltype(x == x);
+  const R signs = shuffle<width<R>>(R{}, -R{}, [](int i) { return i % 2 == Odd ? width<R> : 0; });
+  return (R)((Bits)x ^ (Bits)signs);
+}
+
+// a b - c in the even lanes, and a b + c in the odd ones.
+template <class R> ARGAND_PRIMITIVE R fma_subtract_add(R a, R b, R c) {
+  return fma(a, b, negate_alternate<0>(c));
+}
+#if ARGAND_REGISTER_BYTES == 32 && defined(__AVX2__)
+ARGAND_PRIMITIVE F32 fma_subtract_add(F32 a, F32 b, F32 c) { return _mm256_fmaddsub_ps(a, b, c); }
+ARGAND_PRIMITIVE F64 fma_subtract_add(F64 a, F64 b, F64 c) { return _mm256_fmaddsub_pd(a, b, c); }
+#endif
+
 // A store to an aligned address that bypasses the caches. finish_streaming() must follow.
 ARGAND_PRIMITIVE void stream(void* to, I64 value) {
 #if ARGAND_REGISTER_BYTES == 64 && defined(__AVX512F__)
