@@ -15,7 +15,15 @@ KINDS = ("pointwise", "infer_meta", "view", "composite")
 KEYS = {
     *KINDS,
     *("op", "args", "doc", "namespace", "returns", "fields", "domain", "promotion", "kernel"),
-    *("result", "accuracy", "interleaved", "identity_on_real", "derivative", "backward", "in_place"),
+    *(
+        "result",
+        "accuracy",
+        "interleaved",
+        "identity_on_real",
+        "derivative",
+        "backward",
+        "in_place",
+    ),
 }
 CHOICES = {
     "domain": tuple(DOMAINS),

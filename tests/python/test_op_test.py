@@ -1,5 +1,7 @@
 """The founding operators under OpTest, at default tolerances, and OpTest's own failures."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 import scipy.special
@@ -239,6 +241,21 @@ def test_a_flag_runs_its_form_and_a_failure_names_it(monkeypatch, flag, form):
         check(**{other: True for other in FORMS if FORMS[other] != form})
         with pytest.raises(AssertionError, match=rf"mine \({form} graph\)"):
             check(**{flag: True})
+
+
+@pytest.mark.parametrize(
+    ("case", "method", "right", "wrong"),
+    [
+        (TestSqrtComplex64, "test_output", "sqrt", "rsqrt"),
+        (TestSqrtComplex128, "test_gradient", "conj", "positive"),
+        (TestDigammaFloat16, "test_output", "digamma", "lgamma"),
+    ],
+)
+def test_a_broken_pass_fails_the_founding_cases(monkeypatch, case, method, right, wrong):
+    broken = partial(_forms.StaticFunction, rename=lambda name: wrong if name == right else name)
+    monkeypatch.setattr(_forms, "StaticFunction", broken)
+    with pytest.raises(AssertionError, match=r"\((primitive|fused) graph\)"):
+        case(method).debug()
 
 
 def test_a_graph_must_keep_the_dtype_unless_it_is_skipped(monkeypatch):
