@@ -3,6 +3,7 @@ project(argand VERSION 0.1.0 LANGUAGES CXX)
 
 option(ARGAND_PYTHON "Build the Python package" OFF)
 option(ARGAND_TESTS "Build the C++ tests" OFF)
+option(ARGAND_MOCK_CUDA "Build the mock GPU driver, which the two together also do" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
@@ -30,13 +31,15 @@ add_library(argand_options INTERFACE)
 target_include_directories(argand_options INTERFACE include src ${generated} ${generated}/include)
 target_compile_options(argand_options INTERFACE
   -ffp-contract=off -fno-math-errno -fno-semantic-interposition -Wall -Wextra -Wno-psabi)
-target_link_libraries(argand_options INTERFACE Threads::Threads)
+target_link_libraries(argand_options INTERFACE Threads::Threads ${CMAKE_DL_LIBS})
 
 include(cmake/Generate.cmake)
 include(cmake/InstructionSets.cmake)
 
 file(GLOB sources CONFIGURE_DEPENDS src/*/*.cpp src/graph/passes/*.cpp)
-add_library(argand_objects OBJECT ${sources} ${generated}/generated/operators.cpp ${generated}/generated/cpu.cpp)
+file(GLOB vendor_sources CONFIGURE_DEPENDS src/gpu/*/*.cpp)
+add_library(argand_objects OBJECT ${sources} ${vendor_sources} ${generated}/generated/operators.cpp
+            ${generated}/generated/backends.cpp ${generated}/generated/kernel_headers.cpp)
 target_link_libraries(argand_objects PUBLIC argand_options)
 add_dependencies(argand_objects argand_generate)
 
@@ -54,4 +57,7 @@ endif()
 if(ARGAND_TESTS)
   enable_testing()
   add_subdirectory(tests/cpp)
+endif()
+if(ARGAND_MOCK_CUDA OR (ARGAND_PYTHON AND ARGAND_TESTS))
+  add_subdirectory(tests/mock_cuda)
 endif()

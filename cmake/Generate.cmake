@@ -10,7 +10,8 @@ foreach(file IN LISTS schema)
   get_filename_component(family ${file} NAME_WE)
   list(APPEND generated_loops ${generated}/generated/loops_${family}.cpp)
 endforeach()
-set(generated_files operators.h operators.cpp meta.h composites.h terms.h cpu.h cpu.cpp bindings.cpp)
+set(generated_files operators.h operators.cpp meta.h composites.h terms.h cpu.h gpu.h
+    backends.cpp bindings.cpp)
 list(TRANSFORM generated_files PREPEND ${generated}/generated/)
 
 add_custom_command(
@@ -22,3 +23,11 @@ add_custom_command(
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
   COMMENT "Generating from the operator schema")
 add_custom_target(argand_generate DEPENDS ${generated}/stamp)
+
+file(GLOB device_headers CONFIGURE_DEPENDS src/math/*.h src/gpu/kernels/*.h)
+add_custom_command(
+  OUTPUT ${generated}/generated/kernel_headers.cpp
+  COMMAND ${Python_EXECUTABLE} -B -m codegen.embed src ${generated}/generated/kernel_headers.cpp
+  DEPENDS ${device_headers} codegen/embed.py
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+  COMMENT "Embedding the GPU kernels' headers")

@@ -5,7 +5,7 @@ include(GNUInstallDirs)
 add_library(argand SHARED $<TARGET_OBJECTS:argand_objects> ${isa_objects})
 add_library(argand::argand ALIAS argand)
 add_dependencies(argand argand_generate)
-target_link_libraries(argand PRIVATE Threads::Threads)
+target_link_libraries(argand PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_features(argand PUBLIC cxx_std_20)
 target_include_directories(argand PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>

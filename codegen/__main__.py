@@ -20,13 +20,14 @@ OUTPUTS = {
     "meta.h": "generated/meta.h",
     "composites.h": "generated/composites.h",
     "terms.h": "generated/terms.h",
-    "cpu.h": "generated/cpu.h",
-    "cpu.cpp": "generated/cpu.cpp",
+    "backends.cpp": "generated/backends.cpp",
     "bindings.cpp": "generated/bindings.cpp",
     "core.pyi": "stubs/_core/__init__.pyi",
     "reference.md": "reference.md",
     "dtypes.md": "dtypes.md",
 }
+# Each kind of device, and its backend's folder and namespace.
+BACKENDS = {"cpu": "cpu", "cuda": "gpu"}
 
 
 def declarations(parameters: list[Parameter], *, promoted: bool = True) -> list[str]:
@@ -58,9 +59,12 @@ def render(operators: list[Operator], families: list[str]) -> Iterator[tuple[str
         declarations=declarations,
         unboxed=unboxed,
     )
-    environment.globals.update(operators=operators, domains=DOMAINS.values())
+    environment.globals.update(operators=operators, domains=DOMAINS.values(), backends=BACKENDS)
     for template, path in OUTPUTS.items():
         yield path, environment.get_template(f"{template}.j2").render()
+    for device, space in BACKENDS.items():
+        text = environment.get_template("kernels.h.j2").render(device=device, space=space)
+        yield f"generated/{space}.h", text
     for family in families:
         chosen = [op for op in operators if op.family == family and op.kind == "pointwise"]
         text = environment.get_template("loops.cpp.j2").render(chosen=chosen)

@@ -125,7 +125,7 @@ def pointwise_derivative(
 def general_derivative(
     parameter: Parameter, text: str, parameters: list[Parameter], functions: Collection[str]
 ) -> Derivative:
-    """A C++ expression on tensors. `x.shape`, `x.dtype` and a list's `xs.specs` save no data."""
+    """A C++ expression on tensors. `x.shape`, `.dtype`, `.device` and `xs.specs` save no data."""
     by_name = {p.name: p for p in parameters}
     used: set[str] = set()
 
@@ -150,6 +150,8 @@ def general_derivative(
         used.add(name)
         return f"unbox<{by_name[name].promoted_type}>({argument})"
 
-    pattern = r"(?<![\w.])(?P<name>[A-Za-z_]\w*)(?:\.(?P<field>shape|dtype|specs)\b|(?P<call>\())?"
+    pattern = (
+        r"(?<![\w.])(?P<name>[A-Za-z_]\w*)(?:\.(?P<field>shape|dtype|device|specs)\b|(?P<call>\())?"
+    )
     expression = re.sub(pattern, replace, text.strip())
     return Derivative(parameter, expression, read_mask(parameters, used), "out" in used)

@@ -15,15 +15,8 @@ KINDS = ("pointwise", "infer_meta", "view", "composite")
 KEYS = {
     *KINDS,
     *("op", "args", "doc", "namespace", "returns", "fields", "domain", "promotion", "kernel"),
-    *(
-        "result",
-        "accuracy",
-        "interleaved",
-        "identity_on_real",
-        "derivative",
-        "backward",
-        "in_place",
-    ),
+    *("result", "accuracy", "identity_on_real", "derivative", "backward", "in_place"),
+    *("interleaved", "devices"),
 }
 CHOICES = {
     "domain": tuple(DOMAINS),
@@ -32,6 +25,7 @@ CHOICES = {
     "interleaved": ("separate", "mixed"),
     "accuracy": ("exact", "rounded", "elementary", "special"),
     "returns": ("Tensor", "Tensor[]"),
+    "devices": ("all", "cpu"),
 }
 
 
@@ -83,6 +77,10 @@ class Operator:
         return str(self.entry.get("namespace", ""))
 
     @property
+    def devices(self) -> list[str]:
+        return ["cpu", "cuda"] if self.choice("devices") == "all" else ["cpu"]
+
+    @property
     def is_public(self) -> bool:
         return not self.name.startswith("_")
 
@@ -128,6 +126,8 @@ def check_keys(entry: dict[str, Any]) -> None:
     for key, choices in CHOICES.items():
         if entry.get(key, choices[0]) not in choices:
             raise EntryError(f"{key} is '{entry[key]}', not one of {', '.join(choices)}")
+    if "devices" in entry and ("pointwise" in entry or "view" in entry):
+        raise EntryError("a pointwise operator or a view runs on every device")
     if "derivative" in entry and ("pointwise" not in entry or "backward" in entry):
         raise EntryError("'derivative' is for a pointwise operator with no 'backward'")
 

@@ -36,8 +36,15 @@
   composite: true
   backward: {x: grad}
 
+- op: _transfer
+  args: (Tensor x, Device device)
+  doc: A contiguous copy on a device.
+  infer_meta: transfer_meta(x)
+  kernel: transfer_kernel(x)
+  backward: {x: "_transfer(grad, x.device)"}
+
 - op: _iota
-  args: (int count, DType dtype)
+  args: (int count, DType dtype, Device? device=None)
   doc: The integers from 0 up to count, in a dtype of at least 32 bits.
-  infer_meta: true
+  infer_meta: iota_meta(count, dtype)
   kernel: iota_kernel()

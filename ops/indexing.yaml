@@ -52,14 +52,14 @@
   doc: The elements of x at the index.
   infer_meta: true
   backward:
-    x: "_scatter_add(broadcast_to(zeros({}, x.dtype), x.shape), index, grad, axis, span)"
+    x: "_scatter_add(broadcast_to(zeros({}, x.dtype, x.device), x.shape), index, grad, axis, span)"
 
 - op: _scatter
   args: (Tensor x, Indices index, Tensor values, int axis, int span=1)
   doc: x with the values at the index, where the last of several wins.
   infer_meta: true
   backward:
-    x: "_scatter(grad, index, zeros({}, x.dtype), axis, span)"
+    x: "_scatter(grad, index, zeros({}, x.dtype, x.device), axis, span)"
     values: _scatter_backward(grad, index, axis, span)
 
 - op: _scatter_add

@@ -11,7 +11,7 @@
   composite: true
 
 - op: _progression
-  args: (int count, Scalar start, Scalar step, DType dtype)
+  args: (int count, Scalar start, Scalar step, DType dtype, Device? device=None)
   doc: start + i * step, as wrapping 64-bit integers, or computed in float64 for float32 and float64.
   infer_meta: progression_meta(count, dtype)
   kernel: progression_kernel(start, step)

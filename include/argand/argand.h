@@ -3,6 +3,7 @@
 
 #include "argand/arithmetic.h"
 #include "argand/autograd.h"
+#include "argand/cuda.h"
 #include "argand/distribution.h"
 #include "argand/error.h"
 #include "argand/index.h"

@@ -3,6 +3,7 @@
 
 #include <string_view>
 
+#include "argand/device.h"
 #include "argand/dtype.h"
 
 namespace argand {
@@ -14,6 +15,10 @@ ARGAND_API void set_num_threads(int count);
 // The floating dtype of plain numbers and of new tensors: float32 at first.
 ARGAND_API DType get_default_dtype();
 ARGAND_API void set_default_dtype(DType dtype);
+
+// The device of new tensors: the CPU at first. Setting one that is not there throws RuntimeError.
+ARGAND_API Device get_device();
+ARGAND_API void set_device(Device device);
 
 // "baseline", "avx2", "avx512" or "neon": the widest that runs here, unless ARGAND_ISA names one.
 ARGAND_API std::string_view instruction_set();

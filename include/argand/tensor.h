@@ -75,7 +75,7 @@ class ARGAND_API Tensor {
   Device device() const { return header().device; }
   bool is_contiguous() const { return header().contiguous; }
 
-  // The first element. Autograd does not see writes through this pointer.
+  // The first element, in the device's memory. Autograd does not see writes through this pointer.
   void* raw_data() const { return header().data; }
   // Throws TypeError unless T is the element type.
   template <class T> T* data() const {
@@ -128,13 +128,14 @@ class Operand {
 
 // A tensor over memory that `owner` keeps alive, with strides in elements. Nothing is copied.
 ARGAND_API Tensor from_memory(void* data, DType dtype, const Shape& shape, const Shape& strides,
-                              std::shared_ptr<void> owner, bool read_only = false);
+                              std::shared_ptr<void> owner, bool read_only = false,
+                              Device device = {});
 
 namespace detail {
 ARGAND_API Tensor copy_from_host(const void* data, int64_t count, DType dtype, const Shape& shape);
 }
 
-// A copy of `values`, in row-major order.
+// A copy of `values`, in row-major order, on the default device.
 template <class T> Tensor asarray(const std::vector<T>& values, const Shape& shape) {
   return detail::copy_from_host(values.data(), std::ssize(values), dtype_of<T>, shape);
 }

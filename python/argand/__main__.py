@@ -1,6 +1,6 @@
 """`python -m argand` says what is installed and what it runs on."""
 
-from . import _core
+from . import _core, cuda
 
 if __name__ == "__main__":
     runnable = ", ".join(_core.runnable_instruction_sets())
@@ -8,4 +8,10 @@ if __name__ == "__main__":
     print(f"instruction set: {_core.instruction_set()} (this processor runs {runnable})")
     print(f"threads: {_core.get_num_threads()}")
     print("BLAS: Argand's own matrix kernels")
-    print("GPU: no backend")
+    for index in range(cuda.device_count()):
+        try:
+            print(f"cuda:{index}: {cuda.get_device_name(index)}")
+        except (RuntimeError, MemoryError) as error:
+            print(f"cuda:{index}: {error}")
+    if not cuda.is_available():
+        print(f"GPU: none: {_core.cuda_unavailable_reason()}")

@@ -13,6 +13,9 @@ if TYPE_CHECKING:
 
 __all__ = ["AxisError", "Device", "Tensor", "asarray", "from_dlpack", "to_tensor"]
 
+# DLPack's numbers for the types of device.
+DLPACK_CPU, DLPACK_CUDA = 1, 2
+
 
 def _is_numpy(obj: object) -> bool:
     numpy = sys.modules.get("numpy")
@@ -45,11 +48,9 @@ def _from_numpy(obj: Any) -> tuple[Tensor, bool]:
     return _core.import_array(bits, dtype), not shareable or isinstance(obj, np.generic)
 
 
-def _from_foreign(obj: Any) -> tuple[Tensor, bool]:
+def _from_host(obj: Any) -> tuple[Tensor, bool]:
     if _is_numpy(obj):
         return _from_numpy(obj)
-    if hasattr(obj, "__dlpack__"):
-        return from_dlpack(obj), False
     import numpy as np
 
     if hasattr(obj, "__array__") or hasattr(obj, "__array_interface__"):
@@ -62,6 +63,14 @@ def _from_foreign(obj: Any) -> tuple[Tensor, bool]:
     return _from_numpy(np.asarray(buffer))
 
 
+def _to_device(device: Device | str | None) -> Device | None:
+    if device is None or isinstance(device, Device):
+        return device
+    if not isinstance(device, str):
+        raise TypeError(f"asarray: device must be a device, not {type(device).__name__}")
+    return Device(device)
+
+
 def asarray(
     obj: Any,
     /,
@@ -72,21 +81,27 @@ def asarray(
 ) -> Tensor:
     """A tensor of a number, nested lists or an array, whose memory it shares where it can.
 
-    Python numbers default to int64, float32 and complex64; arrays keep their dtype.
+    Python numbers default to int64, float32 and complex64; arrays keep their dtype. Tensors and
+    other libraries' arrays keep their device too; numbers and NumPy's arrays go to the default one.
     """
     wanted = None if dtype is None else _core.to_dtype(dtype)
+    target = _to_device(device)
     if isinstance(obj, Tensor):
         tensor, copied = obj, False
     elif isinstance(obj, list | tuple | range | int | float | complex) and not _is_numpy(obj):
-        tensor, copied = _core.from_python(obj, wanted), True
+        tensor, copied = _core.from_python(obj, wanted, target), True
+    elif hasattr(obj, "__dlpack__") and not _is_numpy(obj):
+        tensor, copied = from_dlpack(obj), False
     else:
-        tensor, copied = _from_foreign(obj)
+        tensor, copied = _from_host(obj)
+        target = target or _core.get_device()
     wanted = wanted or tensor.dtype
-    if copy is False and (copied or wanted is not tensor.dtype):
+    converts = wanted is not tensor.dtype or (target is not None and target != tensor.device)
+    if copy is False and (copied or converts):
         raise ValueError(f"asarray: copy=False, but this {type(obj).__name__} needs a copy")
     needs_copy = bool(copy) and not copied
-    if needs_copy or device is not None or wanted is not tensor.dtype:
-        return ops.astype(tensor, wanted, copy=needs_copy, device=device)
+    if needs_copy or converts:
+        return ops.astype(tensor, wanted, copy=needs_copy, device=target)
     return tensor
 
 
@@ -97,17 +112,23 @@ def from_dlpack(
     if isinstance(x, Tensor):
         return asarray(x.detach(), device=device, copy=copy)
     if _is_numpy(x):
-        return asarray(x, device=device, copy=copy)
+        return asarray(x, device=device or "cpu", copy=copy)
     if not hasattr(x, "__dlpack__"):
         raise AttributeError(f"from_dlpack: {type(x).__name__} has no __dlpack__")
     # PyTorch exports a lazily negated tensor's memory without the sign.
     if hasattr(x, "is_neg") and x.is_neg():
         raise BufferError("from_dlpack: the tensor is negated lazily; call resolve_neg() first")
+    options = {}
+    if hasattr(x, "__dlpack_device__"):
+        kind, index = x.__dlpack_device__()
+        if kind == DLPACK_CUDA:
+            # The producer makes Argand's stream wait for the work that fills the array.
+            options["stream"] = _core.cuda_stream(Device(f"cuda:{index}"))
     # Asking here lets the producer's own refusal through, such as PyTorch's of a lazy conjugate.
     try:
-        capsule = x.__dlpack__(max_version=(1, 1))
+        capsule = x.__dlpack__(max_version=(1, 1), **options)
     except TypeError:
-        capsule = x.__dlpack__()
+        capsule = x.__dlpack__(**options)
     return asarray(_core.import_array(capsule, None), device=device, copy=copy)
 
 

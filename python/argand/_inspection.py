@@ -167,11 +167,11 @@ class NamespaceInfo:
 
     def default_device(self) -> Device:
         """Where new tensors go."""
-        return Device("cpu")
+        return _core.get_device()
 
     def devices(self) -> tuple[Device, ...]:
         """The devices that can hold tensors."""
-        return (self.default_device(),)
+        return (Device("cpu"), *(Device(f"cuda:{i}") for i in range(_core.cuda_device_count())))
 
     def default_dtypes(self, *, device: Device | str | None = None) -> dict[str, DType]:
         """The dtypes of Python's numbers, and of indices."""
@@ -196,7 +196,7 @@ class NamespaceInfo:
 
     def _check(self, device: Device | str | None) -> None:
         given = Device(device) if isinstance(device, str) else device
-        if given is not None and given not in self.devices():
+        if given not in (None, Device("cpu")) and given not in self.devices():
             raise ValueError(f"__array_namespace_info__: the device {device} is not available")
 
 

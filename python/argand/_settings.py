@@ -3,10 +3,18 @@
 import operator
 
 from . import _core
-from ._core import Device, get_default_dtype, get_num_threads, set_default_dtype, set_num_threads
+from ._core import (
+    Device,
+    get_default_dtype,
+    get_device,
+    get_num_threads,
+    set_default_dtype,
+    set_num_threads,
+)
 
 __all__ = [
     "get_default_dtype",
+    "get_device",
     "get_num_threads",
     "get_rng_state",
     "seed",
@@ -35,8 +43,7 @@ def set_rng_state(state: tuple[int, int]) -> None:
 
 
 def set_device(device: Device | str) -> Device:
-    """Chooses the device of new tensors. The CPU is the only one that Argand has a backend for."""
+    """Chooses the device of new tensors."""
     chosen = Device(str(device))
-    if chosen != Device("cpu"):
-        raise RuntimeError(f"set_device: {chosen} is not available: Argand has no GPU backend")
+    _core.set_device(chosen)
     return chosen

@@ -1,5 +1,7 @@
 #include "convert.h"
 
+#include "argand/settings.h"
+
 #include <limits>
 
 namespace argand::python {
@@ -94,7 +96,7 @@ std::optional<int64_t> slice_bound(nb::handle bound) {
   return value;
 }
 
-IndexItem to_index_item(nb::handle item) {
+IndexItem to_index_item(nb::handle item, Device device) {
   if (item.is_none()) return NewAxis();
   if (item.is(Py_Ellipsis)) return Ellipsis();
   if (PySlice_Check(item.ptr())) {
@@ -106,10 +108,11 @@ IndexItem to_index_item(nb::handle item) {
   if (!PyLong_CheckExact(item.ptr())) {
     if (is_list(item) || PyBool_Check(item.ptr()) || is_numpy(item, "ndarray") ||
         is_numpy(item, "bool_")) {
-      const Tensor array = convert_array(item);
+      const Tensor array = convert_array(item, device);
       // An empty list has no integers to give it an integer dtype.
-      return array.size() == 0 && is_list(item) ? detail::new_tensor(array.shape(), DType::int64)
-                                                : array;
+      return array.size() == 0 && is_list(item)
+                 ? detail::new_tensor(array.shape(), DType::int64, device)
+                 : array;
     }
   }
   int overflow = 0;
@@ -222,14 +225,15 @@ std::optional<DType> numpy_scalar_dtype(nb::handle object) {
   return to_dtype(object.attr("dtype"));
 }
 
-Tensor convert_array(nb::handle object) {
-  return nb::cast<Tensor>(classes().array_converter(object));
+Tensor convert_array(nb::handle object, Device device) {
+  return nb::cast<Tensor>(classes().array_converter(object, nb::arg("device") = device));
 }
 
-Value as_operand(nb::handle object) {
+Value as_operand(nb::handle object, std::optional<Device> device) {
   if (const Tensor* tensor = as_tensor(object)) return *tensor;
   if (const auto number = as_number(object)) return *number;
-  return is_numpy(object, "ndarray") ? Value(convert_array(object)) : Value();
+  return is_numpy(object, "ndarray") ? Value(convert_array(object, device.value_or(get_device())))
+                                     : Value();
 }
 
 Value to_value(nb::handle object, const detail::Parameter& parameter) {
@@ -251,11 +255,12 @@ DType to_dtype(nb::handle object) {
   return to_dtype(nb::module_::import_("numpy").attr("dtype")(object).attr("name"));
 }
 
-Index to_index(nb::handle key) {
-  if (!PyTuple_Check(key.ptr())) return {to_index_item(key)};
+Index to_index(nb::handle key, Device device) {
+  if (!PyTuple_Check(key.ptr())) return {to_index_item(key, device)};
   Index index;
   index.reserve(nb::len(key));
-  for (const nb::handle item : nb::borrow<nb::tuple>(key)) index.push_back(to_index_item(item));
+  for (const nb::handle item : nb::borrow<nb::tuple>(key))
+    index.push_back(to_index_item(item, device));
   return index;
 }
 

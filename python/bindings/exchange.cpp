@@ -37,15 +37,22 @@ Tensor import_array(nb::handle source, nb::handle dtype) {
     throw nb::buffer_error(
         (std::string("from_dlpack: cannot read a ") + class_of(source) + " as an array").c_str());
   }
-  if (array.device_type() != nb::device::cpu::value)
-    throw nb::buffer_error("from_dlpack: the array is not on the CPU");
+  Device device;
+  if (array.device_type() == nb::device::cuda::value) {
+    device = parse_device("cuda:" + std::to_string(array.device_id()));
+  } else if (array.device_type() != nb::device::cpu::value &&
+             array.device_type() != nb::device::cuda_host::value) {
+    throw nb::buffer_error(("from_dlpack: Argand has no backend for DLPack's device type " +
+                            std::to_string(array.device_type()))
+                               .c_str());
+  }
   const DType type = dtype.is_none() ? from_dlpack_dtype(array.dtype()) : to_dtype(dtype);
   if (std::cmp_not_equal(itemsize(type), array.itemsize()))
     fail<TypeError>("the array's items are not the size of ", type);
   const Shape shape(array.shape_ptr(), array.shape_ptr() + array.ndim());
   const Shape strides(array.stride_ptr(), array.stride_ptr() + array.ndim());
   return from_memory(const_cast<void*>(array.data()), type, shape, strides,
-                     std::make_shared<nb::ndarray<nb::ro>>(array), read_only);
+                     std::make_shared<nb::ndarray<nb::ro>>(array), read_only, device);
 }
 
 template <class Framework> nb::object export_array(const Tensor& x, DType dtype) {
@@ -54,10 +61,18 @@ template <class Framework> nb::object export_array(const Tensor& x, DType dtype)
     fail<TypeError>(x.dtype(), " cannot be seen as ", dtype);
   const std::vector<size_t> shape(x.shape().begin(), x.shape().end());
   // The owner holds the memory, and nothing of the tape.
-  const nb::object owner = wrap(x.detach());
+  Tensor memory = x.detach();
+  const bool on_gpu = x.device().backend == Backend::cuda;
+  // The consumer's kernels may still be queued when it lets go.
+  if (on_gpu) {
+    memory = from_memory(x.raw_data(), x.dtype(), x.shape(), x.strides(),
+                         std::make_shared<Tensor>(memory), false, x.device());
+  }
+  const nb::object owner = wrap(memory);
   const auto make = [&]<class Array>() {
     return Array(x.raw_data(), shape.size(), shape.data(), owner, x.strides().data(),
-                 dlpack_dtype(dtype), nb::device::cpu::value)
+                 dlpack_dtype(dtype), on_gpu ? nb::device::cuda::value : nb::device::cpu::value,
+                 x.device().index)
         .cast(nb::rv_policy::reference);
   };
   return detail::is_writable(x)
@@ -75,6 +90,7 @@ void bind_exchange(nb::module_& module) {
       },
       nb::arg("array"), nb::arg("dtype").none());
   module.def("export_numpy", [](const Tensor& x, DTypeObject dtype) {
+    if (x.device() != Device()) fail<ValueError>("numpy: the tensor is on ", x.device());
     return export_array<nb::numpy>(x, dtype.value);
   });
   module.def("export_dlpack",

@@ -72,6 +72,7 @@ NB_MODULE(_core, module) {
   bind_errors(module);
   bind_dtypes(module);
   bind_settings(module);
+  bind_devices(module);
   nb::class_<argand::Tensor> tensor_class = bind_tensor(module);
   bind_functions(module, tensor_class);
   bind_autograd(module, tensor_class);

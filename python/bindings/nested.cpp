@@ -1,8 +1,11 @@
 // Tensors from nested Python lists, and back.
+#include <nanobind/stl/optional.h>
+
 #include "argand/ops.h"
 #include "argand/settings.h"
 #include "convert.h"
 #include "core/observer.h"
+#include "generated/composites.h"
 #include "meta/promotion.h"
 
 namespace argand::python {
@@ -15,7 +18,7 @@ bool is_sequence(nb::handle object) {
 // Walks the data twice: first for the shape and dtype, then for the values.
 class NestedReader {
  public:
-  Tensor read(nb::handle data, std::optional<DType> dtype) {
+  Tensor read(nb::handle data, std::optional<DType> dtype, std::optional<Device> device) {
     find_shape(data);
     // Sizes are checked before the walk, because shared sublists can describe a vast tensor.
     out_ = detail::new_tensor(shape_, dtype.value_or(DType::boolean));
@@ -42,8 +45,15 @@ class NestedReader {
           parts.emplace_back(next, tensor);
           next += tensor.size();
         });
+    const Device target = device.value_or(tensors_device_.value_or(get_device()));
+    if (target != out_.device()) {
+      // A tracer then finds a constant on the device, and not a copy to repeat.
+      const detail::Observing unseen(nullptr);
+      out_ = _transfer(out_, target);
+    }
     // Last, so that a tracer finds every number in place.
-    for (const auto& [start, part] : parts) {
+    for (auto& [start, part] : parts) {
+      if (part.device() != target) part = _transfer(part, target);
       assign(get_item(reshape(out_, {out_.size()}), {Slice{start, start + part.size()}}),
              reshape(part, {part.size()}));
     }
@@ -59,7 +69,7 @@ class NestedReader {
       shape_.push_back(static_cast<int64_t>(nb::len(item)));
       if (shape_.back() == 0) return;
     }
-    if (const Value first = as_operand(item); std::holds_alternative<Tensor>(first)) {
+    if (const Value first = as_operand(item, Device()); std::holds_alternative<Tensor>(first)) {
       for (const int64_t size : std::get<Tensor>(first).shape()) shape_.push_back(size);
     }
   }
@@ -78,13 +88,17 @@ class NestedReader {
       for (int64_t i = 0; i < size; ++i) walk(nb::object(item[i]), depth + 1, on_number, on_tensor);
       return;
     }
-    const Value value = as_operand(item);
+    const Value value = as_operand(item, Device());
     if (const auto* number = std::get_if<Scalar>(&value)) {
       if (depth != shape_.size()) fail_ragged(depth, {});
       on_number(*number, item);
     } else if (const auto* tensor = std::get_if<Tensor>(&value)) {
       if (tensor->shape() != Shape(shape_.begin() + depth, shape_.end()))
         fail_ragged(depth, tensor->shape());
+      if (as_tensor(item)) {
+        if (tensors_device_) detail::check_same_device(*tensors_device_, tensor->device());
+        tensors_device_ = tensor->device();
+      }
       on_tensor(*tensor);
     } else {
       fail<TypeError>("expected numbers, lists or arrays, not ", class_of(item));
@@ -93,6 +107,7 @@ class NestedReader {
 
   Shape shape_;
   meta::CommonDType common_;
+  std::optional<Device> tensors_device_;
   Tensor out_;
 };
 
@@ -106,24 +121,26 @@ nb::object to_list(const Tensor& x, int64_t axis, const char* data) {
 
 }  // namespace
 
-Tensor from_nested(nb::handle data, std::optional<DType> dtype) {
-  return NestedReader().read(data, dtype);
+Tensor from_nested(nb::handle data, std::optional<DType> dtype, std::optional<Device> device) {
+  return NestedReader().read(data, dtype, device);
 }
 
 void bind_nested(nb::module_& module, nb::class_<Tensor>& tensor_class) {
   module.def(
       "from_python",
-      [](nb::handle data, nb::handle dtype) {
+      [](nb::handle data, nb::handle dtype, std::optional<Device> device) {
         return detail::as_operator("asarray", [&] {
-          return from_nested(data, dtype.is_none() ? std::nullopt : std::optional(to_dtype(dtype)));
+          return from_nested(data, dtype.is_none() ? std::nullopt : std::optional(to_dtype(dtype)),
+                             device);
         });
       },
-      nb::arg("data").none(), nb::arg("dtype").none());
+      nb::arg("data").none(), nb::arg("dtype").none(), nb::arg("device").none());
   tensor_class.def(
       "tolist",
       [](const Tensor& x) {
         if (detail::observer) detail::observer->expose(x, "tolist");
-        return to_list(x, 0, static_cast<const char*>(x.raw_data()));
+        const Tensor host = x.device() == Device() ? x : _transfer(x.detach(), Device());
+        return to_list(host, 0, static_cast<const char*>(host.raw_data()));
       },
       "The elements as nested lists of Python numbers.");
 }

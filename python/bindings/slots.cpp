@@ -72,8 +72,9 @@ const Tensor& self_of(PyObject* self) {
 
 PyObject* subscript(PyObject* self, PyObject* key) {
   return guarded([&] {
-    return detail::as_operator("getitem",
-                               [&] { return wrap(get_item(self_of(self), to_index(key))); });
+    return detail::as_operator("getitem", [&] {
+      return wrap(get_item(self_of(self), to_index(key, self_of(self).device())));
+    });
   });
 }
 
@@ -81,10 +82,11 @@ int assign_subscript(PyObject* self, PyObject* key, PyObject* value) {
   const nb::object done = nb::steal(guarded([&] {
     detail::as_operator("setitem", [&] {
       if (!value) fail<TypeError>("a tensor's elements cannot be deleted");
-      Value operand = as_operand(value);
+      Value operand = as_operand(value, self_of(self).device());
       if (std::holds_alternative<std::monostate>(operand))
-        operand = from_nested(value, self_of(self).dtype());
-      set_item(self_of(self), to_index(key), detail::unbox<Operand>(operand));
+        operand = from_nested(value, self_of(self).dtype(), self_of(self).device());
+      set_item(self_of(self), to_index(key, self_of(self).device()),
+               detail::unbox<Operand>(operand));
     });
     return nb::none();
   }));

@@ -33,7 +33,8 @@ class CustomNode final : public Node {
     if (!backward_) throw_released();
     std::vector<Tensor> complete(gradients.begin(), gradients.end());
     for (size_t i = 0; i < complete.size(); ++i) {
-      if (!complete[i].defined()) complete[i] = zeros(outputs[i].shape, outputs[i].dtype);
+      if (!complete[i].defined())
+        complete[i] = zeros(outputs[i].shape, outputs[i].dtype, outputs[i].device);
     }
     std::vector<Tensor> saved;
     saved.reserve(saved_.size());

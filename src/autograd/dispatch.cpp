@@ -14,7 +14,8 @@ using namespace detail;
 namespace {
 
 // Gives every promoted argument this dtype. The casts are recorded like any other operator.
-void promote(const Operator& op, std::span<Value> arguments, DType dtype) {
+void promote(const Operator& op, std::span<Value> arguments, DType dtype,
+             std::optional<Device> device) {
   const auto cast = [&](Tensor& tensor) {
     if (tensor.dtype() != dtype) tensor = _cast(tensor, dtype);
   };
@@ -25,7 +26,7 @@ void promote(const Operator& op, std::span<Value> arguments, DType dtype) {
     } else if (auto* list = std::get_if<std::vector<Tensor>>(&arguments[i])) {
       std::ranges::for_each(*list, cast);
     } else if (const auto* number = std::get_if<Scalar>(&arguments[i])) {
-      arguments[i] = full({}, *number, dtype);
+      arguments[i] = full({}, *number, dtype, device);
     }
   }
 }
@@ -75,12 +76,13 @@ Value promote_and_run(const Operator& op, std::span<Value> arguments) {
       return *x;
   }
   if (op.pointwise || op.view) return run(op, arguments);
+  const std::optional<Device> device = common_device(arguments);
   const std::optional<DType> common = meta::operand_dtype(op, arguments);
   if (!common || op.promotion < Promotion::common) return run(op, arguments);
   DType working = *common;
   if (is_inexact(working) && op.promotion == Promotion::wide) working = compute_dtype(working);
   if (is_inexact(working) && op.promotion == Promotion::widest) working = widest_dtype(working);
-  promote(op, arguments, working);
+  promote(op, arguments, working, device);
   Value result = run(op, arguments);
   if (auto* out = std::get_if<Tensor>(&result);
       out && working != *common && is_inexact(out->dtype())) {

@@ -89,6 +89,7 @@ class Pass {
       fail<ValueError>("the output is ", output.shape(), ", but the gradient given for it is ",
                        seed.shape());
     }
+    check_same_device(output.device(), seed.device());
     return astype(seed, output.dtype(), false);
   }
 
@@ -124,6 +125,7 @@ class Pass {
         fail<RuntimeError>("a hook changed a gradient's shape from ", spec.shape, " to ",
                            replacement.shape());
       }
+      check_same_device(spec.device, replacement.device());
       gradients[output] = astype(replacement, spec.dtype, false);
     }
   }

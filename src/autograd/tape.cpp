@@ -32,7 +32,7 @@ Tensor Leaf::gradient() {
   std::unique_lock lock(mutex_);
   if (!zeros_) return gradient_;
   lock.unlock();
-  Tensor cleared = zeros(outputs[0].shape, outputs[0].dtype, device_);
+  Tensor cleared = zeros(outputs[0].shape, outputs[0].dtype, outputs[0].device);
   lock.lock();
   if (std::exchange(zeros_, false)) gradient_ = std::move(cleared);
   return gradient_;
@@ -115,6 +115,10 @@ const Edge& edge_of(const Tensor& tensor) {
 Leaf* leaf_of(const Tensor& tensor) { return dynamic_cast<Leaf*>(edge_of(tensor).node()); }
 
 Tensor fit_gradient(const Tensor& gradient, const TensorSpec& spec) {
+  if (gradient.device() != spec.device) {
+    fail<RuntimeError>("it gave a gradient on ", gradient.device(), " for an input on ",
+                       spec.device);
+  }
   Tensor fitted = is_complex(spec.dtype) ? gradient : real(gradient);
   if (fitted.shape() != spec.shape) {
     if (!meta::broadcasts_to(spec.shape, fitted.shape())) {

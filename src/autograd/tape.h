@@ -42,9 +42,7 @@ class Node : public std::enable_shared_from_this<Node> {
 // Holds a leaf's gradient. It does not refer to the leaf, so the tape has no cycles.
 class Leaf final : public Node {
  public:
-  explicit Leaf(const Tensor& tensor) : device_(tensor.device()) {
-    outputs.push_back(detail::spec_of(tensor));
-  }
+  explicit Leaf(const Tensor& tensor) { outputs.push_back(detail::spec_of(tensor)); }
 
   std::string_view name() const override { return "leaf"; }
   void backward(std::span<const Tensor> /*gradients*/, std::span<const bool> /*wanted*/,
@@ -60,7 +58,6 @@ class Leaf final : public Node {
   std::mutex mutex_;
   Tensor gradient_;
   bool zeros_ = false;
-  Device device_;
 };
 
 // A tensor's data as a backward formula needs it, without its place on the tape.

@@ -45,6 +45,9 @@ void Tensor::set_grad(const Tensor& gradient) const {
     if (!leaf) fail<RuntimeError>("grad: only a leaf that requires a gradient holds one");
     if (gradient.dtype() != dtype())
       fail<TypeError>("grad: the tensor is ", dtype(), ", the gradient ", gradient.dtype());
+    if (gradient.device() != device())
+      fail<ValueError>("grad: the tensor is on ", device(), ", the gradient on ",
+                       gradient.device());
     if (gradient.shape() != shape())
       fail<ValueError>("grad: the tensor is ", shape(), ", the gradient ", gradient.shape());
   }

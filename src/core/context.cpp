@@ -5,11 +5,13 @@
 
 #include "core/fail.h"
 #include "core/observer.h"
+#include "core/tensor_impl.h"
 
 namespace argand {
 namespace {
 
 std::atomic<DType> default_dtype = DType::float32;
+std::atomic<Device> default_device = Device();
 std::atomic<uint64_t> random_offset = 0;
 
 std::atomic<uint64_t>& random_seed() {
@@ -29,6 +31,14 @@ void set_default_dtype(DType dtype) {
     detail::fail<TypeError>("set_default_dtype: expected a real floating dtype, not ", dtype);
   }
   default_dtype = dtype;
+}
+
+Device get_device() { return default_device.load(std::memory_order_relaxed); }
+
+void set_device(Device device) {
+  // Even an empty tensor needs its device to be there.
+  detail::as_operator("set_device", [&] { detail::new_tensor({0}, DType::boolean, device); });
+  default_device = device;
 }
 
 void seed(uint64_t value) { set_rng_state({value, 0}); }

@@ -18,6 +18,9 @@ HostHooks& host_hooks();
 // Lives for one kernel call. `work` is a rough count of the elements touched.
 class DeviceContext {
  public:
+  // The `work` of a call that waits for a device.
+  static constexpr int64_t waits = INT64_MAX;
+
   DeviceContext(Device device, int64_t work) : device_(device) {
     if (work >= long_kernel && host_hooks().begin_blocking) token_ = host_hooks().begin_blocking();
   }

@@ -16,4 +16,10 @@ Kernel kernel_for(const Operator& op, Device device) {
   return kernel;
 }
 
+void copy_between(Device to_device, void* to, Device from_device, const void* from, size_t bytes) {
+  const Device gpu = to_device.backend == Backend::cpu ? from_device : to_device;
+  const DeviceContext waiting(gpu, DeviceContext::waits);
+  backend_for(gpu).copy(to_device, to, from_device, from, bytes);
+}
+
 }  // namespace argand::detail

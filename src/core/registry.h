@@ -21,6 +21,13 @@ struct BackendKernels {
   void (*run_program)(const DeviceContext&, const plan::Program&, const Tensor& out) = nullptr;
   void (*run_reduction)(const DeviceContext&, const plan::Program&, const plan::Reduction&,
                         const Tensor& out) = nullptr;
+  // The rest are null for the CPU. This throws RuntimeError if the device is not there.
+  std::shared_ptr<void> (*allocate)(Device, size_t bytes) = nullptr;
+  // Between two different devices.
+  void (*copy)(Device to_device, void* to, Device from_device, const void* from,
+               size_t bytes) = nullptr;
+  // Keeps `owner` alive for as long as queued work may use memory that another library shares.
+  std::shared_ptr<void> (*share)(Device, std::shared_ptr<void> owner) = nullptr;
 };
 
 // Defined by the generated code, which alone knows every backend.
@@ -29,5 +36,8 @@ const BackendKernels* find_backend(Backend backend);
 // These throw RuntimeError if there is none.
 const BackendKernels& backend_for(Device device);
 Kernel kernel_for(const Operator& op, Device device);
+
+// The two devices must differ. The host's side is done with on return.
+void copy_between(Device to_device, void* to, Device from_device, const void* from, size_t bytes);
 
 }  // namespace argand::detail

@@ -5,6 +5,7 @@
 #include "core/allocator.h"
 #include "core/fail.h"
 #include "core/observer.h"
+#include "core/registry.h"
 #include "core/tensor_impl.h"
 
 namespace argand {
@@ -34,7 +35,12 @@ std::pair<const char*, const char*> extent(const Tensor& tensor) {
 
 }  // namespace
 
-Storage::Storage(size_t bytes) {
+Storage::Storage(size_t bytes, Device device) {
+  if (device.backend != Backend::cpu) {
+    owner_ = backend_for(device).allocate(device, bytes);
+    data_ = static_cast<char*>(owner_.get());
+    return;
+  }
   if (bytes <= sizeof inline_) return;
   data_ = static_cast<char*>(allocate(bytes));
   allocated_ = bytes;
@@ -67,6 +73,18 @@ void Edge::retire() noexcept {
 
 void destroy(TensorHeader* header) noexcept { delete static_cast<TensorImpl*>(header); }
 void throw_undefined_tensor() { fail<ValueError>("the tensor is undefined"); }
+
+void check_same_device(Device a, Device b) {
+  if (a != b) fail<ValueError>("the tensors are on different devices: ", a, " and ", b);
+}
+
+Scalar first_element(const Tensor& tensor) {
+  if (tensor.device().backend == Backend::cpu)
+    return Scalar::read(tensor.dtype(), tensor.raw_data());
+  complex128 element{};
+  copy_between({}, &element, tensor.device(), tensor.raw_data(), itemsize(tensor.dtype()));
+  return Scalar::read(tensor.dtype(), &element);
+}
 
 int64_t element_count(const Shape& shape) {
   if (shape.size() > max_axes)
@@ -105,12 +123,10 @@ void set_layout(TensorImpl& tensor, const Shape& shape, const Shape& strides) {
 }
 
 Tensor new_tensor(const Shape& shape, DType dtype, Device device) {
-  if (device.backend != Backend::cpu)
-    fail<RuntimeError>(device, " is not available: Argand has no GPU backend");
   const int64_t count = element_count(shape);
   Tensor tensor(new TensorImpl);
   TensorImpl& fresh = impl(tensor);
-  fresh.storage = std::make_shared<Storage>(byte_count(shape, count, dtype));
+  fresh.storage = std::make_shared<Storage>(byte_count(shape, count, dtype), device);
   fresh.data = fresh.storage->data();
   fresh.dtype = dtype;
   fresh.device = device;
@@ -160,7 +176,7 @@ bool is_writable(const Tensor& tensor) {
 }
 
 bool may_share_memory(const Tensor& a, const Tensor& b) {
-  if (a.size() == 0 || b.size() == 0) return false;
+  if (a.size() == 0 || b.size() == 0 || a.device() != b.device()) return false;
   const auto [a_low, a_high] = extent(a);
   const auto [b_low, b_high] = extent(b);
   return std::less()(a_low, b_high) && std::less()(b_low, a_high);
@@ -177,8 +193,13 @@ Tensor copy_from_host(const void* data, int64_t count, DType dtype, const Shape&
   return as_operator("asarray", [&] {
     if (element_count(shape) != count)
       fail<ValueError>(count, " values do not fill the shape ", shape);
-    Tensor tensor = new_tensor(shape, dtype);
-    if (count > 0) std::memcpy(tensor.raw_data(), data, count * itemsize(dtype));
+    Tensor tensor = new_tensor(shape, dtype, get_device());
+    if (count == 0) return tensor;
+    if (tensor.device().backend == Backend::cpu) {
+      std::memcpy(tensor.raw_data(), data, count * itemsize(dtype));
+    } else {
+      copy_between(tensor.device(), tensor.raw_data(), {}, data, count * itemsize(dtype));
+    }
     return tensor;
   });
 }
@@ -186,7 +207,7 @@ Tensor copy_from_host(const void* data, int64_t count, DType dtype, const Shape&
 }  // namespace detail
 
 Tensor from_memory(void* data, DType dtype, const Shape& shape, const Shape& strides,
-                   std::shared_ptr<void> owner, bool read_only) {
+                   std::shared_ptr<void> owner, bool read_only, Device device) {
   return detail::as_operator("from_memory", [&] {
     if (shape.size() != strides.size()) {
       detail::fail<ValueError>("the shape ", shape, " and the strides ", strides,
@@ -199,6 +220,9 @@ Tensor from_memory(void* data, DType dtype, const Shape& shape, const Shape& str
     if (view.size > 0 && (!data || reinterpret_cast<uintptr_t>(data) % alignment != 0)) {
       detail::fail<ValueError>(dtype, " data needs an address that is a multiple of ", alignment);
     }
+    if (const auto share = detail::backend_for(device).share)
+      owner = share(device, std::move(owner));
+    view.device = device;
     view.storage = std::make_shared<detail::Storage>(data, std::move(owner), read_only);
     view.data = view.storage->data();
     view.dtype = dtype;
@@ -216,7 +240,7 @@ Scalar Tensor::item() const {
   return detail::as_operator("item", [&] {
     if (size() != 1) detail::fail<ValueError>("expected one element, but the shape is ", shape());
     if (detail::observer) return detail::observer->read(*this);
-    return Scalar::read(dtype(), raw_data());
+    return detail::first_element(*this);
   });
 }
 

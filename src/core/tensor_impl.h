@@ -12,6 +12,8 @@ namespace argand::detail {
 struct TensorSpec {
   Shape shape;
   DType dtype = DType::float32;
+  // A shape rule leaves it out.
+  Device device = {};
 };
 
 // A view's place in its source's memory. Strides are in elements of `dtype`.
@@ -24,7 +26,7 @@ struct Layout {
 
 class Storage {
  public:
-  explicit Storage(size_t bytes);
+  Storage(size_t bytes, Device device);
   Storage(void* data, std::shared_ptr<void> owner, bool read_only);
   ~Storage();
   Storage(const Storage&) = delete;
@@ -102,7 +104,14 @@ inline const Tensor& base_of(const Tensor& x) {
   const Tensor& base = impl(x).base;
   return base.defined() && impl(base).storage == impl(x).storage ? base : x;
 }
-inline TensorSpec spec_of(const Tensor& tensor) { return {tensor.shape(), tensor.dtype()}; }
+inline TensorSpec spec_of(const Tensor& tensor) {
+  return {tensor.shape(), tensor.dtype(), tensor.device()};
+}
+
+// Throws ValueError, which names both.
+void check_same_device(Device a, Device b);
+// The first element, from any device.
+Scalar first_element(const Tensor& tensor);
 
 // Throws ValueError for a negative size, too many axes, or a count that overflows.
 int64_t element_count(const Shape& shape);

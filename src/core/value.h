@@ -60,6 +60,10 @@ inline DType dtype_in(const Value& value) {
   const auto* tensor = std::get_if<Tensor>(&value);
   return tensor ? tensor->dtype() : std::get<TensorSpec>(value).dtype;
 }
+inline Device device_in(const Value& value) {
+  const auto* tensor = std::get_if<Tensor>(&value);
+  return tensor ? tensor->device() : std::get<TensorSpec>(value).device;
+}
 
 // Calls visit(tensor) on each tensor that the value holds.
 template <class Visit> void for_each_tensor(const Value& value, const Visit& visit) {
@@ -68,6 +72,18 @@ template <class Visit> void for_each_tensor(const Value& value, const Visit& vis
   } else if (const auto* list = std::get_if<std::vector<Tensor>>(&value)) {
     for (const Tensor& item : *list) visit(item);
   }
+}
+
+// The device of the tensors, if there are any. Throws ValueError if they are on several.
+inline std::optional<Device> common_device(Arguments arguments) {
+  std::optional<Device> device;
+  for (const Value& argument : arguments) {
+    for_each_tensor(argument, [&](const Tensor& tensor) {
+      if (device && *device != tensor.device()) check_same_device(*device, tensor.device());
+      device = tensor.device();
+    });
+  }
+  return device;
 }
 
 }  // namespace argand::detail

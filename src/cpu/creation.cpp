@@ -1,5 +1,6 @@
 // Kernels that make tensors.
 #include "generated/cpu.h"
+#include "plan/transfer.h"
 
 namespace argand::cpu {
 
@@ -10,6 +11,10 @@ void iota_kernel(const DeviceContext& /*context*/, const Tensor& out) {
       for (int64_t i = 0, count = out.size(); i < count; ++i) values[i] = static_cast<T>(i);
     }
   });
+}
+
+void transfer_kernel(const DeviceContext& /*context*/, const Tensor& x, const Tensor& out) {
+  plan::transfer(x, out);
 }
 
 }  // namespace argand::cpu

@@ -120,6 +120,7 @@ Compiled::Compiled(const Source& source, const std::vector<Tensor>& arguments,
     : pipeline_(pipeline),
       grad_enabled_(is_grad_enabled()),
       default_dtype_(get_default_dtype()),
+      default_device_(get_device()),
       trace_(trace(source, arguments)),
       forward_(trace_.forward, pipeline) {
   for (const Tensor& argument : arguments) requires_grad_.push_back(argument.requires_grad());
@@ -128,7 +129,8 @@ Compiled::Compiled(const Source& source, const std::vector<Tensor>& arguments,
 
 bool Compiled::accepts(const std::vector<Tensor>& arguments) const {
   if (arguments.size() + trace_.captured.size() != requires_grad_.size() ||
-      grad_enabled_ != is_grad_enabled() || default_dtype_ != get_default_dtype())
+      grad_enabled_ != is_grad_enabled() || default_dtype_ != get_default_dtype() ||
+      default_device_ != get_device())
     return false;
   for (size_t i = 0; i < arguments.size(); ++i) {
     if (!has_type_of(arguments[i], trace_.forward.inputs[i]) ||

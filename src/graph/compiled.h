@@ -40,6 +40,7 @@ class Compiled : public std::enable_shared_from_this<Compiled> {
   const Pipeline pipeline_;
   const bool grad_enabled_;
   const DType default_dtype_;
+  const Device default_device_;
   const Trace trace_;
   // For each operand.
   std::vector<bool> requires_grad_;

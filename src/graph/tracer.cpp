@@ -142,6 +142,10 @@ Value Tracer::add_node(const Operator& op, Arguments arguments, Run run) {
   // A result that has a value already, such as a reshape to the same shape, needs no node.
   const auto* only = std::get_if<Tensor>(&result);
   if (level_ == Level::primitives && op.view && find(*only)) return result;
+  // The default device may be another when the graph runs.
+  for (size_t i = 0; only && i < arguments.size(); ++i) {
+    if (op.parameters[i].type == ParameterType::device) node.arguments[i] = only->device();
+  }
   for_each_tensor(
       result, [&](const Tensor& tensor) { node.results.push_back(add_result(tensor, arguments)); });
   nodes_.push_back(std::move(node));

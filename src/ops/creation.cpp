@@ -1,6 +1,5 @@
 // Operators that make tensors, and copies.
 #include "argand/settings.h"
-#include "core/registry.h"
 #include "generated/composites.h"
 #include "meta/promotion.h"
 #include "ops/execute.h"
@@ -9,7 +8,8 @@ namespace argand::ops {
 
 Tensor empty_composite(const Shape& shape, std::optional<DType> dtype,
                        std::optional<Device> device) {
-  return detail::new_tensor(shape, dtype.value_or(get_default_dtype()), device.value_or(Device()));
+  return detail::new_tensor(shape, dtype.value_or(get_default_dtype()),
+                            device.value_or(get_device()));
 }
 
 Tensor full_composite(const Shape& shape, const Scalar& fill_value, std::optional<DType> dtype,
@@ -41,7 +41,11 @@ Tensor cast_composite(const Tensor& x, DType dtype) {
 Tensor clone_composite(const Tensor& x) { return _cast(x, x.dtype()); }
 
 Tensor astype_composite(const Tensor& x, DType dtype, bool copy, std::optional<Device> device) {
-  if (device && *device != x.device()) detail::backend_for(*device);
+  if (device && *device != x.device()) {
+    // The cast is on the side that leaves fewer bytes to move.
+    if (itemsize(dtype) < itemsize(x.dtype())) return _transfer(_cast(x, dtype), *device);
+    return astype(_transfer(x, *device), dtype, false);
+  }
   return copy || dtype != x.dtype() ? _cast(x, dtype) : x;
 }
 

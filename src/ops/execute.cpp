@@ -60,6 +60,8 @@ Term add_call(Program& program, const Operator& op, Arguments arguments, DType o
 }
 
 void run_into(Program& program, const Term& term, const Tensor& out) {
+  if (!program.inputs().empty() && program.device() != out.device())
+    check_same_device(out.device(), program.device());
   program.finish(term, out.dtype());
   if (observer) observer->write(program, out);
   backend_for(out.device()).run_program(DeviceContext(out.device(), out.size()), program, out);
@@ -107,22 +109,15 @@ Tensor run_pointwise(const Operator& op, Arguments arguments) {
 }
 
 Tensor run_kernel(const Operator& op, Arguments arguments) {
-  std::optional<Device> device;
+  // A device argument places the result, and otherwise the tensors do.
+  Device device = common_device(arguments).value_or(get_device());
   int64_t work = 0;
-  const auto place_on = [&](Device other) {
-    if (device && *device != other)
-      fail<ValueError>("the tensors are on different devices: ", *device, " and ", other);
-    device = other;
-  };
   for (const Value& argument : arguments) {
-    if (const auto* given = std::get_if<Device>(&argument)) place_on(*given);
-    for_each_tensor(argument, [&](const Tensor& tensor) {
-      place_on(tensor.device());
-      work = std::max(work, tensor.size());
-    });
+    if (const auto* given = std::get_if<Device>(&argument)) device = *given;
+    for_each_tensor(argument, [&](const Tensor& tensor) { work = std::max(work, tensor.size()); });
   }
   const TensorSpec spec = op.infer_meta(arguments);
-  Tensor out = new_tensor(spec.shape, spec.dtype, device.value_or(Device()));
+  Tensor out = new_tensor(spec.shape, spec.dtype, device);
   if (out.size() > 0) {
     kernel_for(op, out.device())(DeviceContext(out.device(), std::max(work, out.size())), arguments,
                                  out);

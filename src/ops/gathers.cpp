@@ -202,7 +202,8 @@ Tensor tied_share_composite(const Tensor& grad, const Tensor& x, const Tensor& i
 // Scattering each value's own number shows which were the last to reach their elements.
 Tensor scatter_backward_composite(const Tensor& grad, const Tensor& index, int64_t axis,
                                   int64_t span) {
-  const Tensor numbers = laid_along(_iota(index.shape()[axis], DType::int64), axis, index.ndim());
+  const Tensor numbers =
+      laid_along(_iota(index.shape()[axis], DType::int64, index.device()), axis, index.ndim());
   const Shape places =
       replace_axes(index.shape(), axis, 1, {meta::spanned_size(grad.shape(), axis, span)});
   const Tensor last = _scatter(broadcast_to(stored_like(0, numbers), places), index, numbers, axis);

@@ -77,6 +77,7 @@ class Selection {
     }
     if (recorded || detail::observer)
       return assign(view_, _scatter(view_, index_, values, axis_, span()));
+    detail::check_same_device(view_.device(), values.device());
     if (values.size() == 0) return;
     if (detail::may_share_memory(view_, values)) values = clone(values);
     const std::array<detail::Value, 5> arguments{view_, index_, values, axis_, span()};
@@ -120,6 +121,7 @@ class Selection {
   }
 
   void add_tensor(const Tensor& x, const Tensor& item) {
+    detail::check_same_device(x.device(), item.device());
     const int64_t* sizes = x.shape().begin() + next_axis_;
     if (is_inexact(item.dtype()))
       fail<IndexError>("an index holds integers or bool, not ", item.dtype());

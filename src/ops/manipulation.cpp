@@ -202,7 +202,7 @@ Tensor repeated_positions_composite(const Tensor& counts) {
   const Tensor ends = cumulative_sum(counts, 0, DType::int64);
   const auto total = _slice(ends, {int64_t{-1}}).item().to<int64_t>();
   const Tensor rises =
-      _scatter_add(zeros({total + 1}, DType::int64), ends, ones({}, DType::int64), 0);
+      _scatter_add(zeros({total + 1}, DType::int64, ends.device()), ends, stored_like(1, ends), 0);
   return cumulative_sum(narrowed(rises, 0, 0, total));
 }
 

@@ -14,16 +14,17 @@ int64_t range_length(double length) {
   return static_cast<int64_t>(std::max(length, 0.0));
 }
 
-Tensor integer_range(__int128_t start, __int128_t stop, __int128_t step, DType dtype) {
+Tensor integer_range(__int128_t start, __int128_t stop, __int128_t step, DType dtype,
+                     std::optional<Device> device) {
   const __int128_t steps = (stop - start + step - (step > 0 ? 1 : -1)) / step;
-  if (range_length(static_cast<double>(steps)) == 0) return empty({0}, dtype);
+  if (range_length(static_cast<double>(steps)) == 0) return empty({0}, dtype, device);
   const __int128_t last = start + (steps - 1) * step;
   for (const __int128_t end : {start, last}) meta::check_storable(integer_scalar(end), dtype);
   // Wrapping arithmetic is exact here, because every result fits.
   const bool is_signed = std::min(start, last) < 0 || dtype == DType::int64;
   const Tensor wrapped =
       _progression(static_cast<int64_t>(steps), static_cast<uint64_t>(start),
-                   static_cast<uint64_t>(step), is_signed ? DType::int64 : DType::uint64);
+                   static_cast<uint64_t>(step), is_signed ? DType::int64 : DType::uint64, device);
   return astype(wrapped, dtype, false);
 }
 
@@ -31,22 +32,24 @@ Tensor integer_range(__int128_t start, __int128_t stop, __int128_t step, DType d
 double scale_between(double start, double stop) { return std::isfinite(stop - start) ? 1 : 2; }
 
 // scale * (start + i * step), in a real dtype from which a cast to `wanted` is the only rounding.
-Tensor real_range(int64_t count, double start, double step, double scale, DType wanted) {
-  if (scale != 1) return multiply(_progression(count, start, step, DType::float64), scale);
+Tensor real_range(int64_t count, double start, double step, double scale, DType wanted,
+                  std::optional<Device> device) {
+  if (scale != 1) return multiply(_progression(count, start, step, DType::float64, device), scale);
   return _progression(
       count, start, step,
-      detail::real_dtype(wanted) == DType::float32 ? DType::float32 : DType::float64);
+      detail::real_dtype(wanted) == DType::float32 ? DType::float32 : DType::float64, device);
 }
 
-Tensor real_spacing(double start, double stop, int64_t num, bool endpoint, DType wanted) {
+Tensor real_spacing(double start, double stop, int64_t num, bool endpoint, DType wanted,
+                    std::optional<Device> device) {
   const double scale = scale_between(start, stop);
   const auto steps = static_cast<double>(std::max<int64_t>(endpoint ? num - 1 : num, 1));
   const double distance = stop / scale - start / scale;
   // A subnormal step would have lost its digits.
   Tensor values =
       distance == 0 || std::isnormal(distance / steps)
-          ? real_range(num, start / scale, distance / steps, scale, wanted)
-          : add(multiply(_progression(num, 0, 1 / steps, DType::float64), distance), start);
+          ? real_range(num, start / scale, distance / steps, scale, wanted, device)
+          : add(multiply(_progression(num, 0, 1 / steps, DType::float64, device), distance), start);
   if (endpoint) assign(narrowed(values, 0, -1, num), stop);
   assign(narrowed(values, 0, 0, 1), start);
   return values;
@@ -81,17 +84,16 @@ Tensor arange_composite(const Scalar& start, const std::optional<Scalar>& stop, 
   const bool mixed = std::min(first.real(), limit.real()) < 0 &&
                      (is_unsigned(first.dtype()) || is_unsigned(limit.dtype()));
   if (exact && !(mixed && is_inexact(result))) {
-    return astype(
-        integer_range(exact_integer(first), exact_integer(limit), exact_integer(step), result),
-        result, false, device);
+    return integer_range(exact_integer(first), exact_integer(limit), exact_integer(step), result,
+                         device);
   }
   const double scale = scale_between(first.real(), limit.real());
   const double distance = limit.real() / scale - first.real() / scale;
   // The quotient may underflow, though the start itself is in the range.
   const double least = distance != 0 && (distance > 0) == (step.real() > 0) ? 1 : 0;
   const int64_t count = range_length(std::max(std::ceil(distance / step.real() * scale), least));
-  return astype(real_range(count, first.real() / scale, step.real() / scale, scale, result), result,
-                false, device);
+  return astype(real_range(count, first.real() / scale, step.real() / scale, scale, result, device),
+                result, false);
 }
 
 Tensor linspace_composite(const Scalar& start, const Scalar& stop, int64_t num,
@@ -100,10 +102,11 @@ Tensor linspace_composite(const Scalar& start, const Scalar& stop, int64_t num,
   const bool is_real = !is_complex(start.dtype()) && !is_complex(stop.dtype());
   const DType result =
       dtype.value_or(is_real ? get_default_dtype() : detail::complex_dtype(get_default_dtype()));
-  Tensor values = real_spacing(start.real(), stop.real(), num, endpoint, result);
+  Tensor values = real_spacing(start.real(), stop.real(), num, endpoint, result, device);
   if (!is_real)
-    values = complex(values, real_spacing(start.imag(), stop.imag(), num, endpoint, result));
-  return astype(is_real && is_integer(result) ? floor(values) : values, result, false, device);
+    values =
+        complex(values, real_spacing(start.imag(), stop.imag(), num, endpoint, result, device));
+  return astype(is_real && is_integer(result) ? floor(values) : values, result, false);
 }
 
 Tensor eye_composite(int64_t n_rows, std::optional<int64_t> n_cols, int64_t k,

@@ -55,7 +55,7 @@ Tensor place_of(Reducer reducer, const Tensor& x, std::optional<int64_t> axis, b
   Shape shape = x.shape();
   for (int64_t i = 0; i < x.ndim(); ++i) shape[i] = meta::contains(along.axes(), i) ? shape[i] : 1;
   const DType dtype = along.count() <= INT32_MAX ? DType::int32 : DType::int64;
-  const Tensor positions = _reshape(_iota(along.count(), dtype), shape);
+  const Tensor positions = _reshape(_iota(along.count(), dtype, x.device()), shape);
   Program program;
   const Term chosen = is_chosen(program, x, extreme);
   const Term place = where(chosen, program.input(positions), along.count());

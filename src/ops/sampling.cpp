@@ -92,9 +92,11 @@ Tensor normal_composite(const Operand& mean, const Operand& std,
                         const std::optional<Shape>& shape) {
   meta::CommonDType common;
   Shape sizes;
+  std::optional<Device> device;
   for (const Operand* operand : {&mean, &std}) {
     if (const auto* tensor = std::get_if<Tensor>(&operand->value())) {
       common.add(tensor->dtype());
+      device = tensor->device();
       sizes = meta::broadcast_shapes(sizes, tensor->shape());
     } else {
       common.add(std::get<Scalar>(operand->value()));
@@ -104,11 +106,11 @@ Tensor normal_composite(const Operand& mean, const Operand& std,
   const DType dtype = is_inexact(common.result()) ? common.result() : get_default_dtype();
   const DType wide = detail::compute_dtype(dtype);
   const auto* number = std::get_if<Scalar>(&std.value());
-  const Tensor spread =
-      _bounded(number ? full({}, *number, detail::real_dtype(wide)) : std::get<Tensor>(std.value()),
-               "std", HUGE_VAL);
+  const Tensor spread = _bounded(
+      number ? full({}, *number, detail::real_dtype(wide), device) : std::get<Tensor>(std.value()),
+      "std", HUGE_VAL);
   Program program;
-  const Term noise = program.input(randn(shape.value_or(sizes), wide));
+  const Term noise = program.input(randn(shape.value_or(sizes), wide, device));
   return evaluate(program, noise * program.input(spread) + program.input(detail::box(mean)), dtype);
 }
 

@@ -25,7 +25,7 @@ Term Program::input(const Tensor& tensor) {
   if (input_count_ == 0) {
     shape_ = tensor.shape();
   } else if (tensor.device() != device()) {
-    fail<ValueError>("the tensors are on different devices: ", device(), " and ", tensor.device());
+    check_same_device(device(), tensor.device());
   } else if (tensor.shape() != shape_) {
     shape_ = meta::broadcast_shapes(shape_, tensor.shape());
   }

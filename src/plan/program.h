@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "argand/settings.h"
 #include "core/operator.h"
 
 namespace argand::plan {
@@ -74,7 +75,7 @@ class Program {
   std::span<const Step> steps() const { return steps_; }
   std::span<const Tensor> inputs() const { return {inputs_.data(), input_count_}; }
   const Shape& shape() const { return shape_; }
-  Device device() const { return input_count_ > 0 ? inputs_[0].device() : Device(); }
+  Device device() const { return input_count_ > 0 ? inputs_[0].device() : get_device(); }
 
  private:
   int add(const Step& step);

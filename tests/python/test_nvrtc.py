@@ -1,7 +1,8 @@
-"""src/math compiles as scalar GPU code, with no standard header. No GPU is needed."""
+"""What the CUDA toolkit can check with no GPU: src/math, and Argand's declarations of CUDA."""
 
 import ctypes
 import os
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ from codegen.schema import load_schema
 
 ROOT = Path(__file__).parents[2]
 LIBRARY = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda")) / "lib64" / "libnvrtc.so"
+HEADERS = LIBRARY.parents[1] / "include"
 LANES = {
     BOOL: ["bool"],
     INTEGER: ["math::i32", "math::u32", "math::i64", "math::u64"],
@@ -57,3 +59,11 @@ def test_every_function_compiles_without_warnings():
     nvrtc.nvrtcGetProgramLog(program, log)
     nvrtc.nvrtcDestroyProgram(ctypes.byref(program))
     assert (status, log.value.decode()) == (0, "")
+
+
+@pytest.mark.skipif(not HEADERS.exists(), reason="the CUDA toolkit is not installed")
+def test_the_declarations_agree_with_nvidias():
+    source = ROOT / "tests" / "mock_cuda" / "declarations.h"
+    command = ["g++", "-std=c++20", "-fsyntax-only", "-w", f"-I{HEADERS}", f"-I{ROOT / 'src'}"]
+    done = subprocess.run([*command, "-xc++", source], capture_output=True, text=True, check=False)
+    assert (done.returncode, done.stderr) == (0, "")

@@ -10,11 +10,12 @@ from codegen.schema import SchemaError, load_schema
 
 ROOT = Path(__file__).parents[2]
 # Each folder includes only itself and those before it.
-LAYERS = ["argand", "math", "core", "meta", "plan", "cpu", "ops", "autograd", "graph"]
+LAYERS = ["argand", "math", "core", "meta", "plan", "cpu", "gpu", "ops", "autograd", "graph"]
 GENERATED = {
     "isa_list.h": "cpu",
     "meta.h": "meta",
     "cpu.h": "cpu",
+    "gpu.h": "gpu",
     "operators.h": "ops",
     "terms.h": "ops",
     "composites.h": "ops",
@@ -34,6 +35,9 @@ def test_includes_follow_the_layers():
             folder, _, rest = name.partition("/")
             if layer == "math":
                 assert (bracket, folder) == ('"', "math"), f"{path} includes {name}"
+            elif path.parent.name == "kernels":
+                assert bracket == '"', f"{path} includes {name}"
+                assert name.startswith(("math/", "gpu/kernels/")), f"{path} includes {name}"
             elif bracket == '"':
                 target = GENERATED[rest] if folder == "generated" else folder
                 assert LAYERS.index(target) <= LAYERS.index(layer), f"{path} includes {name}"
@@ -43,6 +47,13 @@ def test_only_the_simd_layer_knows_an_instruction_set():
     for path in ROOT.glob("src/**/*.*"):
         if path.parent.name != "simd":
             assert not re.search(r"\b_mm\d*_|arm_neon|immintrin", path.read_text()), path
+
+
+def test_only_the_vendors_folder_calls_cuda():
+    for path in ROOT.glob("src/**/*.*"):
+        if path.parent.name != "cuda":
+            calls = r"\b(cu|nvrtc|cublas)[A-Z]\w+|gpu/cuda/|warpSize|__shfl|__ballot|__syncwarp"
+            assert not re.search(calls, path.read_text()), path
 
 
 @pytest.mark.parametrize("page", ["reference.md", "dtypes.md"])

@@ -56,10 +56,10 @@ def _jacobian(caller: str, y: Tensor, x: Tensor, batch_axis: int | None) -> Tens
     rows, columns = math.prod(y_shape), math.prod(x_shape)
     splits = y.dtype.name.startswith("complex") and not x.dtype.name.startswith("complex")
     dtype = _core.result_type([x.dtype], [1j] if splits else [])
-    result = ops.zeros((*batch, rows, columns), dtype=dtype)
+    result = ops.zeros((*batch, rows, columns), dtype=dtype, device=y.device)
 
     def pull_back(row: int, value: complex) -> Any:
-        seed = ops.zeros((*batch, rows), dtype=y.dtype)
+        seed = ops.zeros((*batch, rows), dtype=y.dtype, device=y.device)
         seed[..., row] = value
         create_graph = _core.is_grad_enabled()
         (found,) = grad(y, x, seed.reshape(y.shape), True, create_graph, allow_unused=True)

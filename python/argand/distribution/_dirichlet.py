@@ -70,7 +70,8 @@ class Dirichlet:
 
     def _density(self, caller: str, value: Any, *, logarithm: bool) -> Tensor:
         plain = isinstance(value, list | tuple)
-        point = asarray(value, dtype=self.concentration.dtype if plain else None)
+        device = None if isinstance(value, Tensor) else self.concentration.device
+        point = asarray(value, dtype=self.concentration.dtype if plain else None, device=device)
         return _as(caller, ops._dirichlet_density, self.concentration, point, logarithm)
 
 

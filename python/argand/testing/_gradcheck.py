@@ -37,7 +37,7 @@ def _random_like(x: Tensor, generator: np.random.Generator) -> Tensor:
     values = generator.uniform(0.5, 1.5, x.shape) * generator.choice([-1, 1], x.shape)
     if is_complex(x.dtype):
         values = values * np.exp(2j * np.pi * generator.random(x.shape))
-    return asarray(values, dtype=x.dtype)
+    return asarray(values, dtype=x.dtype, device=x.device)
 
 
 def gradients(
@@ -55,7 +55,7 @@ def gradients(
     outputs, seeds = [out for out, _ in pairs], [seed for _, seed in pairs]
     found = grad(outputs, wanted, seeds, create_graph=recorded, allow_unused=True)
     return [
-        ops.zeros(x.shape, dtype=x.dtype) if gradient is None else gradient
+        ops.zeros_like(x) if gradient is None else gradient
         for gradient, x in zip(found, wanted, strict=True)
     ]
 
@@ -79,14 +79,21 @@ class _Differences:
         self.inputs = inputs
         self.cotangents = [cotangent.numpy() for cotangent in cotangents]
 
-    def slope(self, values: Array, index: tuple[int, ...], step: complex) -> float:
-        """Along `step`, for one element of the memory behind an input."""
+    def slope(self, x: Tensor, values: Array, index: tuple[int, ...], step: complex) -> float:
+        """Along `step`, for one element of an input, whose values are given."""
         centre = values[index]
+        is_copy = str(x.device) != "cpu"
+
+        def store(element: Any) -> None:
+            values[index] = element
+            if is_copy:
+                x.detach()[...] = values
+
         sides = []
         for moved in (centre + step, centre - step):
-            values[index] = moved
+            store(moved)
             sides.append([np.array(out) for out in _outputs(self.function, self.inputs)])
-        values[index] = centre
+        store(centre)
         change = 0.0
         for cotangent, above, below in zip(self.cotangents, *sides, strict=True):
             # Outputs that did not move cancel exactly, infinite ones too.
@@ -109,7 +116,7 @@ class _Differences:
                 claimed = complex(analytic[index] / direction).real
                 best = (np.inf, np.nan)
                 for step in _steps(values[index], (values[index] / direction).real):
-                    slope = self.slope(values, index, step * direction)
+                    slope = self.slope(x, values, index, step * direction)
                     if (error := abs(slope - claimed) / allowed) < best[0]:
                         best = (error, slope)
                     if error <= 1:

@@ -1,0 +1,35 @@
+// The default device, and the state of the GPUs.
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "argand/cuda.h"
+#include "argand/settings.h"
+#include "gpu/cuda/library.h"
+#include "gpu/runtime.h"
+#include "module.h"
+
+namespace argand::python {
+
+void bind_devices(nb::module_& module) {
+  module.def("get_device", get_device, "The device of new tensors.");
+  module.def("set_device", set_device);
+
+  const auto device = nb::arg("device").none();
+  module.def("cuda_set_package_folders", gpu::cuda::set_package_folders);
+  module.def("cuda_unavailable_reason", gpu::unavailable_reason);
+  module.def("cuda_device_count", cuda::device_count);
+  module.def("cuda_device_name", cuda::get_device_name, device);
+  module.def("cuda_synchronize", cuda::synchronize, device);
+  module.def("cuda_memory_allocated", cuda::memory_allocated, device);
+  module.def("cuda_memory_reserved", cuda::memory_reserved, device);
+  module.def("cuda_empty_cache", cuda::empty_cache);
+  module.def("cuda_stream", [](Device owner) {
+    return detail::as_operator("from_dlpack", [&] { return gpu::gpu_of(owner).driver->stream(); });
+  });
+  module.def("cuda_hand_over", [](Device owner, uintptr_t stream) {
+    detail::as_operator("__dlpack__", [&] { gpu::gpu_of(owner).driver->hand_over(stream); });
+  });
+}
+
+}  // namespace argand::python

@@ -1,0 +1,93 @@
+// The few CUDA, NVRTC and cuBLAS functions and constants that Argand uses, so that building needs
+// no toolkit. A test compares them with NVIDIA's headers.
+#pragma once
+
+#include <cstddef>
+
+namespace argand::gpu::cuda {
+
+// Handles and device addresses are all pointer-sized, and every function gives a status.
+using Handle = void*;
+
+// X(symbol, parameters...)
+#define ARGAND_DRIVER_FUNCTIONS(X)                                                                \
+  X(cuInit, unsigned)                                                                             \
+  X(cuDriverGetVersion, int*)                                                                     \
+  X(cuGetErrorName, int, const char**)                                                            \
+  X(cuDeviceGetCount, int*)                                                                       \
+  X(cuDeviceGet, int*, int)                                                                       \
+  X(cuDeviceGetName, char*, int, int)                                                             \
+  X(cuDeviceGetAttribute, int*, int, int)                                                         \
+  X(cuDevicePrimaryCtxRetain, Handle*, int)                                                       \
+  X(cuCtxPushCurrent_v2, Handle)                                                                  \
+  X(cuCtxPopCurrent_v2, Handle*)                                                                  \
+  X(cuCtxSynchronize)                                                                             \
+  X(cuMemGetInfo_v2, size_t*, size_t*)                                                            \
+  X(cuMemAlloc_v2, void**, size_t)                                                                \
+  X(cuMemFree_v2, void*)                                                                          \
+  X(cuMemcpyHtoDAsync_v2, void*, const void*, size_t, Handle)                                     \
+  X(cuMemcpyDtoHAsync_v2, void*, const void*, size_t, Handle)                                     \
+  X(cuMemcpyPeerAsync, void*, Handle, const void*, Handle, size_t, Handle)                        \
+  X(cuStreamCreate, Handle*, unsigned)                                                            \
+  X(cuStreamSynchronize, Handle)                                                                  \
+  X(cuStreamWaitEvent, Handle, Handle, unsigned)                                                  \
+  X(cuEventCreate, Handle*, unsigned)                                                             \
+  X(cuEventRecord, Handle, Handle)                                                                \
+  X(cuEventDestroy_v2, Handle)                                                                    \
+  X(cuModuleLoadData, Handle*, const void*)                                                       \
+  X(cuModuleGetFunction, Handle*, Handle, const char*)                                            \
+  X(cuLaunchKernel, Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, \
+    Handle, void**, void**)
+
+#define ARGAND_NVRTC_FUNCTIONS(X)                                                   \
+  X(nvrtcVersion, int*, int*)                                                       \
+  X(nvrtcGetNumSupportedArchs, int*)                                                \
+  X(nvrtcGetSupportedArchs, int*)                                                   \
+  X(nvrtcCreateProgram, Handle*, const char*, const char*, int, const char* const*, \
+    const char* const*)                                                             \
+  X(nvrtcDestroyProgram, Handle*)                                                   \
+  X(nvrtcCompileProgram, Handle, int, const char* const*)                           \
+  X(nvrtcGetProgramLogSize, Handle, size_t*)                                        \
+  X(nvrtcGetProgramLog, Handle, char*)                                              \
+  X(nvrtcGetCUBINSize, Handle, size_t*)                                             \
+  X(nvrtcGetCUBIN, Handle, char*)                                                   \
+  X(nvrtcGetPTXSize, Handle, size_t*)                                               \
+  X(nvrtcGetPTX, Handle, char*)
+
+#define ARGAND_CUBLAS_FUNCTIONS(X)                                                              \
+  X(cublasCreate_v2, Handle*)                                                                   \
+  X(cublasSetStream_v2, Handle, Handle)                                                         \
+  X(cublasSetMathMode, Handle, int)                                                             \
+  X(cublasGemmStridedBatchedEx, Handle, int, int, int, int, int, const void*, const void*, int, \
+    int, long long, const void*, int, int, long long, const void*, void*, int, int, long long,  \
+    int, int, int)
+
+// X(our name, NVIDIA's name, value)
+#define ARGAND_CUDA_CONSTANTS(X)                                       \
+  X(error_out_of_memory, CUDA_ERROR_OUT_OF_MEMORY, 2)                  \
+  X(error_no_device, CUDA_ERROR_NO_DEVICE, 100)                        \
+  X(attribute_most_blocks, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X, 5)      \
+  X(attribute_major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75) \
+  X(attribute_minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76) \
+  X(stream_non_blocking, CU_STREAM_NON_BLOCKING, 1)                    \
+  X(event_without_timing, CU_EVENT_DISABLE_TIMING, 2)                  \
+  X(type_float16, CUDA_R_16F, 2)                                       \
+  X(type_bfloat16, CUDA_R_16BF, 14)                                    \
+  X(type_float32, CUDA_R_32F, 0)                                       \
+  X(type_float64, CUDA_R_64F, 1)                                       \
+  X(type_complex64, CUDA_C_32F, 4)                                     \
+  X(type_complex128, CUDA_C_64F, 5)                                    \
+  X(blas_allocation_failed, CUBLAS_STATUS_ALLOC_FAILED, 3)             \
+  X(blas_plain, CUBLAS_OP_N, 0)                                        \
+  X(blas_transposed, CUBLAS_OP_T, 1)                                   \
+  X(blas_adjoint, CUBLAS_OP_C, 2)                                      \
+  X(blas_compute_float32, CUBLAS_COMPUTE_32F, 68)                      \
+  X(blas_compute_float64, CUBLAS_COMPUTE_64F, 70)                      \
+  X(blas_default_algorithm, CUBLAS_GEMM_DEFAULT, -1)                   \
+  X(blas_wide_reductions, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION, 16)
+
+#define ARGAND_DEFINE_CONSTANT(name, theirs, value) inline constexpr int name = value;
+ARGAND_CUDA_CONSTANTS(ARGAND_DEFINE_CONSTANT)
+#undef ARGAND_DEFINE_CONSTANT
+
+}  // namespace argand::gpu::cuda

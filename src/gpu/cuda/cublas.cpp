@@ -1,0 +1,65 @@
+#include "gpu/cuda/cublas.h"
+
+#include "argand/error.h"
+#include "gpu/cuda/library.h"
+
+namespace argand::gpu::cuda {
+namespace {
+
+void check(int status, const std::string& call) {
+  if (status == blas_allocation_failed) throw MemoryError(call + " found no room on the device");
+  if (status != 0) throw RuntimeError(call + " failed with status " + std::to_string(status));
+}
+
+int data_type(DType dtype) {
+  switch (dtype) {
+    case DType::float16: return type_float16;
+    case DType::bfloat16: return type_bfloat16;
+    case DType::float32: return type_float32;
+    case DType::float64: return type_float64;
+    case DType::complex64: return type_complex64;
+    case DType::complex128: return type_complex128;
+    default: throw TypeError("cuBLAS has no product of " + std::string(to_string(dtype)));
+  }
+}
+
+int operation(const BlasOperand& operand) {
+  constexpr int operations[] = {blas_plain, blas_transposed, blas_adjoint};
+  return operations[operand.form];
+}
+
+}  // namespace
+
+struct Blas::Api {
+  Library library;
+  ARGAND_CUBLAS_FUNCTIONS(ARGAND_LOADED_FUNCTION)
+};
+
+Blas::Blas(const std::vector<int>& releases, Handle stream) {
+  static const Api& api = *new Api{{"cuBLAS", "cublas", releases, "cublas", toolkit_remedy}};
+  api_ = &api;
+  check(api.cublasCreate_v2(&handle_), "cublasCreate");
+  check(api.cublasSetStream_v2(handle_, stream), "cublasSetStream");
+  // By default, partial sums of a split product may be added in the output's 16 bits.
+  check(api.cublasSetMathMode(handle_, blas_wide_reductions), "cublasSetMathMode");
+}
+
+void Blas::multiply(const BlasProduct& product) {
+  const int type = data_type(product.dtype);
+  const bool wide = type == type_float64 || type == type_complex128;
+  // The scale factors have the compute type, and a real one is the start of a complex one.
+  alignas(8) static constexpr complex64 narrow_one{1, 0};
+  alignas(16) static constexpr complex128 wide_one{1, 0};
+  alignas(16) static constexpr complex128 zero{0, 0};
+  const void* one = wide ? static_cast<const void*>(&wide_one) : &narrow_one;
+  const auto& [dtype, batch, rows, columns, depth, a, b, out] = product;
+  check(api_->cublasGemmStridedBatchedEx(
+            handle_, operation(a), operation(b), static_cast<int>(rows), static_cast<int>(columns),
+            static_cast<int>(depth), one, a.data, type, static_cast<int>(a.leading), a.batch_stride,
+            b.data, type, static_cast<int>(b.leading), b.batch_stride, &zero, out, type,
+            static_cast<int>(rows), rows * columns, static_cast<int>(batch),
+            wide ? blas_compute_float64 : blas_compute_float32, blas_default_algorithm),
+        "cublasGemmStridedBatchedEx");
+}
+
+}  // namespace argand::gpu::cuda

@@ -1,0 +1,234 @@
+// The driver interface on CUDA's driver API. It uses each device's primary context, which other
+// libraries in the process share, and leaves the calling thread's current context as it was.
+#include "gpu/driver.h"
+
+#include <mutex>
+#include <optional>
+
+#include "argand/error.h"
+#include "gpu/cuda/cublas.h"
+#include "gpu/cuda/library.h"
+#include "gpu/cuda/nvrtc.h"
+
+namespace argand::gpu::cuda {
+namespace {
+
+constexpr int oldest_release = 12;
+constexpr int newest_release = 13;
+
+struct Api {
+  Library library{"NVIDIA's driver", "cuda", {1}, "", "it comes with the GPU's system software"};
+  ARGAND_DRIVER_FUNCTIONS(ARGAND_LOADED_FUNCTION)
+
+  void check(int status, const char* call) const {
+    if (status == 0) return;
+    const char* name = nullptr;
+    const std::string cause = std::string(call) + " failed with " +
+                              (cuGetErrorName(status, &name) == 0 ? name : std::to_string(status));
+    if (status == error_out_of_memory) throw MemoryError(cause);
+    throw RuntimeError(cause);
+  }
+};
+
+#define ARGAND_CALL(function, ...) api_.check(api_.function(__VA_ARGS__), #function)
+
+class CurrentContext {
+ public:
+  CurrentContext(const Api& api, Handle context) : api_(api) {
+    ARGAND_CALL(cuCtxPushCurrent_v2, context);
+  }
+  ~CurrentContext() {
+    Handle popped = nullptr;
+    api_.cuCtxPopCurrent_v2(&popped);
+  }
+  CurrentContext(const CurrentContext&) = delete;
+  CurrentContext& operator=(const CurrentContext&) = delete;
+
+ private:
+  const Api& api_;
+};
+
+class CudaDevice final : public DeviceDriver {
+ public:
+  CudaDevice(const Api& api, const std::vector<int>& releases, int index)
+      : api_(api),
+        releases_(releases),
+        device_(find(index)),
+        most_blocks_(attribute(attribute_most_blocks)),
+        compiler_(releases, 10 * attribute(attribute_major) + attribute(attribute_minor)) {
+    ARGAND_CALL(cuDevicePrimaryCtxRetain, &context_, device_);
+    const auto current = enter();
+    ARGAND_CALL(cuStreamCreate, &stream_, stream_non_blocking);
+  }
+
+  std::string name() const override {
+    char text[256] = {};
+    ARGAND_CALL(cuDeviceGetName, text, sizeof text - 1, device_);
+    return text;
+  }
+
+  int64_t most_blocks() const override { return most_blocks_; }
+
+  MemoryInfo memory_info() override {
+    const auto current = enter();
+    MemoryInfo info{};
+    ARGAND_CALL(cuMemGetInfo_v2, &info.free, &info.total);
+    return info;
+  }
+
+  void* allocate(size_t bytes) override {
+    const auto current = enter();
+    void* block = nullptr;
+    const int status = api_.cuMemAlloc_v2(&block, bytes);
+    if (status == error_out_of_memory) return nullptr;
+    api_.check(status, "cuMemAlloc");
+    return block;
+  }
+
+  void release(void* block) override {
+    const auto current = enter();
+    ARGAND_CALL(cuMemFree_v2, block);
+  }
+
+  void upload(void* to, const void* from, size_t bytes) override {
+    const auto current = enter();
+    ARGAND_CALL(cuMemcpyHtoDAsync_v2, to, from, bytes, stream_);
+    // If the host's memory is page-locked, it has not been read yet.
+    ARGAND_CALL(cuStreamSynchronize, stream_);
+  }
+
+  void download(void* to, const void* from, size_t bytes) override {
+    const auto current = enter();
+    ARGAND_CALL(cuMemcpyDtoHAsync_v2, to, from, bytes, stream_);
+    ARGAND_CALL(cuStreamSynchronize, stream_);
+  }
+
+  void copy_from(DeviceDriver& source, void* to, const void* from, size_t bytes) override {
+    auto& other = static_cast<CudaDevice&>(source);
+    other.make_wait(stream_);
+    {
+      const auto current = enter();
+      ARGAND_CALL(cuMemcpyPeerAsync, to, context_, from, other.context_, bytes, stream_);
+    }
+    // The source may be overwritten or reused as soon as this returns.
+    make_wait(other.stream_);
+  }
+
+  uintptr_t stream() const override { return reinterpret_cast<uintptr_t>(stream_); }
+
+  // DLPack's 1 and 2 are also CUDA's handles for the two default streams.
+  void hand_over(uintptr_t stream) override {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): DLPack passes the handle as an integer
+    if (stream != this->stream()) make_wait(reinterpret_cast<Handle>(stream));
+  }
+
+  void synchronize() override {
+    const auto current = enter();
+    ARGAND_CALL(cuCtxSynchronize);
+  }
+
+  std::string compiler_identity() override { return compiler_.identity(); }
+
+  std::string compile(const std::string& source, std::span<const SourceFile> headers) override {
+    return compiler_.compile(source, headers);
+  }
+
+  void* load(const std::string& image, const std::string& name) override {
+    const auto current = enter();
+    Handle module = nullptr;
+    Handle function = nullptr;
+    ARGAND_CALL(cuModuleLoadData, &module, image.c_str());
+    ARGAND_CALL(cuModuleGetFunction, &function, module, name.c_str());
+    return function;
+  }
+
+  void launch(void* kernel, int64_t blocks, int threads, void** arguments) override {
+    const auto current = enter();
+    ARGAND_CALL(cuLaunchKernel, kernel, static_cast<unsigned>(blocks), 1, 1, threads, 1, 1, 0,
+                stream_, arguments, nullptr);
+  }
+
+  void multiply(const BlasProduct& product) override {
+    const auto current = enter();
+    const std::lock_guard lock(libraries_mutex_);
+    if (!blas_) blas_.emplace(releases_, stream_);
+    blas_->multiply(product);
+  }
+
+ private:
+  CurrentContext enter() const { return {api_, context_}; }
+
+  int find(int index) const {
+    int device = 0;
+    ARGAND_CALL(cuDeviceGet, &device, index);
+    return device;
+  }
+
+  int attribute(int which) const {
+    int value = 0;
+    ARGAND_CALL(cuDeviceGetAttribute, &value, which, device_);
+    return value;
+  }
+
+  // An event is recorded in its own context, but a stream of any context may wait for it.
+  void make_wait(Handle waiting) {
+    const auto current = enter();
+    Handle event = nullptr;
+    ARGAND_CALL(cuEventCreate, &event, event_without_timing);
+    int status = api_.cuEventRecord(event, stream_);
+    if (status == 0) status = api_.cuStreamWaitEvent(waiting, event, 0);
+    ARGAND_CALL(cuEventDestroy_v2, event);
+    api_.check(status, "cuStreamWaitEvent");
+  }
+
+  const Api& api_;
+  const std::vector<int> releases_;
+  const int device_;
+  const int64_t most_blocks_;
+  const Compiler compiler_;
+  Handle context_ = nullptr;
+  Handle stream_ = nullptr;
+  std::mutex libraries_mutex_;
+  std::optional<Blas> blas_;
+};
+
+class CudaDriver final : public Driver {
+ public:
+  CudaDriver() {
+    if (const int status = api_.cuInit(0); status != error_no_device) {
+      api_.check(status, "cuInit");
+      ARGAND_CALL(cuDeviceGetCount, &count_);
+    }
+    if (count_ == 0) throw RuntimeError("NVIDIA's driver finds no GPU");
+    int version = 0;
+    ARGAND_CALL(cuDriverGetVersion, &version);
+    // A driver runs the libraries of its own major release and of earlier ones.
+    for (int release = newest_release; release >= oldest_release; --release) {
+      if (release <= version / 1000) releases_.push_back(release);
+    }
+    if (releases_.empty()) {
+      throw RuntimeError("NVIDIA's driver is for CUDA " + std::to_string(version / 1000) +
+                         ", but Argand needs " + std::to_string(oldest_release) + " or later");
+    }
+    // With no compiler no kernel can run, so the devices count as missing.
+    Compiler::require(releases_);
+  }
+
+  int device_count() const override { return count_; }
+
+  std::unique_ptr<DeviceDriver> open(int index) override {
+    return std::make_unique<CudaDevice>(api_, releases_, index);
+  }
+
+ private:
+  const Api api_;
+  int count_ = 0;
+  std::vector<int> releases_;
+};
+
+}  // namespace
+}  // namespace argand::gpu::cuda
+
+std::unique_ptr<argand::gpu::Driver> argand::gpu::load_cuda_driver() {
+  return std::make_unique<cuda::CudaDriver>();
+}

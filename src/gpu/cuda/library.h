@@ -1,0 +1,35 @@
+// Finds and loads NVIDIA's shared libraries.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace argand::gpu::cuda {
+
+// Folders whose `nvidia` subfolder may hold NVIDIA's wheels, such as Python's sys.path.
+void set_package_folders(std::vector<std::string> folders);
+
+// It stays loaded for the life of the process.
+class Library {
+ public:
+  // Loads lib`stem`.so.N for the first N that can be found. `wheel` is the library's folder in the
+  // CUDA 12 wheels. Throws RuntimeError, which names `title` and ends with the remedy.
+  Library(const std::string& title, const std::string& stem, const std::vector<int>& versions,
+          const std::string& wheel, const std::string& remedy);
+
+  // Throws RuntimeError if the library lacks it.
+  void* symbol(const char* name) const;
+
+ private:
+  std::string title_;
+  void* handle_ = nullptr;
+};
+
+inline constexpr const char* toolkit_remedy =
+    "run pip install \"argand[cuda]\", or set CUDA_HOME to a toolkit that the driver supports";
+
+// Declares a member for one of api.h's functions, in a struct whose first member is `library`.
+#define ARGAND_LOADED_FUNCTION(name, ...) \
+  int (*name)(__VA_ARGS__) = reinterpret_cast<int (*)(__VA_ARGS__)>(library.symbol(#name));
+
+}  // namespace argand::gpu::cuda

@@ -1,0 +1,91 @@
+// All that the backend asks of a GPU's vendor. gpu/cuda is the one implementation.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "argand/dtype.h"
+
+namespace argand::gpu {
+
+// A header that kernels may include. Both texts end in a null.
+struct SourceFile {
+  const char* name;
+  const char* text;
+};
+
+// A stack of matrices in column-major order. Distances are in elements.
+struct BlasOperand {
+  enum Form : uint8_t { plain, transposed, adjoint };
+
+  const void* data;
+  Form form;
+  int64_t leading, batch_stride;
+};
+
+// out = a b for each of `batch` pairs, summed in at least float32. `out` is dense and column-major.
+// Every size is positive and, like the leading dimensions, fits an int.
+struct BlasProduct {
+  DType dtype;
+  int64_t batch, rows, columns, depth;
+  BlasOperand a, b;
+  void* out;
+};
+
+struct MemoryInfo {
+  size_t free, total;
+};
+
+// One GPU and the one stream on which all its work is queued. Any thread may call any function, and
+// a failure throws RuntimeError.
+class DeviceDriver {
+ public:
+  virtual ~DeviceDriver() = default;
+
+  virtual std::string name() const = 0;
+  virtual int64_t most_blocks() const = 0;
+  virtual MemoryInfo memory_info() = 0;
+
+  // Null if there is no room. The size is not 0.
+  virtual void* allocate(size_t bytes) = 0;
+  // No queued work may still use the block.
+  virtual void release(void* block) = 0;
+  // These two return when the copy is done.
+  virtual void upload(void* to, const void* from, size_t bytes) = 0;
+  virtual void download(void* to, const void* from, size_t bytes) = 0;
+  // Is ordered with the work of both devices.
+  virtual void copy_from(DeviceDriver& source, void* to, const void* from, size_t bytes) = 0;
+
+  // The stream's handle as DLPack numbers it.
+  virtual uintptr_t stream() const = 0;
+  // Makes later work on another library's stream wait for the work queued here so far.
+  virtual void hand_over(uintptr_t stream) = 0;
+  // Waits for all the device's work, other libraries' too.
+  virtual void synchronize() = 0;
+
+  // Differs whenever compile() could give another image for the same text.
+  virtual std::string compiler_identity() = 0;
+  virtual std::string compile(const std::string& source, std::span<const SourceFile> headers) = 0;
+  // The kernel stays loaded for the life of the process.
+  virtual void* load(const std::string& image, const std::string& name) = 0;
+  // `arguments` point to the kernel's parameters, which are copied.
+  virtual void launch(void* kernel, int64_t blocks, int threads, void** arguments) = 0;
+
+  virtual void multiply(const BlasProduct& product) = 0;
+};
+
+class Driver {
+ public:
+  virtual ~Driver() = default;
+
+  virtual int device_count() const = 0;
+  virtual std::unique_ptr<DeviceDriver> open(int index) = 0;
+};
+
+// Throws RuntimeError, which says what is missing.
+std::unique_ptr<Driver> load_cuda_driver();
+
+}  // namespace argand::gpu

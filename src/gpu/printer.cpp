@@ -1,0 +1,111 @@
+#include "gpu/printer.h"
+
+namespace argand::gpu {
+namespace {
+
+using plan::Step;
+
+// A kernel's arguments may take 4 KiB, of which walks over 32 axes can need 3. Any further values
+// are printed into the text.
+constexpr size_t most_constant_words = 96;
+// Beyond this many copies of cheap steps, inlining costs more compile time than it saves.
+constexpr int most_inlined_steps = 48;
+
+void append(std::string& text, std::string_view part) { text += part; }
+void append(std::string& text, size_t number) { text += std::to_string(number); }
+template <class... Parts> void write(std::string& text, const Parts&... parts) {
+  (append(text, parts), ...);
+}
+
+class Printer {
+ public:
+  PrintedProgram print(const plan::Program& program, int width) {
+    const std::span<const Step> steps = program.steps();
+    for (size_t i = 0; i < steps.size(); ++i) add(steps[i], i);
+    // C++ has no empty array.
+    if (constants_.words().empty()) constants_.add(0);
+    const bool inlined = width == 1 || (!costly_ && applied_ * width <= most_inlined_steps);
+    std::string text = applied_ > 0 ? "#include \"math/math.h\"\n" : "";
+    write(text, "namespace argand::gpu::kernels {\nstruct Program {\n",
+          "  using Result = ", type_name(steps.back().dtype), ";\n",
+          "  static constexpr int inputs = ", program.inputs().size(),
+          ", words = ", constants_.words().size(), ";\n",  //
+          "  static ", inlined ? "ARGAND_INLINE" : "ARGAND_CALLED",
+          " Result element(const u64* constants", parameters_, ") {\n", body_,  //
+          "    return v", steps.size() - 1, ";\n  }\n",
+          "  template <class Packets, class Place> static ARGAND_INLINE auto evaluate(\n"
+          "      const Packets& packets, const Place& at, const u64* constants) {\n",
+          reads_,
+          "    Packet<Result, Packets::width> out;\n"
+          "    ARGAND_UNROLL\n"
+          "    for (int k = 0; k < Packets::width; ++k) out.items[k] = element(constants",
+          arguments_, ");\n    return out;\n  }\n};\n}\n");
+    return {std::move(text), constants_};
+  }
+
+ private:
+  void add(const Step& step, size_t number) {
+    const std::string type = type_name(step.dtype);
+    std::string value;
+    switch (step.kind) {
+      case Step::load: {
+        // Foreign memory may hold any byte in a bool.
+        const std::string stored = step.dtype == DType::boolean ? "u8" : type;
+        write(value, "in", step.operands[0]);
+        write(parameters_, ", ", stored, " ", value);
+        write(arguments_, ", ", value, ".items[k]");
+        write(reads_, "    const auto ", value, " = packets.template read<", stored, ", ",
+              step.operands[0], ">(at);\n");
+        break;
+      }
+      case Step::constant: value = constant(step.dtype, step.payload); break;
+      case Step::cast: write(value, "cast<", type, ">(v", step.operands[0], ")"); break;
+      case Step::apply: value = call(step); break;
+    }
+    write(body_, "    const ", type, " v", number, " = ", value, ";\n");
+  }
+
+  std::string call(const Step& step) {
+    // Complex products and quotients carry their slow paths with them.
+    applied_ += is_complex(step.operand_dtype) ? 4 : 1;
+    costly_ |= step.op->costly;
+    std::string text(pointwise_function(step.op->id));
+    for (size_t k = 0; k < step.op->parameters.size(); ++k) {
+      text += k == 0 ? "(" : ", ";
+      if (k < step.operand_count) {
+        write(text, "v", step.operands[k]);
+      } else {
+        text += constant(DType::float64, step.payload + (k - step.operand_count));
+      }
+    }
+    return text + ")";
+  }
+
+  std::string constant(DType dtype, const double* payload) {
+    uint64_t words[2] = {};
+    std::memcpy(words, payload, itemsize(dtype));
+    std::string text = "from_words<" + type_name(dtype) + ">(";
+    if (constants_.words().size() + 2 > most_constant_words) {
+      write(text, words[0], "ULL, ", words[1], "ULL)");
+      return text;
+    }
+    for (int64_t k = 0; k < divide_up(itemsize(dtype), 8); ++k) {
+      write(text, k == 0 ? "constants[" : ", constants[", constants_.words().size(), "]");
+      constants_.add(words[k]);
+    }
+    return text + ")";
+  }
+
+  std::string parameters_, body_, reads_, arguments_;
+  Fields constants_;
+  int applied_ = 0;
+  bool costly_ = false;
+};
+
+}  // namespace
+
+PrintedProgram print(const plan::Program& program, int width) {
+  return Printer().print(program, width);
+}
+
+}  // namespace argand::gpu
