@@ -40,7 +40,7 @@ def searchsorted(size, shape, side):
         lambda x, values: np.searchsorted(np.sort(x), values, side),
         (size,),
         shape,
-        call=lambda x, values: ag.searchsorted(x, values, side=side, sorter=ag.argsort(x)),
+        call=lambda x, values: ag.searchsorted(x, values, side=side, sorter=ag.argsort(x.real())),
         result=ag.int64,
         order=0,
     )
