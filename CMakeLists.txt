@@ -42,6 +42,9 @@ add_library(argand_objects OBJECT ${sources} ${vendor_sources} ${generated}/gene
             ${generated}/generated/backends.cpp ${generated}/generated/kernel_headers.cpp)
 target_link_libraries(argand_objects PUBLIC argand_options)
 add_dependencies(argand_objects argand_generate)
+# Parsing these is most of the time that a short file takes.
+target_precompile_headers(argand_objects PRIVATE <algorithm> <array> <atomic> <cmath> <complex> <filesystem>
+  <functional> <map> <memory> <mutex> <optional> <span> <string> <unordered_map> <variant> <vector>)
 
 # Everything, with its internals visible: for the Python module and the tests.
 add_library(argand_static STATIC $<TARGET_OBJECTS:argand_objects> ${isa_objects})

@@ -36,6 +36,7 @@ TYPES = {
     "int[]": Type("integer_list", "Shape", "int | Sequence[int]"),
     "Sections": Type("sections", "CountOrList", "int | Sequence[int]"),
     "AxisPairs": Type("axis_pairs", "CountOrList", "int | Sequence[int | Sequence[int]]"),
+    "Order": Type("order", "NormOrder", "float | str"),
     "DType": Type("dtype", "DType", "DTypeLike", True),
     "Device": Type("device", "Device", "Device | str", True),
     "str": Type("text", "std::string", "str"),

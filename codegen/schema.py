@@ -81,6 +81,15 @@ class Operator:
         return ["cpu", "cuda"] if self.choice("devices") == "all" else ["cpu"]
 
     @property
+    def spelling(self) -> str:
+        """The name within its namespace: linalg_trace is linalg.trace, beside the top level's."""
+        return self.name.removeprefix(f"{self.namespace}_") if self.namespace else self.name
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.namespace}.{self.spelling}" if self.namespace else self.name
+
+    @property
     def is_public(self) -> bool:
         return not self.name.startswith("_")
 

@@ -14,6 +14,27 @@ if(NOT APPLE)
 endif()
 add_dependencies(_core argand_generate)
 
+# LAPACK comes from the scipy-openblas32 wheel, whose symbols have a prefix. It is loaded by path.
+execute_process(
+  COMMAND ${Python_EXECUTABLE} -c
+          "from importlib.metadata import files; print(*(f.locate() for f in files('scipy-openblas32') if f.name in ('libscipy_openblas.so', 'LICENSE.txt')), sep=';')"
+  OUTPUT_VARIABLE openblas_files OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+if(NOT openblas_files)
+  message(STATUS "scipy-openblas32 is not installed, so linalg will load the system's LAPACK")
+endif()
+foreach(file IN LISTS openblas_files)
+  if(file MATCHES "\\.so$")
+    set(name libargand_openblas.so)
+  else()
+    set(name OPENBLAS_LICENSE.txt)
+  endif()
+  if(SKBUILD)
+    install(FILES ${file} DESTINATION argand RENAME ${name})
+  else()
+    configure_file(${file} argand/${name} COPYONLY)
+  endif()
+endforeach()
+
 if(SKBUILD)
   install(TARGETS _core DESTINATION argand)
   install(DIRECTORY ${generated}/stubs/ DESTINATION argand)

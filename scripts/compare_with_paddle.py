@@ -81,16 +81,19 @@ def agree(ours: Any, theirs: Any) -> bool:
 def uncovered(cases: list[str]) -> tuple[list[str], int]:
     """The overridden functions and members that no case uses, and how many there are in all."""
     from argand.paddle._methods import MEMBERS
-    from argand.paddle._namespace import OVERRIDES
+    from argand.paddle._namespace import LINALG_OVERRIDES, OVERRIDES
 
     used = {
-        f"{'paddle' if getattr(node.value, 'id', '') == 'paddle' else 'Tensor'}.{node.attr}"
+        ast.unparse(node)
+        if ast.unparse(node.value) in ("paddle", "paddle.linalg")
+        else f"Tensor.{node.attr}"
         for case in cases
         if not case.endswith("# raises")
         for node in ast.walk(ast.parse(case))
         if isinstance(node, ast.Attribute)
     }
     names = [f"paddle.{name}" for name in OVERRIDES]
+    names += [f"paddle.linalg.{name}" for name in LINALG_OVERRIDES]
     # The first explains a missing name, and the second needs a GPU.
     names += [f"Tensor.{name}" for name in MEMBERS if name not in ("__getattr__", "cuda")]
     return [name for name in names if name not in used], len(names)

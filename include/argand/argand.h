@@ -8,6 +8,7 @@
 #include "argand/error.h"
 #include "argand/index.h"
 #include "argand/jit.h"
+#include "argand/linalg.h"
 #include "argand/ops.h"
 #include "argand/settings.h"
 #include "argand/tensor.h"

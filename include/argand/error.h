@@ -47,4 +47,11 @@ struct ARGAND_API RuntimeError : Error {
   using Error::Error;
 };
 
+namespace linalg {
+// A singular or indefinite matrix, or one whose iteration did not converge.
+struct ARGAND_API LinAlgError : ValueError {
+  using ValueError::ValueError;
+};
+}  // namespace linalg
+
 }  // namespace argand

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <variant>
 #include <vector>
 
@@ -24,6 +25,9 @@ using Index = std::vector<IndexItem>;
 // For split, a number of pieces or their sizes. For tensordot, a number of axes, or the axes of x1
 // followed by those of x2.
 using CountOrList = std::variant<int64_t, Shape>;
+
+// The order of a norm: a number, or a name such as "fro".
+using NormOrder = std::variant<double, std::string>;
 
 // x[key]. It is a view unless the key holds a tensor.
 ARGAND_API Tensor get_item(const Tensor& x, const Index& key);

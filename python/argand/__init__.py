@@ -5,6 +5,7 @@ from . import autograd as autograd
 from . import cuda as cuda
 from . import distribution as distribution
 from . import jit as jit
+from . import linalg as linalg
 from . import nn as nn
 from ._arrays import *
 from ._core import __version__ as __version__

@@ -8,6 +8,7 @@ if __name__ == "__main__":
     print(f"instruction set: {_core.instruction_set()} (this processor runs {runnable})")
     print(f"threads: {_core.get_num_threads()}")
     print("BLAS: Argand's own matrix kernels")
+    print(f"LAPACK: {_core.describe_lapack()}")
     for index in range(cuda.device_count()):
         try:
             print(f"cuda:{index}: {cuda.get_device_name(index)}")

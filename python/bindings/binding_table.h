@@ -7,6 +7,8 @@ namespace argand::python {
 
 struct Binding {
   const detail::Operator* op;
+  // In the schema, and in its namespace.
+  const char* key;
   const char* name;
   // The Python namespace, such as "nn.functional"; empty for the top one.
   const char* space;

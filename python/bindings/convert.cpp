@@ -139,6 +139,9 @@ Value try_convert(nb::handle object, ParameterType type) {
       int overflow = 0;
       return PyBool_Check(object.ptr()) ? Value() : detail::box(clamped_integer(object, overflow));
     }
+    case ParameterType::order:
+      if (const auto text = as_text(object)) return detail::box(text);
+      [[fallthrough]];
     case ParameterType::real: {
       const auto number = as_number(object);
       return number && !is_complex(number->dtype()) ? Value(number->real()) : Value();
@@ -170,6 +173,7 @@ const char* describe(ParameterType type) {
     case ParameterType::integer:
     case ParameterType::offset: return "an integer";
     case ParameterType::real: return "a real number";
+    case ParameterType::order: return "a real number or a name";
     case ParameterType::flag: return "True or False";
     case ParameterType::counts: return "an integer or a tensor";
     case ParameterType::integer_list:

@@ -7,9 +7,11 @@ namespace argand::python {
 namespace {
 
 PyObject* axis_error = nullptr;
+PyObject* linalg_error = nullptr;
 
 PyObject* python_class(const Error& error) {
   if (dynamic_cast<const AxisError*>(&error)) return axis_error;
+  if (dynamic_cast<const linalg::LinAlgError*>(&error)) return linalg_error;
   if (dynamic_cast<const ValueError*>(&error)) return PyExc_ValueError;
   if (dynamic_cast<const TypeError*>(&error)) return PyExc_TypeError;
   if (dynamic_cast<const IndexError*>(&error)) return PyExc_IndexError;
@@ -42,6 +44,10 @@ void bind_errors(nb::module_& module) {
   axis_error = PyErr_NewExceptionWithDoc("argand.AxisError", "An axis is out of range.",
                                          bases.ptr(), nullptr);
   module.attr("AxisError") = nb::handle(axis_error);
+  linalg_error = PyErr_NewExceptionWithDoc(
+      "argand.linalg.LinAlgError", "A matrix is singular or indefinite, or did not converge.",
+      PyExc_ValueError, nullptr);
+  module.attr("LinAlgError") = nb::handle(linalg_error);
   nb::register_exception_translator([](const std::exception_ptr& thrown, void* /*payload*/) {
     try {
       std::rethrow_exception(thrown);

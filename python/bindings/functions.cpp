@@ -157,6 +157,7 @@ void add_function(nb::handle owner, const Binding& binding, bool is_method, bool
 
 nb::dict describe(const Binding& binding) {
   nb::dict facts;
+  facts["name"] = binding.name;
   facts["namespace"] = binding.space;
   facts["domain"] = binding.domain;
   facts["accuracy"] = binding.accuracy;
@@ -184,7 +185,7 @@ void bind_functions(nb::module_& module, nb::handle tensor_class) {
       if (binding.method_signature)
         add_function(tensor_class, binding, true, in_place, result_class);
     }
-    operators[binding.name] = describe(binding);
+    operators[binding.key] = describe(binding);
   }
   module.attr("operators") = operators;
 }

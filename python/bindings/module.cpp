@@ -1,6 +1,7 @@
 // The extension module: its settings, and how it shares the interpreter.
 #include "module.h"
 
+#include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
@@ -8,6 +9,7 @@
 
 #include "core/context.h"
 #include "cpu/isa.h"
+#include "cpu/lapack.h"
 
 namespace argand::python {
 
@@ -51,6 +53,7 @@ void bind_settings(nb::module_& module) {
   module.def("set_num_threads", set_num_threads, nb::arg("count"),
              "Sets how many threads a kernel may use.");
   module.def("instruction_set", instruction_set);
+  module.def("describe_lapack", cpu::describe_lapack);
   module.def("runnable_instruction_sets", cpu::runnable_isas);
   module.def("get_rng_state", [] {
     const RngState state = get_rng_state();

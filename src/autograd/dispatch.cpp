@@ -84,9 +84,15 @@ Value promote_and_run(const Operator& op, std::span<Value> arguments) {
   if (is_inexact(working) && op.promotion == Promotion::widest) working = widest_dtype(working);
   promote(op, arguments, working, device);
   Value result = run(op, arguments);
-  if (auto* out = std::get_if<Tensor>(&result);
-      out && working != *common && is_inexact(out->dtype())) {
-    *out = _cast(*out, is_complex(out->dtype()) ? complex_dtype(*common) : real_dtype(*common));
+  if (working == *common) return result;
+  const auto round_back = [&](Tensor& out) {
+    if (is_inexact(out.dtype()))
+      out = _cast(out, is_complex(out.dtype()) ? complex_dtype(*common) : real_dtype(*common));
+  };
+  if (auto* list = std::get_if<std::vector<Tensor>>(&result)) {
+    std::ranges::for_each(*list, round_back);
+  } else {
+    round_back(std::get<Tensor>(result));
   }
   return result;
 }

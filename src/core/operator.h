@@ -31,6 +31,8 @@ enum class ParameterType : uint8_t {
   integer_list,
   sections,
   axis_pairs,
+  // A real number or a text.
+  order,
   dtype,
   device,
   text,

@@ -20,7 +20,7 @@ template <class T> Value box(const T& value) { return Value(std::in_place_type<T
 inline Value box(const Operand& operand) {
   return std::visit([](const auto& value) { return box(value); }, operand.value());
 }
-template <> inline Value box(const CountOrList& either) {
+template <class A, class B> Value box(const std::variant<A, B>& either) {
   return std::visit([](const auto& value) { return box(value); }, either);
 }
 template <class T> Value box(const std::optional<T>& value) {
@@ -36,10 +36,10 @@ template <> struct Unboxed<Operand> {
     return std::get<Tensor>(value);
   }
 };
-template <> struct Unboxed<CountOrList> {
-  static CountOrList from(const Value& value) {
-    if (const auto* count = std::get_if<int64_t>(&value)) return *count;
-    return std::get<Shape>(value);
+template <class A, class B> struct Unboxed<std::variant<A, B>> {
+  static std::variant<A, B> from(const Value& value) {
+    if (const auto* first = std::get_if<A>(&value)) return *first;
+    return std::get<B>(value);
   }
 };
 template <class T> struct Unboxed<std::optional<T>> {

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "argand/dtype.h"
+#include "cpu/isa.h"
 
 namespace argand::cpu {
 
@@ -82,5 +83,6 @@ struct MoveKernels {
   MoveKernel widen;   // from contiguous rows to the compute dtype; null if that is the dtype
   MoveKernel narrow;  // and back
 };
+ARGAND_PER_ISA(MoveKernels move_kernels(DType dtype))
 
 }  // namespace argand::cpu

@@ -5,7 +5,6 @@
 namespace argand::cpu {
 
 ARGAND_PER_ISA(const ProductKernels& product_kernels(DType dtype))
-ARGAND_PER_ISA(MoveKernels move_kernels(DType dtype))
 
 namespace {
 

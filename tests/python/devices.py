@@ -26,6 +26,7 @@ def mock_environment():
     version = hashlib.sha256(compiler).hexdigest()[:12]
     return {
         "ARGAND_CUDA_LIBRARIES": str(MOCK_FOLDER),
+        "MOCK_CUDA_LAPACK": _core.describe_lapack(),
         "ARGAND_KERNEL_CACHE": str(MOCK_FOLDER / f"kernels-{version}"),
     }
 

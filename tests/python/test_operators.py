@@ -36,7 +36,7 @@ LENGTHS = [1, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 32, 33, 65]
 
 def function_of(row):
     namespace = filter(None, operators[row.op]["namespace"].split("."))
-    function = row.call or functools.reduce(getattr, [*namespace, row.op], ag)
+    function = row.call or functools.reduce(getattr, [*namespace, operators[row.op]["name"]], ag)
     return functools.partial(function, **row.kwargs)
 
 
@@ -199,7 +199,7 @@ def test_graph_forms(row, dtype):
     list(cases(lambda row, dtype: dtype not in DOMAINS[operators[row.op]["domain"]][0])),
 )
 def test_refuses_meaningless_dtypes(row, dtype):
-    with pytest.raises(TypeError, match=f"^{row.op}: {dtype.name} "):
+    with pytest.raises(TypeError, match=f"^{operators[row.op]['name']}: {dtype.name} "):
         function_of(row)(*make_inputs(row, dtype))
 
 

@@ -3,8 +3,8 @@
 import inspect
 from typing import Any
 
-from .._core import Tensor, ops
-from . import _creation, _manipulation, _math, _reductions, _search, _state
+from .._core import Tensor, linalg, ops
+from . import _creation, _linalg, _manipulation, _math, _reductions, _search, _state
 
 # Paddle's other names for a function.
 ALIASES = {
@@ -40,6 +40,9 @@ _WRITTEN = {
     name: getattr(module, name)
     for module in (_creation, _manipulation, _math, _reductions, _search, _state)
     for name in module.__all__
+} | {"cholesky": linalg.cholesky, "cross": _linalg.cross, "inverse": linalg.inv, "norm": linalg.norm}
+LINALG_OVERRIDES = {name: getattr(_linalg, name) for name in _linalg.__all__} | {
+    name: _WRITTEN[name] for name in ("diagonal", "matmul")
 }
 OVERRIDES: dict[str, Any] = _WRITTEN | {
     alias: _WRITTEN.get(name) or getattr(ops, name) for alias, name in ALIASES.items()
@@ -50,6 +53,8 @@ def _is_method(name: str) -> bool:
     name = ALIASES.get(name, name)
     if name not in _WRITTEN:
         return hasattr(Tensor, name)
+    if _WRITTEN[name].__module__ == "argand.linalg":
+        return True
     first = next(iter(inspect.signature(_WRITTEN[name]).parameters.values()), None)
     return first is not None and first.annotation is Tensor
 

@@ -1,0 +1,36 @@
+// Shapes of stacks of matrices and of their factors.
+#pragma once
+
+#include "core/tensor_impl.h"
+
+namespace argand::meta {
+
+struct Stack {
+  // Throws ValueError for fewer than two axes.
+  explicit Stack(const Shape& shape, std::string_view name = "x");
+
+  int64_t count() const { return detail::element_count(batch); }
+  int64_t shorter() const { return std::min(rows, columns); }
+  // The batch shape followed by these sizes.
+  Shape with(const Shape& sizes) const;
+
+  Shape batch;
+  int64_t rows = 0;
+  int64_t columns = 0;
+};
+// Throws ValueError unless the matrices are square.
+Stack square_stack(const Shape& shape, std::string_view name = "x");
+
+// The results that a kernel lays end to end for each matrix.
+using Parts = std::vector<Shape>;
+Parts lu_parts(const Stack& x);
+Parts qr_parts(const Stack& x, bool complete);
+Parts eigen_parts(const Stack& x, bool vectors);
+Parts svd_parts(const Stack& x, bool vectors, bool full);
+
+// Why a backend could not finish a matrix.
+enum class Failure : uint8_t { singular, indefinite, unconverged };
+// Throws LinAlgError for the matrix with this row-major number.
+[[noreturn]] void fail_at(const Stack& x, int64_t number, Failure failure);
+
+}  // namespace argand::meta

@@ -1,0 +1,47 @@
+#include "ops/matrices.h"
+
+#include "argand/settings.h"
+
+namespace argand::ops {
+
+std::vector<Tensor> unpacked(const Tensor& packed, const meta::Parts& parts) {
+  std::vector<Tensor> results;
+  int64_t start = 0;
+  for (const Shape& part : parts) {
+    Shape shape(packed.shape().begin(), packed.shape().end() - 1);
+    for (const int64_t size : part) shape.push_back(size);
+    const int64_t stop = start + detail::element_count(part);
+    results.push_back(_reshape(columns_of(packed, std::exchange(start, stop), stop), shape));
+  }
+  return results;
+}
+
+// Each exchange is a permutation of its own. They are composed in pairs, in log(count) gathers.
+Tensor permutation_of(const Tensor& exchanges, int64_t rows, DType dtype) {
+  const Device device = exchanges.device();
+  const Tensor places = arange(rows, std::nullopt, 1, DType::int64, device);
+  const Tensor other = as_column(astype(exchanges, DType::int64));
+  const Tensor own = as_column(columns_of(places, 0, exchanges.shape().back()));
+  Tensor orders = where(equal(places, own), other, where(equal(places, other), own, places));
+  const Tensor unchanged = broadcast_to(places, Stack(orders.shape()).with({1, rows}));
+  for (int64_t count = exchanges.shape().back(); count != 1; count = Stack(orders.shape()).rows) {
+    if (count % 2 == 1 || count == 0) orders = concat({orders, unchanged}, -2);
+    if (count == 0) break;
+    const auto every_other = [&](int64_t first) {
+      return _slice(orders, {Ellipsis(), Slice{first, std::nullopt, 2}, Slice()});
+    };
+    orders = take_along_axis(every_other(0), every_other(1), -1);
+  }
+  return astype(equal(as_column(places), orders), dtype);
+}
+
+Tensor widened(const Tensor& x) {
+  return astype(x, detail::compute_dtype(is_inexact(x.dtype()) ? x.dtype() : get_default_dtype()), false);
+}
+
+Tensor rounded_like(const Tensor& result, const Tensor& x) {
+  const DType dtype = is_inexact(x.dtype()) ? x.dtype() : get_default_dtype();
+  return astype(result, is_complex(result.dtype()) ? dtype : detail::real_dtype(dtype), false);
+}
+
+}  // namespace argand::ops

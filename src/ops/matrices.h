@@ -1,0 +1,46 @@
+// What the linear algebra composites share.
+#pragma once
+
+#include "argand/arithmetic.h"
+#include "core/fail.h"
+#include "generated/composites.h"
+#include "meta/linalg.h"
+
+namespace argand::ops {
+
+using detail::fail;
+using meta::Stack;
+
+inline Tensor adjoint(const Tensor& x) { return conj(matrix_transpose(x)); }
+// a b, a^H b and a b^H, with no copy for the conjugate.
+inline Tensor times(const Tensor& a, const Tensor& b) { return _matmul(a, b, false, false); }
+inline Tensor adjoint_times(const Tensor& a, const Tensor& b) {
+  return _matmul(matrix_transpose(a), b, true, false);
+}
+inline Tensor times_adjoint(const Tensor& a, const Tensor& b) {
+  return _matmul(a, matrix_transpose(b), false, true);
+}
+
+inline Tensor diagonal_of(const Tensor& x) { return _diagonal(x, 0, -2, -1); }
+// Vectors as matrices of one row or one column, which scale another's columns or rows.
+inline Tensor as_row(const Tensor& x) { return expand_dims(x, {-2}); }
+inline Tensor as_column(const Tensor& x) { return expand_dims(x, {-1}); }
+inline Tensor rows_of(const Tensor& x, int64_t start, std::optional<int64_t> stop = std::nullopt) {
+  return _slice(x, {Ellipsis(), Slice{start, stop}, Slice()});
+}
+inline Tensor columns_of(const Tensor& x, int64_t start, std::optional<int64_t> stop = std::nullopt) {
+  return _slice(x, {Ellipsis(), Slice{start, stop}});
+}
+inline Tensor identity_like(const Tensor& x, int64_t side) {
+  return eye(side, side, 0, x.dtype(), x.device());
+}
+
+// Views of the results that a kernel laid end to end.
+std::vector<Tensor> unpacked(const Tensor& packed, const meta::Parts& parts);
+// The matrix P of P L U, from the row exchanged with each in turn, counted from 0.
+Tensor permutation_of(const Tensor& exchanges, int64_t rows, DType dtype);
+// x in the dtype in which an inexact operator computes it, and a result rounded as for x.
+Tensor widened(const Tensor& x);
+Tensor rounded_like(const Tensor& result, const Tensor& x);
+
+}  // namespace argand::ops

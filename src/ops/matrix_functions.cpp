@@ -1,0 +1,90 @@
+// Powers and the exponential of a matrix, and the small products of linalg.
+#include <cmath>
+
+#include "meta/shapes.h"
+#include "ops/matrices.h"
+
+namespace argand::ops {
+
+namespace {
+
+// The Taylor series in blocks of four terms (Paterson and Stockmeyer). For a 1-norm up to 1, the
+// terms left out, from 1 / 20! on, are under the rounding error.
+Tensor exp_near_zero(const Tensor& x) {
+  constexpr int blocks = 5;
+  const Tensor square = times(x, x);
+  const std::array powers{identity_like(x, x.shape().back()), x, square, times(square, x)};
+  const Tensor fourth = times(square, square);
+  Tensor total;
+  for (int block = blocks - 1; block >= 0; --block) {
+    if (total.defined()) total = times(total, fourth);
+    for (int k = 3; k >= 0; --k) {
+      const Tensor term = powers[k] * (1 / std::tgamma(4 * block + k + 1));
+      total = total.defined() ? total + term : term;
+    }
+  }
+  return total;
+}
+
+}  // namespace
+
+Tensor matrix_power_composite(const Tensor& x, int64_t n) {
+  const int64_t side = meta::square_stack(x.shape()).rows;
+  // The mask keeps it on the tape, with a gradient of zeros.
+  if (n == 0) return where(ones({}, DType::boolean, x.device()), identity_like(x, side), x);
+  Tensor factor = n < 0 ? linalg::inv(x) : x;
+  Tensor result;
+  for (uint64_t bits = n < 0 ? 0 - static_cast<uint64_t>(n) : n;; factor = times(factor, factor)) {
+    if (bits & 1) result = result.defined() ? times(result, factor) : factor;
+    if ((bits >>= 1) == 0) return n == 1 ? clone(result) : result;
+  }
+}
+
+// Each matrix is halved until it is small, and its exponential squared as often. In 64 bits, since
+// every squaring doubles the error.
+Tensor matrix_exp_composite(const Tensor& x) {
+  meta::square_stack(x.shape());
+  if (x.size() == 0) return clone(x);
+  const Tensor norms =
+      linalg::matrix_norm(astype(x.detach(), detail::widest_dtype(x.dtype())), true, 1.0);
+  const Tensor halvings = where(isfinite(norms), maximum(ceil(log2(norms)), 0), 0);
+  const auto most = astype(max(halvings), DType::int64).item().to<int64_t>();
+  Tensor result = exp_near_zero(x * pow(0.5, halvings));
+  for (int64_t round = 0; round < most; ++round) {
+    const Tensor due = greater(halvings, round);
+    // The others are kept out of the product, whose overflow would spoil their gradient.
+    const Tensor factor = where(due, result, 0);
+    result = where(due, times(factor, factor), result);
+  }
+  return astype(result, x.dtype(), false);
+}
+
+Tensor cross_composite(const Tensor& x1, const Tensor& x2, int64_t axis) {
+  const int64_t rank = std::max(x1.ndim(), x2.ndim());
+  const int64_t from_end = meta::normalize_axis(axis, rank) - rank;
+  for (const Tensor& x : {x1, x2}) {
+    if (-from_end > x.ndim() || x.shape()[x.ndim() + from_end] != 3)
+      fail<ValueError>("axis ", axis, " must have size 3: x1 is ", x1.shape(), ", x2 is ",
+                       x2.shape());
+  }
+  const std::vector<Tensor> a = unstack(x1, from_end), b = unstack(x2, from_end);
+  const auto minor_of = [&](int i, int j) { return a[i] * b[j] - a[j] * b[i]; };
+  return stack({minor_of(1, 2), minor_of(2, 0), minor_of(0, 1)}, from_end);
+}
+
+Tensor matrix_diagonal(const Tensor& x, int64_t offset) {
+  const Stack stack(x.shape());
+  return _diagonal(x, std::clamp(offset, -stack.rows, stack.columns), -2, -1);
+}
+
+Tensor linalg_trace_composite(const Tensor& x, int64_t offset, std::optional<DType> dtype) {
+  return sum(matrix_diagonal(x, offset), Shape{-1}, dtype);
+}
+
+Tensor linalg_outer_composite(const Tensor& x1, const Tensor& x2) {
+  if (x1.ndim() != 1 || x2.ndim() != 1)
+    fail<ValueError>("expected two vectors, but x1 is ", x1.shape(), " and x2 is ", x2.shape());
+  return outer(x1, x2);
+}
+
+}  // namespace argand::ops
