@@ -6,7 +6,6 @@
   doc: The solution of a @ result = b. The batch shapes are equal.
   domain: inexact
   infer_meta: system_meta
-  devices: cpu
   kernel: solve_kernel
   backward:
     a: negative(_matmul(_solve(conj(matrix_transpose(a)), grad), matrix_transpose(out), false, true))
@@ -17,7 +16,6 @@
   doc: The inverse.
   domain: inexact
   infer_meta: square_meta
-  devices: cpu
   backward:
     x: negative(_matmul(_matmul(matrix_transpose(out), grad, true, false), matrix_transpose(out), false, true))
 
@@ -26,7 +24,6 @@
   doc: The same as _solve for one triangle of a, with ones on its diagonal if unit is set.
   domain: inexact
   infer_meta: system_meta(a, b)
-  devices: cpu
   backward:
     a: _triangular_solve_backward(grad, a, out, upper, unit)
     b: _triangular_solve(conj(matrix_transpose(a)), grad, !upper, unit)
@@ -41,7 +38,6 @@
   doc: The lower factor, from the lower triangle.
   domain: inexact
   infer_meta: square_meta
-  devices: cpu
   backward: {x: "_cholesky_backward(grad, out)"}
 
 - op: _cholesky_backward
@@ -54,7 +50,6 @@
   doc: L and U in one matrix, then the row exchanged with each, counted from 0.
   domain: inexact
   infer_meta: true
-  devices: cpu
   backward: {x: "_lu_backward(grad, out, x.shape)"}
 
 - op: _lu_backward
@@ -67,7 +62,6 @@
   doc: Q, then R, whose diagonal is real.
   domain: inexact
   infer_meta: true
-  devices: cpu
   backward: {x: "_qr_backward(grad, out, x.shape, complete)"}
 
 - op: _qr_backward
@@ -80,7 +74,6 @@
   doc: The eigenvalues from the lower triangle, then the vectors if asked. Only then has it a gradient.
   domain: inexact
   infer_meta: true
-  devices: cpu
   backward: {x: "_eigh_backward(grad, out, x.shape)"}
 
 - op: _eigh_backward
@@ -93,7 +86,6 @@
   doc: The same as _eigh for any square matrix. The result is complex.
   domain: inexact
   infer_meta: true
-  devices: cpu
   backward: {x: "_eig_backward(grad, out, x.shape)"}
 
 - op: _eig_backward
@@ -106,7 +98,6 @@
   doc: The singular values, then U and Vh if asked. Only then has it a gradient.
   domain: inexact
   infer_meta: true
-  devices: cpu
   backward: {x: "_svd_backward(grad, out, x.shape, full)"}
 
 - op: _svd_backward

@@ -35,6 +35,26 @@ struct BlasProduct {
   void* out;
 };
 
+// One of LAPACK's jobs on a dense column-major matrix `a`, with LAPACK's conventions. Cholesky and
+// eigh read the lower triangle.
+struct SolverCall {
+  // getrf, getrs, trsm, potrf, geqrf, orgqr, syevd, geev (complex only) and gesvd (never wide).
+  enum Kind : uint8_t { lu, lu_solve, triangular, cholesky, reflect, expand, eigh, eig, svd };
+
+  Kind kind;
+  // Of `a`; for the two solves, of the right sides.
+  int64_t rows, columns;
+  int64_t reflectors = 0;
+  bool upper = false, unit = false, vectors = false, full = false;
+  DType dtype = DType::float32;
+  void* a = nullptr;
+  // The right sides, the eigenvectors or U; and Vh.
+  void *b = nullptr, *c = nullptr;
+  // The int64 pivots, the reflectors' scales, or the values.
+  void* list = nullptr;
+  int* info = nullptr;
+};
+
 struct MemoryInfo {
   size_t free, total;
 };
@@ -75,6 +95,9 @@ class DeviceDriver {
   virtual void launch(void* kernel, int64_t blocks, int threads, void** arguments) = 0;
 
   virtual void multiply(const BlasProduct& product) = 0;
+
+  virtual size_t solver_work_bytes(const SolverCall& call) = 0;
+  virtual void solve(const SolverCall& call, void* work) = 0;
 };
 
 class Driver {

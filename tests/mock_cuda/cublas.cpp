@@ -123,6 +123,9 @@ Status multiply(const Stack& a, const Stack& b, const Stack& c, int count, int d
 }
 
 }  // namespace
+
+Stream* stream_of_blas(void* handle) { return static_cast<BlasHandle*>(handle)->stream; }
+
 }  // namespace mock
 
 using namespace mock;

@@ -3,6 +3,7 @@
 
 #include <cublas_v2.h>
 #include <cuda.h>
+#include <cusolverDn.h>
 #include <nvrtc.h>
 
 #include <type_traits>
@@ -51,6 +52,8 @@ constexpr cublasStatus_t (*cublasGemmStridedBatchedEx)(
 ARGAND_DRIVER_FUNCTIONS(CHECK_FUNCTION)
 ARGAND_NVRTC_FUNCTIONS(CHECK_FUNCTION)
 ARGAND_CUBLAS_FUNCTIONS(CHECK_FUNCTION)
+ARGAND_CUSOLVER_FUNCTIONS(CHECK_FUNCTION)
+ARGAND_CUSOLVER_EIGEN_FUNCTIONS(CHECK_FUNCTION)
 ARGAND_CUDA_CONSTANTS(CHECK_CONSTANT)
 
 }  // namespace argand::gpu::cuda

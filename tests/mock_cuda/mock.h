@@ -82,6 +82,9 @@ Context* current_context();
 // Null unless the handle is a stream's. The default streams' stand for the current context's.
 Stream* find_stream(void* handle);
 
+// cublas.cpp
+Stream* stream_of_blas(void* handle);
+
 // nvrtc.cpp. An image is this, the source, and a shared object.
 struct ImageHeader {
   char magic[8] = "mockgpu";

@@ -1,10 +1,11 @@
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import argand as ag
-from examples import quickstart
+from examples import ising_ground_state, mmse_receiver, quickstart
 
 
 @pytest.mark.parametrize(
@@ -19,9 +20,32 @@ def test_the_quickstart_reports_every_operator(capsys):
     assert capsys.readouterr().out.count("ns a result") == 10
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/guide.md", "docs/graphs.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/guide.md", "docs/graphs.md", "docs/linalg.md"])
 def test_the_code_in_the_docs_runs(page):
     text = (Path(__file__).parents[2] / page).read_text(encoding="utf-8")
     blocks = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
     assert blocks
     exec("\n".join(blocks), {})
+
+
+@pytest.mark.host
+@pytest.mark.parametrize("dtype", ["complex32", "complex64"])
+def test_the_receiver_learns_the_noise_power(dtype):
+    history, error, theory = mmse_receiver.learn(dtype, channels=512)
+    assert history[-1] == pytest.approx(0.1, abs=0.01)
+    assert error == pytest.approx(theory, rel=0.02)
+
+
+@pytest.mark.host
+@pytest.mark.parametrize("dtype", ["complex32", "complex64"])
+def test_the_circuit_finds_the_ground_state(dtype):
+    # The open chain's closed form, from its free fermions.
+    exact = 1 - 1 / np.sin(np.pi / (4 * ising_ground_state.QUBITS + 2))
+    assert 0 <= ising_ground_state.minimise(dtype)[-1] - exact < 2e-3
+
+
+@pytest.mark.host
+@pytest.mark.parametrize("example", [ising_ground_state, mmse_receiver])
+def test_an_example_plots(example, tmp_path):
+    example.main(["--steps", "2", "--plot", str(tmp_path / "plot.png")])
+    assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")

@@ -40,7 +40,12 @@ _WRITTEN = {
     name: getattr(module, name)
     for module in (_creation, _manipulation, _math, _reductions, _search, _state)
     for name in module.__all__
-} | {"cholesky": linalg.cholesky, "cross": _linalg.cross, "inverse": linalg.inv, "norm": linalg.norm}
+} | {
+    "cholesky": linalg.cholesky,
+    "cross": _linalg.cross,
+    "inverse": linalg.inv,
+    "norm": linalg.norm,
+}
 LINALG_OVERRIDES = {name: getattr(_linalg, name) for name in _linalg.__all__} | {
     name: _WRITTEN[name] for name in ("diagonal", "matmul")
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 namespace argand::gpu::cuda {
 
@@ -54,13 +55,52 @@ using Handle = void*;
   X(nvrtcGetPTXSize, Handle, size_t*)                                               \
   X(nvrtcGetPTX, Handle, char*)
 
+#define ARGAND_TRSM_PARAMETERS \
+  Handle, int, int, int, int, int, int, const void*, const void*, int, void*, int
 #define ARGAND_CUBLAS_FUNCTIONS(X)                                                              \
   X(cublasCreate_v2, Handle*)                                                                   \
   X(cublasSetStream_v2, Handle, Handle)                                                         \
   X(cublasSetMathMode, Handle, int)                                                             \
+  X(cublasStrsm_v2, ARGAND_TRSM_PARAMETERS)                                                     \
+  X(cublasDtrsm_v2, ARGAND_TRSM_PARAMETERS)                                                     \
+  X(cublasCtrsm_v2, ARGAND_TRSM_PARAMETERS)                                                     \
+  X(cublasZtrsm_v2, ARGAND_TRSM_PARAMETERS)                                                     \
   X(cublasGemmStridedBatchedEx, Handle, int, int, int, int, int, const void*, const void*, int, \
     int, long long, const void*, int, int, long long, const void*, void*, int, int, long long,  \
     int, int, int)
+
+// A call with working memory, and the query for its sizes, which takes the same leading arguments.
+#define ARGAND_SOLVER_TAIL int, void*, size_t, void*, size_t, int*
+#define ARGAND_SOLVER_PAIR(X, name, ...)                                   \
+  X(name##_bufferSize, Handle, Handle, __VA_ARGS__, int, size_t*, size_t*) \
+  X(name, Handle, Handle, __VA_ARGS__, ARGAND_SOLVER_TAIL)
+#define ARGAND_EXPANSION_PAIR(X, name)                                 \
+  X(name##_bufferSize, Handle, int, int, int, void*, int, void*, int*) \
+  X(name, Handle, int, int, int, void*, int, void*, void*, int, int*)
+
+#define ARGAND_CUSOLVER_FUNCTIONS(X)                                                              \
+  X(cusolverDnCreate, Handle*)                                                                    \
+  X(cusolverDnSetStream, Handle, Handle)                                                          \
+  X(cusolverDnCreateParams, Handle*)                                                              \
+  X(cusolverDnXgetrf_bufferSize, Handle, Handle, int64_t, int64_t, int, void*, int64_t, int,      \
+    size_t*, size_t*)                                                                             \
+  X(cusolverDnXgetrf, Handle, Handle, int64_t, int64_t, int, void*, int64_t, int64_t*,            \
+    ARGAND_SOLVER_TAIL)                                                                           \
+  X(cusolverDnXgetrs, Handle, Handle, int, int64_t, int64_t, int, void*, int64_t, const int64_t*, \
+    int, void*, int64_t, int*)                                                                    \
+  ARGAND_SOLVER_PAIR(X, cusolverDnXpotrf, int, int64_t, int, void*, int64_t)                      \
+  ARGAND_SOLVER_PAIR(X, cusolverDnXgeqrf, int64_t, int64_t, int, void*, int64_t, int, void*)      \
+  ARGAND_SOLVER_PAIR(X, cusolverDnXsyevd, int, int, int64_t, int, void*, int64_t, int, void*)     \
+  ARGAND_SOLVER_PAIR(X, cusolverDnXgesvd, signed char, signed char, int64_t, int64_t, int, void*, \
+                     int64_t, int, void*, int, void*, int64_t, int, void*, int64_t)               \
+  ARGAND_EXPANSION_PAIR(X, cusolverDnSorgqr)                                                      \
+  ARGAND_EXPANSION_PAIR(X, cusolverDnDorgqr)                                                      \
+  ARGAND_EXPANSION_PAIR(X, cusolverDnCungqr)                                                      \
+  ARGAND_EXPANSION_PAIR(X, cusolverDnZungqr)
+
+#define ARGAND_CUSOLVER_EIGEN_FUNCTIONS(X)                                                        \
+  ARGAND_SOLVER_PAIR(X, cusolverDnXgeev, int, int, int64_t, int, void*, int64_t, int, void*, int, \
+                     void*, int64_t, int, void*, int64_t)
 
 // X(our name, NVIDIA's name, value)
 #define ARGAND_CUDA_CONSTANTS(X)                                       \
@@ -81,6 +121,14 @@ using Handle = void*;
   X(blas_plain, CUBLAS_OP_N, 0)                                        \
   X(blas_transposed, CUBLAS_OP_T, 1)                                   \
   X(blas_adjoint, CUBLAS_OP_C, 2)                                      \
+  X(blas_left, CUBLAS_SIDE_LEFT, 0)                                    \
+  X(blas_lower, CUBLAS_FILL_MODE_LOWER, 0)                             \
+  X(blas_upper, CUBLAS_FILL_MODE_UPPER, 1)                             \
+  X(blas_not_unit, CUBLAS_DIAG_NON_UNIT, 0)                            \
+  X(blas_unit, CUBLAS_DIAG_UNIT, 1)                                    \
+  X(solver_allocation_failed, CUSOLVER_STATUS_ALLOC_FAILED, 2)         \
+  X(solver_no_vectors, CUSOLVER_EIG_MODE_NOVECTOR, 0)                  \
+  X(solver_vectors, CUSOLVER_EIG_MODE_VECTOR, 1)                       \
   X(blas_compute_float32, CUBLAS_COMPUTE_32F, 68)                      \
   X(blas_compute_float64, CUBLAS_COMPUTE_64F, 70)                      \
   X(blas_default_algorithm, CUBLAS_GEMM_DEFAULT, -1)                   \

@@ -11,6 +11,21 @@ void check(int status, const std::string& call) {
   if (status != 0) throw RuntimeError(call + " failed with status " + std::to_string(status));
 }
 
+int operation(const BlasOperand& operand) {
+  constexpr int operations[] = {blas_plain, blas_transposed, blas_adjoint};
+  return operations[operand.form];
+}
+
+// A scale factor has the compute type, and a real one is the start of a complex one.
+const void* one_for(DType dtype) {
+  alignas(8) static constexpr complex64 narrow{1, 0};
+  alignas(16) static constexpr complex128 wide{1, 0};
+  return dtype == DType::float64 || dtype == DType::complex128 ? static_cast<const void*>(&wide)
+                                                               : &narrow;
+}
+
+}  // namespace
+
 int data_type(DType dtype) {
   switch (dtype) {
     case DType::float16: return type_float16;
@@ -22,13 +37,6 @@ int data_type(DType dtype) {
     default: throw TypeError("cuBLAS has no product of " + std::string(to_string(dtype)));
   }
 }
-
-int operation(const BlasOperand& operand) {
-  constexpr int operations[] = {blas_plain, blas_transposed, blas_adjoint};
-  return operations[operand.form];
-}
-
-}  // namespace
 
 struct Blas::Api {
   Library library;
@@ -47,19 +55,25 @@ Blas::Blas(const std::vector<int>& releases, Handle stream) {
 void Blas::multiply(const BlasProduct& product) {
   const int type = data_type(product.dtype);
   const bool wide = type == type_float64 || type == type_complex128;
-  // The scale factors have the compute type, and a real one is the start of a complex one.
-  alignas(8) static constexpr complex64 narrow_one{1, 0};
-  alignas(16) static constexpr complex128 wide_one{1, 0};
   alignas(16) static constexpr complex128 zero{0, 0};
-  const void* one = wide ? static_cast<const void*>(&wide_one) : &narrow_one;
   const auto& [dtype, batch, rows, columns, depth, a, b, out] = product;
   check(api_->cublasGemmStridedBatchedEx(
             handle_, operation(a), operation(b), static_cast<int>(rows), static_cast<int>(columns),
-            static_cast<int>(depth), one, a.data, type, static_cast<int>(a.leading), a.batch_stride,
-            b.data, type, static_cast<int>(b.leading), b.batch_stride, &zero, out, type,
-            static_cast<int>(rows), rows * columns, static_cast<int>(batch),
+            static_cast<int>(depth), one_for(dtype), a.data, type, static_cast<int>(a.leading),
+            a.batch_stride, b.data, type, static_cast<int>(b.leading), b.batch_stride, &zero, out,
+            type, static_cast<int>(rows), rows * columns, static_cast<int>(batch),
             wide ? blas_compute_float64 : blas_compute_float32, blas_default_algorithm),
         "cublasGemmStridedBatchedEx");
+}
+
+void Blas::substitute(const SolverCall& call) {
+  const auto rows = static_cast<int>(call.rows);
+  check(by_dtype(call.dtype, api_->cublasStrsm_v2, api_->cublasDtrsm_v2, api_->cublasCtrsm_v2,
+                 api_->cublasZtrsm_v2)(handle_, blas_left, call.upper ? blas_upper : blas_lower,
+                                       blas_plain, call.unit ? blas_unit : blas_not_unit, rows,
+                                       static_cast<int>(call.columns), one_for(call.dtype), call.a,
+                                       rows, call.b, rows),
+        "cublas<t>trsm");
 }
 
 }  // namespace argand::gpu::cuda

@@ -7,6 +7,7 @@
 
 #include "argand/error.h"
 #include "gpu/cuda/cublas.h"
+#include "gpu/cuda/cusolver.h"
 #include "gpu/cuda/library.h"
 #include "gpu/cuda/nvrtc.h"
 
@@ -151,12 +152,31 @@ class CudaDevice final : public DeviceDriver {
   void multiply(const BlasProduct& product) override {
     const auto current = enter();
     const std::lock_guard lock(libraries_mutex_);
-    if (!blas_) blas_.emplace(releases_, stream_);
-    blas_->multiply(product);
+    blas().multiply(product);
+  }
+
+  size_t solver_work_bytes(const SolverCall& call) override {
+    const auto current = enter();
+    const std::lock_guard lock(libraries_mutex_);
+    return call.kind == SolverCall::triangular ? 0 : solver().work_bytes(call);
+  }
+
+  void solve(const SolverCall& call, void* work) override {
+    const auto current = enter();
+    const std::lock_guard lock(libraries_mutex_);
+    call.kind == SolverCall::triangular ? blas().substitute(call) : solver().solve(call, work);
   }
 
  private:
   CurrentContext enter() const { return {api_, context_}; }
+
+  Blas& blas() { return blas_ ? *blas_ : blas_.emplace(releases_, stream_); }
+
+  Solver& solver() {
+    if (!solver_)
+      solver_.emplace(releases_, stream_, [this] { ARGAND_CALL(cuStreamSynchronize, stream_); });
+    return *solver_;
+  }
 
   int find(int index) const {
     int device = 0;
@@ -190,6 +210,7 @@ class CudaDevice final : public DeviceDriver {
   Handle stream_ = nullptr;
   std::mutex libraries_mutex_;
   std::optional<Blas> blas_;
+  std::optional<Solver> solver_;
 };
 
 class CudaDriver final : public Driver {

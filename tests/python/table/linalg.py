@@ -82,7 +82,9 @@ def in_order(results):
 
 def sorted_values(values):
     xp = library(values)
-    return xp.take_along_axis(values, xp.argsort(xp.real(values) + xp.imag(values) / 3, axis=-1), axis=-1)
+    return xp.take_along_axis(
+        values, xp.argsort(xp.real(values) + xp.imag(values) / 3, axis=-1), axis=-1
+    )
 
 
 def rank_one_terms(results):
@@ -193,14 +195,11 @@ ROWS = [
         for shape in [(2, 3, 3), (0, 2, 2)]
     ),
     row("eigvalsh", np.linalg.eigvalsh, (2, 3, 3), prepare=hermitian, result="real"),
-    row(
-        "eig", np.linalg.eig, (2, 3, 3),  finish=in_order, result=complex_of, ulps=24
-    ),
+    row("eig", np.linalg.eig, (2, 3, 3), finish=in_order, result=complex_of, ulps=24),
     row(
         "eigvals",
         np.linalg.eigvals,
         (2, 3, 3),
-        
         finish=sorted_values,
         result=complex_of,
         ulps=24,
@@ -227,7 +226,7 @@ ROWS = [
     row("matrix_rank", np.linalg.matrix_rank, (2, 3, 4), prepare=spread, result=ag.int64, order=0),
     *(
         row(
-            "lstsq", lstsq, a, b, prepare=spread, result=("same", "real", ag.int64, "real"), ulps=24
+            "lstsq", lstsq, a, b, prepare=spread, result=("same", "real", ag.int32, "real"), ulps=24
         )
         for a, b in [((4, 2), (4, 2)), ((2, 3), (2,))]
     ),

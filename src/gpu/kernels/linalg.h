@@ -1,0 +1,160 @@
+// Stacks of column-major matrices: a thread each for small ones, and what surrounds a vendor's
+// solver for any. As in LAPACK, pivots count from 1 and a positive `info` is a failure.
+#pragma once
+
+#include "gpu/kernels/elements.h"
+#include "math/arithmetic.h"
+
+namespace argand::gpu::kernels {
+
+template <class T> ARGAND_INLINE T size_of(T x) { return math::abs(x); }
+template <class T> ARGAND_INLINE T size_of(Complex<T> z) {
+  return math::abs(z.re) + math::abs(z.im);
+}
+template <class T> ARGAND_INLINE T real_part(T x) { return x; }
+template <class T> ARGAND_INLINE T real_part(Complex<T> z) { return z.re; }
+template <class T> ARGAND_CALLED T quotient(T a, T b) { return math::divide(a, b); }
+
+template <class T> struct MarkNotFinite {
+  i64 count, elements;
+  const T* a;
+  i32* marks;
+
+  ARGAND_INLINE void run(i64 block) const {
+    const i64 i = thread_number(block);
+    if (i < count && !math::isfinite(a[i])) marks[i / elements] = 1;
+  }
+};
+
+// Gives each marked matrix `diagonal` on its diagonal and `rest` elsewhere.
+template <class T> struct ReplaceMarked {
+  i64 count, elements, rows;
+  double diagonal, rest;
+  const i32* marks;
+  T* a;
+
+  ARGAND_INLINE void run(i64 block) const {
+    const i64 i = thread_number(block);
+    if (i >= count || marks[i / elements] == 0) return;
+    const i64 place = i % elements;
+    a[i] = cast<T>(place % rows == place / rows ? diagonal : rest);
+  }
+};
+
+template <class T> struct ClearTriangle {
+  i64 count, rows, columns, above;
+  T* a;
+
+  ARGAND_INLINE void run(i64 block) const {
+    const i64 i = thread_number(block);
+    const i64 row = i % rows, column = i / rows % columns;
+    if (i < count && (above ? row < column : row > column)) a[i] = T{};
+  }
+};
+
+template <class T> struct MarkZeroDiagonal {
+  i64 count, n;
+  const T* a;
+  i32* info;
+
+  ARGAND_INLINE void run(i64 block) const {
+    const i64 i = thread_number(block);
+    if (i < count && size_of(a[i / n * n * n + i % n * (n + 1)]) == 0) info[i / n] = 1;
+  }
+};
+
+template <class T> struct SmallLu {
+  i64 count, n;
+  T* matrices;
+  i64* pivots;
+  i32* info;
+
+  ARGAND_INLINE void run(i64 block) const {
+    const i64 number = thread_number(block);
+    if (number >= count) return;
+    T* a = matrices + number * n * n;
+    ARGAND_ROLLED
+    for (i64 k = 0; k < n; ++k) {
+      i64 pivot = k;
+      for (i64 i = k + 1; i < n; ++i)
+        pivot = size_of(a[k * n + i]) > size_of(a[k * n + pivot]) ? i : pivot;
+      pivots[number * n + k] = pivot + 1;
+      for (i64 j = 0; j < n; ++j) {
+        const T held = a[j * n + k];
+        a[j * n + k] = a[j * n + pivot];
+        a[j * n + pivot] = held;
+      }
+      if (size_of(a[k * n + k]) == 0) info[number] = 1;
+      for (i64 i = k + 1; i < n && size_of(a[k * n + k]) != 0; ++i) {
+        const T factor = a[k * n + i] = quotient(a[k * n + i], a[k * n + k]);
+        for (i64 j = k + 1; j < n; ++j) a[j * n + i] = a[j * n + i] - factor * a[j * n + k];
+      }
+    }
+  }
+};
+
+// A thread a right side. With `pivots`, the matrices are LU factors and the flags are not read.
+template <class T> struct SmallSolve {
+  i64 count, n, columns, upper, unit;
+  const T* matrices;
+  const i64* pivots;
+  T* sides;
+
+  ARGAND_INLINE void run(i64 block) const {
+    const i64 side = thread_number(block);
+    if (side >= count) return;
+    const T* a = matrices + side / columns * n * n;
+    T* b = sides + side * n;
+    for (i64 k = 0; pivots && k < n; ++k) {
+      const i64 other = pivots[side / columns * n + k] - 1;
+      const T held = b[k];
+      b[k] = b[other];
+      b[other] = held;
+    }
+    ARGAND_ROLLED
+    for (i64 step = 0; step < (pivots ? 2 * n : n); ++step) {
+      const bool upward = pivots ? step >= n : upper != 0;
+      const i64 k = upward ? n - 1 - step % n : step;
+      if (pivots ? upward : unit == 0) b[k] = quotient(b[k], a[k * n + k]);
+      for (i64 i = upward ? 0 : k + 1; i < (upward ? k : n); ++i) b[i] = b[i] - a[k * n + i] * b[k];
+    }
+  }
+};
+
+template <class T> struct SmallCholesky {
+  i64 count, n;
+  T* matrices;
+  i32* info;
+
+  ARGAND_INLINE void run(i64 block) const {
+    const i64 number = thread_number(block);
+    if (number >= count) return;
+    T* a = matrices + number * n * n;
+    ARGAND_ROLLED
+    for (i64 k = 0; k < n; ++k) {
+      const auto square = real_part(a[k * n + k]);
+      if (square <= 0) info[number] = 1;
+      const auto diagonal = math::root(square);
+      a[k * n + k] = cast<T>(diagonal);
+      for (i64 i = k + 1; i < n; ++i) {
+        a[k * n + i] = a[k * n + i] * (1 / diagonal);
+        for (i64 j = k + 1; j <= i; ++j)
+          a[j * n + i] = a[j * n + i] - a[k * n + i] * math::conj(a[k * n + j]);
+      }
+    }
+  }
+};
+
+// Element `offset + k` of each record becomes the pivot counted from 0.
+template <class T> struct StorePivots {
+  i64 count, each, record, offset;
+  const i64* pivots;
+  T* out;
+
+  ARGAND_INLINE void run(i64 block) const {
+    const i64 i = thread_number(block);
+    if (i < count) out[i / each * record + offset + i % each] = cast<T>(pivots[i] - 1);
+  }
+};
+
+}  // namespace argand::gpu::kernels
