@@ -113,6 +113,15 @@ def _along_each_axis(operators: str) -> Iterator[Cell]:
         )
 
 
+def _transforms(
+    operators: str, dtypes: tuple[str, ...], *shapes: tuple[int, ...]
+) -> Iterator[Cell]:
+    for shape in shapes:
+        yield from _cells(
+            "general", operators, dtypes, Input(shape), detail="x".join(map(str, shape))
+        )
+
+
 def _eager_and_graph(group: str, program: str, dtype: str, *inputs: Input) -> Iterator[Cell]:
     yield Cell(group, program, dtype, inputs, "eager")
     yield Cell(group, program, dtype, inputs, "graph", as_graph=True)
@@ -152,6 +161,16 @@ CELLS = [
     *_cells("general", "einsum", FLOAT32, Input((16, 64, 4, 32)), Input((16, 64, 4, 32))),
     *_cells("general", "transposed_copy", FLOAT32, MATRIX),
     *_cells("general", "rand randn", WIDE, size=ELEMENTS),
+    *_transforms("fft", COMPLEX, (1024,), (1200,), (256, 1024), (256, 1200), (64, 1009)),
+    *_transforms("fft2", COMPLEX, (256, 256), (16, 256, 256)),
+    *_transforms("rfft", FLOAT32, (256, 1024)),
+    *_eager_and_graph(
+        "programs",
+        "hologram",
+        "complex64",
+        Input((128, 128), -3, 3, "float32"),
+        Input((128, 128), 0, 2, "float32"),
+    ),
     *_eager_and_graph("programs", "chain", "complex64", *[Input((4 * ELEMENTS,))] * 2),
     *_eager_and_graph("programs", "layers", "float32", *[Input((64,))] * 3),
 ]

@@ -39,6 +39,9 @@ class Library:
     def function(self, cell: Cell) -> Function:
         shared: dict[str, Function] = {
             "einsum": lambda x, y: self.namespace.einsum(ATTENTION, x, y),
+            "fft": lambda x: self.namespace.fft.fft(x),
+            "fft2": lambda x: self.namespace.fft.fft2(x),
+            "rfft": lambda x: self.namespace.fft.rfft(x),
             "index_add": lambda x, index, value: self.namespace.index_add(x, index, 0, value),
             "mask_select": lambda x, mask: x[mask],
             "searchsorted": lambda x, y: self.namespace.searchsorted(self.namespace.sort(x), y),

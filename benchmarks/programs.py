@@ -19,6 +19,12 @@ def layers(xp: Any, x: Any, scale: Any, shift: Any) -> Any:
     return xp.sum(x * x)
 
 
+def hologram(xp: Any, phase: Any, target: Any) -> Any:
+    """The loss of examples/hologram.py."""
+    error = xp.abs(xp.fft.fft2(xp.exp(1j * phase), norm="ortho")) - target
+    return xp.sum(error * error)
+
+
 FORWARD: dict[str, Callable[..., Any]] = {"chain": chain}
 # These give a loss. The cell takes its gradient for every input, and returns that of the first.
-STEPS: dict[str, Callable[..., Any]] = {"layers": layers}
+STEPS: dict[str, Callable[..., Any]] = {"layers": layers, "hologram": hologram}

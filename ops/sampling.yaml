@@ -73,6 +73,27 @@
   promotion: widest
   composite: true
 
+- op: _log_gamma_samples
+  args: (Tensor x)
+  doc: The logarithms of gamma numbers, which do not underflow, for shapes that are known to be valid.
+  domain: floating
+  composite: true
+  backward: {x: "_log_gamma_samples_backward(grad, x, out)"}
+
+- op: _log_gamma_samples_backward
+  args: (Tensor grad, Tensor x, Tensor out)
+  doc: The gradient of _log_gamma_samples, which holds each sample's quantile fixed.
+  domain: floating
+  promotion: widest
+  composite: true
+
+- op: _dirichlet
+  args: (Tensor concentration, int[] shape)
+  doc: Dirichlet samples, for a concentration that is known to be valid.
+  domain: floating
+  infer_meta: true
+  kernel: dirichlet_kernel(concentration)
+
 - op: _bounded
   args: (Tensor x, str name, float high)
   doc: A copy of x, whose elements must be finite and in [0, high].

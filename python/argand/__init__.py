@@ -4,9 +4,11 @@ from . import _core, _tensor_methods
 from . import autograd as autograd
 from . import cuda as cuda
 from . import distribution as distribution
+from . import fft as fft
 from . import jit as jit
 from . import linalg as linalg
 from . import nn as nn
+from . import signal as signal
 from ._arrays import *
 from ._core import __version__ as __version__
 from ._core.ops import *

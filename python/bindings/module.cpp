@@ -82,4 +82,5 @@ NB_MODULE(_core, module) {
   bind_nested(module, tensor_class);
   bind_exchange(module);
   bind_graphs(module);
+  bind_distributions(module);
 }

@@ -10,7 +10,7 @@ class Term;
 
 namespace argand::detail {
 
-inline constexpr int max_parameters = 8;
+inline constexpr int max_parameters = 10;
 
 enum class ParameterType : uint8_t {
   // These three are promoted to one dtype, and may have gradients.

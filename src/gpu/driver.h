@@ -55,6 +55,21 @@ struct SolverCall {
   int* info = nullptr;
 };
 
+// Unscaled transforms along the last axes of a dense array. Real data has one such axis, and its
+// spectrum the first length / 2 + 1 terms.
+struct FourierShape {
+  enum Kind : uint8_t { complex_to_complex, real_to_complex, complex_to_real };
+  static constexpr int most_axes = 3;
+
+  Kind kind;
+  bool is_double;
+  int rank;
+  int64_t lengths[most_axes];
+  int64_t batch;
+
+  friend bool operator==(const FourierShape&, const FourierShape&) = default;
+};
+
 struct MemoryInfo {
   size_t free, total;
 };
@@ -98,6 +113,12 @@ class DeviceDriver {
 
   virtual size_t solver_work_bytes(const SolverCall& call) = 0;
   virtual void solve(const SolverCall& call, void* work) = 0;
+
+  virtual size_t fourier_work_bytes(const FourierShape& shape) = 0;
+  // Both arrays are aligned as complex numbers, and may be the same if both are complex. A
+  // complex-to-real transform needs Hermitian input, and overwrites it.
+  virtual void transform(const FourierShape& shape, bool inverse, void* from, void* to,
+                         void* work) = 0;
 };
 
 class Driver {

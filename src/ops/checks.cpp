@@ -5,6 +5,7 @@
 #include "argand/autograd.h"
 #include "argand/ops.h"
 #include "core/fail.h"
+#include "core/observer.h"
 
 namespace argand::ops {
 
@@ -15,6 +16,7 @@ void check_positive(const Tensor& x, std::string_view name) {
   const Tensor greatest = max(x);
   // One bool, which a graph can guard; the values are read only for the message.
   if (logical_and(greater(least, 0), isfinite(greatest)).item().to<bool>()) return;
+  const detail::Observing untraced(nullptr);
   for (const Tensor& extreme : {least, greatest}) {
     const double value = extreme.item().real();
     if (!(value > 0) || std::isinf(value)) {

@@ -189,4 +189,30 @@ Tensor standard_gamma_backward_composite(const Tensor& grad, const Tensor& x, co
   return evaluate(program, where(vanished, 0, program.input(grad) * slope), x.dtype());
 }
 
+// A gamma number of shape a is one of shape a + 1 times u^(1 / a).
+Tensor log_gamma_samples_composite(const Tensor& x) {
+  Program program;
+  const Term larger = program.input(_gamma_samples(add(x, 1)));
+  const Term unit = program.input(rand(x.shape(), x.dtype(), x.device()));
+  return evaluate(program, log(larger) + log1p(-unit) / program.input(x), x.dtype());
+}
+
+Tensor log_gamma_samples_backward_composite(const Tensor& grad, const Tensor& x,
+                                            const Tensor& out) {
+  Program program;
+  const Term shape = program.input(x);
+  const Term incoming = program.input(grad);
+  const Term logarithm = program.input(out);
+  // Below exp(-40) the distribution function is g^a / gamma(a + 1) to within rounding.
+  const Term tiny = less(logarithm, -40);
+  const Term point = exp(where(tiny, -40, logarithm));
+  const Term slope =
+      -_gammainc_shape_derivative(shape, point, 1) / (_gamma_density(shape, point, 0) * point);
+  const Term result = incoming * where(tiny, (digamma(shape + 1) - logarithm) / shape, slope);
+  // Where nothing depends on a sample, a slope that overflowed must not make NaN.
+  return evaluate(program,
+                  where(logical_and(equal(incoming, 0), logical_not(isfinite(result))), 0, result),
+                  x.dtype());
+}
+
 }  // namespace argand::ops

@@ -85,6 +85,36 @@ TEST(Api, ViewsShareMemory) {
   EXPECT_EQ(get_item(x, {1, 0}).item().to<int>(), 8);
 }
 
+TEST(Api, FourierTransformsMoveAnImpulseToAWave) {
+  // Short rows, a matrix with overlapping vectors, and a convolution, on every instruction set.
+  for (const int64_t n : {24, 34 * 17, 1200, 131}) {
+    const Tensor turns = arange(n, std::nullopt, 1, DType::float64) * (-2 * M_PI / double(n));
+    for (const DType dtype : {DType::float32, DType::float64}) {
+      const double allowed = dtype == DType::float32 ? 2e-6 : 1e-13;
+      // Row r holds an impulse at r.
+      const Tensor impulses = eye(19, n, 0, dtype);
+      const Tensor waves = polar(1, reshape(arange(19), {19, 1}) * turns);
+      const auto distance = [](const Tensor& a, const Tensor& b) {
+        return max(abs(a - b)).item().real();
+      };
+      EXPECT_LT(distance(fft::fft(impulses), waves), allowed) << n;
+      EXPECT_LT(distance(fft::fft(matrix_transpose(impulses), n, 0), matrix_transpose(waves)),
+                allowed)
+          << n;
+      const Tensor half = fft::rfft(impulses);
+      EXPECT_LT(distance(half, get_item(waves, {Ellipsis{}, Slice{0, n / 2 + 1}})), allowed) << n;
+      EXPECT_LT(distance(fft::irfft(half, n), impulses), allowed) << n;
+    }
+  }
+}
+
+TEST(Api, DistributionsOfOneFamilyHaveADivergence) {
+  const distribution::Normal p(0, 1), q(2, 1);
+  EXPECT_EQ(kl_divergence(p, q).item().real(), 2);
+  EXPECT_EQ(message_of<TypeError>([&] { kl_divergence(p, distribution::Gamma(1, 1)); }),
+            "kl_divergence: there is no closed form for Normal and Gamma");
+}
+
 TEST(Api, DirichletSamplesLieOnTheSimplex) {
   seed(1);
   const Tensor samples = distribution::Dirichlet(asarray<float>({1, 3})).sample({20000});

@@ -1,6 +1,6 @@
-// A stand-in for NVIDIA's driver, NVRTC and cuBLAS, which runs kernels on the host. It is strict
-// where a real device might be lucky: work runs only when something waits for it, device memory
-// faults on the host, and every access that a kernel makes is checked.
+// A stand-in for NVIDIA's driver, NVRTC, cuBLAS and cuFFT, which runs kernels on the host. It is
+// strict where a real device might be lucky: work runs only when something waits for it, device
+// memory faults on the host, and every access that a kernel makes is checked.
 //
 // MOCK_CUDA_DEVICES, _MEMORY (bytes), _CAPABILITY, _GRID (blocks) and _VERSION describe the
 // machine. MOCK_CUDA_SOURCES names a folder that gets the source of each loaded kernel, and

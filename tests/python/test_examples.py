@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import argand as ag
-from examples import ising_ground_state, mmse_receiver, quickstart
+from examples import hologram, ising_ground_state, mmse_receiver, quickstart
 
 
 @pytest.mark.parametrize(
@@ -20,7 +20,32 @@ def test_the_quickstart_reports_every_operator(capsys):
     assert capsys.readouterr().out.count("ns a result") == 10
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/guide.md", "docs/graphs.md", "docs/linalg.md"])
+@pytest.mark.host
+@pytest.mark.parametrize(("dtype", "least"), [("complex64", 0.99), ("complex32", 0.98)])
+def test_the_hologram_shows_the_picture(dtype, least):
+    phase, correlation = hologram.design(dtype, steps=200)
+    far = np.abs(np.fft.fft2(np.exp(1j * phase.numpy().astype(float))))
+    expected = np.corrcoef(far.ravel(), hologram.picture(128).numpy().ravel())[0, 1]
+    assert expected > least
+    assert correlation == pytest.approx(expected, abs=1e-4)
+
+
+def test_the_hologram_is_plotted(tmp_path):
+    hologram.main(["--steps", "2", "--plot", str(tmp_path / "plot.png")])
+    assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        "README.md",
+        "docs/guide.md",
+        "docs/graphs.md",
+        "docs/linalg.md",
+        "docs/fft.md",
+        "docs/distributions.md",
+    ],
+)
 def test_the_code_in_the_docs_runs(page):
     text = (Path(__file__).parents[2] / page).read_text(encoding="utf-8")
     blocks = re.findall(r"```python\n(.*?)```", text, re.DOTALL)

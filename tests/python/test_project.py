@@ -52,7 +52,9 @@ def test_only_the_simd_layer_knows_an_instruction_set():
 def test_only_the_vendors_folder_calls_cuda():
     for path in ROOT.glob("src/**/*.*"):
         if path.parent.name != "cuda":
-            calls = r"\b(cu|nvrtc|cublas)[A-Z]\w+|gpu/cuda/|warpSize|__shfl|__ballot|__syncwarp"
+            calls = (
+                r"\b(cu|nvrtc|cublas|cufft)[A-Z]\w+|gpu/cuda/|warpSize|__shfl|__ballot|__syncwarp"
+            )
             assert not re.search(calls, path.read_text()), path
 
 

@@ -1,5 +1,5 @@
-// The few CUDA, NVRTC and cuBLAS functions and constants that Argand uses, so that building needs
-// no toolkit. A test compares them with NVIDIA's headers.
+// The few CUDA, NVRTC, cuBLAS and cuFFT functions and constants that Argand uses, so that building
+// needs no toolkit. A test compares them with NVIDIA's headers.
 #pragma once
 
 #include <cstddef>
@@ -102,6 +102,16 @@ using Handle = void*;
   ARGAND_SOLVER_PAIR(X, cusolverDnXgeev, int, int, int64_t, int, void*, int64_t, int, void*, int, \
                      void*, int64_t, int, void*, int64_t)
 
+#define ARGAND_CUFFT_FUNCTIONS(X)                                                            \
+  X(cufftCreate, int*)                                                                       \
+  X(cufftDestroy, int)                                                                       \
+  X(cufftSetAutoAllocation, int, int)                                                        \
+  X(cufftMakePlanMany64, int, int, long long*, long long*, long long, long long, long long*, \
+    long long, long long, int, long long, size_t*)                                           \
+  X(cufftSetStream, int, Handle)                                                             \
+  X(cufftSetWorkArea, int, void*)                                                            \
+  X(cufftXtExec, int, void*, void*, int)
+
 // X(our name, NVIDIA's name, value)
 #define ARGAND_CUDA_CONSTANTS(X)                                       \
   X(error_out_of_memory, CUDA_ERROR_OUT_OF_MEMORY, 2)                  \
@@ -117,6 +127,15 @@ using Handle = void*;
   X(type_float64, CUDA_R_64F, 1)                                       \
   X(type_complex64, CUDA_C_32F, 4)                                     \
   X(type_complex128, CUDA_C_64F, 5)                                    \
+  X(fft_allocation_failed, CUFFT_ALLOC_FAILED, 2)                      \
+  X(fft_forward, CUFFT_FORWARD, -1)                                    \
+  X(fft_inverse, CUFFT_INVERSE, 1)                                     \
+  X(fft_c2c, CUFFT_C2C, 0x29)                                          \
+  X(fft_r2c, CUFFT_R2C, 0x2a)                                          \
+  X(fft_c2r, CUFFT_C2R, 0x2c)                                          \
+  X(fft_z2z, CUFFT_Z2Z, 0x69)                                          \
+  X(fft_d2z, CUFFT_D2Z, 0x6a)                                          \
+  X(fft_z2d, CUFFT_Z2D, 0x6c)                                          \
   X(blas_allocation_failed, CUBLAS_STATUS_ALLOC_FAILED, 3)             \
   X(blas_plain, CUBLAS_OP_N, 0)                                        \
   X(blas_transposed, CUBLAS_OP_T, 1)                                   \

@@ -7,6 +7,7 @@
 
 #include "argand/error.h"
 #include "gpu/cuda/cublas.h"
+#include "gpu/cuda/cufft.h"
 #include "gpu/cuda/cusolver.h"
 #include "gpu/cuda/library.h"
 #include "gpu/cuda/nvrtc.h"
@@ -167,6 +168,19 @@ class CudaDevice final : public DeviceDriver {
     call.kind == SolverCall::triangular ? blas().substitute(call) : solver().solve(call, work);
   }
 
+  size_t fourier_work_bytes(const FourierShape& shape) override {
+    const auto current = enter();
+    const std::lock_guard lock(libraries_mutex_);
+    return fourier().work_bytes(shape);
+  }
+
+  void transform(const FourierShape& shape, bool inverse, void* from, void* to,
+                 void* work) override {
+    const auto current = enter();
+    const std::lock_guard lock(libraries_mutex_);
+    fourier().transform(shape, inverse, from, to, work);
+  }
+
  private:
   CurrentContext enter() const { return {api_, context_}; }
 
@@ -176,6 +190,12 @@ class CudaDevice final : public DeviceDriver {
     if (!solver_)
       solver_.emplace(releases_, stream_, [this] { ARGAND_CALL(cuStreamSynchronize, stream_); });
     return *solver_;
+  }
+
+  Fourier& fourier() {
+    if (!fourier_)
+      fourier_.emplace(releases_, stream_, [this] { ARGAND_CALL(cuStreamSynchronize, stream_); });
+    return *fourier_;
   }
 
   int find(int index) const {
@@ -211,6 +231,7 @@ class CudaDevice final : public DeviceDriver {
   std::mutex libraries_mutex_;
   std::optional<Blas> blas_;
   std::optional<Solver> solver_;
+  std::optional<Fourier> fourier_;
 };
 
 class CudaDriver final : public Driver {

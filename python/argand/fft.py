@@ -1,0 +1,3 @@
+"""Discrete Fourier transforms."""
+
+from ._core.fft import *  # noqa: F403
