@@ -92,7 +92,7 @@ std::shared_ptr<void> allocate(Device device, size_t bytes) {
   void* block = gpu.allocator.allocate(bytes);
   if (!block) {
     const MemoryInfo info = gpu.driver->memory_info();
-    fail<MemoryError>(device, " has no room for ", bytes, " bytes: ", info.free, " of its ",
+    fail<MemoryError>("cannot allocate ", bytes, " bytes on ", device, ": ", info.free, " of its ",
                       info.total, " are free, and tensors hold ", gpu.allocator.usage().allocated);
   }
   return {block, [device, bytes](void* freed) {

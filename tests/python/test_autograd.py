@@ -166,6 +166,7 @@ def test_changing_a_saved_tensor_names_the_operator():
         root.backward()
 
 
+@pytest.mark.host
 def test_writes_that_the_tape_cannot_follow_raise():
     y = leaf([1.0, 2.0]) * 2
     with ag.no_grad():

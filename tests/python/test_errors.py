@@ -110,7 +110,7 @@ CASES = [
     (MemoryError, "zeros: cannot allocate", lambda: ag.zeros([2**58])),
     (TypeError, "zeros: there is no dtype named 'float8'", lambda: ag.zeros(1, dtype="float8")),
     (ValueError, "zeros: 'tpu' is not a device", lambda: ag.zeros(1, device="tpu")),
-    (RuntimeError, "zeros: cuda:1 is not available", lambda: ag.zeros(1, device="gpu:1")),
+    (RuntimeError, "zeros: cuda:255 is not available", lambda: ag.zeros(1, device="gpu:255")),
     (TypeError, "rand: int8 cannot hold", lambda: ag.rand([1], "int8")),
     (ValueError, "item: expected one element, but the shape is [2]", lambda: ones(2).item()),
     (ValueError, "bool: expected one element", lambda: bool(ones(2))),

@@ -15,6 +15,7 @@ def test_the_weights_are_recovered(dtype, limit):
     assert quickstart.fit(dtype) < limit
 
 
+@pytest.mark.host
 def test_the_quickstart_reports_every_operator(capsys):
     quickstart.main()
     assert capsys.readouterr().out.count("ns a result") == 10
@@ -42,6 +43,7 @@ def test_the_hologram_is_plotted(tmp_path):
         "docs/guide.md",
         "docs/graphs.md",
         "docs/linalg.md",
+        "docs/gpu.md",
         "docs/fft.md",
         "docs/distributions.md",
     ],

@@ -83,7 +83,9 @@ def test_reductions(generator, shape, axis):
 
 def test_long_sums_stay_accurate():
     x = ag.broadcast_to(ag.asarray(0.1, dtype=ag.float64), (300_000,))
-    assert_close(ag.sum(x), math.fsum([0.1] * 300_000), ulps=8)
+    assert_close(ag.sum(x), math.fsum([0.1] * 300_000), ulps=1)
+    assert ag.sum(ag.asarray([1e100, 1, -1e100, 1], dtype=ag.float64)).item() == 2
+    assert ag.sum(ag.asarray([1, np.inf, 1], dtype=ag.float64)).item() == np.inf
 
 
 @pytest.mark.parametrize(

@@ -159,6 +159,37 @@ def test_a_backward_formula_is_one_launch_and_nothing_visits_the_host():
 
 
 @needs_mock
+def test_a_fused_graph_is_one_launch():
+    function = ag.jit.to_static(lambda x, y: ag.sqrt(x * y + 9) - y)
+    x, y = ag.full((3, 5), 8.0), ag.full(5, 2.0)
+    function(y + x, y)
+    function(x, y)
+    before = devices.mock_count("launches")
+    result = function(x, y)
+    assert devices.mock_count("launches") - before == 1
+    assert result.tolist() == [[3] * 5] * 3
+
+
+def test_a_graph_crosses_devices_and_follows_the_default_one(cpu_by_default):
+    there_and_back = ag.jit.to_static(lambda x: (x.to("cuda") * 2).to("cpu") + 1)
+    counted = ag.jit.to_static(lambda: ag.arange(3))
+    for value in (1.0, 4.0):
+        x = with_gradient(ag.full(3, value))
+        (result := there_and_back(x)).sum().backward()
+        assert (result.tolist(), x.grad.tolist()) == ([2 * value + 1] * 3, [2] * 3)
+    assert counted().device == "cpu"
+    ag.set_device("cuda")
+    assert (counted().device, counted().tolist()) == ("cuda:0", [0, 1, 2])
+
+
+def test_operators_make_their_helpers_on_their_inputs_device(cpu_by_default):
+    x = with_gradient(ag.asarray([3.0, 1.0, 2.0], device="cuda"))
+    index = ag.argmax(x).reshape((1,))
+    (ag.put_along_axis(x, index, 5, 0).sum() + ag.take(x, index).sum()).backward()
+    assert (x.grad.device, x.grad.tolist()) == ("cuda:0", [1, 1, 1])
+
+
+@needs_mock
 def test_large_products_take_one_cublas_call_and_tiny_ones_none():
     for size, calls in [(4, 0), (40, 1)]:
         x = ag.ones((3, size, size), dtype=ag.complex64)
@@ -274,8 +305,8 @@ def test_memory_is_reused_and_the_cache_gives_way():
     assert run(script, MOCK_CUDA_MEMORY=64 << 20).splitlines() == [
         "1 0 40",
         "32 32",
-        f"empty: cuda:0 has no room for {48 << 20} bytes: {32 << 20} of its {64 << 20} are free, "
-        f"and tensors hold {32 << 20}",
+        f"empty: cannot allocate {48 << 20} bytes on cuda:0: {32 << 20} of its {64 << 20} are "
+        f"free, and tensors hold {32 << 20}",
         "0 64",
     ]
 
@@ -388,7 +419,7 @@ def test_a_planted_indexing_error_fails_a_generic_test(fault, symptom):
     [
         ("values[thread] = value;\n    __syncthreads();=>values[thread] = value;", "wrong sum"),
         (
-            "    Total total = {};=>if (self.lane >= count) return; Total total = {};",
+            "if (count > 0) results=>if (self.lane >= count) return; results",
             "same barrier",
         ),
     ],

@@ -55,6 +55,7 @@ def test_a_round_trip_with_a_free_size(path):
     assert os.listdir(path.parent) == ["model.graph"]
 
 
+@pytest.mark.host
 def test_a_stored_file_of_version_1_opens():
     check_model(load(Path(__file__).parent / "stored" / "version1.graph"))
 
@@ -106,6 +107,7 @@ def test_a_free_size_is_never_frozen(tmp_path, function):
         save(function, tmp_path / "f", [InputSpec([-1])])
 
 
+@pytest.mark.host
 def test_wrong_arguments_are_refused(path):
     loaded, index = load(path), ag.asarray([0])
     with pytest.raises(TypeError, match="takes 2 tensors, not 1"):

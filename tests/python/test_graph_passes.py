@@ -30,6 +30,7 @@ def calls(text):
     return re.findall(r"^  (?:%.* = )?([\w.]+)\(", text, re.MULTILINE)
 
 
+@pytest.mark.host
 def test_the_printout():
     static = ag.jit.to_static(lambda x: ag.sum(ag.exp(x[1:]) * 2, axis=0))
     static(ag.ones([3], dtype=ag.float64))

@@ -155,6 +155,7 @@ def test_a_refused_write_changes_nothing():
     assert not x.numpy().any()
 
 
+@pytest.mark.host
 def test_a_write_touches_only_its_elements():
     # Untouched pages cost nothing, but a copy of this tensor would take seconds each time.
     memory = np.zeros((1 << 14, 1 << 14), np.uint8)

@@ -19,7 +19,7 @@ def program():
 
 
 def run(*fetches, **feed):
-    return static.Executor(paddle.CPUPlace()).run(feed=feed, fetch_list=fetches)
+    return static.Executor().run(feed=feed, fetch_list=fetches)
 
 
 @pytest.mark.parametrize(

@@ -157,6 +157,7 @@ def test_the_largest_concentration_does_not_overflow(dtype: str) -> None:
 
 
 @pytest.mark.parametrize("dtype", ["bfloat16", "float32", "float64"])
+@pytest.mark.host
 def test_a_seed_gives_the_same_numbers_on_any_number_of_threads(dtype: str) -> None:
     def draw(threads: int) -> list[NDArray[np.float64]]:
         ag.set_num_threads(threads)

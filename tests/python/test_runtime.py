@@ -12,6 +12,8 @@ from support import INEXACT, dtype_id
 import argand as ag
 from argand._core import runnable_instruction_sets
 
+pytestmark = pytest.mark.host
+
 
 def run_python(*arguments, **environment):
     return subprocess.run(

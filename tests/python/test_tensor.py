@@ -76,6 +76,7 @@ def test_any_numpy_layout(dtype):
         assert np.array_equal((ag.asarray(array) + 1).numpy(), array + 1)
 
 
+@pytest.mark.host
 def test_memory_is_shared_where_it_can_be(x):
     if x.dtype is ag.complex32:
         assert x.numpy().dtype == np.complex64
@@ -91,6 +92,7 @@ def test_exported_memory_outlives_the_tensor():
     assert (array == 3).all()
 
 
+@pytest.mark.host
 def test_read_only_memory_stays_so():
     array = np.zeros(3)
     array.flags.writeable = False
@@ -130,6 +132,7 @@ def test_a_lazily_negated_array_is_refused():
         ag.asarray(negated)
 
 
+@pytest.mark.host
 def test_dlpack_with_numpy():
     array = np.arange(6.0).reshape(2, 3).T
     assert np.shares_memory(np.from_dlpack(ag.from_dlpack(Producer(array))), array)
@@ -163,6 +166,7 @@ def test_a_pickle_of_format_1_opens():
         pickle.loads(stored.replace(b"(I1", b"(I2"))
 
 
+@pytest.mark.host
 def test_properties():
     x = ag.zeros([2, 3])
     assert x.shape == (2, 3) and x.shape == [2, 3] and x.shape != [3, 2]
@@ -180,6 +184,7 @@ def test_python_numbers():
     assert f"{ag.asarray(0.5):.2f}" == "0.50"
 
 
+@pytest.mark.host
 def test_repr():
     assert (
         repr(ag.to_tensor([1.5, 2], "bfloat16", stop_gradient=False))

@@ -37,6 +37,7 @@ def test_basic_indexing(array, data):
     assert np.array_equal(x.numpy(), array)
 
 
+@pytest.mark.host
 @seeded
 @given(views(), st.data())
 def test_reshape_copies_only_when_numpy_does(array, data):
@@ -49,6 +50,7 @@ def test_reshape_copies_only_when_numpy_does(array, data):
     assert np.shares_memory(got, array) == np.shares_memory(expected, array)
 
 
+@pytest.mark.host
 def test_flatten_copies_nothing_where_strides_allow():
     array = numbered((4, 6, 8))
     for view, axes in ((array, (0, -1)), (array[::2], (1, 2)), (array[:, :, ::2], (0, 2))):
