@@ -25,6 +25,10 @@ class Input:
     low: float = -2
     high: float = 2
     dtype: str | None = None
+    # In a step, whether it gets a gradient. Those that do come first.
+    trained: bool = True
+    # Makes matrices well conditioned, with a large element at a random place in each row.
+    dominant: bool = False
 
 
 @dataclass(frozen=True)
@@ -63,6 +67,9 @@ def numpy_dtype(name: str) -> np.dtype[Any]:
 def _values(spec: Input, dtype: str, seed: int) -> NDArray[Any]:
     random = np.random.default_rng(seed)
     values = random.uniform(spec.low, spec.high, spec.shape)
+    if spec.dominant:
+        places = np.argsort(random.random(spec.shape[:-1]))
+        values += 4 * spec.shape[-1] * np.eye(spec.shape[-1])[places]
     if dtype == "bool":
         return values > 0
     if dtype == "int64":
@@ -122,6 +129,16 @@ def _transforms(
         )
 
 
+def _systems(*sides: int) -> Iterator[Cell]:
+    for side in sides:
+        matrices, detail = Input((4096, side, side), dominant=True), f"{side}x{side}"
+        dtypes = (*WIDE, *COMPLEX)
+        yield from _cells(
+            "general", "solve", dtypes, matrices, Input((4096, side, 1)), detail=detail
+        )
+        yield from _cells("general", "inv", dtypes, matrices, detail=detail)
+
+
 def _eager_and_graph(group: str, program: str, dtype: str, *inputs: Input) -> Iterator[Cell]:
     yield Cell(group, program, dtype, inputs, "eager")
     yield Cell(group, program, dtype, inputs, "graph", as_graph=True)
@@ -169,7 +186,24 @@ CELLS = [
         "hologram",
         "complex64",
         Input((128, 128), -3, 3, "float32"),
-        Input((128, 128), 0, 2, "float32"),
+        Input((128, 128), 0, 2, "float32", trained=False),
+    ),
+    *_systems(4, 8),
+    *_eager_and_graph(
+        "programs",
+        "receiver",
+        "complex64",
+        Input((1,), -1, 0, "float32"),
+        Input((4096, 8, 8), -0.4, 0.4, trained=False),
+        *(Input((4096, 8, 1), -size, size, trained=False) for size in (1.2, 0.4)),
+    ),
+    *_eager_and_graph(
+        "programs",
+        "circuit",
+        "complex64",
+        Input((5, 11), -0.3, 0, "float32"),
+        Input((11, 64), -1, 1, "float32", trained=False),
+        *[Input((64, 64), -0.15, 0.15, trained=False)] * 2,
     ),
     *_eager_and_graph("programs", "chain", "complex64", *[Input((4 * ELEMENTS,))] * 2),
     *_eager_and_graph("programs", "layers", "float32", *[Input((64,))] * 3),

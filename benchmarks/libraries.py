@@ -43,6 +43,8 @@ class Library:
             "fft2": lambda x: self.namespace.fft.fft2(x),
             "rfft": lambda x: self.namespace.fft.rfft(x),
             "index_add": lambda x, index, value: self.namespace.index_add(x, index, 0, value),
+            "inv": lambda x: self.namespace.linalg.inv(x),
+            "solve": lambda x, y: self.namespace.linalg.solve(x, y),
             "mask_select": lambda x, mask: x[mask],
             "searchsorted": lambda x, y: self.namespace.searchsorted(self.namespace.sort(x), y),
             "topk": lambda x, k: self.namespace.topk(x, k)[0],
@@ -60,9 +62,10 @@ class Library:
         function, tensors = self.function(cell), self.tensors(cell)
         if cell.operator not in STEPS:
             return partial(function, *tensors)
-        for tensor in tensors:
+        trained = tensors[: sum(spec.trained for spec in cell.inputs)]
+        for tensor in trained:
             self.require_gradient(tensor)
-        return lambda: self.gradients(function(*tensors), tensors)[0]
+        return lambda: self.gradients(function(*tensors), trained)[0]
 
     def require_gradient(self, tensor: Any) -> None:
         tensor.stop_gradient = False
@@ -175,7 +178,7 @@ class Jax(Library):
         # The key is an argument, so that compiling cannot turn the samples into a constant.
         arguments = ([self.module.random.key(0)] if cell.is_random else []) + self.tensors(cell)
         if cell.operator in STEPS:
-            gradients = self.module.grad(function, range(len(arguments)))
+            gradients = self.module.grad(function, range(sum(spec.trained for spec in cell.inputs)))
             # JAX's gradient is the conjugate of the others'.
             step = self.module.jit(lambda *inputs: [g.conj() for g in gradients(*inputs)])
             return lambda: step(*arguments)[0].block_until_ready()

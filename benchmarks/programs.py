@@ -25,6 +25,27 @@ def hologram(xp: Any, phase: Any, target: Any) -> Any:
     return xp.sum(error * error)
 
 
+def receiver(xp: Any, log_regulariser: Any, channel: Any, sent: Any, noise: Any) -> Any:
+    """The loss of examples/mmse_receiver.py, with the random numbers given."""
+    adjoint = xp.conj(channel).mT
+    ridge = xp.exp(log_regulariser) * xp.eye(8, dtype=log_regulariser.dtype)
+    error = xp.linalg.solve(adjoint @ channel + ridge, adjoint @ (channel @ sent + noise)) - sent
+    return xp.sum(xp.real(error * xp.conj(error)))
+
+
+def circuit(xp: Any, angles: Any, signs: Any, hadamard: Any, hamiltonian: Any) -> Any:
+    """The energy of examples/ising_ground_state.py, with random matrices for its fixed ones."""
+    bond_phases = xp.exp(-1j * (angles[:, 6:] @ signs[6:]))
+    spin_phases = xp.exp(-1j * (angles[:, :6] @ signs[:6]))
+    state = hadamard[0]
+    for layer in range(len(angles)):
+        state = hadamard @ (spin_phases[layer] * (hadamard @ (bond_phases[layer] * state)))
+    bra = xp.conj(state)
+    return xp.real(xp.sum(bra * (hamiltonian @ state))) / xp.real(xp.sum(bra * state))
+
+
 FORWARD: dict[str, Callable[..., Any]] = {"chain": chain}
-# These give a loss. The cell takes its gradient for every input, and returns that of the first.
-STEPS: dict[str, Callable[..., Any]] = {"layers": layers, "hologram": hologram}
+# These give a loss. The cell takes its gradient for the trained inputs, and returns the first.
+STEPS: dict[str, Callable[..., Any]] = {
+    step.__name__: step for step in (layers, hologram, receiver, circuit)
+}

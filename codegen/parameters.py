@@ -36,6 +36,7 @@ TYPES = {
     "int[]": Type("integer_list", "Shape", "int | Sequence[int]"),
     "Sections": Type("sections", "CountOrList", "int | Sequence[int]"),
     "AxisPairs": Type("axis_pairs", "CountOrList", "int | Sequence[int | Sequence[int]]"),
+    "Padding": Type("padding", "Padding", "int | Sequence[int] | str"),
     "Order": Type("order", "NormOrder", "float | str"),
     "DType": Type("dtype", "DType", "DTypeLike", True),
     "Device": Type("device", "Device", "Device | str", True),
@@ -83,7 +84,7 @@ class Parameter:
     @property
     def cpp_default(self) -> str:
         value = ast.literal_eval(self.default or "None")
-        if self.type.tag == "integer_list" and value is not None:
+        if self.type.tag in ("integer_list", "padding") and value is not None:
             return "Shape" + cpp_literal([value] if isinstance(value, int) else value)
         return cpp_literal(value)
 

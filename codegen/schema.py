@@ -14,11 +14,13 @@ from .parameters import EntryError, Parameter, Signature, parse_signature
 KINDS = ("pointwise", "infer_meta", "view", "composite")
 KEYS = {
     *KINDS,
+    *("amp", "writes"),
     *("op", "args", "doc", "namespace", "returns", "fields", "domain", "promotion", "kernel"),
     *("result", "accuracy", "identity_on_real", "derivative", "backward", "in_place"),
     *("interleaved", "devices"),
 }
 CHOICES = {
+    "amp": ("none", "narrow", "wide"),
     "domain": tuple(DOMAINS),
     "promotion": ("common", "none", "each", "wide", "widest"),
     "result": ("same", "real", "complex", "boolean"),

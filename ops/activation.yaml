@@ -11,6 +11,7 @@
   args: (Tensor x, float? eps=None)
   doc: log(x / (1 - x)). With eps, a real x is first clipped to [eps, 1 - eps].
   domain: inexact
+  amp: wide
   composite: true
   accuracy: special
 
@@ -86,6 +87,7 @@
   doc: log(1 + exp(beta * x)) / beta, and x where beta * x is above the threshold.
   namespace: nn.functional
   domain: floating
+  amp: wide
   pointwise: math::softplus
   accuracy: special
   derivative: {x: "where(beta * x > threshold, t, t * sigmoid(beta * x))"}

@@ -4,12 +4,14 @@
     Einstein's summation, with NumPy's notation. The operands are contracted in pairs, smallest result
     first, as matrix products. A mere rearrangement of one operand is a view.
   domain: numeric
+  amp: narrow
   composite: true
 
 - op: tensordot
   args: (Tensor x1, Tensor x2, /, *, AxisPairs axes=2)
   doc: The sum of products over pairs of axes, or over the last few of x1 and the first few of x2.
   domain: numeric
+  amp: narrow
   composite: true
 
 - op: vecdot
@@ -23,6 +25,7 @@
   doc: beta * input + alpha * (x @ y) for matrices x and y. With a beta of 0, NaN in the input is ignored.
   domain: numeric
   promotion: wide
+  amp: narrow
   composite: true
 
 - op: kron

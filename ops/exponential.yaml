@@ -2,6 +2,7 @@
   args: (Tensor x, /)
   doc: The exponential.
   domain: inexact
+  amp: wide
   pointwise: math::exp
   accuracy: elementary
   in_place: true
@@ -11,6 +12,7 @@
   args: (Tensor x, /)
   doc: exp(x) - 1, accurate near 0.
   domain: inexact
+  amp: wide
   pointwise: math::expm1
   accuracy: elementary
   derivative: {x: t * exp(x)}
@@ -19,6 +21,7 @@
   args: (Tensor x, /)
   doc: The natural logarithm, with the cut on the negative real axis.
   domain: inexact
+  amp: wide
   pointwise: math::log
   accuracy: elementary
   in_place: true
@@ -28,6 +31,7 @@
   args: (Tensor x, /)
   doc: log(1 + x), accurate near 0.
   domain: inexact
+  amp: wide
   pointwise: math::log1p
   accuracy: elementary
   derivative: {x: t / (1 + x)}
@@ -36,6 +40,7 @@
   args: (Tensor x, /)
   doc: The logarithm to base 2.
   domain: inexact
+  amp: wide
   pointwise: math::log2
   accuracy: elementary
   derivative: {x: t * (1 / log(2)) / x}
@@ -44,6 +49,7 @@
   args: (Tensor x, /)
   doc: The logarithm to base 10.
   domain: inexact
+  amp: wide
   pointwise: math::log10
   accuracy: elementary
   derivative: {x: t * (1 / log(10)) / x}
@@ -52,6 +58,7 @@
   args: (Operand x1, Operand x2, /)
   doc: log(exp(x1) + exp(x2)), without overflow.
   domain: floating
+  amp: wide
   pointwise: math::logaddexp
   accuracy: elementary
   derivative:
@@ -62,6 +69,7 @@
   args: (Operand x, Operand y)
   doc: x * log(y), and 0 where x is 0 unless y is NaN.
   domain: inexact
+  amp: wide
   pointwise: math::xlogy
   accuracy: special
   derivative:

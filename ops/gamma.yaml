@@ -2,6 +2,7 @@
   args: (Tensor x)
   doc: The logarithmic derivative of the gamma function. It is ∓inf at ±0, and NaN at negative integers.
   domain: inexact
+  amp: wide
   pointwise: math::digamma
   accuracy: special
   in_place: true
@@ -11,6 +12,7 @@
   args: (Tensor x, int n)
   doc: The n-th derivative of digamma.
   domain: inexact
+  amp: wide
   composite: true
   accuracy: special
 

@@ -2,6 +2,7 @@
   args: (Tensor x, /)
   doc: The hyperbolic sine.
   domain: inexact
+  amp: wide
   pointwise: math::sinh
   accuracy: elementary
   derivative: {x: t * cosh(x)}
@@ -10,6 +11,7 @@
   args: (Tensor x, /)
   doc: The hyperbolic cosine.
   domain: inexact
+  amp: wide
   pointwise: math::cosh
   accuracy: elementary
   derivative: {x: t * sinh(x)}

@@ -224,6 +224,7 @@
   doc: The p-norm along the axes. An ord of 0 counts the elements that are not 0.
   domain: inexact
   promotion: none
+  amp: wide
   composite: true
 
 - op: _power_norm
@@ -244,6 +245,7 @@
   doc: A norm of each matrix. ord is "fro", "nuc", or 1, 2 or inf with either sign.
   domain: inexact
   promotion: none
+  amp: wide
   composite: true
 
 - op: norm
@@ -252,6 +254,7 @@
   doc: matrix_norm for two axes, and otherwise vector_norm. Without p it is the Euclidean norm.
   domain: inexact
   promotion: none
+  amp: wide
   composite: true
 
 - op: cross

@@ -2,6 +2,7 @@
   args: (Tensor x, /)
   doc: x * x.
   domain: numeric
+  amp: wide
   pointwise: math::square
   accuracy: rounded
   derivative: {x: 2 * (t * x)}
@@ -10,6 +11,7 @@
   args: (Tensor x, /)
   doc: 1 / x.
   domain: inexact
+  amp: wide
   pointwise: math::reciprocal
   accuracy: rounded
   in_place: true
@@ -19,6 +21,7 @@
   args: (Tensor x)
   doc: 1 / sqrt(x).
   domain: inexact
+  amp: wide
   pointwise: math::rsqrt
   accuracy: special
   in_place: true
@@ -38,6 +41,7 @@
     x1 to the power x2; the principal value if complex. An integer to a negative power is the
     truncated quotient, so 0 unless x1 is 1 or -1.
   domain: numeric
+  amp: wide
   pointwise: math::pow
   accuracy: elementary
   in_place: true

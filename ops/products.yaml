@@ -2,6 +2,7 @@
   args: (Tensor x, Tensor y)
   doc: The matrix products of two 3-D stacks with equal batch sizes. An inner size of 0 gives zeros.
   domain: numeric
+  amp: narrow
   infer_meta: bmm_meta
   backward:
     x: _matmul(grad, matrix_transpose(y), false, true)
@@ -11,6 +12,7 @@
   args: (Tensor x1, Tensor x2, /)
   doc: The matrix product, with broadcast batch axes. A 1-D operand is a row on the left and a column on the right.
   domain: numeric
+  amp: narrow
   composite: true
 
 - op: _matmul

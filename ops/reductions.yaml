@@ -1,12 +1,14 @@
 - op: sum
   args: (Tensor x, /, *, int[]? axis=None, DType? dtype=None, bool keepdims=False)
   doc: The sum, accumulated pairwise in 64-bit totals. Integers and bool give int64 or uint64.
+  amp: wide
   composite: true
   backward: {x: "_unreduce(grad, x.shape, axis)"}
 
 - op: prod
   args: (Tensor x, /, *, int[]? axis=None, DType? dtype=None, bool keepdims=False)
   doc: The product, accumulated as sum is.
+  amp: wide
   composite: true
   backward: {x: "_prod_backward(grad, x, axis)"}
 

@@ -2,18 +2,21 @@
   args: (Tensor x, /, *, int? axis=None, DType? dtype=None, bool include_initial=False)
   doc: The running sums, accumulated as sum is. Only a 1-D x needs no axis.
   promotion: none
+  amp: wide
   composite: true
 
 - op: cumulative_prod
   args: (Tensor x, /, *, int? axis=None, DType? dtype=None, bool include_initial=False)
   doc: The running products, accumulated as prod is. Only a 1-D x needs no axis.
   promotion: none
+  amp: wide
   composite: true
 
 - op: logcumsumexp
   args: (Tensor x, int? axis=None, DType? dtype=None)
   doc: The logarithms of the running sums of exp(x), with no overflow; of the flattened x if no axis is given.
   domain: inexact
+  amp: wide
   composite: true
 
 - op: _running_sum

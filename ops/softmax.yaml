@@ -2,6 +2,7 @@
   args: (Tensor x, int[]? axis=None, bool keepdim=False)
   doc: The logarithm of the sum of exp(x), with no overflow.
   domain: inexact
+  amp: wide
   composite: true
   backward: {x: "_logsumexp_backward(grad, x, axis)"}
 
@@ -16,6 +17,7 @@
   args: (Tensor x, int axis=-1, DType? dtype=None)
   doc: exp(x) over its sum along the axis, computed wide and rounded once. x is first cast to dtype, if given.
   domain: inexact
+  amp: wide
   composite: true
 
 - op: _softmax
@@ -35,6 +37,7 @@
   args: (Tensor x, int axis=-1, DType? dtype=None)
   doc: x - logsumexp(x) along the axis, computed wide and rounded once. x is first cast to dtype, if given.
   domain: inexact
+  amp: wide
   composite: true
 
 - op: _log_softmax

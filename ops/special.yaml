@@ -2,6 +2,7 @@
   args: (Tensor x)
   doc: log(abs(gamma(x))) for real x, and the principal branch of log gamma for complex x.
   domain: inexact
+  amp: wide
   pointwise: math::lgamma
   accuracy: special
   derivative: {x: t * digamma(x)}
@@ -10,6 +11,7 @@
   args: (Tensor x)
   doc: The error function.
   domain: inexact
+  amp: wide
   pointwise: math::erf
   accuracy: special
   derivative: {x: "t * (2 / sqrt(pi)) * _gaussian(x, 1)"}
@@ -18,6 +20,7 @@
   args: (Tensor x)
   doc: 1 - erf(x), accurate in its tail.
   domain: inexact
+  amp: wide
   pointwise: math::erfc
   accuracy: special
   derivative: {x: "t * (-2 / sqrt(pi)) * _gaussian(x, 1)"}
@@ -26,6 +29,7 @@
   args: (Tensor x)
   doc: The inverse of erf on [-1, 1].
   domain: floating
+  amp: wide
   pointwise: math::erfinv
   accuracy: special
   in_place: true
@@ -43,6 +47,7 @@
   args: (Tensor x)
   doc: The modified Bessel function of the first kind and order 0.
   domain: floating
+  amp: wide
   pointwise: math::i0
   accuracy: special
   derivative: {x: t * i1(x)}
@@ -51,6 +56,7 @@
   args: (Tensor x)
   doc: The modified Bessel function of the first kind and order 1.
   domain: floating
+  amp: wide
   pointwise: math::i1
   accuracy: special
   derivative: {x: "t * _i0_derivative(x, 2)"}
@@ -67,6 +73,7 @@
   args: (Tensor x)
   doc: exp(-abs(x)) * i0(x).
   domain: floating
+  amp: wide
   pointwise: math::i0e
   accuracy: special
   derivative: {x: "t * sign(x) * _i0e_derivative(abs(x), 1)"}
@@ -75,6 +82,7 @@
   args: (Tensor x)
   doc: exp(-abs(x)) * i1(x).
   domain: floating
+  amp: wide
   pointwise: math::i1e
   accuracy: special
   derivative: {x: "t * (_i0e_derivative(abs(x), 1) + _i0e_derivative(abs(x), 2))"}
@@ -91,6 +99,7 @@
   args: (Operand x, Operand y)
   doc: The regularised lower incomplete gamma function of shape x, integrated up to y.
   domain: floating
+  amp: wide
   pointwise: math::gammainc
   accuracy: special
   derivative: {x: "t * _gammainc_shape_derivative(x, y, 1)", y: "t * _gamma_density(x, y, 0)"}
@@ -99,6 +108,7 @@
   args: (Operand x, Operand y)
   doc: 1 - gammainc(x, y), accurate in its tail.
   domain: floating
+  amp: wide
   pointwise: math::gammaincc
   accuracy: special
   derivative: {x: "-t * _gammainc_shape_derivative(x, y, 1)", y: "-t * _gamma_density(x, y, 0)"}
@@ -110,6 +120,16 @@
   pointwise: math::gammainc_shape_derivative
   accuracy: special
   derivative: {a: "t * _gammainc_shape_derivative(a, x, n + 1)", x: "t * _gamma_density(a, x, n)"}
+
+- op: _gamma_quantile_slope
+  args: (Tensor a, Tensor x)
+  doc: The derivative of log x in a, where gammainc(a, x) is held fixed.
+  domain: floating
+  pointwise: math::gamma_quantile_slope
+  accuracy: special
+  derivative:
+    a: -t * (_gammainc_shape_derivative(a, x, 2) / (x * _gamma_density(a, x, 0)) + out * (log(x) - digamma(a)))
+    x: -t * (log(x) - digamma(a) + out * (a - x)) / x
 
 - op: _gamma_density
   args: (Tensor a, Tensor x, int n)

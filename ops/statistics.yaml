@@ -3,6 +3,7 @@
   doc: The mean, with no overflow on the way; NaN of no elements.
   domain: inexact
   promotion: none
+  amp: wide
   composite: true
   backward: {x: "_mean_backward(grad, x.shape, axis)"}
 
@@ -16,6 +17,7 @@
   doc: The variance, the sum of |x - mean|² over N - correction. It is real, and NaN unless that divisor is positive.
   domain: inexact
   promotion: none
+  amp: wide
   composite: true
   backward: {x: "_spread_backward(grad, x, None, axis, correction)"}
 
@@ -24,6 +26,7 @@
   doc: The square root of var, even where var itself would overflow. Its gradient at 0 is 0.
   domain: inexact
   promotion: none
+  amp: wide
   composite: true
   backward: {x: "_spread_backward(grad, x, out, axis, correction)"}
 
@@ -36,6 +39,7 @@
 - op: nansum
   args: (Tensor x, int[]? axis=None, DType? dtype=None, bool keepdim=False)
   doc: The sum of the elements that are not NaN.
+  amp: wide
   composite: true
 
 - op: nanmean
@@ -43,6 +47,7 @@
   doc: The mean of the elements that are not NaN.
   domain: inexact
   promotion: widest
+  amp: wide
   composite: true
 
 - op: isclose

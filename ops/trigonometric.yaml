@@ -18,6 +18,7 @@
   args: (Tensor x, /)
   doc: The tangent.
   domain: inexact
+  amp: wide
   pointwise: math::tan
   accuracy: elementary
   derivative: {x: t * _sec_squared(x)}

@@ -1,6 +1,7 @@
 // The whole public API.
 #pragma once
 
+#include "argand/amp.h"
 #include "argand/arithmetic.h"
 #include "argand/autograd.h"
 #include "argand/cuda.h"

@@ -29,6 +29,9 @@ using CountOrList = std::variant<int64_t, Shape>;
 // The order of a norm: a number, or a name such as "fro".
 using NormOrder = std::variant<double, std::string>;
 
+// Sizes, or "SAME" or "VALID".
+using Padding = std::variant<Shape, std::string>;
+
 // x[key]. It is a view unless the key holds a tensor.
 ARGAND_API Tensor get_item(const Tensor& x, const Index& key);
 // x[key] = value.

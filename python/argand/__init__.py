@@ -1,24 +1,29 @@
 """Tensor operators with gradients, on every dtype that makes sense."""
 
 from . import _core, _tensor_methods
+from . import amp as amp
 from . import autograd as autograd
 from . import cuda as cuda
+from . import distributed as distributed
 from . import distribution as distribution
 from . import fft as fft
 from . import jit as jit
 from . import linalg as linalg
 from . import nn as nn
+from . import optimizer as optimizer
 from . import signal as signal
 from ._arrays import *
 from ._core import __version__ as __version__
 from ._core.ops import *
 from ._dtypes import *
+from ._files import *
 from ._inspection import *
 from ._settings import *
 from .autograd import enable_grad as enable_grad
 from .autograd import grad as grad
 from .autograd import is_grad_enabled as is_grad_enabled
 from .autograd import no_grad as no_grad
+from .distributed import DataParallel as DataParallel
 
 _tensor_methods.install()
 # A wrong ARGAND_ISA or ARGAND_NUM_THREADS is reported now, and not by some later operator.

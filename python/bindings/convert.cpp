@@ -150,6 +150,9 @@ Value try_convert(nb::handle object, ParameterType type) {
       const auto number = as_number(object);
       return number && number->dtype() == DType::boolean ? Value(number->to<bool>()) : Value();
     }
+    case ParameterType::padding:
+      if (const auto text = as_text(object)) return detail::box(text);
+      [[fallthrough]];
     case ParameterType::integer_list: return detail::box(as_integers(object));
     case ParameterType::sections:
       return is_list(object) ? detail::box(as_integers(object)) : detail::box(as_integer(object));
@@ -174,6 +177,7 @@ const char* describe(ParameterType type) {
     case ParameterType::offset: return "an integer";
     case ParameterType::real: return "a real number";
     case ParameterType::order: return "a real number or a name";
+    case ParameterType::padding: return "an integer, a list of integers or a name";
     case ParameterType::flag: return "True or False";
     case ParameterType::counts: return "an integer or a tensor";
     case ParameterType::integer_list:

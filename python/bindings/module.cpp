@@ -83,4 +83,5 @@ NB_MODULE(_core, module) {
   bind_exchange(module);
   bind_graphs(module);
   bind_distributions(module);
+  bind_training(module);
 }

@@ -1,5 +1,6 @@
 #include "autograd/dispatch.h"
 
+#include "amp/rules.h"
 #include "autograd/tape.h"
 #include "core/fail.h"
 #include "core/observer.h"
@@ -111,7 +112,13 @@ bool is_recorded(Arguments arguments) {
 }
 
 Value call(const Operator& op, std::span<Value> arguments) {
-  return as_operator(op.name, [&] { return promote_and_run(op, arguments); });
+  return as_operator(op.name, [&] {
+    const CastRules* rules = amp::active_rules;
+    if (!rules) return promote_and_run(op, arguments);
+    const amp::Ruling inside(nullptr);
+    amp::cast_operands(*rules, op, arguments);
+    return promote_and_run(op, arguments);
+  });
 }
 
 }  // namespace argand::autograd

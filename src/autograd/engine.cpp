@@ -1,6 +1,7 @@
 // The backward pass: walks the tape from the newest node to the oldest, without recursion.
 #include <unordered_map>
 
+#include "amp/rules.h"
 #include "autograd/tape.h"
 #include "core/context.h"
 #include "core/fail.h"
@@ -13,6 +14,10 @@ using namespace detail;
 
 namespace autograd {
 namespace {
+
+using Callbacks = std::vector<std::function<void()>>;
+// Those of the backward pass that this thread is running.
+thread_local Callbacks* callbacks = nullptr;
 
 class Pass {
  public:
@@ -144,6 +149,12 @@ class Pass {
   }
 
   void run(bool retain_graph, bool into_leaves) {
+    const amp::Ruling as_recorded(nullptr);
+    struct Collecting {
+      Callbacks own;
+      Callbacks* outer = std::exchange(callbacks, &own);
+      ~Collecting() { callbacks = outer; }
+    } collecting;
     std::vector<State*> leaves;
     for (State* state : order_) {
       if (!state->wanted || state->is_boundary || state->gradients.empty()) continue;
@@ -168,6 +179,8 @@ class Pass {
       static_cast<Leaf*>(state->edge.node())->accumulate(state->gradients[0]);
       state->gradients = {};
     }
+    if (!into_leaves) return;
+    for (const auto& callback : std::exchange(collecting.own, {})) callback();
   }
 
   std::unordered_map<const Node*, State> states_;
@@ -176,6 +189,11 @@ class Pass {
 };
 
 }  // namespace
+
+void after_backward(std::function<void()> callback) {
+  if (!callbacks) fail<RuntimeError>("no backward pass is running");
+  callbacks->push_back(std::move(callback));
+}
 
 std::vector<Tensor> gradients_at(const std::vector<Edge>& boundary,
                                  const std::vector<Tensor>& outputs,

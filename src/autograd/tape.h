@@ -93,6 +93,13 @@ std::vector<Tensor> gradients_at(const std::vector<Edge>& boundary,
                                  const std::vector<Tensor>& outputs,
                                  const std::vector<Tensor>& seeds);
 
+// For a hook: runs once the pass has added to the leaves' gradients, which grad() never does.
+void after_backward(std::function<void()> callback);
+
+// Gives a leaf other memory, perhaps of another dtype or device, for all who hold it. It keeps its
+// hooks and loses its gradient.
+void replace_data(const Tensor& leaf, const Tensor& data);
+
 // Sums over broadcast axes, takes the real part for a real input, and rounds once.
 Tensor fit_gradient(const Tensor& gradient, const TensorSpec& spec);
 

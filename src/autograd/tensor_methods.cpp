@@ -9,6 +9,25 @@ using namespace detail;
 using autograd::edge_of;
 using autograd::leaf_of;
 
+void autograd::replace_data(const Tensor& leaf, const Tensor& data) {
+  refuse_while_tracing("to", "convert the layer before the call");
+  if (!leaf.is_leaf())
+    fail<RuntimeError>("to: a tensor that is no leaf cannot change its dtype or device");
+  const Edge old = edge_of(leaf);
+  leaf.set_requires_grad(false);
+  TensorImpl& self = impl(leaf);
+  set_layout(self, data.shape(), data.strides());
+  self.storage = impl(data).storage;
+  self.data = impl(data).data;
+  self.dtype = data.dtype();
+  self.device = data.device();
+  self.read_only = impl(data).read_only;
+  self.base = {};
+  if (!old) return;
+  leaf.set_requires_grad(true);
+  self.edge.node()->hooks = old.node()->hooks;
+}
+
 bool Tensor::requires_grad() const { return static_cast<bool>(edge_of(*this)); }
 bool Tensor::is_leaf() const { return !requires_grad() || leaf_of(*this); }
 

@@ -33,6 +33,8 @@ enum class ParameterType : uint8_t {
   axis_pairs,
   // A real number or a text.
   order,
+  // Integers or a text.
+  padding,
   dtype,
   device,
   text,
@@ -66,6 +68,9 @@ enum class ResultRule : uint8_t { same, real, complex, boolean };
 // With `each` they need no common dtype.
 enum class Promotion : uint8_t { none, each, common, wide, widest };
 
+// What mixed precision does with an operator's operands.
+enum class CastPolicy : uint8_t { none, narrow, wide };
+
 // A pointwise derivative: gets t or grad, then out, then the operands.
 using Formula = plan::Term (*)(const plan::Term* terms, const double* attributes);
 
@@ -89,6 +94,9 @@ struct Operator {
   std::span<const Parameter> parameters;
   const Domain* domain = nullptr;
   Promotion promotion = Promotion::common;
+  CastPolicy cast_policy = CastPolicy::none;
+  // It changes an argument in place.
+  bool writes = false;
   std::span<const Derivative> derivatives = {};
 
   // An operator is pointwise, or has exactly one of the three functions.

@@ -6,6 +6,7 @@
 
 namespace argand::plan {
 class Program;
+struct Descent;
 struct Reduction;
 }  // namespace argand::plan
 
@@ -21,6 +22,8 @@ struct BackendKernels {
   void (*run_program)(const DeviceContext&, const plan::Program&, const Tensor& out) = nullptr;
   void (*run_reduction)(const DeviceContext&, const plan::Program&, const plan::Reduction&,
                         const Tensor& out) = nullptr;
+  void (*descend)(const DeviceContext&, const plan::Descent&) = nullptr;
+
   // The rest are null for the CPU. This throws RuntimeError if the device is not there.
   std::shared_ptr<void> (*allocate)(Device, size_t bytes) = nullptr;
   // Between two different devices.

@@ -86,4 +86,16 @@ inline std::optional<Device> common_device(Arguments arguments) {
   return device;
 }
 
+// Calls visit(tensor) on each tensor among the arguments. With mutable arguments it may rebind
+// them.
+template <class Arguments, class Visit> void for_each_operand(Arguments& arguments, Visit&& visit) {
+  for (auto& argument : arguments) {
+    if (auto* tensor = std::get_if<Tensor>(&argument)) {
+      visit(*tensor);
+    } else if (auto* list = std::get_if<std::vector<Tensor>>(&argument)) {
+      for (auto& item : *list) visit(item);
+    }
+  }
+}
+
 }  // namespace argand::detail

@@ -1,7 +1,7 @@
 // The two engines behind every pointwise operator and reduction on the CPU.
 #pragma once
 
-#include "core/context.h"
+#include "core/registry.h"
 #include "plan/reduction.h"
 
 namespace argand::cpu {
@@ -12,6 +12,7 @@ void run_program(const detail::DeviceContext& context, const plan::Program& prog
 // The program ends in a compute dtype. `out` is contiguous and has the accumulator's dtype.
 void run_reduction(const detail::DeviceContext& context, const plan::Program& program,
                    const plan::Reduction& reduction, const Tensor& out);
+void descend(const detail::DeviceContext& context, const plan::Descent& step);
 
 // For kernels that want a dense input: x itself if it is contiguous and of that dtype.
 Tensor dense(const detail::DeviceContext& context, const Tensor& x, DType dtype);

@@ -81,6 +81,7 @@ class Compiled::TapeNode final : public autograd::Node {
       }
       operands.resize(argument_count);
       const GradMode as_traced(compiled_->grad_enabled_);
+      const amp::Ruling ruling(compiled_->cast_rules_);
       const Rewinding rewinding(random_state_);
       again = source_(operands);
     }
@@ -129,8 +130,8 @@ Compiled::Compiled(const Source& source, const std::vector<Tensor>& arguments,
 
 bool Compiled::accepts(const std::vector<Tensor>& arguments) const {
   if (arguments.size() + trace_.captured.size() != requires_grad_.size() ||
-      grad_enabled_ != is_grad_enabled() || default_dtype_ != get_default_dtype() ||
-      default_device_ != get_device())
+      grad_enabled_ != is_grad_enabled() || cast_rules_ != amp::active_rules ||
+      default_dtype_ != get_default_dtype() || default_device_ != get_device())
     return false;
   for (size_t i = 0; i < arguments.size(); ++i) {
     if (!has_type_of(arguments[i], trace_.forward.inputs[i]) ||
@@ -176,6 +177,7 @@ void Compiled::make_distinct(std::span<Tensor> outputs, const std::vector<Tensor
 }
 
 std::optional<Results> Compiled::run(const std::vector<Tensor>& arguments, const Source& source) {
+  const amp::Ruling already_cast(nullptr);
   std::vector<Tensor> operands = arguments;
   operands.insert(operands.end(), trace_.captured.begin(), trace_.captured.end());
   check_writes(operands);

@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "amp/rules.h"
 #include "graph/runner.h"
 #include "graph/trace.h"
 
@@ -41,6 +42,7 @@ class Compiled : public std::enable_shared_from_this<Compiled> {
   const bool grad_enabled_;
   const DType default_dtype_;
   const Device default_device_;
+  const detail::CastRules* const cast_rules_ = amp::active_rules;
   const Trace trace_;
   // For each operand.
   std::vector<bool> requires_grad_;

@@ -191,6 +191,7 @@ bool accepts(const Parameter& parameter, int64_t tag, const Value& argument) {
     case ParameterType::offset: return tag == integer;
     case ParameterType::real: return tag == real;
     case ParameterType::order: return tag == real || tag == text;
+    case ParameterType::padding: return tag == integer_list || tag == text;
     case ParameterType::flag: return tag == flag;
     case ParameterType::integer_list: return tag == integer_list;
     case ParameterType::sections:

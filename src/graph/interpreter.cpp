@@ -1,5 +1,6 @@
 #include "graph/interpreter.h"
 
+#include "amp/rules.h"
 #include "argand/autograd.h"
 #include "autograd/dispatch.h"
 #include "core/context.h"
@@ -34,6 +35,7 @@ bool fits(const Graph& graph, const Tensor& tensor, const Tensor& value) {
 
 std::vector<Tensor> interpret(const Graph& graph, std::span<const Tensor> inputs) {
   const NoGrad no_grad;
+  const amp::Ruling already_cast(nullptr);
   const ValueMap<size_t> last_use = last_uses(graph);
   ValueMap<Tensor> held;
   for (size_t i = 0; i < inputs.size(); ++i) held[id_of(graph.inputs[i])] = inputs[i];

@@ -12,6 +12,7 @@
 
 namespace argand::graph {
 
+using detail::for_each_operand;
 using detail::Operator;
 using detail::Value;
 
@@ -47,17 +48,6 @@ bool has_strides_of(const Tensor& tensor, const Tensor& value);
 
 // With -1 for each free axis.
 Shape declared_shape(const Graph& graph, const Tensor& value);
-
-// Calls visit(value) on each tensor among the arguments. With mutable arguments it may rebind them.
-template <class Arguments, class Visit> void for_each_operand(Arguments& arguments, Visit&& visit) {
-  for (auto& argument : arguments) {
-    if (auto* tensor = std::get_if<Tensor>(&argument)) {
-      visit(*tensor);
-    } else if (auto* list = std::get_if<std::vector<Tensor>>(&argument)) {
-      for (auto& item : *list) visit(item);
-    }
-  }
-}
 
 // Rebinds the value if the map has another for it.
 void substitute(Tensor& value, const ValueMap<Tensor>& replacements);

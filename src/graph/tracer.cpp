@@ -1,5 +1,6 @@
 #include "graph/tracer.h"
 
+#include "amp/rules.h"
 #include "autograd/dispatch.h"
 #include "autograd/replay.h"
 #include "autograd/tape.h"
@@ -119,7 +120,7 @@ Value Tracer::call(const Operator& op, Arguments arguments, Run run) {
     copied[0] = clone(std::get<Tensor>(arguments[0]));
     return add_node(op, copied, run);
   }
-  if (is_primitive(op) || (level_ == Level::operators &&
+  if (is_primitive(op) || (level_ == Level::operators && !op.writes &&
                            (!op.derivatives.empty() || !autograd::is_recorded(arguments))))
     return add_node(op, arguments, run);
 
@@ -171,6 +172,7 @@ Tensor Tracer::add_result(const Tensor& result, Arguments arguments) {
 
 void Tracer::write(const plan::Program& program, const Tensor& out) {
   const NoGrad no_grad;
+  const amp::Ruling already_cast(nullptr);
   Tensor source = autograd::replay(program, out.device());
   const bool fresh = !is_known(out) && !is_older(out);
   const size_t index = fresh ? 0 : view_of(out).root;
@@ -211,6 +213,7 @@ void Tracer::write(const plan::Program& program, const Tensor& out) {
 Tensor Tracer::reduce(const plan::Program& program, const plan::Reduction& reduction,
                       const Shape& shape) {
   const NoGrad no_grad;
+  const amp::Ruling already_cast(nullptr);
   return _reduce(autograd::replay(program, program.device()),
                  std::string(ops::name_of(reduction.reducer)), meta::listed_axes(reduction.axes),
                  shape);

@@ -252,4 +252,27 @@ template <Real V> ARGAND_OUTLINE V gammainc_shape_derivative(V a, V x, double n)
   }));
 }
 
+// d log x / da along a quantile x of the gamma distribution of shape a. The series of P gives it as
+// the sum of x^k (digamma(a + k + 1) - log x) / (a (a + 1) ... (a + k)). That cancels in the upper
+// tail and is long for a large x, where the differences above take over. Error: 1e-12 relative.
+template <Real V> ARGAND_OUTLINE V gamma_quantile_slope(V shape, V point) {
+  using W = Wide<V>;
+  const W a = widen(shape), x = widen(point), log_x = log(x);
+  const auto summed = (a > 0) & (x > 0) & (x < 1000) & (x - a < 20 + 5 * root(a));
+  W term = select(summed, W(1), W(0)), mass = term;
+  W factor = digamma(a + 1) - log_x, sum = term * factor;
+  for (int k = 1; k < 500 && any(term > mass * 0x1p-60); ++k) {
+    const W inverse = 1 / (a + k);
+    // A finished lane adds nothing more, so its result does not depend on its neighbours.
+    term = select(term > mass * 0x1p-60, term * (x * inverse), W(0));
+    factor += inverse;
+    sum = fma(term, factor, sum);
+    mass += term;
+  }
+  const auto accurate = summed & (mass * (abs(log_x) + 1) < abs(sum) * 0x1p12);
+  if (all(accurate)) return narrow<V>(sum / a);
+  return narrow<V>(
+      select(accurate, sum / a, -gammainc_shape_derivative(a, x, 1) / (gamma_density(a, x) * x)));
+}
+
 }  // namespace argand::math

@@ -35,6 +35,9 @@ std::optional<DType> operand_dtype(const Operator& op, Arguments arguments) {
       const DType dtype = tensor.dtype();
       if (parameter.is_promoted()) {
         if (op.promotion != Promotion::each) common.add(dtype);
+        // Only for its refusal. A mask may be bool whatever the domain.
+        if (op.promotion == Promotion::each && dtype != DType::boolean)
+          apply_domain(*op.domain, dtype);
       } else if (parameter.type == ParameterType::condition && dtype != DType::boolean) {
         fail<TypeError>(parameter.name, " must be bool, not ", dtype);
       } else if (parameter.type == ParameterType::indices && !is_integer(dtype)) {

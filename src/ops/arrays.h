@@ -18,6 +18,8 @@ Tensor laid_along(const Tensor& x, int64_t axis, int64_t rank);
 Tensor narrowed(const Tensor& x, int64_t axis, int64_t start, int64_t stop);
 // A number or tensor as a tensor with x's dtype.
 Tensor stored_like(const Operand& value, const Tensor& x);
+// target += x, off the tape.
+void add_into(const Tensor& target, const Tensor& x);
 // A size, or ValueError if int64 cannot count it.
 int64_t checked_product(int64_t a, int64_t b);
 

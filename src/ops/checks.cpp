@@ -25,4 +25,11 @@ void check_positive(const Tensor& x, std::string_view name) {
   }
 }
 
+void check_indices(const Tensor& x, int64_t count, std::string_view name) {
+  const Tensor outside = logical_or(less(x, 0), greater_equal(x, count));
+  if (!any(outside).item().to<bool>()) return;
+  detail::fail<IndexError>("there is no ", name, " ",
+                           get_item(get_item(x, {outside}), {int64_t{0}}).item(), " among ", count);
+}
+
 }  // namespace argand::ops

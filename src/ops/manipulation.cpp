@@ -1,5 +1,7 @@
 // Joining, splitting, repeating and rearranging.
+#include "generated/terms.h"
 #include "ops/arrays.h"
+#include "ops/execute.h"
 #include "ops/reductions.h"
 
 namespace argand::ops {
@@ -54,6 +56,11 @@ Tensor rolled(const Tensor& x, int64_t shift, int64_t axis) {
 
 Tensor reshaped(const Tensor& x, const Shape& shape) {
   return x.shape() == shape ? x : _reshape(x, shape);
+}
+
+void add_into(const Tensor& target, const Tensor& x) {
+  plan::Program program;
+  run_into(program, program.input(target) + program.input(x), target);
 }
 
 Tensor flattened(const Tensor& x) { return reshaped(x, {x.size()}); }

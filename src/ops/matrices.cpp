@@ -1,7 +1,5 @@
 #include "ops/matrices.h"
 
-#include "argand/settings.h"
-
 namespace argand::ops {
 
 std::vector<Tensor> unpacked(const Tensor& packed, const meta::Parts& parts) {
@@ -33,15 +31,6 @@ Tensor permutation_of(const Tensor& exchanges, int64_t rows, DType dtype) {
     orders = take_along_axis(every_other(0), every_other(1), -1);
   }
   return astype(equal(as_column(places), orders), dtype);
-}
-
-Tensor widened(const Tensor& x) {
-  return astype(x, detail::compute_dtype(is_inexact(x.dtype()) ? x.dtype() : get_default_dtype()), false);
-}
-
-Tensor rounded_like(const Tensor& result, const Tensor& x) {
-  const DType dtype = is_inexact(x.dtype()) ? x.dtype() : get_default_dtype();
-  return astype(result, is_complex(result.dtype()) ? dtype : detail::real_dtype(dtype), false);
 }
 
 }  // namespace argand::ops

@@ -5,6 +5,7 @@
 #include "core/fail.h"
 #include "generated/composites.h"
 #include "meta/linalg.h"
+#include "ops/precision.h"
 
 namespace argand::ops {
 
@@ -28,7 +29,8 @@ inline Tensor as_column(const Tensor& x) { return expand_dims(x, {-1}); }
 inline Tensor rows_of(const Tensor& x, int64_t start, std::optional<int64_t> stop = std::nullopt) {
   return _slice(x, {Ellipsis(), Slice{start, stop}, Slice()});
 }
-inline Tensor columns_of(const Tensor& x, int64_t start, std::optional<int64_t> stop = std::nullopt) {
+inline Tensor columns_of(const Tensor& x, int64_t start,
+                         std::optional<int64_t> stop = std::nullopt) {
   return _slice(x, {Ellipsis(), Slice{start, stop}});
 }
 inline Tensor identity_like(const Tensor& x, int64_t side) {
@@ -39,8 +41,5 @@ inline Tensor identity_like(const Tensor& x, int64_t side) {
 std::vector<Tensor> unpacked(const Tensor& packed, const meta::Parts& parts);
 // The matrix P of P L U, from the row exchanged with each in turn, counted from 0.
 Tensor permutation_of(const Tensor& exchanges, int64_t rows, DType dtype);
-// x in the dtype in which an inexact operator computes it, and a result rounded as for x.
-Tensor widened(const Tensor& x);
-Tensor rounded_like(const Tensor& result, const Tensor& x);
 
 }  // namespace argand::ops

@@ -1,8 +1,10 @@
 import re
 from pathlib import Path
 
+import evidential_classifier
 import numpy as np
 import pytest
+import spectral_network
 
 import argand as ag
 from examples import hologram, ising_ground_state, mmse_receiver, quickstart
@@ -43,6 +45,7 @@ def test_the_hologram_is_plotted(tmp_path):
         "docs/guide.md",
         "docs/graphs.md",
         "docs/linalg.md",
+        "docs/training.md",
         "docs/gpu.md",
         "docs/fft.md",
         "docs/distributions.md",
@@ -76,3 +79,21 @@ def test_the_circuit_finds_the_ground_state(dtype):
 def test_an_example_plots(example, tmp_path):
     example.main(["--steps", "2", "--plot", str(tmp_path / "plot.png")])
     assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.host
+@pytest.mark.parametrize(
+    ("dtype", "mixed"),
+    [
+        ("float32", False),
+        *((dtype, mixed) for dtype in ("float16", "bfloat16") for mixed in (False, True)),
+    ],
+)
+def test_the_evidential_classifier_learns(dtype, mixed):
+    assert evidential_classifier.fit(dtype, mixed)[-1] >= 0.95
+
+
+@pytest.mark.host
+@pytest.mark.parametrize("dtype", ["complex32", "complex64"])
+def test_the_spectral_network_learns(dtype):
+    assert spectral_network.fit(dtype)[-1] >= 0.95

@@ -10,7 +10,7 @@ from codegen.schema import SchemaError, load_schema
 
 ROOT = Path(__file__).parents[2]
 # Each folder includes only itself and those before it.
-LAYERS = ["argand", "math", "core", "meta", "plan", "cpu", "gpu", "ops", "autograd", "graph"]
+LAYERS = ["argand", "math", "core", "meta", "plan", "cpu", "gpu", "ops", "amp", "autograd", "graph"]
 GENERATED = {
     "isa_list.h": "cpu",
     "meta.h": "meta",

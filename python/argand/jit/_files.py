@@ -9,6 +9,7 @@ from typing import Any
 
 from .. import _core
 from .._core import Tensor
+from ..nn._layer import Layer
 from ._nesting import Outline, put_together, take_apart
 from ._spec import InputSpec
 from ._static import StaticFunction, call_flat
@@ -62,9 +63,18 @@ def save(
 ) -> None:
     """Writes a function's graph, with the present values of the tensors that it captures.
 
+    A Layer is saved as it runs after `eval()`.
+
     `input_spec` has an InputSpec or an example for each argument. Plain values are fixed in the
     graph, so the loaded function takes the tensors alone, in order.
     """
+    if isinstance(layer, Layer):
+        modes = [(part, part.training) for part in layer.sublayers(include_self=True)]
+        try:
+            return save(layer.eval().forward, path, input_spec)
+        finally:
+            for part, training in modes:
+                part.training = training
     if input_spec is None:
         input_spec = getattr(layer, "_input_spec", None)
     if not isinstance(input_spec, list | tuple):

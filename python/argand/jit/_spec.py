@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from .._core import Tensor, ops
+from .._precision import dtype_named
 
 
 class InputSpec:
@@ -22,7 +23,7 @@ class InputSpec:
         self.shape = tuple(-1 if size is None else operator.index(size) for size in shape)
         if any(size < -1 for size in self.shape):
             raise ValueError(f"InputSpec: a size is -1, None or more, but the shape is {shape}")
-        self.dtype = ops.empty([0], dtype=dtype).dtype
+        self.dtype = dtype_named(dtype)
         self.name = name
         self.stop_gradient = stop_gradient
 

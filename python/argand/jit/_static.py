@@ -13,6 +13,7 @@ from typing import Any
 
 from .. import _core
 from .._core import Tensor
+from ..nn._layer import Layer
 from ._nesting import Outline, plain_values, put_together, take_apart
 from ._spec import InputSpec
 
@@ -113,10 +114,14 @@ class StaticFunction:
             return self._function(*args, **kwargs)
         tensors: list[Tensor] = []
         outline = take_apart((args, kwargs), tensors)
-        key = self._traces.key_for(outline)
+        key = self._traces.key_for((Layer._fingerprint, outline))
         source = functools.partial(call_flat, self._function, outline)
         results, arrangement = self._traces.cache.call(source, key, tensors)
         return put_together(arrangement, iter(results))
+
+    def __reduce__(self) -> Any:
+        """A copy of a compiled layer traces its own parameters afresh."""
+        return StaticFunction, (self._function, "fused", self._input_spec)
 
     def describe(self) -> str:
         """The graphs of the latest call as text: as traced and as compiled, in both directions."""
@@ -143,6 +148,8 @@ def to_static(
 ) -> Any:
     """The function as a compiled graph, with its gradient. It also serves as a decorator.
 
+    A Layer is returned itself, with its `forward` compiled.
+
     The function is traced once for each set of shapes, dtypes and plain arguments. `input_spec`
     limits what it accepts, and is what `save` uses by default. The other parameters are Paddle's;
     Argand has one compiler, which always takes the whole function.
@@ -151,4 +158,7 @@ def to_static(
         raise ValueError(f"to_static: the backend is 'CINN' or None, not {backend!r}")
     if function is None:
         return functools.partial(to_static, input_spec=input_spec)
+    if isinstance(function, Layer):
+        vars(function)["forward"] = StaticFunction(function.forward, input_spec=input_spec)
+        return function
     return StaticFunction(function, input_spec=input_spec)

@@ -36,7 +36,7 @@ ALIASES = {
     "view_as_real": "as_real",
 }
 
-_WRITTEN = {
+_WRITTEN: dict[str, Any] = {
     name: getattr(module, name)
     for module in (_creation, _manipulation, _math, _reductions, _search, _state)
     for name in module.__all__

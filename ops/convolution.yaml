@@ -1,0 +1,84 @@
+# Convolution and pooling. `padding` is "SAME", "VALID", one size, one for each axis, or the sizes
+# before and after each axis. A geometry lists, for the rows and then for the columns, the stride,
+# the dilation and the padding before and after; the groups come last.
+
+- op: conv1d
+  namespace: nn.functional
+  args: (Tensor x, Tensor weight, Tensor? bias=None, int[] stride=1, Padding padding=0, int[] dilation=1, int groups=1, str data_format="NCL")
+  doc: The correlation of x with a weight of shape [out, in / groups, size], with no conjugate.
+  domain: inexact
+  amp: narrow
+  composite: true
+
+- op: conv2d
+  namespace: nn.functional
+  args: (Tensor x, Tensor weight, Tensor? bias=None, int[] stride=1, Padding padding=0, int[] dilation=1, int groups=1, str data_format="NCHW")
+  doc: The correlation of x with a weight of shape [out, in / groups, rows, columns], with no conjugate.
+  domain: inexact
+  amp: narrow
+  composite: true
+
+- op: conv2d_transpose
+  namespace: nn.functional
+  args: (Tensor x, Tensor weight, Tensor? bias=None, int[] stride=1, Padding padding=0, int[] output_padding=0, int groups=1, int[] dilation=1, int[]? output_size=None, str data_format="NCHW")
+  doc: The transpose of conv2d, with a weight of shape [in, out / groups, rows, columns].
+  domain: inexact
+  amp: narrow
+  composite: true
+
+- op: _convolve
+  args: (Tensor x, Tensor weight, int[] geometry)
+  doc: conv2d without a bias.
+  domain: inexact
+  composite: true
+  backward:
+    x: _convolve_transposed(grad, conj(weight), geometry, x.shape)
+    weight: _convolve_weight(x, grad, geometry, weight.shape)
+
+- op: _convolve_transposed
+  args: (Tensor y, Tensor weight, int[] geometry, int[] shape)
+  doc: The transpose of _convolve on an input of this shape.
+  domain: inexact
+  promotion: wide
+  composite: true
+  backward:
+    y: _convolve(grad, conj(weight), geometry)
+    weight: conj(_convolve_weight(grad, y, geometry, weight.shape))
+
+- op: _convolve_weight
+  args: (Tensor x, Tensor y, int[] geometry, int[] shape)
+  doc: The gradient of _convolve for a weight of this shape, where y is that of its result.
+  domain: inexact
+  promotion: wide
+  composite: true
+  backward:
+    x: _convolve_transposed(y, conj(grad), geometry, x.shape)
+    y: _convolve(x, grad, geometry)
+
+- op: avg_pool2d
+  namespace: nn.functional
+  args: (Tensor x, int[] kernel_size, int[]? stride=None, Padding padding=0, bool ceil_mode=False, bool exclusive=True, float? divisor_override=None, str data_format="NCHW")
+  doc: The mean of each window. With exclusive, padding does not count.
+  domain: inexact
+  promotion: wide
+  composite: true
+
+- op: max_pool2d
+  namespace: nn.functional
+  args: (Tensor x, int[] kernel_size, int[]? stride=None, Padding padding=0, bool return_mask=False, bool ceil_mode=False, str data_format="NCHW")
+  doc: The largest element of each window. Ties share the gradient. return_mask must be False.
+  domain: floating
+  composite: true
+
+- op: _windows
+  args: (Tensor x, int axis, int[] size, int[] stride, int[] dilation)
+  doc: A view in which two axes become the places of windows, followed by two axes within each.
+  view: true
+  backward: {x: "_sum_windows(grad, x.shape, axis, size, stride, dilation)"}
+
+- op: _sum_windows
+  args: (Tensor x, int[] shape, int axis, int[] size, int[] stride, int[] dilation)
+  doc: The transpose of _windows on an input of this shape.
+  promotion: wide
+  composite: true
+  backward: {x: "_windows(grad, axis, size, stride, dilation)"}

@@ -1,0 +1,39 @@
+# Each computes in at least 32 bits. `reduction` is "mean", "sum" or "none".
+
+- op: mse_loss
+  namespace: nn.functional
+  args: (Tensor input, Tensor label, str reduction="mean")
+  doc: The squared modulus of the difference.
+  domain: inexact
+  promotion: wide
+  amp: wide
+  composite: true
+
+- op: l1_loss
+  namespace: nn.functional
+  args: (Tensor input, Tensor label, str reduction="mean")
+  doc: The modulus of the difference.
+  domain: inexact
+  promotion: wide
+  amp: wide
+  composite: true
+
+- op: cross_entropy
+  namespace: nn.functional
+  args: (Tensor input, Tensor label, Tensor? weight=None, int ignore_index=-100, str reduction="mean", bool soft_label=False, int axis=-1, bool use_softmax=True, float label_smoothing=0.0)
+  doc: >
+    Minus the log-probability of each label, which is a class's number or, with soft_label, a
+    distribution. The mean is weighted by each label's weight.
+  domain: floating
+  promotion: each
+  amp: wide
+  composite: true
+
+- op: binary_cross_entropy_with_logits
+  namespace: nn.functional
+  args: (Tensor logit, Tensor label, Tensor? weight=None, str reduction="mean", Tensor? pos_weight=None)
+  doc: The cross-entropy of sigmoid(logit) with the label, with no overflow.
+  domain: floating
+  promotion: wide
+  amp: wide
+  composite: true

@@ -1,0 +1,244 @@
+"""Layer: a tree of parameters, buffers and other layers, which are its attributes."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, ClassVar, Self
+
+from .. import _core
+from .._arrays import asarray
+from .._core import Device, Tensor, ops
+from .._precision import REAL_OF, dtype_named, is_inexact, with_precision
+from ..autograd import no_grad
+from .initializer import Constant, Initializer, XavierUniform
+
+PARAMETER, BUFFER, UNSAVED, LAYER = "parameter", "buffer", "unsaved buffer", "layer"
+_changes = itertools.count(1)
+
+
+class Layer:
+    """A subclass defines `forward`. A leaf that requires a gradient when it is assigned to an
+    attribute is a parameter, and a Layer a sublayer."""
+
+    # Part of each trace's key, since a function may call any layer. It differs whenever a layer
+    # has another mode, or a part has been replaced.
+    _fingerprint: ClassVar[int] = 0
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        layer = super().__new__(cls)
+        vars(layer).update(_roles={}, training=True, _dtype=None)
+        return layer
+
+    def __init__(self, name_scope: str | None = None, dtype: Any = None) -> None:
+        self._roles: dict[str, str]
+        self.training: bool
+        self._dtype = dtype
+
+    def forward(self, *args: Any, **kwargs: Any) -> Any:
+        raise NotImplementedError(f"{type(self).__name__} does not define forward")
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self.forward(*args, **kwargs)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        role = self._roles.get(name)
+        if role and vars(self)[name] is not value:
+            Layer._fingerprint += hash((next(_changes), "replaced"))
+        if name == "training" and bool(value) != self.training:
+            Layer._fingerprint += hash((id(self), name)) * (-1 if value else 1)
+        if isinstance(value, Layer):
+            self._roles[name] = LAYER
+        elif isinstance(value, Tensor):
+            if role in (None, LAYER, UNSAVED):
+                self._roles[name] = PARAMETER if value.requires_grad and value.is_leaf else UNSAVED
+        else:
+            self._roles.pop(name, None)
+        super().__setattr__(name, value)
+
+    def __delattr__(self, name: str) -> None:
+        setattr(self, name, None)
+        super().__delattr__(name)
+
+    def __repr__(self) -> str:
+        own = [
+            f"{name}={value.dtype.name}{list(value.shape)}" for name, value in self._own(PARAMETER)
+        ]
+        children = "".join(f"\n{name}: {layer!r}" for name, layer in self._own(LAYER))
+        inner = children.replace("\n", "\n  ") + "\n" if children else ""
+        return f"{type(self).__name__}({', '.join(own)}{inner})"
+
+    def create_parameter(
+        self,
+        shape: Sequence[int],
+        attr: Initializer | bool | None = None,
+        dtype: Any = None,
+        is_bias: bool = False,
+        default_initializer: Initializer | None = None,
+    ) -> Any:
+        """A new parameter, to be assigned to an attribute. With `attr=False` it is None."""
+        if attr is False:
+            return None
+        if not isinstance(attr, Initializer | bool | None):
+            raise TypeError(f"{type(self).__name__}: expected an initializer, not {attr!r}")
+        default = default_initializer or (Constant() if is_bias else XavierUniform())
+        parameter = ops.empty(shape, dtype=self._dtype if dtype is None else dtype)
+        (attr if isinstance(attr, Initializer) else default)(parameter)
+        parameter.requires_grad = True
+        return parameter
+
+    def add_parameter(self, name: str, parameter: Tensor) -> Tensor:
+        """Adds a parameter, even one that is frozen."""
+        self._add(name, parameter, Tensor, PARAMETER)
+        return parameter
+
+    def add_sublayer(self, name: str, sublayer: Layer) -> Layer:
+        self._add(name, sublayer, Layer, LAYER)
+        return sublayer
+
+    def register_buffer(self, name: str, tensor: Tensor, persistable: bool = True) -> None:
+        """Adds a tensor that is not trained. If persistable, it is in the state dict."""
+        self._add(name, tensor, Tensor, BUFFER if persistable else UNSAVED)
+
+    def _add(self, name: str, value: Any, kind: type, role: str) -> None:
+        if not isinstance(value, kind):
+            raise TypeError(f"a {role} must be a {kind.__name__}, not {type(value).__name__}")
+        if not name or "." in name or hasattr(type(self), name):
+            raise ValueError(f"{type(self).__name__}: a {role} cannot be named {name!r}")
+        setattr(self, name, value)
+        self._roles[name] = role
+
+    def _own(self, *roles: str) -> list[tuple[str, Any]]:
+        return [(name, vars(self)[name]) for name, role in self._roles.items() if role in roles]
+
+    def _walk(self, prefix: str, above: tuple[Layer, ...] = ()) -> Iterator[tuple[str, Layer]]:
+        """Each path to each layer. One that leads back up is left out."""
+        yield prefix, self
+        for name, layer in self._own(LAYER):
+            if not any(layer is other for other in (*above, self)):
+                yield from layer._walk(_joined(prefix, name), (*above, self))
+
+    def _named(self, roles: tuple[str, ...], prefix: str, deep: bool) -> Iterator[tuple[str, Any]]:
+        for path, layer in self._walk(prefix) if deep else [(prefix, self)]:
+            yield from ((_joined(path, name), value) for name, value in layer._own(*roles))
+
+    def named_children(self) -> Iterator[tuple[str, Layer]]:
+        return _once(iter(self._own(LAYER)))
+
+    def children(self) -> Iterator[Layer]:
+        return (layer for _, layer in self.named_children())
+
+    def named_sublayers(
+        self, prefix: str = "", include_self: bool = False
+    ) -> Iterator[tuple[str, Layer]]:
+        return itertools.islice(_once(self._walk(prefix)), 0 if include_self else 1, None)
+
+    def sublayers(self, include_self: bool = False) -> list[Layer]:
+        return [layer for _, layer in self.named_sublayers(include_self=include_self)]
+
+    def named_parameters(
+        self, prefix: str = "", include_sublayers: bool = True
+    ) -> Iterator[tuple[str, Tensor]]:
+        return _once(self._named((PARAMETER,), prefix, include_sublayers))
+
+    def parameters(self, include_sublayers: bool = True) -> list[Tensor]:
+        """Each parameter once, even if layers share it."""
+        return [value for _, value in self.named_parameters("", include_sublayers)]
+
+    def named_buffers(
+        self, prefix: str = "", include_sublayers: bool = True
+    ) -> Iterator[tuple[str, Tensor]]:
+        return _once(self._named((BUFFER, UNSAVED), prefix, include_sublayers))
+
+    def buffers(self, include_sublayers: bool = True) -> list[Tensor]:
+        return [value for _, value in self.named_buffers("", include_sublayers)]
+
+    def apply(self, fn: Callable[[Layer], Any]) -> Self:
+        """Calls the function on each sublayer, and then on this one."""
+        for layer in reversed(self.sublayers(include_self=True)):
+            fn(layer)
+        return self
+
+    def train(self) -> Self:
+        return self.apply(lambda layer: setattr(layer, "training", True))
+
+    def eval(self) -> Self:
+        """Turns dropout off, and makes batch normalisation use its running statistics."""
+        return self.apply(lambda layer: setattr(layer, "training", False))
+
+    def clear_gradients(self) -> None:
+        for parameter in self.parameters():
+            parameter.grad = None
+
+    def state_dict(self) -> dict[str, Tensor]:
+        """The parameters and persistable buffers themselves, by dotted name."""
+        return dict(self._named((PARAMETER, BUFFER), "", True))
+
+    def set_state_dict(
+        self, state_dict: Mapping[str, Any], *, strict: bool = True
+    ) -> tuple[list[str], list[str]]:
+        """Copies values in, and gives the missing and the unexpected names, which `strict` refuses.
+
+        After an error nothing has changed.
+        """
+        own = self.state_dict()
+        missing = [name for name in own if name not in state_dict]
+        unexpected = [name for name in state_dict if name not in own]
+        if strict and (missing or unexpected):
+            raise ValueError(
+                f"set_state_dict: missing {missing}, unexpected {unexpected}; "
+                "pass strict=False to load the rest"
+            )
+        values = {name: asarray(state_dict[name]) for name in own if name in state_dict}
+        for name, value in values.items():
+            target = own[name]
+            if value.shape != target.shape or (value.dtype in REAL_OF) > (target.dtype in REAL_OF):
+                raise ValueError(
+                    f"set_state_dict: {name} is {target.dtype.name}{list(target.shape)}, "
+                    f"but was given {value.dtype.name}{list(value.shape)}"
+                )
+        with no_grad():
+            for name, value in values.items():
+                own[name][...] = value.to(own[name].device)
+        return missing, unexpected
+
+    def to(self, device: Device | str | None = None, dtype: Any = None) -> Self:
+        """Moves the parameters and buffers, or changes their precision, for all who hold them.
+
+        Real ones stay real, and complex ones complex.
+        """
+        if (
+            dtype is None
+            and device is not None
+            and str(device).removeprefix("argand.") in _core.dtypes
+        ):
+            device, dtype = None, device
+        tensors = self.parameters() + self.buffers()
+        if dtype is not None:
+            dtype = dtype_named(dtype)
+            if not is_inexact(dtype):
+                raise TypeError(f"to: parameters cannot be {dtype.name}")
+            if dtype in REAL_OF and tensors and not any(x.dtype in REAL_OF for x in tensors):
+                raise TypeError(f"to: the layer is real; build it with dtype={dtype.name!r}")
+        convert(tensors, device, dtype)
+        return self
+
+
+def convert(tensors: list[Tensor], device: Device | str | None, dtype: Any) -> None:
+    for tensor in tensors:
+        wanted = tensor.dtype if dtype is None else with_precision(tensor, dtype)
+        data = tensor.detach().to(device=device, dtype=wanted)
+        if data.dtype is not tensor.dtype or data.device != tensor.device:
+            _core.replace_data(tensor, data)
+
+
+def _joined(prefix: str, name: str) -> str:
+    return f"{prefix}.{name}" if prefix else name
+
+
+def _once(named: Iterator[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
+    seen = set()
+    for name, value in named:
+        if id(value) not in seen:
+            seen.add(id(value))
+            yield name, value

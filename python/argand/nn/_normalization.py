@@ -1,0 +1,105 @@
+"""Normalisation layers. `weight_attr` and `bias_attr` are initializers, or False for none."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from .._core import Tensor, ops
+from .._core import nn_functional as functional
+from .._precision import dtype_named, real_of, wide_of
+from ._layer import Layer
+from .initializer import Constant, Initializer
+
+__all__ = ["BatchNorm1D", "BatchNorm2D", "LayerNorm", "RMSNorm"]
+
+Attr = Initializer | bool | None
+
+
+class Normalization(Layer):
+    """`amp.decorate` leaves these layers wide."""
+
+    def __init__(
+        self,
+        shape: int | Sequence[int],
+        epsilon: float,
+        weight_attr: Attr,
+        bias_attr: Attr,
+        dtype: Any,
+    ) -> None:
+        super().__init__(dtype=dtype)
+        self._shape, self._epsilon = [shape] if isinstance(shape, int) else list(shape), epsilon
+        self.weight = self.create_parameter(
+            self._shape, weight_attr, default_initializer=Constant(1)
+        )
+        self.bias = self.create_parameter(self._shape, bias_attr, is_bias=True)
+
+
+class LayerNorm(Normalization):
+    def __init__(
+        self,
+        normalized_shape: int | Sequence[int],
+        epsilon: float = 1e-5,
+        weight_attr: Attr = None,
+        bias_attr: Attr = None,
+        name: str | None = None,
+        *,
+        dtype: Any = None,
+    ) -> None:
+        super().__init__(normalized_shape, epsilon, weight_attr, bias_attr, dtype)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return functional.layer_norm(x, self._shape, self.weight, self.bias, self._epsilon)
+
+
+class RMSNorm(Normalization):
+    def __init__(
+        self,
+        normalized_shape: int | Sequence[int],
+        epsilon: float = 1e-5,
+        weight_attr: Attr = None,
+        name: str | None = None,
+        *,
+        dtype: Any = None,
+    ) -> None:
+        super().__init__(normalized_shape, epsilon, weight_attr, False, dtype)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return functional.rms_norm(x, self._shape, self.weight, self._epsilon)
+
+
+class BatchNorm2D(Normalization):
+    """Its running statistics, `_mean` and `_variance`, start with at least 32 bits."""
+
+    _format, _ranks = "NCHW", frozenset([4])
+    _mean: Tensor
+    _variance: Tensor
+
+    def __init__(
+        self,
+        num_features: int,
+        momentum: float = 0.9,
+        epsilon: float = 1e-5,
+        weight_attr: Attr = None,
+        bias_attr: Attr = None,
+        data_format: str | None = None,
+        use_global_stats: bool | None = None,
+        name: str | None = None,
+        *,
+        dtype: Any = None,
+    ) -> None:
+        super().__init__(num_features, epsilon, weight_attr, bias_attr, dtype)
+        wide = wide_of(dtype_named(dtype))
+        self.register_buffer("_mean", ops.zeros([num_features], dtype=wide))
+        self.register_buffer("_variance", ops.ones([num_features], dtype=real_of(wide)))
+        self._options = (momentum, epsilon, data_format or self._format, use_global_stats)
+
+    def forward(self, x: Tensor) -> Tensor:
+        if x.ndim not in self._ranks:
+            ranks = " or ".join(map(str, sorted(self._ranks)))
+            raise ValueError(f"{type(self).__name__}: expected {ranks} axes, but x is {x.shape}")
+        return functional.batch_norm(
+            x, self._mean, self._variance, self.weight, self.bias, self.training, *self._options
+        )
+
+
+class BatchNorm1D(BatchNorm2D):
+    _format, _ranks = "NCL", frozenset([2, 3])

@@ -1,0 +1,198 @@
+"""What the optimisers share: parameters, their wide state, and the step."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any, ClassVar, NamedTuple
+
+from .. import _core
+from .._arrays import asarray
+from .._core import Tensor, ops
+from .._precision import is_inexact, wide_of
+from ..nn._clipping import ClipGradByGlobalNorm, global_norm
+from .lr import LRScheduler
+
+Parameters = Iterable[Tensor] | Iterable[Mapping[str, Any]]
+
+
+class Rule(NamedTuple):
+    """The fields of DescentRule in src/math/descent.h, after the gradient's scale."""
+
+    penalty: float
+    kept: float
+    rate: float
+    first_decay: float = 0.0
+    first_share: float = 1.0
+    second_decay: float = 0.0
+    second_share: float = 0.0
+    root_scale: float = 1.0
+    epsilon: float = 0.0
+
+
+class Slot:
+    """A parameter, its own options, and its state."""
+
+    def __init__(self, parameter: Tensor, rate_factor: float, weight_decay: float) -> None:
+        self.parameter, self.rate_factor, self.weight_decay = parameter, rate_factor, weight_decay
+        self.steps = 0
+        self.state: dict[str, Tensor] = {}
+
+    def prepare(self, names: tuple[str, ...], keeps_master: bool) -> None:
+        """Makes the state, or converts it if the parameter has been converted since."""
+        parameter = self.parameter
+        dtype, device = wide_of(parameter.dtype), parameter.device
+        if keeps_master and dtype is not parameter.dtype:
+            names = (*names, "master")
+        old = self.state
+        self.state = {
+            name: old[name].to(device=device, dtype=dtype)
+            if name in old
+            # The kernel replaces a master weight that does not round to its parameter.
+            else ops.zeros(parameter.shape, dtype=dtype, device=device)
+            for name in names
+        }
+
+
+def checked(owner: object, name: str, value: float, below: float = math.inf) -> float:
+    if not 0 <= value < below:
+        raise ValueError(f"{type(owner).__name__}: {name} must be in [0, {below}), not {value}")
+    return float(value)
+
+
+class Optimizer:
+    """`parameters` may also be groups: dicts of "params", a "weight_decay", and a "learning_rate"
+    that multiplies the optimiser's. With `multi_precision`, a 16-bit parameter has a 32-bit master.
+    """
+
+    _moments: ClassVar[tuple[str, ...]] = ()
+    _method = _core.Method.plain
+
+    def __init__(
+        self,
+        learning_rate: float | LRScheduler = 0.001,
+        parameters: Parameters | None = None,
+        weight_decay: float | None = None,
+        grad_clip: ClipGradByGlobalNorm | None = None,
+        multi_precision: bool = True,
+        name: str | None = None,
+    ) -> None:
+        if not isinstance(learning_rate, LRScheduler):
+            learning_rate = checked(self, "learning_rate", learning_rate)
+        if not isinstance(grad_clip, ClipGradByGlobalNorm | None):
+            raise TypeError(f"{type(self).__name__}: grad_clip cannot be {grad_clip!r}")
+        self._learning_rate, self._grad_clip = learning_rate, grad_clip
+        self._multi_precision = multi_precision
+        self._slots = self._slots_for(parameters, weight_decay)
+
+    def _slots_for(self, parameters: Parameters | None, weight_decay: float | None) -> list[Slot]:
+        name = type(self).__name__
+        if parameters is None or isinstance(parameters, Tensor | Mapping):
+            raise TypeError(f"{name}: parameters must be a list, such as model.parameters()")
+        slots: list[Slot] = []
+        for entry in parameters:
+            group: Mapping[str, Any] = entry if isinstance(entry, Mapping) else {"params": [entry]}
+            if "params" not in group or set(group) - {"params", "learning_rate", "weight_decay"}:
+                raise ValueError(
+                    f"{name}: a group has params, learning_rate and weight_decay, not {list(group)}"
+                )
+            factor = checked(self, "learning_rate", group.get("learning_rate", 1))
+            decay = checked(self, "weight_decay", group.get("weight_decay", weight_decay) or 0)
+            members = [group["params"]] if isinstance(group["params"], Tensor) else group["params"]
+            for member in members:
+                if not (isinstance(member, Tensor) and member.is_leaf and is_inexact(member.dtype)):
+                    raise TypeError(
+                        f"{name}: parameter {len(slots)} is no floating or complex leaf"
+                    )
+                slots.append(Slot(member, factor, decay))
+        if not slots or len({id(slot.parameter) for slot in slots}) < len(slots):
+            raise ValueError(f"{name}: there must be parameters, each given once")
+        return slots
+
+    def _rule(self, rate: float, weight_decay: float, steps: int) -> Rule:
+        return Rule(weight_decay, 1.0, rate)
+
+    def _keep_masters(self) -> None:
+        """Before parameters are narrowed, so that the digits they lose are kept."""
+        for slot in self._slots if self._multi_precision else ():
+            parameter = slot.parameter.detach()
+            slot.state.setdefault("master", parameter.astype(wide_of(parameter.dtype)))
+
+    def get_lr(self) -> float:
+        rate = self._learning_rate
+        return rate() if isinstance(rate, LRScheduler) else rate
+
+    def set_lr(self, value: float) -> None:
+        if isinstance(self._learning_rate, LRScheduler):
+            raise RuntimeError("set_lr: this optimiser's rate comes from its schedule")
+        self._learning_rate = checked(self, "learning_rate", value)
+
+    def _gradients(self) -> list[Tensor]:
+        return [grad for slot in self._slots if (grad := slot.parameter.grad) is not None]
+
+    def step(self) -> None:
+        """Updates each parameter that has a gradient."""
+        self._step(1.0)
+
+    def _step(self, scale: float, norm: float | None = None) -> None:
+        """Multiplies the gradients by `scale` in wide arithmetic. `norm` is theirs, if known."""
+        if self._grad_clip is not None:
+            norm = global_norm(self._gradients()) if norm is None else norm
+            scale *= self._grad_clip._factor(norm * scale)
+        rate = self.get_lr()
+        for slot in self._slots:
+            if (gradient := slot.parameter.grad) is None:
+                continue
+            slot.prepare(self._moments, self._multi_precision)
+            rule = self._rule(rate * slot.rate_factor, slot.weight_decay, slot.steps + 1)
+            state = slot.state.get
+            master, first, second = state("master"), state("first"), state("second")
+            _core.descend(
+                self._method, (scale, *rule), slot.parameter, gradient, master, first, second
+            )
+            slot.steps += 1
+
+    def clear_grad(self, set_to_zero: bool = False) -> None:
+        """Drops the gradients, so that a parameter that gets none is left alone."""
+        for slot in self._slots:
+            if set_to_zero:
+                slot.parameter.clear_grad()
+            else:
+                slot.parameter.grad = None
+
+    def state_dict(self) -> dict[str, Any]:
+        """The learning rate, and each parameter's count of steps, moments and master weights."""
+        rate = self._learning_rate
+        return {
+            "learning_rate": rate.state_dict() if isinstance(rate, LRScheduler) else rate,
+            "parameters": [{"steps": slot.steps, **slot.state} for slot in self._slots],
+        }
+
+    def set_state_dict(self, state_dict: Mapping[str, Any]) -> None:
+        """Copies in the state of a like optimiser, with its parameters in the same order."""
+        if set(state_dict) != {"learning_rate", "parameters"}:
+            raise ValueError(f"set_state_dict: {list(state_dict)} is not an optimiser's state")
+        rate, entries = state_dict["learning_rate"], state_dict["parameters"]
+        if isinstance(rate, Mapping) != isinstance(self._learning_rate, LRScheduler):
+            raise ValueError("set_state_dict: only one of the two optimisers has a schedule")
+        if len(entries) != len(self._slots):
+            raise ValueError(
+                f"set_state_dict: the state has {len(entries)} parameters, not {len(self._slots)}"
+            )
+        states = []
+        for number, (slot, entry) in enumerate(zip(self._slots, entries, strict=True)):
+            state = {key: ops.clone(asarray(entry[key])) for key in entry if key != "steps"}
+            shapes = {key: value.shape for key, value in state.items()}
+            moments = set(self._moments if entry["steps"] else ())
+            if set(state) - {"master"} != moments or set(shapes.values()) - {slot.parameter.shape}:
+                raise ValueError(
+                    f"set_state_dict: parameter {number} of this {type(self).__name__} is "
+                    f"{slot.parameter.shape}, but its state has {shapes}"
+                )
+            states.append((int(entry["steps"]), state))
+        if isinstance(self._learning_rate, LRScheduler):
+            self._learning_rate.set_state_dict(rate)
+        else:
+            self.set_lr(rate)
+        for slot, (steps, state) in zip(self._slots, states, strict=True):
+            slot.steps, slot.state = steps, state

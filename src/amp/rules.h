@@ -1,0 +1,44 @@
+// Which dtype each operand takes under mixed precision.
+#pragma once
+
+#include "argand/amp.h"
+#include "core/operator.h"
+
+namespace argand::detail {
+
+// Equal rules are one object, which is never freed, so a pointer stands for them.
+struct CastRules {
+  amp::Level level;
+  DType dtype;
+  // By operator id.
+  std::vector<CastPolicy> policies;
+
+  friend bool operator==(const CastRules&, const CastRules&) = default;
+};
+
+}  // namespace argand::detail
+
+namespace argand::amp {
+
+// Null while mixed precision is off.
+inline constinit thread_local const detail::CastRules* active_rules = nullptr;
+
+// Null for O0.
+const detail::CastRules* rules_for(const Options& options);
+
+// Sets the rules for a scope. An operator's parts, a backward pass and a graph run with none.
+class Ruling {
+ public:
+  explicit Ruling(const detail::CastRules* rules) : previous_(std::exchange(active_rules, rules)) {}
+  ~Ruling() { active_rules = previous_; }
+  Ruling(const Ruling&) = delete;
+  Ruling& operator=(const Ruling&) = delete;
+
+ private:
+  const detail::CastRules* previous_;
+};
+
+// Casts the arguments as the rules say. The casts are operators, so gradients keep their dtypes.
+void cast_operands(const detail::CastRules& rules, const detail::Operator& op, std::span<detail::Value> arguments);
+
+}  // namespace argand::amp

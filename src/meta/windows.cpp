@@ -1,0 +1,104 @@
+#include "meta/windows.h"
+
+#include "core/fail.h"
+#include "generated/meta.h"
+#include "meta/arrays.h"
+
+namespace argand::meta {
+
+using detail::fail;
+
+namespace {
+
+// Keeps every product of two sizes inside int64.
+constexpr int64_t largest_size = INT32_MAX;
+
+}  // namespace
+
+int64_t Sweep::places(int64_t length, int64_t size) const {
+  if (size < 1 || size > largest_size || length + before + after < span(size)) {
+    fail<ValueError>("a window of ", size, " with dilation ", dilation, " does not fit a length of ",
+                     length, " padded to ", length + before + after);
+  }
+  return (length + before + after - span(size)) / stride + 1;
+}
+
+Shape for_each_axis(const Shape& given, size_t count, std::string_view name, int64_t least) {
+  if (given.size() != 1 && given.size() != count)
+    fail<ValueError>(name, " is ", given, ", for ", count, " axes");
+  for (const int64_t number : given) {
+    if (number < least || number > largest_size)
+      fail<ValueError>(name, " must be from ", least, " to 2^31 - 1, but is ", given);
+  }
+  return given.size() == count ? given : Shape(count, given[0]);
+}
+
+bool has_channels_last(std::string_view data_format) {
+  for (const std::string_view middle : {"", "L", "HW", "DHW"}) {
+    if (data_format == std::string("NC").append(middle)) return false;
+    if (data_format == std::string("N").append(middle).append("C")) return true;
+  }
+  fail<ValueError>("data_format is one such as 'NCHW' or 'NHWC', not '", data_format, "'");
+}
+
+Geometry::Geometry(const Shape& lengths, const Shape& sizes, const Shape& stride,
+                   const Padding& padding, const Shape& dilation, int64_t group_count)
+    : groups(for_each_axis({group_count}, 1, "groups")[0]) {
+  const size_t count = lengths.size();
+  const auto* name = std::get_if<std::string>(&padding);
+  const bool same = name && (*name == "SAME" || *name == "same");
+  if (name && !same && *name != "VALID" && *name != "valid")
+    fail<ValueError>("a named padding is 'SAME' or 'VALID', not '", *name, "'");
+  const Shape given = name ? Shape{0} : std::get<Shape>(padding);
+  const size_t each = given.size() == 2 * count ? 2 : 1;
+  const Shape margins = for_each_axis(given, each * count, "padding", 0);
+  for (size_t i = 0; i < count; ++i) {
+    Sweep& axis = axes[i] = {for_each_axis(stride, count, "stride")[i],
+                             for_each_axis(dilation, count, "dilation")[i], margins[each * i],
+                             margins[each * i + each - 1]};
+    if (!same) continue;
+    const int64_t last_place = (lengths[i] - 1) / axis.stride * axis.stride;
+    const int64_t total = std::max<int64_t>(last_place + axis.span(sizes[i]) - lengths[i], 0);
+    axis.before = total / 2;
+    axis.after = total - axis.before;
+  }
+}
+
+Geometry::Geometry(const Shape& listed) {
+  if (listed.size() != 9) fail<ValueError>("a geometry has 9 numbers, not ", listed);
+  *this = Geometry({0, 0}, {}, {listed[0], listed[4]}, Shape{listed[2], listed[3], listed[6], listed[7]},
+                   {listed[1], listed[5]}, listed[8]);
+}
+
+Shape Geometry::listed() const {
+  const auto& [rows, columns] = axes;
+  return {rows.stride, rows.dilation, rows.before, rows.after, columns.stride, columns.dilation,
+          columns.before, columns.after, groups};
+}
+
+Shape convolved_shape(const Shape& x, const Shape& weight, const Geometry& geometry) {
+  if (x.size() != 4 || weight.size() != 4) fail<ValueError>("expected 4 axes in ", x, " and ", weight);
+  if (x[1] % geometry.groups != 0 || x[1] / geometry.groups != weight[1] || weight[0] % geometry.groups != 0) {
+    fail<ValueError>(x[1], " channels in ", geometry.groups, " groups do not fit a weight for ",
+                     weight[1], " channels a group and ", weight[0], " results");
+  }
+  return {x[0], weight[0], geometry.axes[0].places(x[2], weight[2]), geometry.axes[1].places(x[3], weight[3])};
+}
+
+std::optional<Layout> windows_view(const Tensor& x, int64_t axis, const Shape& size,
+                                   const Shape& stride, const Shape& dilation) {
+  if (axis < 0 || axis + 2 > x.ndim()) fail<ValueError>(x.shape(), " has no two axes from ", axis, " on");
+  const Shape sizes = for_each_axis(size, 2, "the window");
+  const Geometry geometry({0, 0}, sizes, stride, Shape{0}, dilation);
+  Shape shape(4, 0), strides(4, 0);
+  for (size_t i = 0; i < 2; ++i) {
+    const Sweep& sweep = geometry.axes[i];
+    shape[i] = sweep.places(x.shape()[axis + i], sizes[i]);
+    shape[2 + i] = sizes[i];
+    strides[i] = x.strides()[axis + i] * sweep.stride;
+    strides[2 + i] = x.strides()[axis + i] * sweep.dilation;
+  }
+  return Layout{replace_axes(x.shape(), axis, 2, shape), replace_axes(x.strides(), axis, 2, strides), 0, x.dtype()};
+}
+
+}  // namespace argand::meta
