@@ -23,11 +23,16 @@ template <class V> struct Divisor {
   V value;
   ARGAND_PRIMITIVE V operator()(V x) const { return x / value; }
 };
-// One careful reciprocal serves a whole row. The scale keeps that of a subnormal finite.
+// One reciprocal serves a whole row. It is taken at a size near 1, so that no square leaves the
+// range, and the scale keeps that of a subnormal finite.
 template <class V> struct Divisor<Pair<V>> {
-  explicit Divisor(Pair<V> value)
-      : scale(select(size_of(value) < V(0x1p-100), V(0x1p80), V(1))),
-        inverse(math::divide(Pair<V>{V(1), V(0)}, value * scale)) {}
+  ARGAND_PRIMITIVE explicit Divisor(Pair<V> value)
+      : scale(select(size_of(value) < V(0x1p-100), V(0x1p80), V(1))) {
+    const Pair<V> scaled = value * scale;
+    const V unit = V(1) / larger(math::abs(scaled.re), math::abs(scaled.im));
+    const Pair<V> near_one = scaled * unit;
+    inverse = math::conj(near_one) * (unit / math::squared_modulus(near_one));
+  }
   ARGAND_PRIMITIVE Pair<V> operator()(Pair<V> x) const { return (x * scale) * inverse; }
 
   V scale;
