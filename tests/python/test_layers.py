@@ -188,6 +188,19 @@ def test_a_compiled_layer_follows_its_mode_and_statistics(tmp_path):
     assert_close(copy.deepcopy(static).eval()(x), stored(eager(x)), ulps=4, floor=1)
 
 
+def test_a_compiled_layer_sees_a_new_tensor_but_not_its_own_notes():
+    class Noting(nn.Layer):
+        def forward(self, x):
+            self.last = x * self.scale
+            return self.last
+
+    layer = ag.jit.to_static(Noting())
+    for scale in (2, 3):
+        layer.scale = ag.asarray(scale)
+        assert [layer(ag.asarray(k)).item() for k in (1, 2, 3)] == [scale, 2 * scale, 3 * scale]
+    assert len(layer.forward._traces.cache) == 2
+
+
 def test_running_statistics():
     layer = nn.BatchNorm1D(1, momentum=0.75, dtype="complex32")
     layer(ag.asarray([[4j], [4 + 4j]], dtype="complex32"))

@@ -38,7 +38,11 @@ def call_flat(
     """Calls the function on the arguments that the outline and the tensors make up."""
     args, kwargs = put_together(outline, iter(tensors))
     results: list[Tensor] = []
-    arrangement = take_apart(function(*args, **kwargs), results)
+    Layer._traces_open += 1
+    try:
+        arrangement = take_apart(function(*args, **kwargs), results)
+    finally:
+        Layer._traces_open -= 1
     for value in plain_values(arrangement):
         if not isinstance(value, PLAIN_RESULTS):
             raise TypeError(

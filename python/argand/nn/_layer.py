@@ -24,6 +24,8 @@ class Layer:
     # Part of each trace's key, since a function may call any layer. It differs whenever a layer
     # has another mode, or a part has been replaced.
     _fingerprint: ClassVar[int] = 0
+    # How many functions are being traced.
+    _traces_open: ClassVar[int] = 0
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         layer = super().__new__(cls)
@@ -43,7 +45,8 @@ class Layer:
 
     def __setattr__(self, name: str, value: Any) -> None:
         role = self._roles.get(name)
-        if role and vars(self)[name] is not value:
+        # A traced forward may keep a result for inspection, which must not outdate its own trace.
+        if role and vars(self)[name] is not value and not (role == UNSAVED and Layer._traces_open):
             Layer._fingerprint += hash((next(_changes), "replaced"))
         if name == "training" and bool(value) != self.training:
             Layer._fingerprint += hash((id(self), name)) * (-1 if value else 1)
