@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import numbers
 import os
 import sys
 import zlib
@@ -48,7 +47,7 @@ def _encode(item: Any, path: tuple[str, ...], arrays: dict[str, Any]) -> Any:
         item = item.item()
     if item is None or isinstance(item, int | str):
         return item
-    if isinstance(item, numbers.Complex):
+    if type(item) in (float, complex):
         # As text, since JSON has no infinity or NaN.
         return {"float" if isinstance(item, float) else "complex": repr(item)}
     advice = "; save its state_dict()" if hasattr(item, "state_dict") else ""

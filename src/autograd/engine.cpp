@@ -218,6 +218,7 @@ std::vector<Tensor> grad(const std::vector<Tensor>& outputs, const std::vector<T
     autograd::Pass pass(outputs, options.grad_outputs);
     std::vector<Edge> targets;
     for (const Tensor& input : inputs) {
+      if (observer) observer->differentiate(input);
       const Edge& edge = autograd::edge_of(input);
       if (!options.allow_unused && !edge)
         fail<RuntimeError>("input ", targets.size(), " does not require a gradient");

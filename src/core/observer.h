@@ -27,6 +27,8 @@ class Observer {
   virtual void write(const plan::Program& program, const Tensor& out) = 0;
   // The tensor is used by something other than an operator.
   virtual void touch(const Tensor& x) = 0;
+  // grad() is asked for its gradient.
+  virtual void differentiate(const Tensor& x) = 0;
   // Its memory is handed to the host.
   virtual void expose(const Tensor& x, std::string_view how) = 0;
   // A write to it goes on the tape.

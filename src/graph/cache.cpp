@@ -39,6 +39,7 @@ Results Cache::call(const Source& source, int64_t key, const std::vector<Tensor>
   const size_t known = paths.size();
   for (size_t i = 0; i <= known && i < most_paths; ++i) {
     if (i == known) paths.push_back(std::make_shared<Compiled>(source, arguments, pipeline_));
+    if (paths[i]->caught_error()) break;
     std::optional<Results> results = paths[i]->run(arguments, source);
     if (results || i == known) put_first(key, paths[i]);
     if (results) return std::move(*results);

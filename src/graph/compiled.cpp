@@ -1,5 +1,7 @@
 #include "graph/compiled.h"
 
+#include <unordered_set>
+
 #include "argand/settings.h"
 #include "autograd/tape.h"
 #include "core/fail.h"
@@ -12,6 +14,31 @@ namespace argand::graph {
 
 using namespace detail;
 using autograd::SavedTensor;
+
+namespace {
+
+// Whether one of them is, or was computed on the tape from, another.
+bool are_linked(const std::vector<Tensor>& operands) {
+  std::unordered_set<const autograd::Node*> own;
+  std::vector<const autograd::Node*> pending;
+  for (const Tensor& operand : operands) {
+    const autograd::Node* node = autograd::edge_of(operand).node();
+    if (!node) continue;
+    if (!own.insert(node).second) return true;
+    pending.push_back(node);
+  }
+  for (std::unordered_set<const autograd::Node*> seen; own.size() > 1 && !pending.empty();) {
+    const autograd::Node* node = pending.back();
+    pending.pop_back();
+    for (const Edge& input : node->inputs) {
+      if (own.contains(input.node())) return true;
+      if (input && seen.insert(input.node()).second) pending.push_back(input.node());
+    }
+  }
+  return false;
+}
+
+}  // namespace
 
 // Its inputs are the trace's receivers, and its outputs the differentiable ones.
 class Compiled::TapeNode final : public autograd::Node {
@@ -33,9 +60,8 @@ class Compiled::TapeNode final : public autograd::Node {
   void backward(std::span<const Tensor> gradients, std::span<const bool> /*wanted*/,
                 std::span<Tensor> results) override {
     if (!source_) autograd::throw_released();
-    if (!compiled_->trace_.backward_error.empty())
-      fail<RuntimeError>(compiled_->trace_.backward_error);
-    if (is_grad_enabled() || observer) return backward_eagerly(gradients, results);
+    if (is_grad_enabled() || observer || !compiled_->trace_.has_backward)
+      return backward_eagerly(gradients, results);
 
     std::vector<bool> missing;
     std::vector<Tensor> given;
@@ -83,6 +109,7 @@ class Compiled::TapeNode final : public autograd::Node {
       const GradMode as_traced(compiled_->grad_enabled_);
       const amp::Ruling ruling(compiled_->cast_rules_);
       const Rewinding rewinding(random_state_);
+      check_unchanged(operands);
       again = source_(operands);
     }
     std::vector<Tensor> recorded;
@@ -93,6 +120,22 @@ class Compiled::TapeNode final : public autograd::Node {
       seeds.push_back(gradients[i]);
     }
     std::ranges::move(autograd::gradients_at(boundary, recorded, seeds), results.begin());
+  }
+
+  void check_unchanged(const std::vector<Tensor>& arguments) const {
+    const Observing unseen(nullptr);
+    const Trace now = trace(source_, arguments);
+    const Trace& before = compiled_->trace_;
+    const auto text_of = [](const Trace& traced) {
+      Graph graph = traced.forward;
+      graph.outputs.resize(traced.result_count);
+      return to_text(graph);
+    };
+    if (text_of(now) == text_of(before) && captures_alike(now, before)) return;
+    fail<RuntimeError>(
+        "this gradient needs the function to run again, but it no longer does what it did; take "
+        "the "
+        "gradient before changing a layer's mode or what the function refers to");
   }
 
   // Goes back to an earlier random state for a scope.
@@ -177,9 +220,16 @@ void Compiled::make_distinct(std::span<Tensor> outputs, const std::vector<Tensor
 }
 
 std::optional<Results> Compiled::run(const std::vector<Tensor>& arguments, const Source& source) {
-  const amp::Ruling already_cast(nullptr);
   std::vector<Tensor> operands = arguments;
   operands.insert(operands.end(), trace_.captured.begin(), trace_.captured.end());
+  // The trace ran on separate, contiguous copies. Of a strided argument, a reshape is no view.
+  const auto is_strided = [&](size_t i) {
+    return i < arguments.size() && !arguments[i].is_contiguous();
+  };
+  if ((trace_.calls_grad && are_linked(operands)) ||
+      std::ranges::any_of(trace_.written, is_strided))
+    return source(arguments);
+  const amp::Ruling already_cast(nullptr);
   check_writes(operands);
   const bool recorded = !trace_.differentiable.empty();
   std::vector<Tensor> inputs = operands;
@@ -188,7 +238,15 @@ std::optional<Results> Compiled::run(const std::vector<Tensor>& arguments, const
     inputs[index] = ops::copy_as(inputs[index], inputs[index].dtype());
 
   const RngState random_state = get_rng_state();
-  std::optional<std::vector<Tensor>> outputs = forward_.run(std::move(inputs));
+  std::optional<std::vector<Tensor>> outputs;
+  try {
+    outputs = forward_.run(std::move(inputs));
+  } catch (const Error&) {
+    // Nothing is written yet. The function may catch the error, and otherwise raises it itself.
+    if (std::ranges::any_of(trace_.forward.nodes, &Node::is_random)) set_rng_state(random_state);
+    const amp::Ruling ruling(cast_rules_);
+    return source(arguments);
+  }
   if (!outputs) return std::nullopt;
   const std::span all(*outputs);
   const size_t visible = trace_.result_count + trace_.written.size();

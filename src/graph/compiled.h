@@ -15,6 +15,7 @@ class Compiled : public std::enable_shared_from_this<Compiled> {
 
   // Whether it was traced for such arguments, under the settings that hold now.
   bool accepts(const std::vector<Tensor>& arguments) const;
+  bool caught_error() const { return trace_.caught_error; }
   // Whether a captured tensor has since changed in more than its values.
   bool is_stale() const;
   // Nothing if the values take another path. `source` serves for higher derivatives.

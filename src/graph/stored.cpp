@@ -1,7 +1,6 @@
 #include "graph/stored.h"
 
 #include "argand/autograd.h"
-#include "argand/ops.h"
 #include "core/fail.h"
 #include "core/observer.h"
 #include "graph/encoding.h"
@@ -33,14 +32,6 @@ Trace trace_pure(const Source& source, const std::vector<Tensor>& examples) {
                    "; give the size, or write the function without it, as in reshape(x, [-1, 4])");
 }
 
-bool holds_same_values(const Tensor& a, const Tensor& b) {
-  if (detail::is_same_tensor(a, b)) return true;
-  if (!has_type_of(a, b)) return false;
-  return all(logical_or(equal(a, b), logical_and(not_equal(a, a), not_equal(b, b))))
-      .item()
-      .to<bool>();
-}
-
 // The two traces must make the same calls. Where their values' sizes differ, any size will do.
 void free_differing_axes(Trace& kept, const Trace& other) {
   ValueMap<int64_t> numbers;
@@ -59,8 +50,7 @@ void free_differing_axes(Trace& kept, const Trace& other) {
     }
   };
   match(kept.forward.inputs, other.forward.inputs, "a constant");
-  if (!std::ranges::equal(kept.captured, other.captured, holds_same_values))
-    refuse_free_axes("a constant");
+  if (!captures_alike(kept, other)) refuse_free_axes("a constant");
   const std::vector<Node>& nodes = kept.forward.nodes;
   if (nodes.size() != other.forward.nodes.size()) refuse_free_axes("a loop or a branch");
   for (size_t i = 0; i < nodes.size(); ++i) {

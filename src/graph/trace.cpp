@@ -45,7 +45,19 @@ void trace_backward(Tracer& tracer, const std::vector<Tensor>& outputs,
   remove_dead_code(result.backward);
 }
 
+bool holds_same_values(const Tensor& a, const Tensor& b) {
+  if (detail::is_same_tensor(a, b)) return true;
+  if (!has_type_of(a, b)) return false;
+  return all(logical_or(equal(a, b), logical_and(not_equal(a, a), not_equal(b, b))))
+      .item()
+      .to<bool>();
+}
+
 }  // namespace
+
+bool captures_alike(const Trace& a, const Trace& b) {
+  return std::ranges::equal(a.captured, b.captured, holds_same_values);
+}
 
 Trace trace(const Source& source, const std::vector<Tensor>& arguments) {
   // Each copy stands on a leaf of its own, so that the function's hooks on it are traced.
@@ -65,6 +77,8 @@ Trace trace(const Source& source, const std::vector<Tensor>& arguments) {
   Trace result{};
   result.result_count = outputs.size();
   result.note = std::move(note);
+  result.calls_grad = tracer.has_differentiated();
+  result.caught_error = tracer.has_seen_error();
   for (size_t i = 0; i < outputs.size(); ++i) {
     result.forward.outputs.push_back(tracer.value_of(outputs[i]));
     if (outputs[i].requires_grad()) result.differentiable.push_back(i);
@@ -89,8 +103,8 @@ Trace trace(const Source& source, const std::vector<Tensor>& arguments) {
     try {
       trace_backward(tracer, outputs, edges, result);
       hand_over_residuals(result.forward, result.backward);
-    } catch (const Error& error) {
-      result.backward_error = error.what();
+      result.has_backward = true;
+    } catch (const Error&) {
       result.backward = {};
       result.receivers.clear();
       for (size_t i = 0; i < edges.size(); ++i) {

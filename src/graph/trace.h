@@ -28,11 +28,20 @@ struct Trace {
   Graph backward;
   std::vector<size_t> differentiable;
   std::vector<size_t> receivers;
-  // Why there is no backward graph, if tracing it failed. Eager mode too would say so only later.
-  std::string backward_error;
+  // If not, the tape refused, perhaps only for these values. Eager mode too would say so only
+  // later.
+  bool has_backward = false;
+
+  // The function calls grad(), which saw no path from one operand to another.
+  bool calls_grad = false;
+  // It caught an operator's error, which other values might not raise.
+  bool caught_error = false;
 };
 
 // Calls the function once on copies of the arguments, and undoes its effects on tensors.
 Trace trace(const Source& source, const std::vector<Tensor>& arguments);
+
+// Whether the two captured the same tensors, or ones with the same values.
+bool captures_alike(const Trace& a, const Trace& b);
 
 }  // namespace argand::graph

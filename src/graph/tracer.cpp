@@ -114,6 +114,15 @@ Tensor Tracer::value_of(const Tensor& tensor) {
 }
 
 Value Tracer::call(const Operator& op, Arguments arguments, Run run) {
+  try {
+    return trace_call(op, arguments, run);
+  } catch (const Error&) {
+    failed_ = true;
+    throw;
+  }
+}
+
+Value Tracer::trace_call(const Operator& op, Arguments arguments, Run run) {
   if (op.view && !op.view(arguments)) {
     // The copy that the view needs is a node of its own.
     std::vector<Value> copied(arguments.begin(), arguments.end());

@@ -40,6 +40,8 @@ class Tracer final : detail::Observer {
   const std::vector<Input>& inputs() const { return inputs_; }
   // How many writes have reached the input.
   uint32_t writes_to(const Input& input) const { return roots_[input.root].writes; }
+  bool has_differentiated() const { return differentiated_; }
+  bool has_seen_error() const { return failed_; }
   // The nodes since the last call.
   std::vector<Node> take_nodes() { return std::exchange(nodes_, {}); }
 
@@ -71,10 +73,12 @@ class Tracer final : detail::Observer {
   Scalar read(const Tensor& x) override;
   void write(const plan::Program& program, const Tensor& out) override;
   void touch(const Tensor& x) override { view_of(x); }
+  void differentiate(const Tensor& x) override { touch(x), differentiated_ = true; }
   void expose(const Tensor& x, std::string_view how) override;
   void record_write(const Tensor& x) override;
   void reshape(const Tensor& x) override;
 
+  Value trace_call(const Operator& op, detail::Arguments arguments, Run run);
   Value add_node(const Operator& op, detail::Arguments arguments, Run run);
   Tensor add_result(const Tensor& result, detail::Arguments arguments);
   View& add_root(const Tensor& tensor, Tensor value);
@@ -91,6 +95,8 @@ class Tracer final : detail::Observer {
   const uint64_t first_sequence_;
   const RngState random_state_ = get_rng_state();
   bool drew_ = false;
+  bool differentiated_ = false;
+  bool failed_ = false;
   // How many composites the current call is inside.
   int depth_ = 0;
 

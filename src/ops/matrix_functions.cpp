@@ -8,8 +8,8 @@ namespace argand::ops {
 
 namespace {
 
-// The Taylor series in blocks of four terms (Paterson and Stockmeyer). For a 1-norm up to 1, the
-// terms left out, from 1 / 20! on, are under the rounding error.
+// The Taylor series in blocks of four terms (Paterson and Stockmeyer). For a growth rate up to 1,
+// the terms left out, from 1 / 20! on, are under the rounding error.
 Tensor exp_near_zero(const Tensor& x) {
   constexpr int blocks = 5;
   const Tensor square = times(x, x);
@@ -24,6 +24,18 @@ Tensor exp_near_zero(const Tensor& x) {
     }
   }
   return total;
+}
+
+// A bound on the k-th root of the 1-norm of x^k for every k from 12 on (Al-Mohy and Higham). For a
+// nearly nilpotent matrix it is far below the norm, halving by which would lose the diagonal.
+Tensor growth_rates(const Tensor& x) {
+  const auto norms_of = [](const Tensor& a) { return linalg::matrix_norm(a, true, 1.0); };
+  const Tensor norms = norms_of(x), unit = x / where(equal(norms, 0), 1, norms);
+  const Tensor square = times(unit, unit), fourth = times(square, square);
+  const Tensor rates =
+      maximum(pow(norms_of(fourth), 0.25), pow(norms_of(times(fourth, unit)), 0.2));
+  // Below this the powers may have underflowed.
+  return norms * maximum(rates, 1e-60);
 }
 
 }  // namespace
@@ -45,8 +57,7 @@ Tensor matrix_power_composite(const Tensor& x, int64_t n) {
 Tensor matrix_exp_composite(const Tensor& x) {
   meta::square_stack(x.shape());
   if (x.size() == 0) return clone(x);
-  const Tensor norms =
-      linalg::matrix_norm(astype(x.detach(), detail::widest_dtype(x.dtype())), true, 1.0);
+  const Tensor norms = growth_rates(astype(x.detach(), detail::widest_dtype(x.dtype())));
   const Tensor halvings = where(isfinite(norms), maximum(ceil(log2(norms)), 0), 0);
   const auto most = astype(max(halvings), DType::int64).item().to<int64_t>();
   Tensor result = exp_near_zero(x * pow(0.5, halvings));

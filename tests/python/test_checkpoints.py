@@ -5,6 +5,7 @@ import pickle
 import random
 import subprocess
 import sys
+from fractions import Fraction
 from pathlib import Path
 
 import ml_dtypes
@@ -117,6 +118,8 @@ def test_what_cannot_be_saved(tmp_path):
     loop.append(loop)
     with pytest.raises(ValueError, match="contains itself"):
         ag.save(loop, tmp_path / "file")
+    with pytest.raises(TypeError, match="x is a Fraction"):
+        ag.save({"x": Fraction(1, 3)}, tmp_path / "file")
     with pytest.raises(TypeError, match=r"model is a Linear; save its state_dict\(\)"):
         ag.save({"model": nn.Linear(1, 1)}, tmp_path / "file")
 

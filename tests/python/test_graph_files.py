@@ -112,6 +112,8 @@ def test_wrong_arguments_are_refused(path):
     loaded, index = load(path), ag.asarray([0])
     with pytest.raises(TypeError, match="takes 2 tensors, not 1"):
         loaded(index)
+    with pytest.raises(TypeError, match=r"tensors alone.* not dict"):
+        loaded({"index": index, "x": index})
     with pytest.raises(TypeError, match="argument 0 must be complex64, not float32"):
         loaded(ag.ones([2, 3]), index)
     x = ag.ones([2, 4], dtype="complex64")

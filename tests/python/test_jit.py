@@ -381,6 +381,41 @@ def test_a_gradient_inside_the_function():
         assert x.grad.item() == 36 * value**3
 
 
+def test_a_gradient_inside_follows_the_links_between_operands():
+    static = to_static(lambda y, x: ag.grad(y * x, x)[0])
+    x = leaf(3.0)
+    assert [static(y, x).item() for y in (leaf(9.0), x * x, x, leaf(5.0))] == [9, 27, 6, 5]
+
+
+def test_a_higher_derivative_refuses_a_function_that_has_changed():
+    factors, x = [leaf(2.0)], leaf(1.0)
+    y = to_static(lambda x: x * x * factors[0])(x)
+    factors[0] = leaf(7.0)
+    with pytest.raises(RuntimeError, match="no longer does what it did"):
+        ag.grad(y, x, create_graph=True)
+
+
+def test_a_write_to_a_copy_of_a_strided_argument_stays_there():
+    x = ag.ones([2, 3])[:, :2]
+    assert to_static(lambda x: (x.flatten().multiply_(0), ag.sum(x))[1])(x).item() == 4
+    assert x.tolist() == [[1, 1], [1, 1]]
+
+
+def test_an_error_that_depends_on_values_is_not_part_of_the_trace():
+    @to_static
+    def root(x):
+        try:
+            return ag.linalg.cholesky(x)
+        except ValueError:
+            return ag.linalg.cholesky(x + 10)
+
+    assert [root(ag.asarray([[value]])).item() for value in (-1.0, 4.0, -9.0)] == [3, 2, 1]
+    static = to_static(lambda x: ag.linalg.slogdet(x)[1])
+    static(leaf([[0.0]]))
+    x = leaf([[4.0]])
+    assert ag.grad(static(x), x)[0].item() == 0.25
+
+
 def test_threads_share_one_function():
     static = to_static(lambda x: ag.sum(ag.exp(x * 0) * x + x[0]))
     results = {}

@@ -1,6 +1,7 @@
 """Layers, and what the table's rows leave out of their functions."""
 
 import copy
+import itertools
 import pickle
 
 import numpy as np
@@ -10,7 +11,7 @@ from support import COMPLEX, INEXACT, dtype_id, stored
 
 import argand as ag
 from argand import nn
-from argand.nn import functional
+from argand.nn import _watching, functional
 from argand.testing import assert_close, gradcheck
 
 IMAGES, ROWS = (2, 2, 4, 4), (3, 4)
@@ -188,17 +189,52 @@ def test_a_compiled_layer_follows_its_mode_and_statistics(tmp_path):
     assert_close(copy.deepcopy(static).eval()(x), stored(eager(x)), ulps=4, floor=1)
 
 
-def test_a_compiled_layer_sees_a_new_tensor_but_not_its_own_notes():
-    class Noting(nn.Layer):
-        def forward(self, x):
-            self.last = x * self.scale
-            return self.last
+def test_a_compiled_layer_sees_changes_to_its_own_parts_alone():
+    one, x = nn.initializer.Constant(1), ag.ones([1, 1])
+    model = ag.jit.to_static(nn.Sequential(nn.Linear(1, 1, one, False)))
+    other = nn.Linear(1, 1)
+    for _ in range(3):
+        other.note = ag.ones([1])
+        assert model(x).item() == 1
+    assert len(model.forward._traces.cache) == 1
+    model[0].bias = ag.asarray([5.0])
+    assert model(x).item() == 6
+    model.append(nn.Linear(1, 1, one, one))
+    assert model(x).item() == 7
 
-    layer = ag.jit.to_static(Noting())
-    for scale in (2, 3):
-        layer.scale = ag.asarray(scale)
-        assert [layer(ag.asarray(k)).item() for k in (1, 2, 3)] == [scale, 2 * scale, 3 * scale]
-    assert len(layer.forward._traces.cache) == 2
+
+def test_no_two_sets_of_modes_share_a_trace():
+    layers, seen = [nn.Dropout() for _ in range(60)], set()
+    for first, second in itertools.combinations(layers, 2):
+        first.eval(), second.eval()
+        seen.add(_watching.fingerprint)
+        first.train(), second.train()
+    assert len(seen) == 60 * 59 // 2
+
+
+def test_a_traced_forward_cannot_rebind_state():
+    class Recurrent(nn.Layer):
+        def forward(self, x):
+            self.state = self.state + nn.Sequential(nn.Identity())(x)
+            return self.state
+
+    layer = ag.jit.to_static(Recurrent())
+    layer.state = ag.zeros([1])
+    with pytest.raises(RuntimeError, match=r"self\.state\[\.\.\.\] = value"):
+        layer(ag.ones([1]))
+
+
+def test_attention_is_saved_with_free_sizes(tmp_path):
+    layer, x = nn.MultiHeadAttention(4, 2), ag.randn([2, 3, 4])
+    ag.jit.save(layer, tmp_path / "file", [ag.jit.InputSpec([None, None, 4])])
+    assert_close(ag.jit.load(tmp_path / "file")(x), stored(layer(x)), ulps=4, floor=1)
+
+
+def test_nothing_is_lost_in_a_conversion_or_a_swap():
+    layer = nn.LayerNorm(1)
+    layer.weight.grad = ag.asarray([3.0])
+    layer.to("float64").set_state_dict({"weight": layer.bias, "bias": layer.weight})
+    assert [x.item() for x in (layer.weight, layer.bias, layer.weight.grad)] == [0, 1, 3]
 
 
 def test_running_statistics():
@@ -236,7 +272,7 @@ def test_a_convolution_in_many_pieces(shape):
 def test_extreme_values_stay_finite():
     large = ag.asarray([[6e4, -6e4]], dtype="float16")
     assert functional.layer_norm(large, 2).tolist() == [[1, -1]]
-    assert_close(functional.rms_norm(ag.asarray([3e30, -3e30]), 2), [1, -1], ulps=2)
+    assert_close(functional.rms_norm(ag.asarray([3e38, -3e38]), 2), [1, -1], ulps=2)
     assert functional.cross_entropy(large, ag.asarray([0])).item() == 0
     logits = ag.asarray([np.inf, -np.inf, 1e4])
     losses = functional.binary_cross_entropy_with_logits(

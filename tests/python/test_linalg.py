@@ -251,6 +251,18 @@ def test_gradients_where_values_repeat_or_vanish():
     gradcheck(linalg.det, [ag.asarray([[1, 2j, 3], [2, 4j, 6], [1, 0, 1]], dtype="complex128")])
 
 
+def test_there_is_no_second_derivative_where_values_repeat():
+    x = ag.to_tensor(np.eye(2), stop_gradient=False)
+    for values in (linalg.eigvalsh, linalg.svdvals):
+        with pytest.raises(RuntimeError, match="no higher derivative"):
+            ag.grad(values(x) ** 2, x, create_graph=True)
+
+
+def test_the_exponential_of_a_nearly_nilpotent_matrix():
+    result = linalg.matrix_exp(ag.asarray([[1, 1e10], [0, 1]], dtype="float64"))
+    assert_close(result, np.e * np.array([[1, 1e10], [0, 1]]), ulps=1024)
+
+
 def test_the_vectors_that_complete_a_basis_have_no_gradient():
     x = ag.to_tensor([[1.0], [2.0]], stop_gradient=False)
     with pytest.raises(RuntimeError, match="full_matrices=False"):

@@ -109,9 +109,13 @@ class LoadedFunction:
         self._arrangement = arrangement
         self._compiled = StaticFunction(stored.call)
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, *args: Any) -> Any:
         tensors: list[Tensor] = []
-        take_apart((args, kwargs), tensors)
+        if any(part is not None for part in [take_apart(arg, tensors) for arg in args]):
+            raise TypeError(
+                "a loaded graph takes tensors alone, in the order in which they were saved, not "
+                + ", ".join(type(arg).__name__ for arg in args)
+            )
         return decode(self._arrangement, iter(self._compiled(tensors)))
 
     def describe(self) -> str:

@@ -13,6 +13,7 @@ from typing import Any
 
 from .. import _core
 from .._core import Tensor
+from ..nn import _watching
 from ..nn._layer import Layer
 from ._nesting import Outline, plain_values, put_together, take_apart
 from ._spec import InputSpec
@@ -38,11 +39,10 @@ def call_flat(
     """Calls the function on the arguments that the outline and the tensors make up."""
     args, kwargs = put_together(outline, iter(tensors))
     results: list[Tensor] = []
-    Layer._traces_open += 1
-    try:
+    with _watching.tracing():
+        if isinstance(owner := getattr(function, "__self__", None), Layer):
+            owner._watch()
         arrangement = take_apart(function(*args, **kwargs), results)
-    finally:
-        Layer._traces_open -= 1
     for value in plain_values(arrangement):
         if not isinstance(value, PLAIN_RESULTS):
             raise TypeError(
@@ -118,7 +118,7 @@ class StaticFunction:
             return self._function(*args, **kwargs)
         tensors: list[Tensor] = []
         outline = take_apart((args, kwargs), tensors)
-        key = self._traces.key_for((Layer._fingerprint, outline))
+        key = self._traces.key_for((_watching.fingerprint, outline))
         source = functools.partial(call_flat, self._function, outline)
         results, arrangement = self._traces.cache.call(source, key, tensors)
         return put_together(arrangement, iter(results))

@@ -4,52 +4,66 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 from .. import _core
 from .._arrays import asarray
 from .._core import Device, Tensor, ops
 from .._precision import REAL_OF, dtype_named, is_inexact, with_precision
 from ..autograd import no_grad
+from . import _watching
 from .initializer import Constant, Initializer, XavierUniform
 
 PARAMETER, BUFFER, UNSAVED, LAYER = "parameter", "buffer", "unsaved buffer", "layer"
-_changes = itertools.count(1)
 
 
 class Layer:
     """A subclass defines `forward`. A leaf that requires a gradient when it is assigned to an
     attribute is a parameter, and a Layer a sublayer."""
 
-    # Part of each trace's key, since a function may call any layer. It differs whenever a layer
-    # has another mode, or a part has been replaced.
-    _fingerprint: ClassVar[int] = 0
-    # How many functions are being traced.
-    _traces_open: ClassVar[int] = 0
-
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         layer = super().__new__(cls)
-        vars(layer).update(_roles={}, training=True, _dtype=None)
+        vars(layer).update(_roles={}, training=True, _dtype=None, _is_traced=False)
+        # One that a traced function builds for itself may take parts.
+        vars(layer)["_maker"] = _watching.this_thread.trace
         return layer
 
     def __init__(self, name_scope: str | None = None, dtype: Any = None) -> None:
         self._roles: dict[str, str]
         self.training: bool
+        self._is_traced: bool
+        self._maker: object
         self._dtype = dtype
 
     def forward(self, *args: Any, **kwargs: Any) -> Any:
         raise NotImplementedError(f"{type(self).__name__} does not define forward")
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if _watching.this_thread.trace is not None:
+            self._watch()
         return self.forward(*args, **kwargs)
+
+    def _watch(self) -> None:
+        """From now on, a change to its parts or theirs outdates the traces."""
+        for layer in self.sublayers(include_self=True):
+            layer._is_traced = True
+
+    def _before_changing(self, name: str) -> None:
+        trace = _watching.this_thread.trace
+        if trace is not None and trace is not self._maker:
+            raise RuntimeError(
+                f"to_static: a graph cannot repeat the assignment to {type(self).__name__}.{name}; "
+                f"create it before the call and write in place, as in self.{name}[...] = value"
+            )
+        if self._is_traced and trace is None:
+            _watching.note_change()
 
     def __setattr__(self, name: str, value: Any) -> None:
         role = self._roles.get(name)
-        # A traced forward may keep a result for inspection, which must not outdate its own trace.
-        if role and vars(self)[name] is not value and not (role == UNSAVED and Layer._traces_open):
-            Layer._fingerprint += hash((next(_changes), "replaced"))
+        if (role or isinstance(value, Layer | Tensor)) and vars(self).get(name) is not value:
+            self._before_changing(name)
         if name == "training" and bool(value) != self.training:
-            Layer._fingerprint += hash((id(self), name)) * (-1 if value else 1)
+            _watching.note_mode(self, bool(value))
         if isinstance(value, Layer):
             self._roles[name] = LAYER
         elif isinstance(value, Tensor):
@@ -192,7 +206,8 @@ class Layer:
                 f"set_state_dict: missing {missing}, unexpected {unexpected}; "
                 "pass strict=False to load the rest"
             )
-        values = {name: asarray(state_dict[name]) for name in own if name in state_dict}
+        # Copies, since they may be this layer's own tensors under other names.
+        values = {name: asarray(state_dict[name], copy=True) for name in own if name in state_dict}
         for name, value in values.items():
             target = own[name]
             if value.shape != target.shape or (value.dtype in REAL_OF) > (target.dtype in REAL_OF):
@@ -232,7 +247,10 @@ def convert(tensors: list[Tensor], device: Device | str | None, dtype: Any) -> N
         wanted = tensor.dtype if dtype is None else with_precision(tensor, dtype)
         data = tensor.detach().to(device=device, dtype=wanted)
         if data.dtype is not tensor.dtype or data.device != tensor.device:
+            gradient = tensor.grad
             _core.replace_data(tensor, data)
+            if gradient is not None:
+                tensor.grad = gradient.to(device=device, dtype=wanted)
 
 
 def _joined(prefix: str, name: str) -> str:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from .._core import Tensor
+from .._core import Tensor, ops
 from .._core import nn_functional as functional
 from .._precision import dtype_named, real_of
 from ..autograd import no_grad
@@ -208,7 +208,7 @@ class MultiHeadAttention(Layer):
             Linear(size or embed_dim, embed_dim, weight_attr, bias_attr, dtype=dtype)
             for size in (None, kdim, vdim, None)
         )
-        self._heads, self.dropout = (num_heads, embed_dim // num_heads), dropout
+        self._heads, self.dropout = num_heads, dropout
 
     def forward(
         self,
@@ -223,7 +223,7 @@ class MultiHeadAttention(Layer):
             self.k_proj(key),
             self.v_proj(key if value is None else value),
         )
-        q, k, v = (x.reshape([*x.shape[:-1], *self._heads]) for x in projected)
+        q, k, v = (ops.stack(ops.split(x, self._heads, -1), axis=-2) for x in projected)
         mixed = functional.scaled_dot_product_attention(
             q, k, v, attn_mask, self.dropout, training=self.training
         )
