@@ -11,7 +11,8 @@ struct CastRules;
 
 namespace argand::amp {
 
-// O1 follows each operator's policy. O2 also narrows a pointwise operator that has a narrow operand.
+// O1 follows each operator's policy. O2 also narrows a pointwise operator that has a narrow
+// operand.
 enum class Level : uint8_t { O0, O1, O2 };
 
 struct Options {

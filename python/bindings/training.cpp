@@ -31,21 +31,25 @@ void bind_training(nb::module_& module) {
       .value("nesterov", math::Method::nesterov)
       .value("adam", math::Method::adam);
   module.def(
-      "descend",
-      [](math::Method method, std::array<double, sizeof(Rule) / sizeof(double)> rule, const Tensor& parameter, const Tensor& gradient,
-         const Optional& master, const Optional& first, const Optional& second) {
+      "descend", [](math::Method method, std::array<double, sizeof(Rule) / sizeof(double)> rule,
+                    const Tensor& parameter, const Tensor& gradient, const Optional& master,
+                    const Optional& first, const Optional& second) {
         detail::as_operator("step", [&] {
-          ops::descend(method, std::bit_cast<Rule>(rule), parameter, gradient,
-                       {master.value_or(Tensor()), first.value_or(Tensor()), second.value_or(Tensor())});
+          ops::descend(
+              method, std::bit_cast<Rule>(rule), parameter, gradient,
+              {master.value_or(Tensor()), first.value_or(Tensor()), second.value_or(Tensor())});
         });
       });
 
   nb::class_<Rules>(module, "CastRules")
       .def("__init__",
-           [](Rules* self, uint8_t level, nb::handle dtype, std::vector<std::string> narrow, std::vector<std::string> wide) {
-             new (self) Rules{amp::rules_for({amp::Level{level}, to_dtype(dtype), std::move(narrow), std::move(wide)})};
+           [](Rules* self, uint8_t level, nb::handle dtype, std::vector<std::string> narrow,
+              std::vector<std::string> wide) {
+             new (self) Rules{amp::rules_for(
+                 {amp::Level{level}, to_dtype(dtype), std::move(narrow), std::move(wide)})};
            })
-      .def("install", [](Rules rules) { return Rules{std::exchange(amp::active_rules, rules.held)}; });
+      .def("install",
+           [](Rules rules) { return Rules{std::exchange(amp::active_rules, rules.held)}; });
 
   module.def("replace_data", autograd::replace_data);
   module.def("after_backward", [](nb::callable function) {

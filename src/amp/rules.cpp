@@ -38,7 +38,8 @@ const CastRules* rules_for(const Options& options) {
   for (const Operator* op : op::every_operator()) rules.policies.push_back(op->cast_policy);
   for (const std::string& name : options.narrow) override_policy(rules, name, CastPolicy::narrow);
   for (const std::string& name : options.wide) {
-    if (std::ranges::count(options.narrow, name) > 0) fail<ValueError>("auto_cast: '", name, "' is on both lists");
+    if (std::ranges::count(options.narrow, name) > 0)
+      fail<ValueError>("auto_cast: '", name, "' is on both lists");
     override_policy(rules, name, CastPolicy::wide);
   }
   if (options.level == Level::O0) return nullptr;
@@ -49,14 +50,17 @@ const CastRules* rules_for(const Options& options) {
   return found != known.end() ? &*found : &known.emplace_back(std::move(rules));
 }
 
-AutoCast::AutoCast(const Options& options) : previous_(std::exchange(active_rules, rules_for(options))) {}
+AutoCast::AutoCast(const Options& options)
+    : previous_(std::exchange(active_rules, rules_for(options))) {}
 AutoCast::~AutoCast() { active_rules = previous_; }
 
 void cast_operands(const CastRules& rules, const Operator& op, std::span<Value> arguments) {
   CastPolicy policy = rules.policies[op.id];
   // A cast copy would take the write, or stand in for the viewed memory.
   if (op.writes || op.view) return;
-  if (policy == CastPolicy::none && !(rules.level == Level::O2 && op.pointwise && op.result != ResultRule::boolean)) return;
+  if (policy == CastPolicy::none &&
+      !(rules.level == Level::O2 && op.pointwise && op.result != ResultRule::boolean))
+    return;
   bool any_narrow = false, stays = false;
   for_each_operand(arguments, [&](const Tensor& x) {
     any_narrow |= real_dtype(x.dtype()) == rules.dtype;
@@ -67,7 +71,8 @@ void cast_operands(const CastRules& rules, const Operator& op, std::span<Value> 
   if (policy == CastPolicy::none || (policy == CastPolicy::narrow && stays)) return;
   for_each_operand(arguments, [&](Tensor& x) {
     if (!is_inexact(x.dtype())) return;
-    const DType dtype = policy == CastPolicy::wide ? compute_dtype(x.dtype()) : narrowed(x.dtype(), rules.dtype);
+    const DType dtype =
+        policy == CastPolicy::wide ? compute_dtype(x.dtype()) : narrowed(x.dtype(), rules.dtype);
     if (dtype != x.dtype()) x = _cast(x, dtype);
   });
 }

@@ -39,6 +39,7 @@ class Ruling {
 };
 
 // Casts the arguments as the rules say. The casts are operators, so gradients keep their dtypes.
-void cast_operands(const detail::CastRules& rules, const detail::Operator& op, std::span<detail::Value> arguments);
+void cast_operands(const detail::CastRules& rules, const detail::Operator& op,
+                   std::span<detail::Value> arguments);
 
 }  // namespace argand::amp

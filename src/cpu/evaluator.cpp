@@ -80,7 +80,8 @@ void Evaluator::assign_buffers() {
   const int64_t constant_bytes = max_lanes * widest;
   const int64_t most = (std::ssize(steps_) - constants) * buffer_bytes + constants * constant_bytes;
   const bool roomy = most <= std::ssize(stack_buffers_) / 2;
-  char* next = most <= std::ssize(stack_buffers_) ? stack_buffers_ : heap_buffers_.emplace(most).as<char>();
+  char* next =
+      most <= std::ssize(stack_buffers_) ? stack_buffers_ : heap_buffers_.emplace(most).as<char>();
 
   // A long program reuses the buffers of finished values, and so stays in the L1 cache.
   detail::SmallVector<size_t, 32> last_use(roomy ? 0 : steps_.size(), 0);
@@ -178,7 +179,8 @@ void Evaluator::fetch_ahead(const void* from, int64_t block_bytes) {
 void Evaluator::fetch_share() {
   for (Ahead& stream : ahead_) {
     const int64_t bytes = std::min(stream.share, stream.block_bytes - shares_ * stream.share);
-    for (int64_t done = 0; done < bytes; done += 64, stream.next += 64) __builtin_prefetch(stream.next);
+    for (int64_t done = 0; done < bytes; done += 64, stream.next += 64)
+      __builtin_prefetch(stream.next);
   }
   if (++shares_ == passes_) shares_ = 0;
 }

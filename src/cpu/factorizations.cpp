@@ -18,10 +18,13 @@ namespace {
 class Array {
  public:
   Array(DType dtype, int64_t count)
-      : dtype_(dtype), memory_(LapackRoutine::narrowed(std::max<int64_t>(count, 1)) * itemsize(dtype)) {}
+      : dtype_(dtype),
+        memory_(LapackRoutine::narrowed(std::max<int64_t>(count, 1)) * itemsize(dtype)) {}
 
   void* data() const { return memory_.as<void>(); }
-  Scalar operator()(int64_t i) const { return Scalar::read(dtype_, memory_.as<char>() + i * itemsize(dtype_)); }
+  Scalar operator()(int64_t i) const {
+    return Scalar::read(dtype_, memory_.as<char>() + i * itemsize(dtype_));
+  }
 
  private:
   DType dtype_;
@@ -54,13 +57,14 @@ class Workspace {
 
 // Each job is made once a thread. It has a ColumnMatrix `a`, into which each matrix is loaded, and
 // run(record) returns whether it converged.
-template <class Job, class... Options>
-void factorize(const DeviceContext& context, const Tensor& x, const Tensor& out, Options... options) {
+template <class Job, class... Options> void factorize(const DeviceContext& context, const Tensor& x,
+                                                      const Tensor& out, Options... options) {
   const Tensor source = dense(context, x, x.dtype());
   const Stack stack(x.shape());
   const int64_t count = stack.count();
   for_each_matrix(stack, out, meta::Failure::unconverged, [&]() -> MatrixJob {
-    return [&, job = std::make_shared<Job>(x.dtype(), stack.rows, stack.columns, options...)](int64_t number, std::byte* record) {
+    return [&, job = std::make_shared<Job>(x.dtype(), stack.rows, stack.columns, options...)](
+               int64_t number, std::byte* record) {
       job->a.load(record_of(source, count, number), stack.columns);
       if constexpr (requires { Job::reads_lower_triangle; }) job->a.clear_above_diagonal();
       if (!job->a.is_finite(stack.columns)) return Outcome::not_finite;
@@ -80,12 +84,17 @@ struct Qr {
   Workspace factoring{dtype}, expanding{dtype};
 
   bool run(std::byte* record) {
-    factoring.run([&](void* work, int64_t size) { return geqrf(m, n, a.data(), m, reflectors.data(), work, size); });
+    factoring.run([&](void* work, int64_t size) {
+      return geqrf(m, n, a.data(), m, reflectors.data(), work, size);
+    });
     const int64_t item = itemsize(dtype);
     std::byte* r = record + m * inner * item;
     a.store(r, inner, n);
-    for (int64_t row = 1; row < inner; ++row) std::memset(r + row * n * item, 0, std::min(row, n) * item);
-    expanding.run([&](void* work, int64_t size) { return orgqr(m, inner, k, a.data(), m, reflectors.data(), work, size); });
+    for (int64_t row = 1; row < inner; ++row)
+      std::memset(r + row * n * item, 0, std::min(row, n) * item);
+    expanding.run([&](void* work, int64_t size) {
+      return orgqr(m, inner, k, a.data(), m, reflectors.data(), work, size);
+    });
     a.store(record, m, inner);
     return true;
   }
@@ -106,10 +115,13 @@ struct Eigh {
 
   bool run(std::byte* record) {
     const auto call = [&](void* work, int64_t size, auto... real_work) {
-      return syevd(vectors ? 'V' : 'N', 'L', n, a.data(), n, values.data(), work, size, real_work..., integers.data(), integer_count);
+      return syevd(vectors ? 'V' : 'N', 'L', n, a.data(), n, values.data(), work, size,
+                   real_work..., integers.data(), integer_count);
     };
     const bool converged = workspace.run(
-        [&](void* work, int64_t size) { return is_complex(dtype) ? call(work, size, reals.data(), most) : call(work, size); },
+        [&](void* work, int64_t size) {
+          return is_complex(dtype) ? call(work, size, reals.data(), most) : call(work, size);
+        },
         is_complex(dtype) ? 1 : most);
     record = store_numbers(record, dtype, n, values);
     if (vectors) a.store(record, n, n);
@@ -130,9 +142,10 @@ struct Eig {
   bool run(std::byte* record) {
     const char job = vectors ? 'V' : 'N';
     const bool converged = workspace.run([&](void* work, int64_t size) {
-      return is_complex(dtype)
-                 ? geev('N', job, n, a.data(), n, values.data(), right.data(), n, right.data(), n, work, size, spare.data())
-                 : geev('N', job, n, a.data(), n, values.data(), spare.data(), right.data(), n, right.data(), n, work, size);
+      return is_complex(dtype) ? geev('N', job, n, a.data(), n, values.data(), right.data(), n,
+                                      right.data(), n, work, size, spare.data())
+                               : geev('N', job, n, a.data(), n, values.data(), spare.data(),
+                                      right.data(), n, right.data(), n, work, size);
     });
     if (!converged) return false;
     if (!is_complex(dtype)) return store_pairs(record), true;
@@ -144,10 +157,14 @@ struct Eig {
   // The vectors of a conjugate pair share two columns: the real part, then the imaginary one.
   void store_pairs(std::byte* record) const {
     const DType result = detail::complex_dtype(dtype);
-    record = store_numbers(record, result, n, [&](int64_t j) { return complex128{values(j).real(), spare(j).real()}; });
+    record = store_numbers(record, result, n, [&](int64_t j) {
+      return complex128{values(j).real(), spare(j).real()};
+    });
     store_numbers(record, result, vectors ? n * n : 0, [&](int64_t element) {
       const int64_t j = element % n;
-      const auto part = [&](int64_t column) { return Scalar::read(dtype, right.at(element / n, column)).real(); };
+      const auto part = [&](int64_t column) {
+        return Scalar::read(dtype, right.at(element / n, column)).real();
+      };
       const double imaginary = spare(j).real();
       if (imaginary > 0) return complex128{part(j), part(j + 1)};
       return imaginary < 0 ? complex128{part(j - 1), -part(j)} : complex128{part(j), 0};
@@ -160,19 +177,25 @@ struct Svd {
   int64_t m, n;
   bool vectors, full;
   int64_t k = std::min(m, n), u_columns = full ? m : k, vh_rows = full ? n : k;
-  ColumnMatrix a{dtype, m, n}, u{dtype, m, vectors ? u_columns : 0}, vh{dtype, vh_rows, vectors ? n : 0};
+  ColumnMatrix a{dtype, m, n}, u{dtype, m, vectors ? u_columns : 0},
+      vh{dtype, vh_rows, vectors ? n : 0};
   Array values{real_dtype(dtype), k}, integers{DType::int32, 8 * k};
-  Array reals{real_dtype(dtype), is_complex(dtype) && vectors ? k * std::max(5 * k + 7, 2 * std::max(m, n) + 2 * k + 1) : 7 * k};
+  Array reals{real_dtype(dtype), is_complex(dtype) && vectors
+                                     ? k * std::max(5 * k + 7, 2 * std::max(m, n) + 2 * k + 1)
+                                     : 7 * k};
   LapackRoutine gesdd{dtype, "gesdd"};
   Workspace workspace{dtype};
 
   bool run(std::byte* record) {
     const char job = vectors ? "SA"[full] : 'N';
     const auto call = [&](void* work, int64_t size, auto... real_work) {
-      return gesdd(job, m, n, a.data(), m, values.data(), u.data(), m, vh.data(), vh_rows, work, size, real_work..., integers.data());
+      return gesdd(job, m, n, a.data(), m, values.data(), u.data(), m, vh.data(), vh_rows, work,
+                   size, real_work..., integers.data());
     };
     const bool converged = workspace.run(
-        [&](void* work, int64_t size) { return is_complex(dtype) ? call(work, size, reals.data()) : call(work, size); },
+        [&](void* work, int64_t size) {
+          return is_complex(dtype) ? call(work, size, reals.data()) : call(work, size);
+        },
         vectors && !is_complex(dtype) ? 4 * k * k + 7 * k + std::max(m, n) : 1);
     record = store_numbers(record, dtype, k, values);
     if (vectors) vh.store(u.store(record, m, u_columns), vh_rows, n);
@@ -194,7 +217,8 @@ void eig_kernel(const DeviceContext& context, const Tensor& x, bool vectors, con
   factorize<Eig>(context, x, out, vectors);
 }
 
-void svd_kernel(const DeviceContext& context, const Tensor& x, bool vectors, bool full, const Tensor& out) {
+void svd_kernel(const DeviceContext& context, const Tensor& x, bool vectors, bool full,
+                const Tensor& out) {
   factorize<Svd>(context, x, out, vectors, full);
 }
 

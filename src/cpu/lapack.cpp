@@ -24,7 +24,8 @@ struct Library {
 
 Library open_library() {
   if (Dl_info own; dladdr(reinterpret_cast<void*>(open_library), &own) != 0) {
-    const auto bundled = std::filesystem::path(own.dli_fname).replace_filename("libargand_openblas.so");
+    const auto bundled =
+        std::filesystem::path(own.dli_fname).replace_filename("libargand_openblas.so");
     if (void* handle = dlopen(bundled.c_str(), RTLD_NOW | RTLD_LOCAL)) {
       // Its threads would change the order of sums. Argand's own share out the batch instead.
       if (void* set_threads = dlsym(handle, "scipy_openblas_set_num_threads"))
@@ -47,7 +48,8 @@ const Library& library() {
 
 std::string describe_lapack() { return library().handle ? library().file : missing; }
 
-LapackRoutine::LapackRoutine(DType dtype, std::string_view real_name, std::string_view complex_name) {
+LapackRoutine::LapackRoutine(DType dtype, std::string_view real_name,
+                             std::string_view complex_name) {
   if (!library().handle) fail<RuntimeError>(missing);
   const bool single = detail::real_dtype(dtype) == DType::float32;
   name_ = (is_complex(dtype) ? "zc" : "ds")[single];
@@ -58,7 +60,8 @@ LapackRoutine::LapackRoutine(DType dtype, std::string_view real_name, std::strin
 
 int LapackRoutine::narrowed(int64_t size) {
   if (size > INT32_MAX)
-    fail<ValueError>("it needs ", size, " elements of working memory, beyond LAPACK's 32-bit sizes");
+    fail<ValueError>("it needs ", size,
+                     " elements of working memory, beyond LAPACK's 32-bit sizes");
   return static_cast<int>(size);
 }
 

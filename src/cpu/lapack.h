@@ -17,7 +17,8 @@ class LapackRoutine {
   // The names lack the dtype's letter. Throws RuntimeError if there is no LAPACK.
   LapackRoutine(DType dtype, std::string_view real_name, std::string_view complex_name = {});
 
-  // Takes sizes, letters and pointers, and returns `info`. Throws ValueError for a size past 32 bits.
+  // Takes sizes, letters and pointers, and returns `info`. Throws ValueError for a size past 32
+  // bits.
   template <class... Arguments> int operator()(Arguments... arguments) const {
     int info = 0;
     std::apply(

@@ -12,7 +12,8 @@ namespace {
 
 template <class Real> bool all_finite(const void* data, int64_t bytes) {
   const auto* values = static_cast<const Real*>(data);
-  return std::all_of(values, values + bytes / sizeof(Real), [](Real x) { return std::isfinite(x); });
+  return std::all_of(values, values + bytes / sizeof(Real),
+                     [](Real x) { return std::isfinite(x); });
 }
 
 }  // namespace
@@ -39,7 +40,8 @@ ColumnMatrix::ColumnMatrix(DType dtype, int64_t rows, int64_t columns)
       memory_(std::max<int64_t>(rows * columns, 1) * size_) {}
 
 void ColumnMatrix::load(const std::byte* from, int64_t columns) const {
-  copy_({from, 0, size_, columns * size_}, {at(0, 0), 0, rows_ * size_, size_}, {1, columns, rows_});
+  copy_({from, 0, size_, columns * size_}, {at(0, 0), 0, rows_ * size_, size_},
+        {1, columns, rows_});
 }
 
 std::byte* ColumnMatrix::store(std::byte* to, int64_t rows, int64_t columns) const {
@@ -48,7 +50,8 @@ std::byte* ColumnMatrix::store(std::byte* to, int64_t rows, int64_t columns) con
 }
 
 void ColumnMatrix::clear_above_diagonal() const {
-  for (int64_t column = 1; column < columns_; ++column) std::memset(at(0, column), 0, column * size_);
+  for (int64_t column = 1; column < columns_; ++column)
+    std::memset(at(0, column), 0, column * size_);
 }
 
 void ColumnMatrix::set_identity() const {
@@ -73,7 +76,8 @@ void for_each_matrix(const meta::Stack& stack, const Tensor& out, meta::Failure 
       const Outcome outcome = job(number, record);
       if (outcome == Outcome::failed) return first.note(number);
       if (outcome == Outcome::not_finite)
-        store_numbers(record, out.dtype(), out.size() / count, [](int64_t) { return complex128{NAN, NAN}; });
+        store_numbers(record, out.dtype(), out.size() / count,
+                      [](int64_t) { return complex128{NAN, NAN}; });
     }
   });
   first.check(stack, failure);

@@ -72,7 +72,8 @@ void fetch_ahead(Evaluator& evaluator, std::span<const Tensor> inputs, const Ten
                  int64_t begin) {
   const auto add = [&](const Tensor& x) {
     const int64_t size = itemsize(x.dtype());
-    if (x.size() > 1) evaluator.fetch_ahead(static_cast<char*>(x.raw_data()) + begin * size, block_elements * size);
+    if (x.size() > 1)
+      evaluator.fetch_ahead(static_cast<char*>(x.raw_data()) + begin * size, block_elements * size);
   };
   std::ranges::for_each(inputs, add);
   add(out);

@@ -28,12 +28,14 @@ void run_panels(Panel job, const Tensor& a, const Tensor& b, const Tensor& out) 
   const int64_t a_bytes = (side + 1) * side * row;
 
   // Spare lanes repeat the last matrix, so they fail only where it does.
-  const auto gather = [&](const Tensor& x, int64_t elements, int64_t first, int64_t filled, void* panel) {
+  const auto gather = [&](const Tensor& x, int64_t elements, int64_t first, int64_t filled,
+                          void* panel) {
     const std::byte* from = static_cast<std::byte*>(x.raw_data()) + first * elements * size;
     const Target to{static_cast<std::byte*>(panel), 0, row, size};
     copy({from, 0, size, elements * size}, to, {1, elements, filled});
     if (filled < lanes)
-      copy({from + (filled - 1) * elements * size, 0, size, 0}, to.at(0, 0, filled), {1, elements, lanes - filled});
+      copy({from + (filled - 1) * elements * size, 0, size, 0}, to.at(0, 0, filled),
+           {1, elements, lanes - filled});
   };
   const int64_t results = out.size() / count;
   const int64_t grain = lanes * (1 + 40000 / (side * side * (side + job.columns) * size));
@@ -47,9 +49,11 @@ void run_panels(Panel job, const Tensor& a, const Tensor& b, const Tensor& out) 
       const int64_t filled = std::min(lanes, end - first);
       gather(a, side * side, first, filled, panel.a);
       if (b.defined()) gather(b, results, first, filled, panel.b);
-      if (const unsigned failed = kernel(panel)) return failure.note(first + std::countr_zero(failed));
+      if (const unsigned failed = kernel(panel))
+        return failure.note(first + std::countr_zero(failed));
       copy({static_cast<std::byte*>(job.columns > 0 ? panel.b : panel.a), 0, size, row},
-           {static_cast<std::byte*>(out.raw_data()) + first * results * size, 0, results * size, size},
+           {static_cast<std::byte*>(out.raw_data()) + first * results * size, 0, results * size,
+            size},
            {1, filled, results});
     }
   });
@@ -63,7 +67,8 @@ void solve_each(const Tensor& a, const Tensor& b, const Tensor& out, const Solve
   const int64_t n = stack.rows, columns = out.shape().back(), count = stack.count();
   for_each_matrix(stack, out, Failure::singular, [&]() -> MatrixJob {
     return [&, left = std::make_shared<ColumnMatrix>(out.dtype(), n, n),
-            right = std::make_shared<ColumnMatrix>(out.dtype(), n, columns)](int64_t number, std::byte* record) {
+            right = std::make_shared<ColumnMatrix>(out.dtype(), n, columns)](int64_t number,
+                                                                             std::byte* record) {
       left->load(record_of(a, count, number), n);
       b.defined() ? right->load(record_of(b, count, number), columns) : right->set_identity();
       const Outcome outcome = solve(*left, *right);
@@ -76,18 +81,21 @@ void solve_each(const Tensor& a, const Tensor& b, const Tensor& out, const Solve
 void solve_general(const Tensor& a, const Tensor& b, const Tensor& out) {
   const int64_t n = a.shape().back(), columns = out.shape().back();
   if (fits_panel(Stack(a.shape()), columns))
-    return run_panels({b.defined() ? PanelJob::solve : PanelJob::invert, int(n), int(columns)}, a, b, out);
+    return run_panels({b.defined() ? PanelJob::solve : PanelJob::invert, int(n), int(columns)}, a,
+                      b, out);
   const LapackRoutine gesv(out.dtype(), "gesv");
   solve_each(a, b, out, [&](const ColumnMatrix& left, const ColumnMatrix& right) {
     if (!left.is_finite(n)) return Outcome::not_finite;
     std::vector<int> pivots(n);
-    return gesv(n, columns, left.data(), n, pivots.data(), right.data(), n) == 0 ? Outcome::done : Outcome::failed;
+    return gesv(n, columns, left.data(), n, pivots.data(), right.data(), n) == 0 ? Outcome::done
+                                                                                 : Outcome::failed;
   });
 }
 
 }  // namespace
 
-void solve_kernel(const DeviceContext& context, const Tensor& a, const Tensor& b, const Tensor& out) {
+void solve_kernel(const DeviceContext& context, const Tensor& a, const Tensor& b,
+                  const Tensor& out) {
   solve_general(dense(context, a, out.dtype()), dense(context, b, out.dtype()), out);
 }
 
@@ -100,10 +108,12 @@ void triangular_solve_kernel(const DeviceContext& context, const Tensor& a, cons
   const Tensor matrices = dense(context, a, out.dtype()), sides = dense(context, b, out.dtype());
   const int64_t n = a.shape().back(), columns = out.shape().back();
   if (fits_panel(Stack(a.shape()), columns))
-    return run_panels({upper ? PanelJob::upper : PanelJob::lower, int(n), int(columns), unit}, matrices, sides, out);
+    return run_panels({upper ? PanelJob::upper : PanelJob::lower, int(n), int(columns), unit},
+                      matrices, sides, out);
   const LapackRoutine trtrs(out.dtype(), "trtrs");
   solve_each(matrices, sides, out, [&](const ColumnMatrix& left, const ColumnMatrix& right) {
-    const int info = trtrs(upper ? 'U' : 'L', 'N', unit ? 'U' : 'N', n, columns, left.data(), n, right.data(), n);
+    const int info = trtrs(upper ? 'U' : 'L', 'N', unit ? 'U' : 'N', n, columns, left.data(), n,
+                           right.data(), n);
     return info == 0 ? Outcome::done : Outcome::failed;
   });
 }
@@ -115,7 +125,8 @@ void cholesky_kernel(const DeviceContext& context, const Tensor& x, const Tensor
   if (fits_panel(stack)) return run_panels({PanelJob::cholesky, int(n)}, a, {}, out);
   const LapackRoutine potrf(out.dtype(), "potrf");
   for_each_matrix(stack, out, Failure::indefinite, [&]() -> MatrixJob {
-    return [&, matrix = std::make_shared<ColumnMatrix>(out.dtype(), n, n)](int64_t number, std::byte* record) {
+    return [&, matrix = std::make_shared<ColumnMatrix>(out.dtype(), n, n)](int64_t number,
+                                                                           std::byte* record) {
       matrix->load(record_of(a, count, number), n);
       matrix->clear_above_diagonal();
       if (!matrix->is_finite(n)) return Outcome::not_finite;
@@ -133,12 +144,14 @@ void lu_kernel(const DeviceContext& context, const Tensor& x, const Tensor& out)
   if (fits_panel(stack)) return run_panels({PanelJob::lu, int(n)}, a, {}, out);
   const LapackRoutine getrf(out.dtype(), "getrf");
   for_each_matrix(stack, out, Failure::singular, [&]() -> MatrixJob {
-    return [&, matrix = std::make_shared<ColumnMatrix>(out.dtype(), m, n)](int64_t number, std::byte* record) {
+    return [&, matrix = std::make_shared<ColumnMatrix>(out.dtype(), m, n)](int64_t number,
+                                                                           std::byte* record) {
       matrix->load(record_of(a, count, number), n);
       if (!matrix->is_finite(n)) return Outcome::not_finite;
       std::vector<int> pivots(stack.shorter());
       getrf(m, n, matrix->data(), m, pivots.data());
-      store_numbers(matrix->store(record, m, n), out.dtype(), stack.shorter(), [&](int64_t i) { return pivots[i] - 1; });
+      store_numbers(matrix->store(record, m, n), out.dtype(), stack.shorter(),
+                    [&](int64_t i) { return pivots[i] - 1; });
       return Outcome::done;
     };
   });

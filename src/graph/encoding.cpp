@@ -61,7 +61,7 @@ const Tensor& Reader::value(const std::vector<Tensor>& values) {
 namespace {
 
 // What follows. These numbers are in stored files, so new ones go last.
-enum Tag : int64_t {
+enum Tag : uint8_t {
   none,
   tensor,
   tensor_list,

@@ -41,7 +41,7 @@ Executable::Executable(const Graph& graph)
     output_places_.push_back(plan_.places.at(id_of(output)));
 }
 
-Tensor Executable::add_tenant(Tensor tenant, const Place& place) {
+Tensor Executable::add_tenant(const Tensor& tenant, const Place& place) {
   memory_[place.buffer].tenants.push_back({&tenant.header(), place.offset});
   return stand_ins_[id_of(tenant)] = tenant;
 }

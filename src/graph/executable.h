@@ -48,7 +48,7 @@ class Executable {
   };
 
   Tensor stand_in(const Tensor& value);
-  Tensor add_tenant(Tensor tenant, const Place& place);
+  Tensor add_tenant(const Tensor& tenant, const Place& place);
   void add_instructions(const Node& node);
   void add_program(const Node& node, const Tensor& out, const Tensor* copied);
   void bind(size_t buffer, Tensor memory);

@@ -17,8 +17,8 @@ constexpr int64_t largest_size = INT32_MAX;
 
 int64_t Sweep::places(int64_t length, int64_t size) const {
   if (size < 1 || size > largest_size || length + before + after < span(size)) {
-    fail<ValueError>("a window of ", size, " with dilation ", dilation, " does not fit a length of ",
-                     length, " padded to ", length + before + after);
+    fail<ValueError>("a window of ", size, " with dilation ", dilation,
+                     " does not fit a length of ", length, " padded to ", length + before + after);
   }
   return (length + before + after - span(size)) / stride + 1;
 }
@@ -66,28 +66,33 @@ Geometry::Geometry(const Shape& lengths, const Shape& sizes, const Shape& stride
 
 Geometry::Geometry(const Shape& listed) {
   if (listed.size() != 9) fail<ValueError>("a geometry has 9 numbers, not ", listed);
-  *this = Geometry({0, 0}, {}, {listed[0], listed[4]}, Shape{listed[2], listed[3], listed[6], listed[7]},
-                   {listed[1], listed[5]}, listed[8]);
+  *this = Geometry({0, 0}, {}, {listed[0], listed[4]},
+                   Shape{listed[2], listed[3], listed[6], listed[7]}, {listed[1], listed[5]},
+                   listed[8]);
 }
 
 Shape Geometry::listed() const {
   const auto& [rows, columns] = axes;
-  return {rows.stride, rows.dilation, rows.before, rows.after, columns.stride, columns.dilation,
-          columns.before, columns.after, groups};
+  return {rows.stride,      rows.dilation,  rows.before,   rows.after, columns.stride,
+          columns.dilation, columns.before, columns.after, groups};
 }
 
 Shape convolved_shape(const Shape& x, const Shape& weight, const Geometry& geometry) {
-  if (x.size() != 4 || weight.size() != 4) fail<ValueError>("expected 4 axes in ", x, " and ", weight);
-  if (x[1] % geometry.groups != 0 || x[1] / geometry.groups != weight[1] || weight[0] % geometry.groups != 0) {
+  if (x.size() != 4 || weight.size() != 4)
+    fail<ValueError>("expected 4 axes in ", x, " and ", weight);
+  if (x[1] % geometry.groups != 0 || x[1] / geometry.groups != weight[1] ||
+      weight[0] % geometry.groups != 0) {
     fail<ValueError>(x[1], " channels in ", geometry.groups, " groups do not fit a weight for ",
                      weight[1], " channels a group and ", weight[0], " results");
   }
-  return {x[0], weight[0], geometry.axes[0].places(x[2], weight[2]), geometry.axes[1].places(x[3], weight[3])};
+  return {x[0], weight[0], geometry.axes[0].places(x[2], weight[2]),
+          geometry.axes[1].places(x[3], weight[3])};
 }
 
 std::optional<Layout> windows_view(const Tensor& x, int64_t axis, const Shape& size,
                                    const Shape& stride, const Shape& dilation) {
-  if (axis < 0 || axis + 2 > x.ndim()) fail<ValueError>(x.shape(), " has no two axes from ", axis, " on");
+  if (axis < 0 || axis + 2 > x.ndim())
+    fail<ValueError>(x.shape(), " has no two axes from ", axis, " on");
   const Shape sizes = for_each_axis(size, 2, "the window");
   const Geometry geometry({0, 0}, sizes, stride, Shape{0}, dilation);
   Shape shape(4, 0), strides(4, 0);
@@ -98,7 +103,8 @@ std::optional<Layout> windows_view(const Tensor& x, int64_t axis, const Shape& s
     strides[i] = x.strides()[axis + i] * sweep.stride;
     strides[2 + i] = x.strides()[axis + i] * sweep.dilation;
   }
-  return Layout{replace_axes(x.shape(), axis, 2, shape), replace_axes(x.strides(), axis, 2, strides), 0, x.dtype()};
+  return Layout{replace_axes(x.shape(), axis, 2, shape),
+                replace_axes(x.strides(), axis, 2, strides), 0, x.dtype()};
 }
 
 }  // namespace argand::meta

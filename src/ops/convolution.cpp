@@ -21,7 +21,10 @@ struct Piece {
 class Convolution {
  public:
   Convolution(const Shape& input, const Shape& weight, const Shape& geometry)
-      : geometry_(geometry), input_(input), weight_(weight), result_(meta::convolved_shape(input, weight, geometry_)) {}
+      : geometry_(geometry),
+        input_(input),
+        weight_(weight),
+        result_(meta::convolved_shape(input, weight, geometry_)) {}
 
   const Shape& result_shape() const { return result_; }
   bool is_empty() const { return detail::element_count(result_) == 0 || weight_[1] == 0; }
@@ -48,7 +51,8 @@ class Convolution {
   // Zeros for these images with their padding, and the part of those that the images fill.
   Tensor new_padded(const Slice& images, const Tensor& like) const {
     const auto& [rows, columns] = geometry_.axes;
-    return zeros({*images.stop - *images.start, input_[2] + rows.before + rows.after, input_[3] + columns.before + columns.after, input_[1]},
+    return zeros({*images.stop - *images.start, input_[2] + rows.before + rows.after,
+                  input_[3] + columns.before + columns.after, input_[1]},
                  like.dtype(), like.device());
   }
   Tensor interior(const Tensor& padded) const {
@@ -64,30 +68,38 @@ class Convolution {
   // [images, rows, columns, window rows, window columns, channels].
   Tensor windows(const Tensor& padded, const Piece& piece) const {
     const auto& [rows, columns] = geometry_.axes;
-    const Tensor all = _windows(padded, 1, {weight_[2], weight_[3]}, {rows.stride, columns.stride}, {rows.dilation, columns.dilation});
+    const Tensor all = _windows(padded, 1, {weight_[2], weight_[3]}, {rows.stride, columns.stride},
+                                {rows.dilation, columns.dilation});
     return narrowed(all, 1, piece.first_row, piece.first_row + piece.rows);
   }
   // Adds matrices like those of window_matrices to the windows. Those of one tap do not overlap.
   void add_to_windows(const Tensor& padded, const Piece& piece, const Tensor& matrices) const {
     const auto& [rows, columns] = geometry_.axes;
     const int64_t count = padded.shape()[0];
-    const Tensor parts = permute_dims(
-        _reshape(matrices, {groups(), count, piece.rows, result_[3], weight_[2], weight_[3], weight_[1]}), {4, 5, 1, 2, 3, 0, 6});
-    const Tensor grouped = _reshape(padded, meta::replace_axes(padded.shape(), 3, 1, {groups(), weight_[1]}));
+    const Tensor parts = permute_dims(_reshape(matrices, {groups(), count, piece.rows, result_[3],
+                                                          weight_[2], weight_[3], weight_[1]}),
+                                      {4, 5, 1, 2, 3, 0, 6});
+    const Tensor grouped =
+        _reshape(padded, meta::replace_axes(padded.shape(), 3, 1, {groups(), weight_[1]}));
     for (int64_t i = 0; i < weight_[2]; ++i) {
       for (int64_t j = 0; j < weight_[3]; ++j) {
-        const int64_t top = piece.first_row * rows.stride + i * rows.dilation, left = j * columns.dilation;
-        add_into(_slice(grouped, {Slice(), Slice{top, top + (piece.rows - 1) * rows.stride + 1, rows.stride},
-                                  Slice{left, left + (result_[3] - 1) * columns.stride + 1, columns.stride}}),
-                 _slice(parts, {i, j}));
+        const int64_t top = piece.first_row * rows.stride + i * rows.dilation,
+                      left = j * columns.dilation;
+        add_into(
+            _slice(grouped,
+                   {Slice(), Slice{top, top + (piece.rows - 1) * rows.stride + 1, rows.stride},
+                    Slice{left, left + (result_[3] - 1) * columns.stride + 1, columns.stride}}),
+            _slice(parts, {i, j}));
       }
     }
   }
 
-  // Each is a stack with a matrix for each group: [places, depth], [depth, results] and [places, results].
+  // Each is a stack with a matrix for each group: [places, depth], [depth, results] and [places,
+  // results].
   Tensor window_matrices(const Tensor& padded, const Piece& piece) const {
     const Tensor view = windows(padded, piece);
-    const Tensor grouped = _reshape(view, meta::replace_axes(view.shape(), 5, 1, {groups(), weight_[1]}));
+    const Tensor grouped =
+        _reshape(view, meta::replace_axes(view.shape(), 5, 1, {groups(), weight_[1]}));
     return _reshape(clone(permute_dims(grouped, {5, 0, 1, 2, 3, 4, 6})), {groups(), -1, depth()});
   }
   Tensor weight_matrices(const Tensor& weight) const {
@@ -100,8 +112,10 @@ class Convolution {
   }
   // The piece of a result as [groups, images, rows, columns, results].
   Tensor result_piece(const Tensor& y, const Piece& piece) const {
-    const Tensor part = _slice(y, {piece.images, Slice(), Slice{piece.first_row, piece.first_row + piece.rows}});
-    return permute_dims(_reshape(part, meta::replace_axes(part.shape(), 1, 1, {groups(), -1})), {1, 0, 3, 4, 2});
+    const Tensor part =
+        _slice(y, {piece.images, Slice(), Slice{piece.first_row, piece.first_row + piece.rows}});
+    return permute_dims(_reshape(part, meta::replace_axes(part.shape(), 1, 1, {groups(), -1})),
+                        {1, 0, 3, 4, 2});
   }
   Tensor result_matrices(const Tensor& y, const Piece& piece) const {
     return _reshape(result_piece(y, piece), {groups(), -1, weight_[0] / groups()});
@@ -117,10 +131,11 @@ class Convolution {
 
 // Runs convolve(x) with the channels second, and adds the bias.
 template <class Convolve>
-Tensor in_format(const Tensor& x, const Tensor& weight, const std::optional<Tensor>& bias, int64_t rank,
-                 const std::string& data_format, const Convolve& convolve) {
+Tensor in_format(const Tensor& x, const Tensor& weight, const std::optional<Tensor>& bias,
+                 int64_t rank, const std::string& data_format, const Convolve& convolve) {
   if (x.ndim() != rank || weight.ndim() != rank || std::ssize(data_format) != rank) {
-    fail<ValueError>("expected ", rank, " axes, but x is ", x.shape(), " as '", data_format, "' and the weight is ", weight.shape());
+    fail<ValueError>("expected ", rank, " axes, but x is ", x.shape(), " as '", data_format,
+                     "' and the weight is ", weight.shape());
   }
   const bool last = meta::has_channels_last(data_format);
   Tensor y = convolve(last ? moveaxis(x, {-1}, {1}) : x);
@@ -149,7 +164,8 @@ Tensor convolve_composite(const Tensor& x, const Tensor& weight, const Shape& ge
   return out;
 }
 
-Tensor convolve_transposed_composite(const Tensor& y, const Tensor& weight, const Shape& geometry, const Shape& shape) {
+Tensor convolve_transposed_composite(const Tensor& y, const Tensor& weight, const Shape& geometry,
+                                     const Shape& shape) {
   const Convolution plan(shape, weight.shape(), geometry);
   plan.expect_result(y);
   if (plan.is_empty()) return zeros(shape, y.dtype(), y.device());
@@ -157,13 +173,15 @@ Tensor convolve_transposed_composite(const Tensor& y, const Tensor& weight, cons
   const Tensor weights = clone(matrix_transpose(plan.weight_matrices(weight)));
   plan.for_each_run(y.device(), [&](const Slice& images, const std::vector<Piece>& pieces) {
     const Tensor padded = plan.new_padded(images, y);
-    for (const Piece& piece : pieces) plan.add_to_windows(padded, piece, bmm(plan.result_matrices(y, piece), weights));
+    for (const Piece& piece : pieces)
+      plan.add_to_windows(padded, piece, bmm(plan.result_matrices(y, piece), weights));
     assign(channels_last(_slice(out, {images})), plan.interior(padded));
   });
   return out;
 }
 
-Tensor convolve_weight_composite(const Tensor& x, const Tensor& y, const Shape& geometry, const Shape& shape) {
+Tensor convolve_weight_composite(const Tensor& x, const Tensor& y, const Shape& geometry,
+                                 const Shape& shape) {
   const Convolution plan(x.shape(), shape, geometry);
   plan.expect_result(y);
   if (plan.is_empty()) return zeros(shape, x.dtype(), x.device());
@@ -171,31 +189,40 @@ Tensor convolve_weight_composite(const Tensor& x, const Tensor& y, const Shape& 
   plan.for_each_run(x.device(), [&](const Slice& images, const std::vector<Piece>& pieces) {
     const Tensor padded = plan.padded(x, images);
     for (const Piece& piece : pieces) {
-      const Tensor part = _matmul(matrix_transpose(plan.window_matrices(padded, piece)), plan.result_matrices(y, piece), true, false);
+      const Tensor part = _matmul(matrix_transpose(plan.window_matrices(padded, piece)),
+                                  plan.result_matrices(y, piece), true, false);
       total = total.defined() ? total + part : part;
     }
   });
   return plan.weight_from(total);
 }
 
-Tensor conv1d_composite(const Tensor& x, const Tensor& weight, const std::optional<Tensor>& bias, const Shape& stride,
-                        const Padding& padding, const Shape& dilation, int64_t groups, const std::string& data_format) {
+Tensor conv1d_composite(const Tensor& x, const Tensor& weight, const std::optional<Tensor>& bias,
+                        const Shape& stride, const Padding& padding, const Shape& dilation,
+                        int64_t groups, const std::string& data_format) {
   return in_format(x, weight, bias, 3, data_format, [&](const Tensor& input) {
     const Geometry geometry(spatial(input), spatial(weight), stride, padding, dilation, groups);
-    return squeeze(_convolve(expand_dims(input, {-1}), expand_dims(weight, {-1}), geometry.listed()), {-1});
+    return squeeze(
+        _convolve(expand_dims(input, {-1}), expand_dims(weight, {-1}), geometry.listed()), {-1});
   });
 }
 
-Tensor conv2d_composite(const Tensor& x, const Tensor& weight, const std::optional<Tensor>& bias, const Shape& stride,
-                        const Padding& padding, const Shape& dilation, int64_t groups, const std::string& data_format) {
+Tensor conv2d_composite(const Tensor& x, const Tensor& weight, const std::optional<Tensor>& bias,
+                        const Shape& stride, const Padding& padding, const Shape& dilation,
+                        int64_t groups, const std::string& data_format) {
   return in_format(x, weight, bias, 4, data_format, [&](const Tensor& input) {
-    return _convolve(input, weight, Geometry(spatial(input), spatial(weight), stride, padding, dilation, groups).listed());
+    return _convolve(
+        input, weight,
+        Geometry(spatial(input), spatial(weight), stride, padding, dilation, groups).listed());
   });
 }
 
-Tensor conv2d_transpose_composite(const Tensor& x, const Tensor& weight, const std::optional<Tensor>& bias, const Shape& stride,
-                                  const Padding& padding, const Shape& output_padding, int64_t groups, const Shape& dilation,
-                                  const std::optional<Shape>& output_size, const std::string& data_format) {
+Tensor conv2d_transpose_composite(const Tensor& x, const Tensor& weight,
+                                  const std::optional<Tensor>& bias, const Shape& stride,
+                                  const Padding& padding, const Shape& output_padding,
+                                  int64_t groups, const Shape& dilation,
+                                  const std::optional<Shape>& output_size,
+                                  const std::string& data_format) {
   return in_format(x, weight, bias, 4, data_format, [&](const Tensor& input) {
     if (input.shape()[1] != weight.shape()[0])
       fail<ValueError>(input.shape()[1], " channels do not fit a weight of shape ", weight.shape());
@@ -204,10 +231,13 @@ Tensor conv2d_transpose_composite(const Tensor& x, const Tensor& weight, const s
     Shape shape{input.shape()[0], checked_product(weight.shape()[1], groups)};
     for (size_t i = 0; i < 2; ++i) {
       const meta::Sweep& axis = geometry.axes[i];
-      const int64_t least = checked_product(input.shape()[2 + i] - 1, axis.stride) + axis.span(weight.shape()[2 + i]) - axis.before - axis.after;
-      shape.push_back(output_size ? meta::for_each_axis(*output_size, 2, "output_size")[i] : least + extra[i]);
+      const int64_t least = checked_product(input.shape()[2 + i] - 1, axis.stride) +
+                            axis.span(weight.shape()[2 + i]) - axis.before - axis.after;
+      shape.push_back(output_size ? meta::for_each_axis(*output_size, 2, "output_size")[i]
+                                  : least + extra[i]);
       if (shape.back() < std::max<int64_t>(least, 1) || shape.back() >= least + axis.stride) {
-        fail<ValueError>("a positive size from ", least, " to ", least + axis.stride - 1, " suits axis ", 2 + i, ", not ", shape.back());
+        fail<ValueError>("a positive size from ", least, " to ", least + axis.stride - 1,
+                         " suits axis ", 2 + i, ", not ", shape.back());
       }
     }
     return _convolve_transposed(input, weight, geometry.listed(), shape);

@@ -13,8 +13,11 @@ using namespace detail;
 namespace {
 
 void check_fits(const Tensor& x, const char* name, const Tensor& parameter, DType dtype) {
-  if (x.shape() == parameter.shape() && x.dtype() == dtype && x.device() == parameter.device()) return;
-  fail<ValueError>("the ", name, " is ", x.dtype(), x.shape(), " on ", x.device(), ", where the parameter needs ", dtype, parameter.shape(), " on ", parameter.device());
+  if (x.shape() == parameter.shape() && x.dtype() == dtype && x.device() == parameter.device())
+    return;
+  fail<ValueError>("the ", name, " is ", x.dtype(), x.shape(), " on ", x.device(),
+                   ", where the parameter needs ", dtype, parameter.shape(), " on ",
+                   parameter.device());
 }
 
 Tensor dense(const Tensor& x) { return x.is_contiguous() ? x : copy_as(x, x.dtype()); }
@@ -26,17 +29,25 @@ void descend(math::Method method, const math::DescentRule<double>& rule, const T
   refuse_while_tracing("optimizer", "take the step outside the function");
   const DType dtype = parameter.dtype();
   if (!is_inexact(dtype)) fail<TypeError>("a ", dtype, " parameter has no gradient");
-  if (!is_writable(parameter)) fail<ValueError>("a parameter of shape ", parameter.shape(), " is read-only");
+  if (!is_writable(parameter))
+    fail<ValueError>("a parameter of shape ", parameter.shape(), " is read-only");
   check_fits(gradient, "gradient", parameter, dtype);
   const auto memory_of = [&](const Tensor& x, bool needed) -> void* {
     if (!x.defined() && !needed) return nullptr;
     check_fits(x, "state", parameter, compute_dtype(dtype));
-    if (!x.is_contiguous() || !is_writable(x)) fail<ValueError>("the state must be contiguous and writable");
+    if (!x.is_contiguous() || !is_writable(x))
+      fail<ValueError>("the state must be contiguous and writable");
     return x.raw_data();
   };
   const Tensor weights = dense(parameter), slopes = dense(gradient);
-  const plan::Descent step{method, rule, real_dtype(dtype), parameter.size() * (is_complex(dtype) ? 2 : 1), weights.raw_data(), slopes.raw_data(),
-                           memory_of(state.master, false), memory_of(state.first, method != math::Method::plain),
+  const plan::Descent step{method,
+                           rule,
+                           real_dtype(dtype),
+                           parameter.size() * (is_complex(dtype) ? 2 : 1),
+                           weights.raw_data(),
+                           slopes.raw_data(),
+                           memory_of(state.master, false),
+                           memory_of(state.first, method != math::Method::plain),
                            memory_of(state.second, method == math::Method::adam)};
   backend_for(parameter.device()).descend(DeviceContext(parameter.device(), step.count), step);
   if (!parameter.is_contiguous()) copy_into(parameter, weights);

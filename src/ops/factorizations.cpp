@@ -46,7 +46,8 @@ std::vector<Tensor> lu_unpack_composite(const Tensor& x, const Tensor& y) {
   if (y.shape() != stack.with({count}))
     fail<ValueError>("the pivots ", y.shape(), " do not fit the factors ", x.shape());
   const Tensor exchanges = astype(y, DType::int64) - 1;
-  if (const Tensor outside = logical_or(less(exchanges, 0), greater_equal(exchanges, stack.rows)); any(outside).item().to<bool>()) {
+  if (const Tensor outside = logical_or(less(exchanges, 0), greater_equal(exchanges, stack.rows));
+      any(outside).item().to<bool>()) {
     fail<IndexError>("a pivot is a row from 1 to ", stack.rows, ", not ",
                      _slice(get_item(y, {outside}), {int64_t{0}}).item());
   }
@@ -70,7 +71,9 @@ std::vector<Tensor> eigh_composite(const Tensor& x) {
   return {real_values(parts[0]), clone(parts[1])};
 }
 
-Tensor eigvalsh_composite(const Tensor& x) { return real_values(eigen(_eigh, x, is_recorded(x))[0]); }
+Tensor eigvalsh_composite(const Tensor& x) {
+  return real_values(eigen(_eigh, x, is_recorded(x))[0]);
+}
 
 std::vector<Tensor> eig_composite(const Tensor& x) {
   const std::vector<Tensor> parts = eigen(_eig, x, true);
@@ -83,7 +86,8 @@ std::vector<Tensor> svd_composite(const Tensor& x, bool full_matrices) {
   const Stack stack(x.shape());
   if (full_matrices && stack.shorter() == 0)
     return {identities(x, stack.rows), linalg::svdvals(x), identities(x, stack.columns)};
-  const std::vector<Tensor> parts = unpacked(_svd(x, true, full_matrices), meta::svd_parts(stack, true, full_matrices));
+  const std::vector<Tensor> parts =
+      unpacked(_svd(x, true, full_matrices), meta::svd_parts(stack, true, full_matrices));
   return {clone(parts[1]), real_values(parts[0]), clone(parts[2])};
 }
 

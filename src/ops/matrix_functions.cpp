@@ -48,7 +48,8 @@ Tensor matrix_power_composite(const Tensor& x, int64_t n) {
   Tensor result;
   for (uint64_t bits = n < 0 ? 0 - static_cast<uint64_t>(n) : n;; factor = times(factor, factor)) {
     if (bits & 1) result = result.defined() ? times(result, factor) : factor;
-    if ((bits >>= 1) == 0) return n == 1 ? clone(result) : result;
+    bits >>= 1;
+    if (bits == 0) return n == 1 ? clone(result) : result;
   }
 }
 

@@ -16,7 +16,8 @@ namespace {
 
 // The largest or the least of sizes, which of none is 0 or infinity.
 Tensor extreme_size(const Tensor& sizes, const std::optional<Shape>& axis, bool largest) {
-  if (Along(sizes.shape(), axis).count() == 0) return sum(sizes, axis, std::nullopt, true) + (largest ? 0 : HUGE_VAL);
+  if (Along(sizes.shape(), axis).count() == 0)
+    return sum(sizes, axis, std::nullopt, true) + (largest ? 0 : HUGE_VAL);
   return largest ? max(sizes, axis, true) : min(sizes, axis, true);
 }
 
@@ -36,16 +37,21 @@ Tensor sum_of_powers(const Tensor& x, const Along& along, double order, const Te
 
 Tensor wide_norm(const Tensor& x, const std::optional<Shape>& axis, double order) {
   const Along along(x.shape(), axis);
-  const auto root_of = [&](const Tensor& total) { return order == 2 ? sqrt(total) : pow(total, 1 / order); };
+  const auto root_of = [&](const Tensor& total) {
+    return order == 2 ? sqrt(total) : pow(total, 1 / order);
+  };
   if (order == 1) return sum_of_powers(x, along, 1);
   if (order == 2) {
     const Tensor total = sum_of_powers(x, along, 2);
-    if (real_dtype(x.dtype()) != DType::float64 || all(logical_and(greater(total, 1e-280), isfinite(total))).item().to<bool>())
+    if (real_dtype(x.dtype()) != DType::float64 ||
+        all(logical_and(greater(total, 1e-280), isfinite(total))).item().to<bool>())
       return root_of(total);
   }
-  const Tensor extreme = extreme_size(abs(astype(x, widest_dtype(x.dtype()), false)), axis, order > 0);
+  const Tensor extreme =
+      extreme_size(abs(astype(x, widest_dtype(x.dtype()), false)), axis, order > 0);
   const Tensor usual = logical_and(greater(extreme, 0), isfinite(extreme));
-  return where(usual, root_of(sum_of_powers(x, along, order, where(usual, extreme, 1))) * extreme, extreme);
+  return where(usual, root_of(sum_of_powers(x, along, order, where(usual, extreme, 1))) * extreme,
+               extreme);
 }
 
 Tensor as_inexact(const Tensor& x) { return is_inexact(x.dtype()) ? x : astype(x, DType::float64); }
@@ -69,14 +75,16 @@ Tensor power_norm_backward_composite(const Tensor& grad, const Tensor& x, const 
   return evaluate(program, slope * program.input(grad), x.dtype());
 }
 
-Tensor vector_norm_composite(const Tensor& x, const std::optional<Shape>& axis, bool keepdims, double ord) {
+Tensor vector_norm_composite(const Tensor& x, const std::optional<Shape>& axis, bool keepdims,
+                             double ord) {
   if (std::isnan(ord)) fail<ValueError>("the order is NaN");
   const Tensor values = as_inexact(x);
   Tensor norms;
   if (ord == 0) {
     norms = count_nonzero(x, axis, true);
   } else {
-    norms = std::isinf(ord) ? extreme_size(abs(widened(values)), axis, ord > 0) : _power_norm(values, axis, ord);
+    norms = std::isinf(ord) ? extreme_size(abs(widened(values)), axis, ord > 0)
+                            : _power_norm(values, axis, ord);
   }
   return rounded_like(_reshape(norms, Along(x.shape(), axis).result(keepdims)), x);
 }
@@ -103,12 +111,14 @@ Tensor matrix_norm_composite(const Tensor& x, bool keepdims, const std::optional
   return rounded_like(_reshape(norms, keepdims ? stack.with({1, 1}) : stack.batch), x);
 }
 
-Tensor norm_composite(const Tensor& x, const std::optional<NormOrder>& p, const std::optional<Shape>& axis, bool keepdim) {
+Tensor norm_composite(const Tensor& x, const std::optional<NormOrder>& p,
+                      const std::optional<Shape>& axis, bool keepdim) {
   if (!p || *p == NormOrder("fro")) return linalg::vector_norm(x, axis, keepdim);
   const auto* number = std::get_if<double>(&*p);
   if (number && (!axis || axis->size() != 2)) return linalg::vector_norm(x, axis, keepdim, *number);
   if (axis ? axis->size() != 2 : x.ndim() != 2)
-    fail<ValueError>("the order '", std::get<std::string>(*p), "' needs two axes, but x is ", x.shape());
+    fail<ValueError>("the order '", std::get<std::string>(*p), "' needs two axes, but x is ",
+                     x.shape());
   const Tensor norms = linalg::matrix_norm(axis ? moveaxis(x, *axis, {-2, -1}) : x, false, p);
   return _reshape(norms, Along(x.shape(), axis).result(keepdim));
 }

@@ -6,8 +6,8 @@
 
 namespace argand::plan {
 
-// The arrays are dense and hold `count` real numbers. The weights and the gradient have `dtype`, and
-// the others, which may be null, the dtype that it computes in.
+// The arrays are dense and hold `count` real numbers. The weights and the gradient have `dtype`,
+// and the others, which may be null, the dtype that it computes in.
 struct Descent {
   math::Method method;
   math::DescentRule<double> rule;

@@ -75,7 +75,7 @@ Spare spare_for(int64_t m, int64_t n) { return {8 * (m + n) + 8}; }
 
 // Checks the call and queues `compute`, whose result goes to `info`.
 int enqueue(Stream* stream, int type, std::vector<Array> arrays, int* info,
-            std::function<int()> compute) {
+            const std::function<int()>& compute) {
   if (stream->context != current_context()) return no_handle;
   if (info) arrays.push_back({info, sizeof(int), 1});
   if ((type != r32 && type != r64 && type != c32 && type != c64) ||
@@ -103,7 +103,7 @@ struct Tail {
 };
 
 int enqueue(void* handle, const void* options, int type, std::vector<Array> arrays,
-            const Tail& tail, std::function<int()> compute) {
+            const Tail& tail, const std::function<int()>& compute) {
   const std::lock_guard lock(mutex());
   if (!handle) return no_handle;
   if (!options || tail.type != type || tail.device_bytes < device_work || !tail.host ||

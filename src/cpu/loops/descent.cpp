@@ -25,7 +25,8 @@ template <class T> struct Arrays {
         store(rounded, wide);
         weight = select(load(rounded) == weight, wide, weight);
       }
-      V mean = own.first ? load(own.first + i) : V(0), square = own.second ? load(own.second + i) : V(0);
+      V mean = own.first ? load(own.first + i) : V(0),
+        square = own.second ? load(own.second + i) : V(0);
       weight = math::descend(method, rule, weight, load(own.gradient + i), mean, square);
       store(own.weights + i, weight);
       if (own.master) store(own.master + i, weight);
@@ -58,8 +59,9 @@ void descend_range(const plan::Descent& step, int64_t begin, int64_t end) {
   detail::visit_dtype(step.dtype, [&]<class T>() {
     if constexpr (is_floating_point(dtype_of<T>)) {
       using Wide = detail::ComputeType<T>;
-      const Arrays<T> arrays{static_cast<T*>(step.weights), static_cast<const T*>(step.gradient), static_cast<Wide*>(step.master),
-                             static_cast<Wide*>(step.first), static_cast<Wide*>(step.second)};
+      const Arrays<T> arrays{static_cast<T*>(step.weights), static_cast<const T*>(step.gradient),
+                             static_cast<Wide*>(step.master), static_cast<Wide*>(step.first),
+                             static_cast<Wide*>(step.second)};
       const int64_t whole = end - (end - begin) % lanes;
       arrays.run(step, begin, whole);
       if (whole < end) arrays.run_tail(step, whole, end - whole);

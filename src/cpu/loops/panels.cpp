@@ -15,7 +15,9 @@ template <class V> ARGAND_PRIMITIVE Pair<V> less_product(Pair<V> c, Pair<V> a, P
 
 // The measure by which LAPACK too chooses a pivot.
 template <class V> ARGAND_PRIMITIVE V size_of(V x) { return math::abs(x); }
-template <class V> ARGAND_PRIMITIVE V size_of(Pair<V> z) { return math::abs(z.re) + math::abs(z.im); }
+template <class V> ARGAND_PRIMITIVE V size_of(Pair<V> z) {
+  return math::abs(z.re) + math::abs(z.im);
+}
 template <class V> ARGAND_PRIMITIVE V real_part(V x) { return x; }
 template <class V> ARGAND_PRIMITIVE V real_part(Pair<V> z) { return z.re; }
 

@@ -68,7 +68,8 @@ template <class Function, class T> struct InterleavedLoop {
     // Only a product mixes the parts, and so needs Annex G's care where it is not finite. That is
     // found out afterwards, so the inputs must survive.
     const bool in_place = arguments.out == arguments.in[0] || arguments.out == arguments.in[1];
-    if (arguments.streams || (Function::mixes_parts && in_place)) return Split::run(arguments, count);
+    if (arguments.streams || (Function::mixes_parts && in_place))
+      return Split::run(arguments, count);
     const R total = arguments.cached ? run_with<false>(arguments, count, inputs)
                                      : run_with<true>(arguments, count, inputs);
     if (Function::mixes_parts && native::mask_bits(total - total != R{}) != 0)

@@ -7,8 +7,7 @@
 namespace argand::gpu::kernels {
 
 template <class T, class Wide> struct Descend {
-  i64 count;
-  math::Method method;
+  i64 count, method;
   math::DescentRule<double> rule;
   T* weights;
   const T* gradient;
@@ -17,9 +16,11 @@ template <class T, class Wide> struct Descend {
   ARGAND_INLINE void run(i64 block) const {
     const i64 i = thread_number(block);
     if (i >= count) return;
-    Wide weight = cast<Wide>(weights[i]), mean = first ? first[i] : 0, square = second ? second[i] : 0;
+    Wide weight = cast<Wide>(weights[i]), mean = first ? first[i] : 0,
+         square = second ? second[i] : 0;
     if (master && cast<Wide>(cast<T>(master[i])) == weight) weight = master[i];
-    weight = math::descend(method, math::rule_in<Wide>(rule), weight, cast<Wide>(gradient[i]), mean, square);
+    weight = math::descend(math::Method(method), math::rule_in<Wide>(rule), weight,
+                           cast<Wide>(gradient[i]), mean, square);
     weights[i] = cast<T>(weight);
     if (master) master[i] = weight;
     if (first) first[i] = mean;

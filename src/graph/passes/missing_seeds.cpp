@@ -36,6 +36,7 @@ std::vector<bool> drop_missing_seeds(Graph& graph, const std::vector<bool>& miss
   }
 
   std::vector<bool> left;
+  left.reserve(graph.outputs.size());
   for (const Tensor& output : graph.outputs) left.push_back(!is_zero(output));
   std::erase_if(graph.outputs, is_zero);
   std::erase_if(graph.inputs, is_zero);
