@@ -24,7 +24,7 @@ Tensor mean_square(const Tensor& x, const Shape& axes) {
   const Along along(x.shape(), axes);
   plan::Program program;
   const plan::Term z = program.convert(program.input(x), detail::widest_dtype(x.dtype()));
-  const plan::Term power = is_complex(x.dtype()) ? square(real(z)) + square(imag(z)) : square(z);
+  const plan::Term power = squared_modulus(z);
   return evaluate_sum(program, power, along.axes(), along.kept(), DType::float64) /
          static_cast<double>(along.count());
 }

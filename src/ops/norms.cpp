@@ -27,7 +27,7 @@ Tensor sum_of_powers(const Tensor& x, const Along& along, double order, const Te
   Term value = program.convert(program.input(x), widest_dtype(x.dtype()));
   Term power;
   if (order == 2 && !scale.defined()) {
-    power = is_complex(x.dtype()) ? square(real(value)) + square(imag(value)) : square(value);
+    power = squared_modulus(value);
   } else {
     value = scale.defined() ? abs(value) / program.input(scale) : abs(value);
     power = order == 1 ? value : pow(value, order);
@@ -53,8 +53,6 @@ Tensor wide_norm(const Tensor& x, const std::optional<Shape>& axis, double order
   return where(usual, root_of(sum_of_powers(x, along, order, where(usual, extreme, 1))) * extreme,
                extreme);
 }
-
-Tensor as_inexact(const Tensor& x) { return is_inexact(x.dtype()) ? x : astype(x, DType::float64); }
 
 }  // namespace
 

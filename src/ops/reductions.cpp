@@ -77,6 +77,12 @@ Tensor cast_for_total(const Tensor& x, DType dtype) {
   return keeps_values ? x : _cast(x, dtype);
 }
 
+Tensor as_inexact(const Tensor& x) { return is_inexact(x.dtype()) ? x : astype(x, DType::float64); }
+
+Term squared_modulus(const Term& z) {
+  return is_complex(z.dtype()) ? square(real(z)) + square(imag(z)) : square(z);
+}
+
 Index on_axis(int64_t axis, int64_t rank, const IndexItem& item) {
   Index key(meta::normalize_axis(axis, rank) + 1, item);
   std::fill(key.begin(), key.end() - 1, Slice());

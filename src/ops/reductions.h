@@ -25,6 +25,10 @@ class Along {
 DType total_dtype(DType given, std::optional<DType> wanted);
 Tensor cast_for_total(const Tensor& x, DType dtype);
 
+// Integers give the default dtype, but are not rounded to it before they are summed.
+Tensor as_inexact(const Tensor& x);
+plan::Term squared_modulus(const plan::Term& z);
+
 // The key that applies `item` to one axis.
 Index on_axis(int64_t axis, int64_t rank, const IndexItem& item);
 

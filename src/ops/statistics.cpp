@@ -23,8 +23,6 @@ Term wide_input(Program& program, const Tensor& x) {
 // Narrower dtypes have room to spare in their 64-bit totals.
 bool can_leave_range(DType dtype) { return real_dtype(dtype) == DType::float64; }
 
-// Integers give the default dtype, but are not rounded to it before they are summed.
-Tensor as_inexact(const Tensor& x) { return is_inexact(x.dtype()) ? x : astype(x, DType::float64); }
 DType result_for(const Tensor& x) {
   return is_inexact(x.dtype()) ? x.dtype() : get_default_dtype();
 }
@@ -54,10 +52,6 @@ Tensor refined(const Tensor& centre, const Tensor& x, const Along& along) {
   const Term residual = program.input(x.detach()) - program.input(centre.detach());
   const Tensor total = evaluate_sum(program, residual, along.axes(), along.kept(), x.dtype());
   return add(centre, divide(where(isfinite(total), total, 0), static_cast<double>(along.count())));
-}
-
-Term squared_modulus(const Term& z) {
-  return is_complex(z.dtype()) ? square(real(z)) + square(imag(z)) : square(z);
 }
 
 double divisor(const Along& along, double correction) {
