@@ -47,9 +47,10 @@ std::string read_bytes(const fs::path& path, size_t offset, size_t count) {
   return bytes;
 }
 
-void replace_file(const fs::path& path, std::initializer_list<std::string_view> parts) {
+void replace_file(const fs::path& path, std::initializer_list<std::string_view> parts,
+                  unsigned mode) {
   const fs::path partial = path.string() + "." + std::to_string(std::random_device()()) + ".part";
-  const int file = ::open(partial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  const int file = ::open(partial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
   if (file < 0) throw_errno(path);
   const auto write_part = [&](std::string_view part) { return write_all(file, part); };
   int error = std::ranges::all_of(parts, write_part) && ::fsync(file) == 0 ? 0 : errno;

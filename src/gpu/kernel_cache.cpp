@@ -1,24 +1,23 @@
 #include "gpu/kernel_cache.h"
 
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include <cstdio>
 #include <cstdlib>
 
 #include "argand/error.h"
+#include "core/files.h"
 
 namespace argand::gpu {
 namespace {
 
 constexpr size_t digest_length = 16;
 
-// The 64-bit FNV-1a hash, in hexadecimal.
+// The length and the checksum, in hexadecimal.
 std::string digest(std::string_view text) {
-  unsigned long long hash = 0xcbf29ce484222325;
-  for (const unsigned char byte : text) hash = (hash ^ byte) * 0x100000001b3;
   char digits[digest_length + 1];
-  std::snprintf(digits, sizeof digits, "%016llx", hash);
+  std::snprintf(digits, sizeof digits, "%08x%08x", static_cast<uint32_t>(text.size()),
+                detail::crc32(text));
   return digits;
 }
 
@@ -55,12 +54,13 @@ std::string DiskCache::path_of(const std::string& key) const {
 
 // A file is the digest of the image, the key, a null, and the image.
 std::optional<std::string> DiskCache::read(const std::string& key) const {
-  std::FILE* file = folder_.empty() ? nullptr : std::fopen(path_of(key).c_str(), "rbe");
-  if (!file) return std::nullopt;
+  if (folder_.empty()) return std::nullopt;
   std::string text;
-  char piece[16384];
-  while (const size_t size = std::fread(piece, 1, sizeof piece, file)) text.append(piece, size);
-  std::fclose(file);
+  try {
+    text = detail::read_bytes(path_of(key), 0, SIZE_MAX);
+  } catch (const std::filesystem::filesystem_error&) {
+    return std::nullopt;
+  }
   const size_t start = digest_length + key.size() + 1;
   if (text.size() <= start || text.compare(digest_length, key.size() + 1, key + '\0') != 0)
     return std::nullopt;
@@ -72,14 +72,11 @@ std::optional<std::string> DiskCache::read(const std::string& key) const {
 void DiskCache::write(const std::string& key, const std::string& image) const {
   if (folder_.empty()) return;
   make_folders(folder_);
-  const std::string path = path_of(key);
-  std::string temporary = path + ".XXXXXX";
-  const int file = mkstemp(temporary.data());
-  if (file < 0) return;
-  const std::string text = digest(image) + key + '\0' + image;
-  const bool written = ::write(file, text.data(), text.size()) == std::ssize(text);
-  if (close(file) != 0 || !written || std::rename(temporary.c_str(), path.c_str()) != 0)
-    unlink(temporary.c_str());
+  try {
+    detail::replace_file(path_of(key), {digest(image), key + '\0', image}, 0600);
+  } catch (const std::filesystem::filesystem_error&) {  // NOLINT(bugprone-empty-catch)
+    // The kernel will be compiled again next time.
+  }
 }
 
 void* KernelCache::find(const std::string& source, const std::string& name) {

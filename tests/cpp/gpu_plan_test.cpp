@@ -137,8 +137,8 @@ TEST(GpuDiskCache, AnyDamageIsAMiss) {
   cache.write("foobar", image);
   EXPECT_EQ(cache.read("foobar"), image);
 
-  // The published FNV-1a hash of "foobar".
-  const std::string path = folder + "/85944171f73967e8.kernel";
+  // The length of "foobar", and its checksum by Python's zlib.
+  const std::string path = folder + "/000000069ef61f95.kernel";
   std::ifstream file(path);
   const std::string whole{std::istreambuf_iterator<char>(file), {}};
   ASSERT_GT(whole.size(), image.size());
