@@ -66,8 +66,18 @@
 - op: max_pool2d
   namespace: nn.functional
   args: (Tensor x, int[] kernel_size, int[]? stride=None, Padding padding=0, bool return_mask=False, bool ceil_mode=False, str data_format="NCHW")
-  doc: The largest element of each window. Ties share the gradient. return_mask must be False.
+  doc: >-
+    The largest element of each window. Ties share the gradient. With return_mask, Python gives
+    what max_pool2d_with_index does, and C++ throws.
   domain: floating
+  composite: true
+
+- op: max_pool2d_with_index
+  namespace: nn.functional
+  args: (Tensor x, int[] kernel_size, int[]? stride=None, Padding padding=0, bool ceil_mode=False, str data_format="NCHW")
+  doc: max_pool2d, and the int64 position row * width + column of each window's first largest element.
+  domain: floating
+  returns: Tensor[]
   composite: true
 
 - op: _windows

@@ -22,8 +22,11 @@ class Pooling {
         fail<ValueError>("a padding of ", std::max(sweep.before, sweep.after),
                          " leaves windows of ", size_[i], " with no elements");
       const int64_t length = x.shape()[axis_ + i];
-      const int64_t next = sweep.places(length, size_[i]) * sweep.stride;
       const int64_t total = length + sweep.before + sweep.after;
+      // With ceil_mode even the first window may overhang, by less than a stride.
+      const bool one =
+          ceil_mode && length > 0 && size_[i] > total && size_[i] - total < sweep.stride;
+      const int64_t next = one ? 0 : sweep.places(length, size_[i]) * sweep.stride;
       // One more window, if some elements are left over and it starts inside the image.
       if (ceil_mode && next - sweep.stride + size_[i] < total && next < length + sweep.before)
         overhang_[i] = next + size_[i] - total;
@@ -46,14 +49,26 @@ class Pooling {
     const auto& [rows, columns] = geometry_.axes;
     const bool padded = rows.before + rows.after + columns.before + columns.after > 0;
     if (!(exclusive && padded) && overhang_[0] + overhang_[1] == 0) return window_size();
-    const Shape shape =
-        meta::replace_axes(Shape(4, 1), axis_, 2, {x.shape()[axis_], x.shape()[axis_ + 1]});
-    return sum(
-        windows(ones(shape, detail::real_dtype(x.dtype()), x.device()), exclusive ? 0 : 1, 0),
-        window_axes());
+    const Tensor image = ones(image_shape(x), detail::real_dtype(x.dtype()), x.device());
+    return sum(windows(image, exclusive ? 0 : 1, 0), window_axes());
+  }
+
+  // Where in its image each window's first largest element is. Padding has no position.
+  Tensor positions(const Tensor& x, const Tensor& largest) const {
+    const Shape shape = image_shape(x);
+    const int64_t count = detail::element_count(shape);
+    const Tensor numbers = reshape(arange(0, count, 1, DType::int64, x.device()), shape);
+    const Tensor values = windows(x, -HUGE_VAL, -HUGE_VAL);
+    const Tensor found =
+        logical_or(equal(values, expand_dims(largest, window_axes())), isnan(values));
+    return min(where(found, windows(numbers, count, count), count), window_axes());
   }
 
  private:
+  Shape image_shape(const Tensor& x) const {
+    return meta::replace_axes(Shape(4, 1), axis_, 2, {x.shape()[axis_], x.shape()[axis_ + 1]});
+  }
+
   Shape lengths_of(const Tensor& x, const std::string& data_format) const {
     if (x.ndim() != 4 || data_format.size() != 4)
       fail<ValueError>("expected 4 axes, but x is ", x.shape(), " as '", data_format, "'");
@@ -86,9 +101,18 @@ Tensor avg_pool2d_composite(const Tensor& x, const Shape& kernel_size,
 Tensor max_pool2d_composite(const Tensor& x, const Shape& kernel_size,
                             const std::optional<Shape>& stride, const Padding& padding,
                             bool return_mask, bool ceil_mode, const std::string& data_format) {
-  if (return_mask) fail<ValueError>("return_mask=True is not offered");
+  if (return_mask) fail<ValueError>("it gives one tensor; for two, call max_pool2d_with_index");
   const Pooling pooling(x, kernel_size, stride, padding, ceil_mode, data_format);
   return max(pooling.windows(x, -HUGE_VAL, -HUGE_VAL), pooling.window_axes());
+}
+
+std::vector<Tensor> max_pool2d_with_index_composite(const Tensor& x, const Shape& kernel_size,
+                                                    const std::optional<Shape>& stride,
+                                                    const Padding& padding, bool ceil_mode,
+                                                    const std::string& data_format) {
+  const Tensor out = max_pool2d(x, kernel_size, stride, padding, false, ceil_mode, data_format);
+  const Pooling pooling(x, kernel_size, stride, padding, ceil_mode, data_format);
+  return {out, pooling.positions(x.detach(), out.detach())};
 }
 
 // Windows overlap, so they are added in rounds that do not: a tap or a window at a time.

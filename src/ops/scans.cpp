@@ -16,10 +16,8 @@ namespace {
 // x after one more element, `first`, along the axis.
 Tensor prepended(const Tensor& x, int64_t axis, const Scalar& first) {
   Shape shape = x.shape();
-  ++shape[meta::normalize_axis(axis, x.ndim())];
-  Tensor out = full(shape, first, x.dtype(), x.device());
-  assign(_slice(out, on_axis(axis, x.ndim(), Slice{.start = 1})), x);
-  return out;
+  shape[meta::normalize_axis(axis, x.ndim())] = 1;
+  return concat({full(shape, first, x.dtype(), x.device()), x}, axis);
 }
 
 Tensor accumulate(Tensor (*running)(const Tensor&, int64_t), const Tensor& x,

@@ -169,6 +169,17 @@ ROWS = [
     ),
     row("avg_pool2d", pooled(np.mean), (1, 1, 4, 3), kernel_size=3, stride=1),
     row("max_pool2d", pooled(np.max), (1, 1, 4, 3), kernel_size=2, stride=1, padding=1),
+    *(
+        row(name, pooled(reduce), (1, 1, 2, 4), kernel_size=3, ceil_mode=True)
+        for name, reduce in (("avg_pool2d", np.mean), ("max_pool2d", np.max))
+    ),
+    row(
+        "max_pool2d_with_index",
+        pooled(np.max),
+        (1, 1, 4, 3),
+        call=lambda x, **options: functional.max_pool2d_with_index(x, **options)[0],
+        kernel_size=2,
+    ),
     row(
         "pad",
         lambda x, pad, value: np.pad(x, [(1, 0), (0, 2)], constant_values=1),
