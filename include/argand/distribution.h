@@ -35,6 +35,7 @@ class ARGAND_API Distribution {
   Tensor kl_divergence(const Distribution& other) const;
 
  protected:
+  // For Argand's own use.
   // With `has_classes`, the last axis of the parameters is not part of the batch.
   Distribution(const char* name, std::initializer_list<Operand> parameters,
                bool has_classes = false);

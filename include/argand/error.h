@@ -14,6 +14,8 @@ class ARGAND_API Error : public std::exception {
  public:
   explicit Error(std::string cause);
   const char* what() const noexcept override;
+
+  // For Argand's own use.
   // Each operator that the error passes through names itself, so the one the user called stays.
   void set_operator(std::string_view name);
   // Names the operator whose backward formula failed, as part of the cause.

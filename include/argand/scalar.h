@@ -24,15 +24,6 @@ class ARGAND_API Scalar {
   template <class T> Scalar(std::complex<T> value)
       : Scalar(Complex<T>{value.real(), value.imag()}) {}
 
-  // An integer beyond 64 bits, as Python has. Only an inexact dtype holds it.
-  static Scalar huge_integer(double value) {
-    Scalar number(value);
-    number.dtype_ = DType::int64;
-    number.huge_ = true;
-    return number;
-  }
-  bool is_huge_integer() const { return huge_; }
-
   // bool, int64, uint64 (past int64's range only), float64 or complex128.
   DType dtype() const { return dtype_; }
   double real() const { return value_.re; }
@@ -44,8 +35,19 @@ class ARGAND_API Scalar {
     write(dtype_of<T>, &result);
     return result;
   }
+
+  // For Argand's own use.
   void write(DType dtype, void* element) const;
   static Scalar read(DType dtype, const void* element);
+
+  // An integer beyond 64 bits, as Python has. Only an inexact dtype holds it.
+  static Scalar huge_integer(double value) {
+    Scalar number(value);
+    number.dtype_ = DType::int64;
+    number.huge_ = true;
+    return number;
+  }
+  bool is_huge_integer() const { return huge_; }
 
  private:
   DType dtype_ = DType::int64;

@@ -19,8 +19,7 @@ template <class T, size_t Inline> class SmallVector {
   using iterator = T*;
   using const_iterator = const T*;
 
-  SmallVector() {
-  }  // NOLINT(modernize-use-equals-default): value initialisation would zero the buffer
+  SmallVector() {}  // With `= default`, value initialisation would zero the buffer.
   SmallVector(size_t count, T value) { resize(count, value); }
   SmallVector(std::initializer_list<T> values) : SmallVector(values.begin(), values.end()) {}
   template <std::input_iterator Iterator> SmallVector(Iterator first, Iterator last) {

@@ -48,9 +48,7 @@ using HookRemover = std::function<void()>;
 class ARGAND_API Tensor {
  public:
   // An undefined tensor, which stands for "none".
-  Tensor() noexcept {
-  }  // NOLINT(modernize-use-equals-default): GCC 12 needs it for default arguments
-  explicit Tensor(detail::TensorHeader* adopted) : header_(adopted) {}
+  Tensor() noexcept {}  // With `= default`, GCC 12 refuses it as a default argument.
   Tensor(const Tensor& other) : header_(other.header_) {
     if (header_) header_->references.fetch_add(1, std::memory_order_relaxed);
   }
@@ -102,6 +100,7 @@ class ARGAND_API Tensor {
   HookRemover register_hook(std::function<Tensor(const Tensor&)> hook) const;
 
   // For Argand's own use.
+  explicit Tensor(detail::TensorHeader* adopted) : header_(adopted) {}
   detail::TensorHeader& header() const {
     if (!header_) [[unlikely]]
       detail::throw_undefined_tensor();

@@ -282,6 +282,30 @@ def test_extreme_values_stay_finite():
     assert functional.cross_entropy(large, ag.asarray([-100])).item() == 0
 
 
+def test_a_layer_is_not_an_instance_of_its_sibling():
+    assert not isinstance(nn.Conv1D(1, 1, 1), nn.Conv2D)
+    assert not isinstance(nn.BatchNorm1D(1), nn.BatchNorm2D)
+    assert not isinstance(nn.Pad1D(1), nn.Pad2D)
+
+
+@pytest.mark.parametrize("data_format", ["NCHW", "NHWC"])
+@pytest.mark.parametrize(("size", "stride", "padding"), [(2, 2, 0), (3, 2, 1), (6, 3, 0)])
+def test_max_pooling_gives_the_first_largest_position(size, stride, padding, data_format):
+    x = np.random.default_rng(0).integers(0, 3, [2, 2, 4, 5]).astype("float16")
+    x[0, 0], x[1, 1, 2, 1:3] = -np.inf, np.nan
+    order = (0, 1, 2, 3) if data_format == "NCHW" else (0, 2, 3, 1)
+    pool = nn.MaxPool2D(size, stride, padding, True, ceil_mode=True, data_format=data_format)
+    results = pool(ag.asarray(x.transpose(order)))
+    out, mask = (result.numpy().transpose(np.argsort(order)) for result in results)
+    assert out.shape[2:] == {2: (2, 3), 3: (3, 3), 6: (1, 1)}[size]
+    for n, c, i, j in np.ndindex(out.shape):
+        top, left = i * stride - padding, j * stride - padding
+        window = np.s_[max(top, 0) : top + size, max(left, 0) : left + size]
+        first = np.argmax(x[n, c][window])
+        assert mask[n, c, i, j] == np.arange(20).reshape(4, 5)[window].flat[first]
+        np.testing.assert_equal(out[n, c, i, j], x[n, c][window].flat[first])
+
+
 @pytest.mark.parametrize(
     ("call", "error", "message"),
     [
@@ -293,6 +317,8 @@ def test_extreme_values_stay_finite():
         (lambda x: functional.conv1d(x, x), ValueError, "conv1d: expected 3 axes"),
         (lambda x: functional.conv2d_transpose(x, x, output_size=9), ValueError, "7 to 7 .* not 9"),
         (lambda x: functional.avg_pool2d(x, 2, padding=2), ValueError, "with no elements"),
+        (lambda x: functional.max_pool2d(x, 5), ValueError, "window of 5 .* length of 4"),
+        (lambda x: functional.max_pool2d(x, 6, 2, ceil_mode=True), ValueError, "window of 6"),
         (lambda x: functional.pad(x, [4, 0], "reflect"), ValueError, "too short to reflect"),
         (lambda x: functional.pad(x, [1, -1]), ValueError, "pad must be pairs"),
         (

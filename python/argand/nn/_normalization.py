@@ -66,10 +66,11 @@ class RMSNorm(Normalization):
         return functional.rms_norm(x, self._shape, self.weight, self._epsilon)
 
 
-class BatchNorm2D(Normalization):
+class _BatchNorm(Normalization):
     """Its running statistics, `_mean` and `_variance`, start with at least 32 bits."""
 
-    _format, _ranks = "NCHW", frozenset([4])
+    _format: str
+    _ranks: frozenset[int]
     _mean: Tensor
     _variance: Tensor
 
@@ -101,5 +102,9 @@ class BatchNorm2D(Normalization):
         )
 
 
-class BatchNorm1D(BatchNorm2D):
+class BatchNorm1D(_BatchNorm):
     _format, _ranks = "NCL", frozenset([2, 3])
+
+
+class BatchNorm2D(_BatchNorm):
+    _format, _ranks = "NCHW", frozenset([4])

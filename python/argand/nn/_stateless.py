@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
 from .._core import Tensor, ops
-from .._core import nn_functional as functional
+from . import functional
 from ._layer import Layer
 
 __all__ = [
@@ -34,6 +34,19 @@ __all__ = [
 ]
 
 
+def _initializer_for(cls: Any) -> Any:
+    """An `__init__` whose signature shows the options."""
+
+    def initialize(self: Any, *args: Any, **kwargs: Any) -> None:
+        super(cls, self).__init__(*args, **kwargs)
+
+    this = inspect.Parameter("self", inspect.Parameter.POSITIONAL_OR_KEYWORD)
+    options = list(inspect.signature(cls._function).parameters.values())[cls._inputs :]
+    name = inspect.Parameter("name", inspect.Parameter.KEYWORD_ONLY, default=None)
+    vars(initialize)["__signature__"] = inspect.Signature([this, *options, name])
+    return initialize
+
+
 class _Applying(Layer):
     """Takes the function's parameters after its first `inputs`."""
 
@@ -44,6 +57,7 @@ class _Applying(Layer):
         if function is not None:
             cls._function, cls._inputs = staticmethod(function), inputs
             cls.__doc__ = f"Applies `{function.__name__}`, and takes its options."
+            cls.__init__ = _initializer_for(cls)  # type: ignore[method-assign]
 
     def __init__(self, *args: Any, name: str | None = None, **kwargs: Any) -> None:
         super().__init__()
@@ -147,10 +161,10 @@ class Dropout(Layer):
         return functional.dropout(x, self.p, self.axis, self.training, self.mode)
 
 
-class Pad2D(Layer):
+class _Pad(Layer):
     """`padding` is one size, or the sizes before and after each spatial axis, the last first."""
 
-    _format = "NCHW"
+    _format: str
 
     def __init__(
         self,
@@ -169,5 +183,9 @@ class Pad2D(Layer):
         return functional.pad(x, self.padding, self.mode, self.value, self.data_format, False)
 
 
-class Pad1D(Pad2D):
+class Pad1D(_Pad):
     _format = "NCL"
+
+
+class Pad2D(_Pad):
+    _format = "NCHW"

@@ -47,7 +47,7 @@ class Linear(Layer):
 
 
 class _Convolution(Layer):
-    _format = "NCHW"
+    _format: str
 
     def _create(
         self,
@@ -71,7 +71,7 @@ class _Convolution(Layer):
         self.bias = self.create_parameter([outputs], attrs[1], is_bias=True)
 
 
-class Conv2D(_Convolution):
+class _Direct(_Convolution):
     def __init__(
         self,
         in_channels: int,
@@ -110,11 +110,17 @@ class Conv2D(_Convolution):
         return convolve(x, self.weight, self.bias, *self._options)
 
 
-class Conv1D(Conv2D):
+class Conv1D(_Direct):
     _format = "NCL"
 
 
+class Conv2D(_Direct):
+    _format = "NCHW"
+
+
 class Conv2DTranspose(_Convolution):
+    _format = "NCHW"
+
     def __init__(
         self,
         in_channels: int,

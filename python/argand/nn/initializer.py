@@ -92,10 +92,10 @@ class Uniform(Initializer):
         return _drawn(like, self._width / math.sqrt(12), uniform=True) + self._middle
 
 
-class XavierNormal(Initializer):
+class _Xavier(Initializer):
     """A variance of 2 gain² / (fan_in + fan_out)."""
 
-    _uniform = False
+    _uniform: bool
 
     def __init__(
         self,
@@ -111,14 +111,18 @@ class XavierNormal(Initializer):
         return _drawn(like, self._gain * math.sqrt(2 / total), uniform=self._uniform)
 
 
-class XavierUniform(XavierNormal):
+class XavierNormal(_Xavier):
+    _uniform = False
+
+
+class XavierUniform(_Xavier):
     _uniform = True
 
 
-class KaimingNormal(Initializer):
+class _Kaiming(Initializer):
     """A variance of 2 / ((1 + negative_slope²) fan_in), which suits a (leaky) ReLU."""
 
-    _uniform = False
+    _uniform: bool
 
     def __init__(self, fan_in: float | None = None, negative_slope: float = 0.0) -> None:
         self._fan_in, self._slope = fan_in, negative_slope
@@ -128,5 +132,9 @@ class KaimingNormal(Initializer):
         return _drawn(like, math.sqrt(variance), uniform=self._uniform)
 
 
-class KaimingUniform(KaimingNormal):
+class KaimingNormal(_Kaiming):
+    _uniform = False
+
+
+class KaimingUniform(_Kaiming):
     _uniform = True

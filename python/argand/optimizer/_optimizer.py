@@ -37,6 +37,8 @@ class Slot:
         self.parameter, self.rate_factor, self.weight_decay = parameter, rate_factor, weight_decay
         self.steps = 0
         self.state: dict[str, Tensor] = {}
+        # What `prepare` made the state for. Whoever else changes the state resets this.
+        self.layout: object = None
 
     def prepare(self, names: tuple[str, ...], keeps_master: bool) -> None:
         """Makes the state, or converts it if the parameter has been converted since."""
@@ -44,7 +46,9 @@ class Slot:
         dtype, device = wide_of(parameter.dtype), parameter.device
         if keeps_master and dtype is not parameter.dtype:
             names = (*names, "master")
-        old = self.state
+        old, layout = self.state, (dtype, device, names)
+        if layout == self.layout:
+            return
         self.state = {
             name: old[name].to(device=device, dtype=dtype)
             if name in old
@@ -52,6 +56,7 @@ class Slot:
             else ops.zeros(parameter.shape, dtype=dtype, device=device)
             for name in names
         }
+        self.layout = layout
 
 
 def checked(owner: object, name: str, value: float, below: float = math.inf) -> float:
@@ -117,6 +122,7 @@ class Optimizer:
         for slot in self._slots if self._multi_precision else ():
             parameter = slot.parameter.detach()
             slot.state.setdefault("master", parameter.astype(wide_of(parameter.dtype)))
+            slot.layout = None
 
     def get_lr(self) -> float:
         rate = self._learning_rate
@@ -195,4 +201,4 @@ class Optimizer:
         else:
             self.set_lr(rate)
         for slot, (steps, state) in zip(self._slots, states, strict=True):
-            slot.steps, slot.state = steps, state
+            slot.steps, slot.state, slot.layout = steps, state, None

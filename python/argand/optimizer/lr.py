@@ -81,11 +81,15 @@ class StepDecay(LRScheduler):
         return self.base_lr * self.gamma ** (self.last_epoch // self.step_size)
 
 
-class ExponentialDecay(StepDecay):
+class ExponentialDecay(LRScheduler):
     """Multiplied by gamma every epoch."""
 
     def __init__(self, learning_rate: float, gamma: float, last_epoch: int = -1) -> None:
-        super().__init__(learning_rate, 1, gamma, last_epoch)
+        self.gamma = gamma
+        super().__init__(learning_rate, last_epoch)
+
+    def get_lr(self) -> float:
+        return self.base_lr * self.gamma**self.last_epoch
 
 
 class MultiStepDecay(LRScheduler):

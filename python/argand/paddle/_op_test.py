@@ -13,6 +13,18 @@ from . import _mode
 from ._errors import not_offered
 from ._places import CPUPlace, CUDAPlace, Place, is_compiled_with_cuda
 
+__all__ = [
+    "OpTest",
+    "convert_float_to_uint16",
+    "convert_uint16_to_float",
+    "get_device_place",
+    "get_devices",
+    "get_places",
+    "is_custom_device",
+    "paddle_static_guard",
+    "skip_check_grad_ci",
+]
+
 TestClass = TypeVar("TestClass", bound=type)
 
 

@@ -172,7 +172,7 @@ def call(
     only_acts: bool = False,
 ) -> Any:
     """Runs the function, or records it if it takes a Variable or makes a tensor in static mode."""
-    if Variable.exists and any(isinstance(x, Variable) for x in leaves((args, kwargs))):
+    if Variable._exists and any(isinstance(x, Variable) for x in leaves((args, kwargs))):
         if only_acts:
             raise TypeError(f"{name}: a Variable has no value until an Executor fetches it")
         return _record(name, function, args, kwargs)
@@ -190,12 +190,12 @@ class Variable:
     """A tensor of a Program. It has a tensor's methods, but no value until it is fetched."""
 
     # Until there is one, calls need not search their arguments.
-    exists = False
+    _exists = False
     # Makes `ndarray + variable` call the reflected operator.
     __array_ufunc__ = None
 
     def __init__(self, value: Value, name: str) -> None:
-        Variable.exists = True
+        Variable._exists = True
         self._value = value
         self.name = name
         self.stop_gradient = True
