@@ -2,8 +2,10 @@ cmake_minimum_required(VERSION 3.22)
 project(argand VERSION 0.1.0 LANGUAGES CXX)
 
 option(ARGAND_PYTHON "Build the Python package" OFF)
+# These two are for working on Argand, and may change.
 option(ARGAND_TESTS "Build the C++ tests" OFF)
-option(ARGAND_MOCK_CUDA "Build the mock GPU driver, which the two together also do" OFF)
+option(ARGAND_MOCK_CUDA "Build the mock GPU driver, as ARGAND_PYTHON with ARGAND_TESTS does" OFF)
+mark_as_advanced(ARGAND_TESTS ARGAND_MOCK_CUDA)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
@@ -26,22 +28,24 @@ else()
   find_package(Python 3.11 REQUIRED COMPONENTS Interpreter)
 endif()
 
+include(cmake/Tools.cmake)
 set(generated ${PROJECT_BINARY_DIR}/codegen)
 add_library(argand_options INTERFACE)
 target_include_directories(argand_options INTERFACE include src ${generated} ${generated}/include)
 target_compile_options(argand_options INTERFACE
-  -ffp-contract=off -fno-math-errno -fno-semantic-interposition -Wall -Wextra -Wno-psabi)
+  ${argand_numerical_flags} -Wall -Wextra -Wno-psabi)
 target_link_libraries(argand_options INTERFACE Threads::Threads ${CMAKE_DL_LIBS})
 
 include(cmake/Generate.cmake)
-include(cmake/InstructionSets.cmake)
+include(cmake/Loops.cmake)
+include(cmake/Kit.cmake)
 
 file(GLOB sources CONFIGURE_DEPENDS src/*/*.cpp src/graph/passes/*.cpp)
 file(GLOB vendor_sources CONFIGURE_DEPENDS src/gpu/*/*.cpp)
 add_library(argand_objects OBJECT ${sources} ${vendor_sources} ${generated}/generated/operators.cpp
             ${generated}/generated/backends.cpp ${generated}/generated/kernel_headers.cpp)
 target_link_libraries(argand_objects PUBLIC argand_options)
-add_dependencies(argand_objects argand_generate)
+add_dependencies(argand_objects argand_generate argand_kit)
 # Parsing these is most of the time that a short file takes.
 target_precompile_headers(argand_objects PRIVATE <algorithm> <array> <atomic> <cmath> <complex> <filesystem>
   <functional> <map> <memory> <mutex> <optional> <span> <string> <unordered_map> <variant> <vector>)

@@ -1,8 +1,5 @@
 # Runs the generator over the schema. Sets generated_loops to the files of pointwise loops.
-execute_process(COMMAND ${Python_EXECUTABLE} -c "import jinja2, yaml" RESULT_VARIABLE missing ERROR_QUIET)
-if(missing)
-  message(FATAL_ERROR "Building needs two Python packages: ${Python_EXECUTABLE} -m pip install jinja2 pyyaml")
-endif()
+argand_require_generator()
 
 file(GLOB schema CONFIGURE_DEPENDS ops/*.yaml)
 file(GLOB generator CONFIGURE_DEPENDS codegen/*.py codegen/templates/*)
@@ -24,10 +21,10 @@ add_custom_command(
   COMMENT "Generating from the operator schema")
 add_custom_target(argand_generate DEPENDS ${generated}/stamp)
 
-file(GLOB device_headers CONFIGURE_DEPENDS src/math/*.h src/gpu/kernels/*.h)
+file(GLOB device_headers CONFIGURE_DEPENDS src/math/*.h src/gpu/kernels/*.h include/argand/pointwise.h)
 add_custom_command(
   OUTPUT ${generated}/generated/kernel_headers.cpp
-  COMMAND ${Python_EXECUTABLE} -B -m codegen.embed src ${generated}/generated/kernel_headers.cpp
+  COMMAND ${Python_EXECUTABLE} -B -m codegen.embed ${generated}/generated/kernel_headers.cpp
   DEPENDS ${device_headers} codegen/embed.py
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
   COMMENT "Embedding the GPU kernels' headers")

@@ -1,5 +1,4 @@
 # The C++ package: find_package(argand) gives the target argand::argand.
-include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
 add_library(argand SHARED $<TARGET_OBJECTS:argand_objects> ${isa_objects})
@@ -16,6 +15,5 @@ set_target_properties(argand PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${P
 set(config_folder ${CMAKE_INSTALL_LIBDIR}/cmake/argand)
 install(TARGETS argand EXPORT argand)
 install(DIRECTORY include/argand ${generated}/include/argand TYPE INCLUDE)
-install(EXPORT argand NAMESPACE argand:: FILE argand-config.cmake DESTINATION ${config_folder})
-write_basic_package_version_file(argand-config-version.cmake COMPATIBILITY AnyNewerVersion)
-install(FILES ${PROJECT_BINARY_DIR}/argand-config-version.cmake DESTINATION ${config_folder})
+install(EXPORT argand NAMESPACE argand:: FILE argand-targets.cmake DESTINATION ${config_folder})
+argand_install_kit(${CMAKE_INSTALL_DATADIR}/argand ${config_folder})

@@ -3,7 +3,7 @@
 import ast
 import math
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from .parameters import EntryError, Parameter
@@ -39,11 +39,11 @@ class Derivative:
 class PointwiseTranslator:
     """Turns a Python expression into one on plan::Term. Numbers and attributes stay doubles."""
 
-    def __init__(self, parameters: list[Parameter], seed: str, functions: Collection[str]) -> None:
+    def __init__(self, parameters: list[Parameter], seed: str, arities: Mapping[str, int]) -> None:
         operands = [p for p in parameters if p.holds_tensors]
         self.terms = {seed: 0, "out": 1} | {p.name: 2 + p.index for p in operands}
         self.attributes = {p.name: p.index - len(operands) for p in parameters[len(operands) :]}
-        self.functions = functions
+        self.arities = arities
         self.used: set[str] = set()
         self.imaginary = False
 
@@ -54,8 +54,10 @@ class PointwiseTranslator:
         listed = ", ".join(map(self.translate, arguments))
         if all(map(self.is_number, arguments)) and hasattr(math, name):
             return f"std::{name}({listed})"
-        if name not in self.functions:
+        if name not in self.arities:
             raise EntryError(f"'{name}' is not a pointwise operator")
+        if len(arguments) != (wanted := self.arities[name]):
+            raise EntryError(f"a formula gives '{name}' {len(arguments)} of its {wanted} arguments")
         return f"plan::terms::{name}({listed})"
 
     def binary(self, operator: ast.AST, left: ast.expr, right: ast.expr) -> str:
@@ -102,7 +104,7 @@ def pointwise_derivative(
     parameter: Parameter,
     text: str,
     parameters: list[Parameter],
-    functions: Collection[str],
+    arities: Mapping[str, int],
     *,
     forward: bool,
 ) -> Derivative:
@@ -112,7 +114,7 @@ def pointwise_derivative(
     except SyntaxError:
         raise EntryError(f"the formula '{text}' is not an expression") from None
     seed = "t" if forward else "grad"
-    translator = PointwiseTranslator(parameters, seed, functions)
+    translator = PointwiseTranslator(parameters, seed, arities)
     expression = translator.translate(tree)
     if seed not in translator.used:
         raise EntryError(f"the formula for '{parameter.name}' does not use '{seed}'")

@@ -1,6 +1,8 @@
 """Reads and checks the operator schema."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -57,6 +59,8 @@ class Operator:
     function: Function
     kernel: Function | None
     derivatives: list[Derivative] = field(default_factory=list)
+    # The name of the extension that it belongs to, if any.
+    extension: str = ""
 
     def choice(self, key: str) -> str:
         """The value of a key in CHOICES, whose first choice is the default."""
@@ -75,6 +79,10 @@ class Operator:
         return " ".join(str(self.entry["doc"]).split())
 
     @property
+    def docstring(self) -> str:
+        return f"{self.doc}\n\nDtypes: {self.domain.description}."
+
+    @property
     def namespace(self) -> str:
         return str(self.entry.get("namespace", ""))
 
@@ -89,6 +97,8 @@ class Operator:
 
     @property
     def full_name(self) -> str:
+        if self.extension:
+            return f"{self.extension}::{self.name}"
         return f"{self.namespace}.{self.spelling}" if self.namespace else self.name
 
     @property
@@ -188,9 +198,9 @@ def add_derivatives(op: Operator, operators: list[Operator]) -> None:
         if name not in targets:
             raise EntryError(f"'{name}' has a formula, but is not a tensor parameter")
         if op.kind == "pointwise":
-            names = {other.name for other in operators if other.kind == "pointwise"}
+            arities = {o.name: len(o.parameters) for o in operators if o.kind == "pointwise"}
             found = pointwise_derivative(
-                targets[name], str(text), op.parameters, names, forward=forward
+                targets[name], str(text), op.parameters, arities, forward=forward
             )
         else:
             names = {other.name for other in operators}
@@ -198,10 +208,19 @@ def add_derivatives(op: Operator, operators: list[Operator]) -> None:
         op.derivatives.append(found)
 
 
-def load_schema(folder: Path) -> list[Operator]:
-    """All operators, in the order of their ids."""
+@contextmanager
+def blaming(file: str, entry: object) -> Iterator[None]:
+    """Says which entry a mistake is in."""
+    try:
+        yield
+    except EntryError as error:
+        raise SchemaError(f"{file}: {entry}: {error}") from None
+
+
+def read_entries(paths: list[Path]) -> list[Operator]:
+    """The files' operators in the order of their ids, as yet without derivatives."""
     operators: list[Operator] = []
-    for path in sorted(folder.glob("*.yaml")):
+    for path in paths:
         try:
             entries = yaml.safe_load(path.read_text(encoding="utf-8"))
         except yaml.YAMLError as error:
@@ -209,15 +228,17 @@ def load_schema(folder: Path) -> list[Operator]:
         if not isinstance(entries, list) or not all(isinstance(e, dict) for e in entries):
             raise SchemaError(f"{path.name}: expected a list of entries")
         for entry in entries:
-            try:
+            with blaming(path.name, entry.get("op", entry)):
                 if any(entry.get("op") == known.name for known in operators):
                     raise EntryError("the name is taken")
                 operators.append(parse_entry(entry, len(operators), path.stem))
-            except EntryError as error:
-                raise SchemaError(f"{path.name}: {entry.get('op', entry)}: {error}") from None
+    return operators
+
+
+def load_schema(folder: Path) -> list[Operator]:
+    """All of Argand's operators."""
+    operators = read_entries(sorted(folder.glob("*.yaml")))
     for op in operators:
-        try:
+        with blaming(f"{op.family}.yaml", op.name):
             add_derivatives(op, operators)
-        except EntryError as error:
-            raise SchemaError(f"{op.family}.yaml: {op.name}: {error}") from None
     return operators

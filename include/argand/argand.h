@@ -1,4 +1,4 @@
-// The whole public API.
+// The whole public API, but for argand/pointwise.h, which only an extension includes.
 #pragma once
 
 #include "argand/amp.h"
@@ -7,6 +7,7 @@
 #include "argand/cuda.h"
 #include "argand/distribution.h"
 #include "argand/error.h"
+#include "argand/extensions.h"
 #include "argand/index.h"
 #include "argand/jit.h"
 #include "argand/linalg.h"

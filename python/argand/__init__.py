@@ -1,11 +1,15 @@
 """Tensor operators with gradients, on every dtype that makes sense."""
 
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
 from . import _core, _tensor_methods
 from . import amp as amp
 from . import autograd as autograd
 from . import cuda as cuda
 from . import distributed as distributed
 from . import distribution as distribution
+from . import extensions as extensions
 from . import fft as fft
 from . import jit as jit
 from . import linalg as linalg
@@ -29,3 +33,13 @@ _tensor_methods.install()
 # A wrong ARGAND_ISA or ARGAND_NUM_THREADS is reported now, and not by some later operator.
 _core.instruction_set()
 _core.get_num_threads()
+
+if _TYPE_CHECKING:
+    from . import testing as testing
+else:
+
+    def __getattr__(name: str) -> object:
+        # It imports NumPy and unittest, which most programs can do without.
+        if name == "testing":
+            return _import_module("argand.testing")
+        raise AttributeError(f"module 'argand' has no attribute '{name}'")

@@ -1,8 +1,12 @@
 """`python -m argand` says what is installed and what it runs on."""
 
+import argparse
+from pathlib import Path
+
 from . import _core, cuda
 
-if __name__ == "__main__":
+
+def _describe() -> None:
     runnable = ", ".join(_core.runnable_instruction_sets())
     print(f"argand {_core.__version__}")
     print(f"instruction set: {_core.instruction_set()} (this processor runs {runnable})")
@@ -16,3 +20,14 @@ if __name__ == "__main__":
             print(f"cuda:{index}: {error}")
     if not cuda.is_available():
         print(f"GPU: none: {_core.cuda_unavailable_reason()}")
+
+
+if __name__ == "__main__":
+    _parser = argparse.ArgumentParser("python -m argand", description=__doc__)
+    _parser.add_argument(
+        "--cmake-dir", action="store_true", help="print argand_DIR, for building an extension"
+    )
+    if _parser.parse_args().cmake_dir:
+        print(Path(_core.__file__).parent / "cmake")
+    else:
+        _describe()

@@ -167,6 +167,19 @@ nb::dict describe(const Binding& binding) {
 
 }  // namespace
 
+void bind_operator(nb::handle owner, nb::handle tensor_class, const Binding& binding) {
+  nb::handle result_class;
+  if (*binding.fields)
+    result_class = nb::module_::import_("collections")
+                       .attr("namedtuple")(binding.name, binding.fields)
+                       .release();
+  for (const bool in_place : {false, true}) {
+    if (in_place && !binding.in_place) continue;
+    add_function(owner, binding, false, in_place, result_class);
+    if (binding.method_signature) add_function(tensor_class, binding, true, in_place, result_class);
+  }
+}
+
 void bind_functions(nb::module_& module, nb::handle tensor_class) {
   nb::dict operators;
   for (const Binding& binding : bindings()) {
@@ -174,17 +187,7 @@ void bind_functions(nb::module_& module, nb::handle tensor_class) {
     std::ranges::replace(space, '.', '_');
     const nb::module_ owner = module.def_submodule(space.c_str());
     if (!nb::hasattr(owner, "__all__")) owner.attr("__all__") = nb::list();
-    nb::handle result_class;
-    if (*binding.fields)
-      result_class = nb::module_::import_("collections")
-                         .attr("namedtuple")(binding.name, binding.fields)
-                         .release();
-    for (const bool in_place : {false, true}) {
-      if (in_place && !binding.in_place) continue;
-      add_function(owner, binding, false, in_place, result_class);
-      if (binding.method_signature)
-        add_function(tensor_class, binding, true, in_place, result_class);
-    }
+    bind_operator(owner, tensor_class, binding);
     operators[binding.key] = describe(binding);
   }
   module.attr("operators") = operators;

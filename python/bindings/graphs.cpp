@@ -9,6 +9,7 @@
 #include "generated/operators.h"
 #include "graph/cache.h"
 #include "graph/stored.h"
+#include "ops/lookup.h"
 
 namespace argand::python {
 namespace {
@@ -36,8 +37,7 @@ std::function<void(graph::Graph&)> renaming_pass(nb::object rename) {
   return [rename = share(std::move(rename))](graph::Graph& graph) {
     for (graph::Node& node : graph.nodes) {
       const auto name = nb::cast<std::string>((*rename)(node.op->full_name));
-      for (const graph::Operator* op : op::every_operator())
-        node.op = op->full_name == name ? op : node.op;
+      if (const graph::Operator* op = ops::find_operator(name)) node.op = op;
     }
   };
 }

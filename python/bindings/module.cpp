@@ -78,6 +78,7 @@ NB_MODULE(_core, module) {
   bind_devices(module);
   nb::class_<argand::Tensor> tensor_class = bind_tensor(module);
   bind_functions(module, tensor_class);
+  bind_extensions(module);
   bind_autograd(module, tensor_class);
   bind_nested(module, tensor_class);
   bind_exchange(module);

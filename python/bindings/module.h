@@ -16,6 +16,9 @@ void bind_errors(nb::module_& module);
 void bind_dtypes(nb::module_& module);
 nb::class_<Tensor> bind_tensor(nb::module_& module);
 void bind_functions(nb::module_& module, nb::handle tensor_class);
+// Adds one operator to a module, and to the class if it is a method.
+void bind_operator(nb::handle owner, nb::handle tensor_class, const Binding& binding);
+void bind_extensions(nb::module_& module);
 void bind_autograd(nb::module_& module, nb::class_<Tensor>& tensor_class);
 void bind_graphs(nb::module_& module);
 void bind_devices(nb::module_& module);

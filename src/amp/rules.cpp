@@ -5,7 +5,7 @@
 
 #include "core/fail.h"
 #include "generated/composites.h"
-#include "generated/operators.h"
+#include "ops/lookup.h"
 
 namespace argand::amp {
 
@@ -14,13 +14,9 @@ using namespace detail;
 namespace {
 
 void override_policy(CastRules& rules, const std::string& name, CastPolicy policy) {
-  bool found = false;
-  for (const Operator* op : op::every_operator()) {
-    if (op->full_name.starts_with('_') || (op->name != name && op->full_name != name)) continue;
-    rules.policies[op->id] = policy;
-    found = true;
-  }
-  if (!found) fail<ValueError>("auto_cast: there is no operator '", name, "'");
+  const std::vector<const Operator*> found = ops::operators_called(name);
+  if (found.empty()) fail<ValueError>("auto_cast: there is no operator '", name, "'");
+  for (const Operator* op : found) rules.overrides[op] = policy;
 }
 
 // 64-bit dtypes are never cast.
@@ -35,7 +31,6 @@ const CastRules* rules_for(const Options& options) {
   if (options.dtype != DType::float16 && options.dtype != DType::bfloat16)
     fail<ValueError>("auto_cast: the dtype is float16 or bfloat16, not ", options.dtype);
   CastRules rules{options.level, options.dtype, {}};
-  for (const Operator* op : op::every_operator()) rules.policies.push_back(op->cast_policy);
   for (const std::string& name : options.narrow) override_policy(rules, name, CastPolicy::narrow);
   for (const std::string& name : options.wide) {
     if (std::ranges::count(options.narrow, name) > 0)
@@ -55,7 +50,8 @@ AutoCast::AutoCast(const Options& options)
 AutoCast::~AutoCast() { active_rules = previous_; }
 
 void cast_operands(const CastRules& rules, const Operator& op, std::span<Value> arguments) {
-  CastPolicy policy = rules.policies[op.id];
+  const auto listed = rules.overrides.find(&op);
+  CastPolicy policy = listed == rules.overrides.end() ? op.cast_policy : listed->second;
   // A cast copy would take the write, or stand in for the viewed memory.
   if (op.writes || op.view) return;
   if (policy == CastPolicy::none &&

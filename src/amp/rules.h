@@ -1,6 +1,8 @@
 // Which dtype each operand takes under mixed precision.
 #pragma once
 
+#include <map>
+
 #include "argand/amp.h"
 #include "core/operator.h"
 
@@ -10,8 +12,8 @@ namespace argand::detail {
 struct CastRules {
   amp::Level level;
   DType dtype;
-  // By operator id.
-  std::vector<CastPolicy> policies;
+  // The operators that do not follow their own policy.
+  std::map<const Operator*, CastPolicy> overrides;
 
   friend bool operator==(const CastRules&, const CastRules&) = default;
 };

@@ -9,7 +9,7 @@
 
 namespace argand::gpu {
 
-// src/math and src/gpu/kernels, which the build embeds.
+// src/math, src/gpu/kernels and argand/pointwise.h, which the build embeds.
 std::span<const SourceFile> kernel_headers();
 
 // Images in a folder that any number of processes may share. A file holds its whole key and a

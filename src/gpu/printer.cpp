@@ -1,5 +1,8 @@
 #include "gpu/printer.h"
 
+#include "core/extension.h"
+#include "core/fail.h"
+
 namespace argand::gpu {
 namespace {
 
@@ -26,6 +29,7 @@ class Printer {
     if (constants_.words().empty()) constants_.add(0);
     const bool inlined = width == 1 || (!costly_ && applied_ * width <= most_inlined_steps);
     std::string text = applied_ > 0 ? "#include \"math/math.h\"\n" : "";
+    for (const detail::Extension* extension : extensions_) write(text, extension->source, "\n");
     write(text, "namespace argand::gpu::kernels {\nstruct Program {\n",
           "  using Result = ", type_name(steps.back().dtype), ";\n",
           "  static constexpr int inputs = ", program.inputs().size(),
@@ -69,6 +73,7 @@ class Printer {
     // Complex products and quotients carry their slow paths with them.
     applied_ += is_complex(step.operand_dtype) ? 4 : 1;
     costly_ |= step.op->costly;
+    if (detail::is_outside(step.op->id)) include_header_of(*step.op);
     std::string text(pointwise_function(step.op->id));
     for (size_t k = 0; k < step.op->parameters.size(); ++k) {
       text += k == 0 ? "(" : ", ";
@@ -79,6 +84,17 @@ class Printer {
       }
     }
     return text + ")";
+  }
+
+  // Its text is part of the source, and so of the key in the kernel cache.
+  void include_header_of(const detail::Operator& op) {
+    const detail::Extension* extension = detail::outside_operator(op.id).extension;
+    if (extension->foreign_include) {
+      detail::fail<RuntimeError>(op.full_name,
+                                 " runs on the CPU only, because its header includes ",
+                                 extension->foreign_include);
+    }
+    if (std::ranges::count(extensions_, extension) == 0) extensions_.push_back(extension);
   }
 
   std::string constant(DType dtype, const double* payload) {
@@ -98,6 +114,7 @@ class Printer {
 
   std::string parameters_, body_, reads_, arguments_;
   Fields constants_;
+  std::vector<const detail::Extension*> extensions_;
   int applied_ = 0;
   bool costly_ = false;
 };

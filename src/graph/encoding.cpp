@@ -3,7 +3,7 @@
 #include <bit>
 
 #include "core/fail.h"
-#include "generated/operators.h"
+#include "ops/lookup.h"
 
 namespace argand::graph {
 
@@ -227,10 +227,13 @@ std::string encode_call(const Node& node, const std::function<int64_t(const Tens
 
 Node decode_call(Reader& reader, const std::vector<Tensor>& values) {
   const std::string_view name = reader.text();
-  const auto found = std::ranges::find(op::every_operator(), name, &Operator::full_name);
-  if (found == op::every_operator().end())
-    fail<ValueError>("it uses the operator ", shown(name), ", which this version lacks");
-  const std::span<const Parameter> parameters = (*found)->parameters;
+  const Operator* op = ops::find_operator(name);
+  if (!op) {
+    fail<ValueError>(
+        "it uses the operator ", shown(name),
+        name.find("::") == name.npos ? ", which this version lacks" : "; load its extension first");
+  }
+  const std::span<const Parameter> parameters = op->parameters;
 
   std::vector<std::optional<Value>> given(parameters.size());
   for (size_t left = reader.count(); left > 0; --left) {
@@ -244,7 +247,7 @@ Node decode_call(Reader& reader, const std::vector<Tensor>& values) {
       fail<ValueError>(name, "'s argument ", key, " is of the wrong kind");
     given[parameter - parameters.begin()] = argument;
   }
-  Node node{*found, {}, {}};
+  Node node{op, {}, {}};
   for (size_t i = 0; i < parameters.size(); ++i) {
     const std::optional<Value>& argument = given[i];
     if (!argument && !parameters[i].default_value)

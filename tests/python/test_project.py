@@ -10,8 +10,22 @@ from codegen.schema import SchemaError, load_schema
 
 ROOT = Path(__file__).parents[2]
 # Each folder includes only itself and those before it.
-LAYERS = ["argand", "math", "core", "meta", "plan", "cpu", "gpu", "ops", "amp", "autograd", "graph"]
+LAYERS = [
+    "argand",
+    "math",
+    "core",
+    "meta",
+    "plan",
+    "cpu",
+    "gpu",
+    "ops",
+    "amp",
+    "autograd",
+    "graph",
+    "extension",
+]
 GENERATED = {
+    "identity.h": "extension",
     "isa_list.h": "cpu",
     "meta.h": "meta",
     "cpu.h": "cpu",
@@ -33,7 +47,7 @@ def test_includes_follow_the_layers():
         layer = path.relative_to(ROOT).parts[1]
         for bracket, name in includes(path):
             folder, _, rest = name.partition("/")
-            if layer == "math":
+            if layer == "math" or path == ROOT / "include/argand/pointwise.h":
                 assert (bracket, folder) == ('"', "math"), f"{path} includes {name}"
             elif path.parent.name == "kernels":
                 assert bracket == '"', f"{path} includes {name}"

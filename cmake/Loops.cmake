@@ -1,0 +1,27 @@
+# Compiles src/cpu/loops once an instruction set. Sets isa_objects, narrowest set first.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set(default_isas baseline avx2 avx512)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  set(default_isas neon)
+else()
+  set(default_isas baseline)
+endif()
+set(ARGAND_ISAS "${default_isas}" CACHE STRING "The instruction sets to build, narrowest first")
+
+include(${CMAKE_CURRENT_LIST_DIR}/InstructionSets.cmake)
+
+file(GLOB loops CONFIGURE_DEPENDS src/cpu/loops/*.cpp)
+set(isa_list "")
+foreach(isa IN LISTS ARGAND_ISAS)
+  if(NOT DEFINED flags_${isa})
+    message(FATAL_ERROR "ARGAND_ISAS names '${isa}', which is not an instruction set")
+  endif()
+  add_library(argand_${isa} OBJECT ${loops} ${generated_loops})
+  target_link_libraries(argand_${isa} PRIVATE argand_options)
+  target_compile_options(argand_${isa} PRIVATE -DARGAND_ISA=${isa} ${flags_${isa}})
+  add_dependencies(argand_${isa} argand_generate)
+  list(APPEND isa_objects $<TARGET_OBJECTS:argand_${isa}>)
+  string(APPEND isa_list " X(${isa}, __VA_ARGS__)")
+endforeach()
+file(CONFIGURE OUTPUT ${generated}/generated/isa_list.h
+     CONTENT "#pragma once\n#define ARGAND_FOR_EACH_ISA(X, ...)${isa_list}\n")
