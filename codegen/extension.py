@@ -33,10 +33,12 @@ def check_entry(op: Operator) -> None:
         raise EntryError("the name is taken")
     if not isinstance(op.entry["pointwise"], str) or not op.entry["pointwise"].isidentifier():
         raise EntryError("pointwise is the function's name, with no namespace")
-    differentiable = op.domain.computed & (REAL | COMPLEX) and op.choice("result") != "boolean"
-    # Forgetting one would silently give no gradient.
-    if differentiable and not op.entry.keys() & {"derivative", "backward"}:
-        raise EntryError("it needs 'derivative' or 'backward'; 'backward: {}' says it has none")
+    if op.domain.computed & (REAL | COMPLEX) and op.choice("result") != "boolean":
+        # Forgetting one would silently give no gradient.
+        given = op.entry.get("derivative") or op.entry.get("backward") or {}
+        for parameter in op.parameters:
+            if parameter.is_differentiable and parameter.name not in given:
+                raise EntryError(f"'{parameter.name}' has no formula; write null if it needs none")
 
 
 def load_extension(name: str, schema: Path) -> tuple[list[Operator], list[Operator]]:

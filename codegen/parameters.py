@@ -2,6 +2,7 @@
 
 import ast
 import json
+import keyword
 import re
 from dataclasses import dataclass
 from typing import Any
@@ -147,6 +148,8 @@ def parse_parameter(index: int, text: str) -> Parameter:
         raise EntryError(f"'{text}' is not of the form 'Type name' or 'Type name=default'")
     if match["type"] not in TYPES:
         raise EntryError(f"unknown type '{match['type']}'; the types are {', '.join(TYPES)}")
+    if keyword.iskeyword(match["name"]) or not match["name"].isidentifier():
+        raise EntryError(f"Python allows no parameter named '{match['name']}'")
     if match["default"] is not None:
         try:
             ast.literal_eval(match["default"])

@@ -162,6 +162,8 @@ def check_pointwise(op: Operator) -> None:
         raise EntryError("a pointwise operator's tensors come first, then int, float or bool")
     if any(p.optional or p.type.tag in ("tensor_list", "indices") for p in op.parameters):
         raise EntryError("a pointwise operator has no optional, list or index parameter")
+    if taken := [p.name for p in op.parameters if p.name in ("t", "grad", "out")]:
+        raise EntryError(f"a parameter cannot be '{taken[0]}', which has a meaning in formulas")
 
 
 def parse_entry(entry: dict[str, Any], number: int, family: str) -> Operator:
@@ -197,6 +199,8 @@ def add_derivatives(op: Operator, operators: list[Operator]) -> None:
     for name, text in formulas.items():
         if name not in targets:
             raise EntryError(f"'{name}' has a formula, but is not a tensor parameter")
+        if text is None:
+            continue
         if op.kind == "pointwise":
             arities = {o.name: len(o.parameters) for o in operators if o.kind == "pointwise"}
             found = pointwise_derivative(

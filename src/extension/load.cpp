@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <link.h>
 
+#include <cfenv>
 #include <mutex>
 
 #include "core/fail.h"
@@ -30,6 +31,17 @@ void check_whole(const std::filesystem::path& file) {
   if (header.e_shoff > size) fail<ValueError>(file.string(), " is cut short, at ", size, " bytes");
 }
 
+Library open_library(const std::filesystem::path& file) {
+  check_whole(file);
+  // One that was linked with fast maths turns this thread's subnormal numbers off as it loads.
+  std::fenv_t environment;
+  std::fegetenv(&environment);
+  Library library(dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL), dlclose);
+  std::fesetenv(&environment);
+  if (!library) fail<ValueError>("it cannot be opened: ", dlerror());
+  return library;
+}
+
 // The identity is plain text, so that any version can read it before it trusts the rest.
 const Extension& record_in(const Library& library, const std::string& path) {
   constexpr std::string_view wanted = ARGAND_IDENTITY ", " ARGAND_STANDARD_LIBRARY;
@@ -50,9 +62,7 @@ const Extension& open(const std::filesystem::path& path) {
   // A whole path keeps dlopen from searching.
   const std::filesystem::path file = std::filesystem::canonical(path);
   return as_operator("extensions.load", [&]() -> const Extension& {
-    check_whole(file);
-    Library library(dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL), dlclose);
-    if (!library) fail<ValueError>("it cannot be opened: ", dlerror());
+    Library library = open_library(file);
     const Extension& extension = record_in(library, path.string());
 
     static std::mutex mutex;

@@ -242,6 +242,14 @@ def test_the_real_nvrtc_compiles_the_header(built, tmp_path):
     assert [b"\0\x7fELF" in path.read_bytes() for path in tmp_path.glob("*.kernel")] == [True] * 3
 
 
+def test_a_library_linked_with_fast_maths_leaves_subnormals_on(built):
+    script = """
+        hosted = ag.extensions.load("hosted.so")
+        print((ag.asarray([2.0**-140]) * 2).item() == 2.0**-139)
+    """
+    assert in_new_process(built, script) == "True"
+
+
 def test_loading_again_gives_the_same_module(built, trial, tmp_path):
     (tmp_path / "link.so").symlink_to(built / "trial.so")
     assert ag.extensions.load(tmp_path / "link.so") is trial
@@ -274,13 +282,20 @@ def test_the_python_package_does_not_pass_for_the_cpp_library(tmp_path):
     assert "lacks the component 'library'" in done.stderr
 
 
+def test_null_stands_for_no_gradient(tmp_path):
+    keys = "op: mine, args: '(Tensor x, Operand y)', doc: Text., pointwise: f"
+    (tmp_path / "ours.yaml").write_text(f"- {{{keys}, derivative: {{x: t, y: null}}}}")
+    (op,), _ = load_extension("ours", tmp_path / "ours.yaml")
+    assert [formula.parameter.name for formula in op.derivatives] == ["x"]
+
+
 @pytest.mark.parametrize(
     ("keys", "cause"),
     [
         ("op: mine, composite: true", "an extension's operators are pointwise"),
         ("op: mine, pointwise: f, namespace: fft", "'namespace' is not offered"),
         ("op: mine, pointwise: 'a::f'", "with no namespace"),
-        ("op: mine, pointwise: f", "it needs 'derivative' or 'backward'"),
+        ("op: mine, pointwise: f", "'x' has no formula"),
         ("op: add, pointwise: f", "the name is taken"),
         ("op: mine, pointwise: f, derivative: {x: '_clip(t, 0, 1)'}", "'_clip' is not a pointwise"),
         ("op: mine, pointwise: f, derivative: {x: hypot(t)}", "'hypot' 1 of its 2 arguments"),

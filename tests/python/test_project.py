@@ -95,6 +95,8 @@ def entry(**changes):
         (entry(domain="float32"), "domain is 'float32'"),
         (entry(args="(Tenser x)"), "unknown type 'Tenser'"),
         (entry(args="(int n, Tensor x)"), "tensors come first"),
+        (entry(args="(Tensor x, Tensor t)"), "cannot be 't'"),
+        (entry(args="(Tensor x, float lambda)"), "no parameter named 'lambda'"),
         (entry(view="true"), "exactly one of"),
         (entry(derivative="{y: t}"), "'y' has a formula"),
         (entry(derivative="{x: cube(t)}"), "'cube' is not a pointwise operator"),
