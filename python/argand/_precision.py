@@ -19,6 +19,10 @@ def is_inexact(dtype: DType) -> bool:
     return dtype in REAL_OF or dtype in COMPLEX_OF
 
 
+def is_complex(dtype: DType) -> bool:
+    return dtype in REAL_OF
+
+
 def real_of(dtype: DType) -> DType:
     return REAL_OF.get(dtype, dtype)
 

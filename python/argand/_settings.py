@@ -27,6 +27,8 @@ __all__ = [
 
 def seed(seed: int) -> None:
     """Restarts the random numbers. A seed gives the same ones for any thread count."""
+    if not hasattr(seed, "__index__"):
+        raise TypeError(f"seed: expected an integer, not {type(seed).__name__}")
     _core.set_rng_state(operator.index(seed) % 2**64, 0)
 
 

@@ -14,4 +14,4 @@ def load(path: str | os.PathLike[str]) -> ModuleType:
     Loading runs the library's code, so it must be trusted. One that was built for another Argand
     raises ValueError. An extension stays loaded, and loading it again gives the same module.
     """
-    return _core.load_extension(path)
+    return _core.load_extension(os.fspath(path))

@@ -46,6 +46,10 @@ nb::class_<Tensor> bind_tensor(nb::module_& module) {
                           "An array of one dtype. Make one with asarray or to_tensor.",
                           nb::type_slots(tensor_slots()), nb::pooled());
   classes().tensor = reinterpret_cast<PyTypeObject*>(type.ptr());
+  type.def("__init__",
+           [](Tensor* /*self*/, const nb::args& /*data*/, const nb::kwargs& /*options*/) {
+             fail<TypeError>("Tensor: make one with asarray(data) or to_tensor(data)");
+           });
   type.def_prop_ro("shape",
                    [shape_class](const Tensor& x) { return shape_class(to_tuple(x.shape())); })
       .def_prop_ro("_strides", [](const Tensor& x) { return to_tuple(x.strides()); })

@@ -138,3 +138,28 @@ CASES = [
 def test_error(error, message, call):
     with pytest.raises(error, match=re.escape(message)):
         call()
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda x: ag.Tensor([1, 2]), "Tensor: make one with asarray"),
+        (lambda x: ag.optimizer.Adam([x]), "Adam: the learning rate comes first"),
+        (lambda x: ag.optimizer.SGD(iter([x])), "SGD: the learning rate comes first"),
+        (
+            lambda x: ag.nn.Sequential([ag.nn.ReLU()]),
+            "Sequential: a layer must be a Layer, not list",
+        ),
+        (lambda x: ag.seed(1.5), "seed: expected an integer, not float"),
+        (lambda x: ag.no_grad(False), "no_grad: it takes no arguments"),
+    ],
+)
+def test_a_habit_from_elsewhere_is_explained(call, message):
+    with pytest.raises(TypeError, match=f"^{message}"):
+        call(ag.to_tensor([1.0], stop_gradient=False))
+
+
+def test_no_grad_decorates_without_parentheses():
+    x = ag.to_tensor([1.0], stop_gradient=False)
+    assert not ag.no_grad(lambda: x * 2)().requires_grad
+    assert (x * 2).requires_grad

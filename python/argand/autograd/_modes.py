@@ -13,6 +13,12 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 class _GradMode:
     _enabled: ClassVar[bool]
 
+    def __new__(cls, *function: Any) -> Any:
+        """Lets it decorate without parentheses too."""
+        if len(function) > 1 or not all(map(callable, function)):
+            raise TypeError(f"{cls.__name__}: it takes no arguments, but got {function!r}")
+        return cls()(*function) if function else super().__new__(cls)
+
     def __init__(self) -> None:
         self._previous: list[bool] = []
 

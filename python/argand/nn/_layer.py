@@ -15,6 +15,8 @@ from . import _watching
 from .initializer import Constant, Initializer, XavierUniform
 
 PARAMETER, BUFFER, UNSAVED, LAYER = "parameter", "buffer", "unsaved buffer", "layer"
+# How a parameter starts. False stands for no parameter.
+Attr = Initializer | bool | None
 
 
 class Layer:
@@ -88,7 +90,7 @@ class Layer:
     def create_parameter(
         self,
         shape: Sequence[int],
-        attr: Initializer | bool | None = None,
+        attr: Attr = None,
         dtype: Any = None,
         is_bias: bool = False,
         default_initializer: Initializer | None = None,
@@ -96,7 +98,7 @@ class Layer:
         """A new parameter, to be assigned to an attribute. With `attr=False` it is None."""
         if attr is False:
             return None
-        if not isinstance(attr, Initializer | bool | None):
+        if not isinstance(attr, Attr):
             raise TypeError(f"{type(self).__name__}: expected an initializer, not {attr!r}")
         default = default_initializer or (Constant() if is_bias else XavierUniform())
         parameter = ops.empty(shape, dtype=self._dtype if dtype is None else dtype)
@@ -119,7 +121,10 @@ class Layer:
 
     def _add(self, name: str, value: Any, kind: type, role: str) -> None:
         if not isinstance(value, kind):
-            raise TypeError(f"a {role} must be a {kind.__name__}, not {type(value).__name__}")
+            given = type(value).__name__
+            raise TypeError(
+                f"{type(self).__name__}: a {role} must be a {kind.__name__}, not {given}"
+            )
         if not name or "." in name or hasattr(type(self), name):
             raise ValueError(f"{type(self).__name__}: a {role} cannot be named {name!r}")
         setattr(self, name, value)

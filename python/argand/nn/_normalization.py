@@ -6,12 +6,10 @@ from typing import Any
 from .._core import Tensor, ops
 from .._core import nn_functional as functional
 from .._precision import dtype_named, real_of, wide_of
-from ._layer import Layer
-from .initializer import Constant, Initializer
+from ._layer import Attr, Layer
+from .initializer import Constant
 
 __all__ = ["BatchNorm1D", "BatchNorm2D", "LayerNorm", "RMSNorm"]
-
-Attr = Initializer | bool | None
 
 
 class Normalization(Layer):
@@ -34,6 +32,8 @@ class Normalization(Layer):
 
 
 class LayerNorm(Normalization):
+    """Gives the last axes a mean of 0 and a variance of 1, then scales and shifts them."""
+
     def __init__(
         self,
         normalized_shape: int | Sequence[int],
@@ -51,6 +51,8 @@ class LayerNorm(Normalization):
 
 
 class RMSNorm(Normalization):
+    """Divides the last axes by their root mean square, then scales them."""
+
     def __init__(
         self,
         normalized_shape: int | Sequence[int],
@@ -103,8 +105,12 @@ class _BatchNorm(Normalization):
 
 
 class BatchNorm1D(_BatchNorm):
+    """Normalises each channel of [N, C] or [N, C, L]; in `eval` mode, by running statistics."""
+
     _format, _ranks = "NCL", frozenset([2, 3])
 
 
 class BatchNorm2D(_BatchNorm):
+    """Normalises each channel of [N, C, H, W]; in `eval` mode, by running statistics."""
+
     _format, _ranks = "NCHW", frozenset([4])

@@ -131,6 +131,8 @@ class BCEWithLogitsLoss(
 
 
 class Identity(Layer):
+    """Gives its input back."""
+
     def forward(self, x: Any) -> Any:
         return x
 
@@ -147,6 +149,8 @@ class Flatten(Layer):
 
 
 class Dropout(Layer):
+    """While training, sets each element to 0 with the probability `p`."""
+
     def __init__(
         self,
         p: float = 0.5,
@@ -162,8 +166,6 @@ class Dropout(Layer):
 
 
 class _Pad(Layer):
-    """`padding` is one size, or the sizes before and after each spatial axis, the last first."""
-
     _format: str
 
     def __init__(
@@ -184,8 +186,12 @@ class _Pad(Layer):
 
 
 class Pad1D(_Pad):
+    """`padding` is one size, or [left, right]."""
+
     _format = "NCL"
 
 
 class Pad2D(_Pad):
+    """`padding` is one size, or [left, right, top, bottom]."""
+
     _format = "NCHW"

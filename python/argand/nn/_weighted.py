@@ -8,8 +8,8 @@ from .._core import Tensor, ops
 from .._core import nn_functional as functional
 from .._precision import dtype_named, real_of
 from ..autograd import no_grad
-from ._layer import Layer
-from .initializer import Initializer, KaimingNormal
+from ._layer import Attr, Layer
+from .initializer import KaimingNormal
 
 __all__ = [
     "Conv1D",
@@ -21,7 +21,6 @@ __all__ = [
     "MultiHeadAttention",
 ]
 
-Attr = Initializer | bool | None
 Sizes = int | Sequence[int]
 
 
@@ -111,14 +110,20 @@ class _Direct(_Convolution):
 
 
 class Conv1D(_Direct):
+    """`conv1d`, with a weight of shape [out, in / groups, size]."""
+
     _format = "NCL"
 
 
 class Conv2D(_Direct):
+    """`conv2d`, with a weight of shape [out, in / groups, rows, columns]."""
+
     _format = "NCHW"
 
 
 class Conv2DTranspose(_Convolution):
+    """`conv2d_transpose`, with a weight of shape [in, out / groups, rows, columns]."""
+
     _format = "NCHW"
 
     def __init__(

@@ -93,8 +93,6 @@ class Uniform(Initializer):
 
 
 class _Xavier(Initializer):
-    """A variance of 2 gain² / (fan_in + fan_out)."""
-
     _uniform: bool
 
     def __init__(
@@ -112,16 +110,18 @@ class _Xavier(Initializer):
 
 
 class XavierNormal(_Xavier):
+    """Normal, with a variance of 2 gain² / (fan_in + fan_out)."""
+
     _uniform = False
 
 
 class XavierUniform(_Xavier):
+    """Uniform, with the variance of XavierNormal."""
+
     _uniform = True
 
 
 class _Kaiming(Initializer):
-    """A variance of 2 / ((1 + negative_slope²) fan_in), which suits a (leaky) ReLU."""
-
     _uniform: bool
 
     def __init__(self, fan_in: float | None = None, negative_slope: float = 0.0) -> None:
@@ -133,8 +133,12 @@ class _Kaiming(Initializer):
 
 
 class KaimingNormal(_Kaiming):
+    """Normal, with a variance of 2 / ((1 + negative_slope²) fan_in), which suits a ReLU."""
+
     _uniform = False
 
 
 class KaimingUniform(_Kaiming):
+    """Uniform, with the variance of KaimingNormal."""
+
     _uniform = True

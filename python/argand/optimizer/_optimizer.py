@@ -82,6 +82,10 @@ class Optimizer:
         multi_precision: bool = True,
         name: str | None = None,
     ) -> None:
+        if isinstance(learning_rate, Iterable) and not hasattr(learning_rate, "__float__"):
+            raise TypeError(
+                f"{type(self).__name__}: the learning rate comes first; pass parameters= by name"
+            )
         if not isinstance(learning_rate, LRScheduler):
             learning_rate = checked(self, "learning_rate", learning_rate)
         if not isinstance(grad_clip, ClipGradByGlobalNorm | None):

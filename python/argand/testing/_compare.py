@@ -9,13 +9,13 @@ import numpy as np
 
 from .. import _core
 from .._core import DType, Tensor
+from .._precision import is_inexact, real_of
 
 if TYPE_CHECKING:
     from .._core import DTypeLike
 
 Array = np.ndarray[Any, Any]
 
-PART_NAMES = {"complex32": "float16", "complex64": "float32", "complex128": "float64"}
 # The relative and absolute tolerance for each part dtype. The 16-bit ones leave room for
 # expected values that were computed before the inputs were rounded.
 TOLERANCES = {
@@ -24,19 +24,6 @@ TOLERANCES = {
     "float32": (1e-5, 1e-5),
     "float64": (1e-9, 1e-12),
 }
-
-
-def part_name(dtype: DType) -> str:
-    """The name of a complex dtype's parts, or the dtype's own."""
-    return PART_NAMES.get(dtype.name, dtype.name)
-
-
-def is_inexact(dtype: DType) -> bool:
-    return part_name(dtype) in TOLERANCES
-
-
-def is_complex(dtype: DType) -> bool:
-    return dtype.name in PART_NAMES
 
 
 def widened(values: Any) -> Array:
@@ -76,7 +63,7 @@ def ulp_error(
     got, wanted = np.broadcast_arrays(widened(actual), widened(expected))
     if not is_inexact(kind):
         return np.asarray(np.abs(got - wanted), dtype=np.float64)
-    info = ml_dtypes.finfo(part_name(kind))  # type: ignore[no-untyped-call]
+    info = ml_dtypes.finfo(real_of(kind).name)  # type: ignore[no-untyped-call]
     with np.errstate(all="ignore"):
         overflow = np.ldexp(np.longdouble(1), info.maxexp)
         size = np.maximum(widened(floor), float(info.smallest_normal))
@@ -128,7 +115,7 @@ def assert_close(
         else:
             errors = ulp_error(got, wanted, dtype, floor=floor)
             if ulps is None:
-                default_rtol, default_atol = TOLERANCES[part_name(dtype)]
+                default_rtol, default_atol = TOLERANCES[real_of(dtype).name]
                 allowed = np.abs(widened(wanted)) * (default_rtol if rtol is None else rtol)
                 allowed += default_atol if atol is None else atol
                 excess = np.abs(widened(got) - widened(wanted)) / allowed

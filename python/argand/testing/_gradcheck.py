@@ -8,8 +8,9 @@ import numpy as np
 from .._arrays import asarray, to_tensor
 from .._core import DType, Tensor, ops
 from .._dtypes import complex128, float64
+from .._precision import is_complex, is_inexact, real_of
 from ..autograd import enable_grad, grad
-from ._compare import Array, assert_close, is_complex, is_inexact, part_name, report
+from ._compare import Array, assert_close, report
 
 Function = Callable[..., Tensor | Sequence[Tensor]]
 
@@ -138,7 +139,7 @@ def _compare_with_wide(
     if size < ROUNDING_NOISE * natural:
         size = natural
     if rtol is None:
-        assert_close(got, values, ulps=NARROW_ULPS[part_name(x.dtype)], floor=size, name=label)
+        assert_close(got, values, ulps=NARROW_ULPS[real_of(x.dtype).name], floor=size, name=label)
     else:
         assert_close(got, values, rtol=rtol, atol=rtol * size, name=label)
 

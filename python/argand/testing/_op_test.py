@@ -14,8 +14,9 @@ from .. import _core
 from .._arrays import to_tensor
 from .._core import DType, Tensor, ops
 from .._dtypes import bfloat16
+from .._precision import is_complex, is_inexact, real_of
 from ..distribution import Dirichlet
-from ._compare import TOLERANCES, Array, assert_close, is_complex, is_inexact, part_name
+from ._compare import TOLERANCES, Array, assert_close
 from ._forms import EAGER, chosen_forms, in_form, label_of
 from ._gradcheck import check_same_gradients, gradcheck, gradients
 
@@ -72,7 +73,7 @@ def _compare_gradient(
     if atol is None:
         # A mean's gradient is small, so a fixed absolute tolerance would pass anything.
         scale = float(np.abs(expected).max(initial=0))
-        atol = TOLERANCES[part_name(got.dtype)][1] * min(scale, 1)
+        atol = TOLERANCES[real_of(got.dtype).name][1] * min(scale, 1)
     assert_close(got.to("cpu"), expected, rtol=rtol, atol=atol, name=name)
 
 

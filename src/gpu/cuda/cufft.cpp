@@ -15,12 +15,6 @@ void check(int status, const std::string& call) {
   if (status != 0) throw RuntimeError(call + " failed with status " + std::to_string(status));
 }
 
-// cuFFT's version is one behind the toolkit's.
-std::vector<int> versions_for(std::vector<int> releases) {
-  for (int& release : releases) --release;
-  return releases;
-}
-
 }  // namespace
 
 struct Fourier::Api {
@@ -31,7 +25,7 @@ struct Fourier::Api {
 Fourier::Fourier(const std::vector<int>& releases, Handle stream, std::function<void()> finish)
     : stream_(stream), finish_(std::move(finish)) {
   static const Api& api =
-      *new Api{{"cuFFT", "cufft", versions_for(releases), "cufft", toolkit_remedy}};
+      *new Api{{"cuFFT", "cufft", one_behind(releases), "cufft", toolkit_remedy}};
   api_ = &api;
 }
 

@@ -25,12 +25,6 @@ struct EigenApi {
   ARGAND_CUSOLVER_EIGEN_FUNCTIONS(ARGAND_LOADED_FUNCTION)
 };
 
-// Each CUDA release has the cuSOLVER whose number is one less.
-std::vector<int> versions_for(std::vector<int> releases) {
-  for (int& release : releases) --release;
-  return releases;
-}
-
 int job_for(const SolverCall& call) { return call.vectors ? solver_vectors : solver_no_vectors; }
 signed char svd_job(const SolverCall& call) {
   return static_cast<signed char>(call.vectors ? "SA"[call.full] : 'N');
@@ -41,7 +35,7 @@ signed char svd_job(const SolverCall& call) {
 Solver::Solver(const std::vector<int>& releases, Handle stream, std::function<void()> wait)
     : wait_(std::move(wait)) {
   static const Api& api =
-      *new Api{{"cuSOLVER", "cusolver", versions_for(releases), "cusolver", toolkit_remedy}};
+      *new Api{{"cuSOLVER", "cusolver", one_behind(releases), "cusolver", toolkit_remedy}};
   api_ = &api;
   check(api.cusolverDnCreate(&handle_));
   check(api.cusolverDnSetStream(handle_, stream));

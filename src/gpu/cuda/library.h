@@ -25,6 +25,12 @@ class Library {
   void* handle_ = nullptr;
 };
 
+// The versions of cuFFT and cuSOLVER that these CUDA releases have.
+inline std::vector<int> one_behind(std::vector<int> releases) {
+  for (int& release : releases) --release;
+  return releases;
+}
+
 inline constexpr const char* toolkit_remedy =
     "run pip install \"argand[cuda]\", or set CUDA_HOME to a toolkit that the driver supports";
 

@@ -1,0 +1,29 @@
+"""Tensors as text."""
+
+from . import _core
+from ._core import Tensor
+from ._dtypes import bfloat16, complex32, float32
+from ._leaving import CPU, numpy
+
+
+def represent(self: Tensor) -> str:
+    import numpy as np
+
+    # Inside jit.to_static this shows the values of the trace.
+    values = _core.untraced(
+        lambda: numpy(self.detach().astype(float32) if self.dtype is bfloat16 else self)
+    )
+    digits = 4 if self.dtype in (bfloat16, complex32) else None
+    parts = [np.array2string(values, separator=", ", prefix="Tensor(", precision=digits)]
+    if self.size > np.get_printoptions()["threshold"] or (self.size == 0 and self.ndim != 1):
+        parts.append(f"shape={self.shape}")
+    parts.append(f"dtype={self.dtype.name}")
+    if self.device != CPU:
+        parts.append(f"device='{self.device}'")
+    if self.requires_grad:
+        parts.append("requires_grad=True")
+    return f"Tensor({', '.join(parts)})"
+
+
+def format_tensor(self: Tensor, spec: str) -> str:
+    return format(self.item(), spec) if spec or self.ndim == 0 else repr(self)
