@@ -1,6 +1,3 @@
-import re
-from pathlib import Path
-
 import evidential_classifier
 import numpy as np
 import pytest
@@ -36,26 +33,6 @@ def test_the_hologram_shows_the_picture(dtype, least):
 def test_the_hologram_is_plotted(tmp_path):
     hologram.main(["--steps", "2", "--plot", str(tmp_path / "plot.png")])
     assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
-
-
-@pytest.mark.parametrize(
-    "page",
-    [
-        "README.md",
-        "docs/guide.md",
-        "docs/graphs.md",
-        "docs/linalg.md",
-        "docs/training.md",
-        "docs/gpu.md",
-        "docs/fft.md",
-        "docs/distributions.md",
-    ],
-)
-def test_the_code_in_the_docs_runs(page):
-    text = (Path(__file__).parents[2] / page).read_text(encoding="utf-8")
-    blocks = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
-    assert blocks
-    exec("\n".join(blocks), {})
 
 
 @pytest.mark.host

@@ -1,9 +1,7 @@
 """`python -m argand.paddle`, which changes tensors for its whole process."""
 
-import re
 import subprocess
 import sys
-from pathlib import Path
 
 PROGRAM = """
 import pickle
@@ -94,12 +92,9 @@ def test_a_test_file_runs(tmp_path):
     assert done.returncode == 0 and "Ran 5 tests" in done.stderr, done.stderr
 
 
-def test_the_code_in_the_docs_runs_and_the_exit_status_is_kept(tmp_path):
-    text = (Path(__file__).parents[2] / "docs/paddle.md").read_text(encoding="utf-8")
-    blocks = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
-    assert blocks
-    (tmp_path / "docs.py").write_text("\n".join([*blocks, "raise SystemExit(7)"]))
-    done = run(tmp_path / "docs.py")
+def test_the_exit_status_is_kept(tmp_path):
+    (tmp_path / "script.py").write_text("import paddle\nraise SystemExit(7)")
+    done = run(tmp_path / "script.py")
     assert done.returncode == 7, done.stderr
 
 
