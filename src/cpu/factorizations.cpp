@@ -63,8 +63,9 @@ template <class Job, class... Options> void factorize(const DeviceContext& conte
   const Stack stack(x.shape());
   const int64_t count = stack.count();
   for_each_matrix(stack, out, meta::Failure::unconverged, [&]() -> MatrixJob {
-    return [&, job = std::make_shared<Job>(x.dtype(), stack.rows, stack.columns, options...)](
-               int64_t number, std::byte* record) {
+    // Before version 16, Clang's make_shared cannot fill an aggregate.
+    const std::shared_ptr<Job> job(new Job{x.dtype(), stack.rows, stack.columns, options...});
+    return [&, job](int64_t number, std::byte* record) {
       job->a.load(record_of(source, count, number), stack.columns);
       if constexpr (requires { Job::reads_lower_triangle; }) job->a.clear_above_diagonal();
       if (!job->a.is_finite(stack.columns)) return Outcome::not_finite;

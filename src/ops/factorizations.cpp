@@ -16,7 +16,7 @@ Tensor identities(const Tensor& x, int64_t side) {
   return clone(broadcast_to(identity_like(x, side), Stack(x.shape()).with({side, side})));
 }
 
-std::vector<Tensor> eigen(const decltype(_eigh)& kernel, const Tensor& x, bool vectors) {
+std::vector<Tensor> eigen(decltype(_eigh)& kernel, const Tensor& x, bool vectors) {
   return unpacked(kernel(x, vectors), meta::eigen_parts(meta::square_stack(x.shape()), vectors));
 }
 
