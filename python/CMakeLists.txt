@@ -14,26 +14,12 @@ if(NOT APPLE)
 endif()
 add_dependencies(_core argand_generate)
 
-# LAPACK comes from the scipy-openblas32 wheel, whose symbols have a prefix. It is loaded by path.
-execute_process(
-  COMMAND ${Python_EXECUTABLE} -c
-          "from importlib.metadata import files; print(*(f.locate() for f in files('scipy-openblas32') if f.name in ('libscipy_openblas.so', 'LICENSE.txt')), sep=';')"
-  OUTPUT_VARIABLE openblas_files OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
-if(NOT openblas_files)
-  message(STATUS "scipy-openblas32 is not installed, so linalg will load the system's LAPACK")
+# LAPACK is loaded by its path beside the module.
+execute_process(COMMAND ${Python_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/bundle.py ${CMAKE_CURRENT_BINARY_DIR}/argand ${CMAKE_NM}
+                COMMAND_ERROR_IS_FATAL ANY)
+if(SKBUILD)
+  install(DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/argand DESTINATION .)
 endif()
-foreach(file IN LISTS openblas_files)
-  if(file MATCHES "\\.so$")
-    set(name libargand_openblas.so)
-  else()
-    set(name OPENBLAS_LICENSE.txt)
-  endif()
-  if(SKBUILD)
-    install(FILES ${file} DESTINATION argand RENAME ${name})
-  else()
-    configure_file(${file} argand/${name} COPYONLY)
-  endif()
-endforeach()
 
 if(SKBUILD)
   install(TARGETS _core DESTINATION argand)

@@ -1,9 +1,16 @@
 #include "cpu/lapack.h"
 
 #include <dlfcn.h>
+#include <sched.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
 
+#include <algorithm>
+#include <array>
+#include <atomic>
 #include <filesystem>
 
+#include "core/allocator.h"
 #include "core/dtype_traits.h"
 #include "core/fail.h"
 
@@ -16,6 +23,44 @@ namespace {
 constexpr const char* missing =
     "LAPACK is not installed; install OpenBLAS (libopenblas0 on Debian) or another liblapack.so.3";
 
+// OpenBLAS ends the process if it cannot map its buffer: up to this much for each running call.
+constexpr size_t buffer_bytes = size_t{128} << 20;
+std::atomic<size_t> running_calls = 0;
+
+bool is_memory_capped() {
+  return std::ranges::any_of(std::array{RLIMIT_AS, RLIMIT_DATA}, [](auto resource) {
+    rlimit limit{};
+    return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+  });
+}
+
+bool can_map(size_t bytes) {
+  void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  return memory != MAP_FAILED && munmap(memory, bytes) == 0;
+}
+
+void check_room(size_t bytes) {
+  if (can_map(bytes)) return;
+  detail::release_cached_memory();
+  if (!can_map(bytes)) fail<MemoryError>("LAPACK needs ", bytes, " bytes of free memory");
+}
+
+// OpenBLAS starts a thread with a buffer for each processor that the loading thread may use. Those
+// would change the order of sums, so Argand's own threads share out the batch instead.
+void* open_without_threads(const char* file) {
+  cpu_set_t allowed, one;
+  CPU_ZERO(&one);
+  CPU_SET(sched_getcpu(), &one);
+  const bool pinned = sched_getaffinity(0, sizeof allowed, &allowed) == 0 &&
+                      sched_setaffinity(0, sizeof one, &one) == 0;
+  void* handle = dlopen(file, RTLD_NOW | RTLD_LOCAL);
+  if (pinned) sched_setaffinity(0, sizeof allowed, &allowed);
+  if (void* set_threads = handle ? dlsym(handle, "argand_openblas_set_num_threads") : nullptr)
+    reinterpret_cast<void (*)(int)>(set_threads)(1);
+  return handle;
+}
+
 struct Library {
   void* handle = nullptr;
   std::string file;
@@ -23,15 +68,11 @@ struct Library {
 };
 
 Library open_library() {
+  if (is_memory_capped()) check_room(2 * buffer_bytes);
   if (Dl_info own; dladdr(reinterpret_cast<void*>(open_library), &own) != 0) {
     const auto bundled =
         std::filesystem::path(own.dli_fname).replace_filename("libargand_openblas.so");
-    if (void* handle = dlopen(bundled.c_str(), RTLD_NOW | RTLD_LOCAL)) {
-      // Its threads would change the order of sums. Argand's own share out the batch instead.
-      if (void* set_threads = dlsym(handle, "scipy_openblas_set_num_threads"))
-        reinterpret_cast<void (*)(int)>(set_threads)(1);
-      return {handle, bundled, "scipy_"};
-    }
+    if (void* handle = open_without_threads(bundled.c_str())) return {handle, bundled, "argand_"};
   }
   for (const char* file : {"libopenblas.so.0", "liblapack.so.3"}) {
     if (void* handle = dlopen(file, RTLD_NOW | RTLD_LOCAL)) return {handle, file, ""};
@@ -39,6 +80,7 @@ Library open_library() {
   return {};
 }
 
+// After a MemoryError, the next call tries again.
 const Library& library() {
   static const Library opened = open_library();
   return opened;
@@ -48,8 +90,18 @@ const Library& library() {
 
 std::string describe_lapack() { return library().handle ? library().file : missing; }
 
-LapackRoutine::LapackRoutine(DType dtype, std::string_view real_name,
-                             std::string_view complex_name) {
+LapackRoutine::Room::Room(bool capped) : counted_(capped) {
+  if (!counted_) return;
+  check_room((running_calls + 1) * buffer_bytes);
+  ++running_calls;
+}
+
+LapackRoutine::Room::~Room() {
+  if (counted_) --running_calls;
+}
+
+LapackRoutine::LapackRoutine(DType dtype, std::string_view real_name, std::string_view complex_name)
+    : capped_(is_memory_capped()) {
   if (!library().handle) fail<RuntimeError>(missing);
   const bool single = detail::real_dtype(dtype) == DType::float32;
   name_ = (is_complex(dtype) ? "zc" : "ds")[single];

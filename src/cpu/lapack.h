@@ -20,6 +20,7 @@ class LapackRoutine {
   // Takes sizes, letters and pointers, and returns `info`. Throws ValueError for a size past 32
   // bits.
   template <class... Arguments> int operator()(Arguments... arguments) const {
+    const Room room(capped_);
     int info = 0;
     std::apply(
         [&](auto... held) {
@@ -35,6 +36,18 @@ class LapackRoutine {
   static int narrowed(int64_t size);
 
  private:
+  // Lives for one call. Under a cap on memory, throws MemoryError if LAPACK might find none.
+  class Room {
+   public:
+    explicit Room(bool capped);
+    ~Room();
+    Room(const Room&) = delete;
+    Room& operator=(const Room&) = delete;
+
+   private:
+    bool counted_;
+  };
+
   static char narrowed(char letter) { return letter; }
   static void* narrowed(void* pointer) { return pointer; }
   static void* address_of(int& size) { return &size; }
@@ -42,6 +55,7 @@ class LapackRoutine {
   static void* address_of(void* pointer) { return pointer; }
   int checked(int info) const;
 
+  bool capped_;
   std::string name_;
   void* function_;
 };

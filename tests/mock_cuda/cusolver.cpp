@@ -54,7 +54,7 @@ template <class... Arguments>
 int lapack(int type, const std::string& routine, Arguments... arguments) {
   static void* const library = dlopen(std::getenv("MOCK_CUDA_LAPACK"), RTLD_NOW | RTLD_LOCAL);
   const std::string name = "sd??cz"[type] + routine + '_';
-  void* function = dlsym(library, ("scipy_" + name).c_str());
+  void* function = dlsym(library, ("argand_" + name).c_str());
   if (!function) function = dlsym(library, name.c_str());
   int info = 0;
   std::apply(
