@@ -42,6 +42,9 @@ template <class Body> PyObject* guarded(const Body& body) noexcept {
   }
 }
 
+// Lets kernels give up the GIL, and prepares for Ctrl-C and fork.
+void join_interpreter();
+
 // A Python object that any thread may drop.
 std::shared_ptr<nb::object> share(nb::object object);
 

@@ -19,6 +19,20 @@ using Callbacks = std::vector<std::function<void()>>;
 // Those of the backward pass that this thread is running.
 thread_local Callbacks* callbacks = nullptr;
 
+// Another thread, or a backward function that calls backward, may be in the same node.
+class Visit {
+ public:
+  explicit Visit(Node& node) : node_(node) { ++node.passes; }
+  ~Visit() {
+    if (--node_.passes == 0 && node_.is_spent) node_.release();
+  }
+  Visit(const Visit&) = delete;
+  Visit& operator=(const Visit&) = delete;
+
+ private:
+  Node& node_;
+};
+
 class Pass {
  public:
   // The nodes of the `boundary` get their gradients, but neither they nor their hooks run.
@@ -40,6 +54,7 @@ class Pass {
       deliver(edge, seed_for(outputs[i], seeds.empty() ? Tensor() : seeds[i]));
     }
     for (size_t next = 0; next < order_.size(); ++next) {
+      if (next % 1024 == 1023) check_interrupt();
       if (order_[next]->is_boundary) continue;
       for (const Edge& input : order_[next]->edge.node()->inputs) discover(input);
     }
@@ -158,24 +173,25 @@ class Pass {
     std::vector<State*> leaves;
     for (State* state : order_) {
       if (!state->wanted || state->is_boundary || state->gradients.empty()) continue;
-      if (const auto check = host_hooks().check_interrupt) check();
+      check_interrupt();
       Node& node = *state->edge.node();
       if (!node.hooks.empty()) run_hooks(node, state->gradients);
       if (into_leaves && dynamic_cast<Leaf*>(&node)) {
         leaves.push_back(state);
       } else if (state->runs) {
+        const Visit visit(node);
         try {
           run_node(node, state->gradients);
         } catch (Error& error) {
           error.add_context(node.name());
           throw;
         }
-        if (!retain_graph) node.release();
+        if (!retain_graph) node.is_spent.store(true, std::memory_order_release);
         if (!state->kept) state->gradients = {};
       }
     }
-    // Last, so that an error on the way leaves every gradient as it was.
-    for (State* state : leaves) {
+    // Last, so that an error or an interrupt on the way leaves every gradient as it was.
+    for (const Uninterrupted scope; State* state : leaves) {
       static_cast<Leaf*>(state->edge.node())->accumulate(state->gradients[0]);
       state->gradients = {};
     }

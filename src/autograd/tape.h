@@ -37,6 +37,10 @@ class Node : public std::enable_shared_from_this<Node> {
     std::shared_ptr<Hook> hook;
   };
   std::vector<HookEntry> hooks;
+
+  // The passes that are inside backward(), and whether the last to leave must call release().
+  std::atomic<uint32_t> passes = 0;
+  std::atomic<bool> is_spent = false;
 };
 
 // Holds a leaf's gradient. It does not refer to the leaf, so the tape has no cycles.

@@ -1,6 +1,7 @@
 #include "core/context.h"
 
 #include <atomic>
+#include <bit>
 #include <random>
 
 #include "core/fail.h"
@@ -11,8 +12,10 @@ namespace argand {
 namespace {
 
 std::atomic<DType> default_dtype = DType::float32;
-std::atomic<Device> default_device = Device();
+// As its bits, because Clang would need libatomic for a struct.
+std::atomic<uint16_t> default_device = std::bit_cast<uint16_t>(Device());
 std::atomic<uint64_t> random_offset = 0;
+thread_local int uninterrupted_scopes = 0;
 
 std::atomic<uint64_t>& random_seed() {
   static std::atomic<uint64_t> value = [] {
@@ -33,12 +36,14 @@ void set_default_dtype(DType dtype) {
   default_dtype = dtype;
 }
 
-Device get_device() { return default_device.load(std::memory_order_relaxed); }
+Device get_device() {
+  return std::bit_cast<Device>(default_device.load(std::memory_order_relaxed));
+}
 
 void set_device(Device device) {
   // Even an empty tensor needs its device to be there.
   detail::as_operator("set_device", [&] { detail::new_tensor({0}, DType::boolean, device); });
-  default_device = device;
+  default_device = std::bit_cast<uint16_t>(device);
 }
 
 void seed(uint64_t value) { set_rng_state({value, 0}); }
@@ -56,6 +61,13 @@ HostHooks& host_hooks() {
   static HostHooks hooks;
   return hooks;
 }
+
+void check_interrupt() {
+  if (host_hooks().check_interrupt && uninterrupted_scopes == 0) host_hooks().check_interrupt();
+}
+
+Uninterrupted::Uninterrupted() { ++uninterrupted_scopes; }
+Uninterrupted::~Uninterrupted() { --uninterrupted_scopes; }
 
 RngState DeviceContext::next_random_stream() const { return {random_seed(), random_offset++}; }
 

@@ -10,10 +10,22 @@ namespace argand::detail {
 struct HostHooks {
   void* (*begin_blocking)() = nullptr;
   void (*end_blocking)(void* token) = nullptr;
-  // May throw.
+  // May throw. Any thread may call it, inside a kernel too.
   void (*check_interrupt)() = nullptr;
 };
 HostHooks& host_hooks();
+
+// Throws if the host wants this thread to stop, as after Ctrl-C. Its other threads may run first.
+void check_interrupt();
+
+// Keeps interrupts waiting for a scope.
+class Uninterrupted {
+ public:
+  Uninterrupted();
+  ~Uninterrupted();
+  Uninterrupted(const Uninterrupted&) = delete;
+  Uninterrupted& operator=(const Uninterrupted&) = delete;
+};
 
 // Lives for one kernel call. `work` is a rough count of the elements touched.
 class DeviceContext {

@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "core/allocator.h"
+#include "core/context.h"
 #include "core/fail.h"
 #include "core/observer.h"
 #include "core/registry.h"
@@ -11,6 +12,8 @@
 namespace argand {
 namespace detail {
 namespace {
+
+constexpr size_t interruptible_bytes = size_t{64} << 10;
 
 int64_t byte_count(const Shape& shape, int64_t count, DType dtype) {
   int64_t bytes = 0;
@@ -36,6 +39,8 @@ std::pair<const char*, const char*> extent(const Tensor& tensor) {
 }  // namespace
 
 Storage::Storage(size_t bytes, Device device) {
+  // Whoever asks for memory is ready for an exception, so a long composite can safely stop here.
+  if (bytes >= interruptible_bytes) check_interrupt();
   if (device.backend != Backend::cpu) {
     owner_ = backend_for(device).allocate(device, bytes);
     data_ = static_cast<char*>(owner_.get());

@@ -169,8 +169,7 @@ bool Executable::run(std::span<const Tensor> inputs, std::vector<Tensor>& output
   for (size_t i = 0; i < inputs.size(); ++i) bind(i, inputs[i]);
   for (const Instruction& instruction : instructions_) {
     constexpr int64_t long_work = 1 << 16;
-    if (instruction.work >= long_work && host_hooks().check_interrupt)
-      host_hooks().check_interrupt();
+    if (instruction.work >= long_work) check_interrupt();
     for (const size_t buffer : instruction.begins)
       bind(buffer, ops::new_with_strides(memory_[buffer].owner, memory_[buffer].owner.strides()));
     if (!execute(instruction)) return false;

@@ -41,7 +41,7 @@ std::vector<Tensor> interpret(const Graph& graph, std::span<const Tensor> inputs
   for (size_t i = 0; i < inputs.size(); ++i) held[id_of(graph.inputs[i])] = inputs[i];
 
   for (size_t i = 0; i < graph.nodes.size(); ++i) {
-    if (const auto check = host_hooks().check_interrupt) check();
+    check_interrupt();
     const Node& node = graph.nodes[i];
     std::vector<Value> arguments = node.arguments;
     for_each_operand(arguments, [&](Tensor& operand) { substitute(operand, held); });

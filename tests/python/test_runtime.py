@@ -1,28 +1,14 @@
-"""Threads, instruction sets, fork and the GIL."""
-
-import os
-import subprocess
-import sys
-import threading
+"""The thread count, instruction sets, and what only large tensors reach."""
 
 import numpy as np
 import pytest
+from processes import run_python
 from support import INEXACT, dtype_id
 
 import argand as ag
 from argand._core import runnable_instruction_sets
 
 pytestmark = pytest.mark.host
-
-
-def run_python(*arguments, **environment):
-    return subprocess.run(
-        [sys.executable, *arguments],
-        env=os.environ | environment,
-        capture_output=True,
-        text=True,
-        timeout=120,
-    )
 
 
 @pytest.fixture
@@ -57,48 +43,6 @@ def test_a_wrong_setting_is_reported_on_import(variable):
     result = run_python("-c", "import argand", **{variable: "many"})
     assert f"ValueError: {variable}" in result.stderr
     assert "'many'" in result.stderr
-
-
-def test_the_pool_works_after_fork():
-    code = """
-import os, argand as ag
-x = ag.ones([1 << 20])
-assert (x + x).sum().item() == 2 << 20
-if (child := os.fork()) == 0:
-    os._exit(0 if (x + x).sum().item() == 2 << 20 else 1)
-raise SystemExit(os.waitpid(child, 0)[1])
-"""
-    assert run_python("-c", code, ARGAND_NUM_THREADS="4").returncode == 0
-
-
-def test_a_long_kernel_releases_the_gil():
-    x = ag.rand([1 << 21], ag.complex128)
-    go, ran = threading.Event(), threading.Event()
-    interval = sys.getswitchinterval()
-    # The other thread can now run only while this one has given up the GIL of its own accord.
-    sys.setswitchinterval(1000)
-    try:
-        thread = threading.Thread(target=lambda: (go.wait(), ran.set()))
-        thread.start()
-        go.set()
-        released = any(ag.digamma(x) is not None and ran.is_set() for _ in range(50))
-    finally:
-        sys.setswitchinterval(interval)
-    thread.join()
-    assert released
-
-
-def test_a_busy_daemon_thread_does_not_abort_the_exit():
-    code = """
-import threading, time, argand as ag
-x = ag.rand([1 << 15])
-def work():
-    while True:
-        ag.sqrt(x)
-threading.Thread(target=work, daemon=True).start()
-time.sleep(0.1)
-"""
-    assert run_python("-c", code).returncode == 0
 
 
 def test_an_output_too_large_for_the_caches():
