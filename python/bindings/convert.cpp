@@ -48,6 +48,10 @@ std::optional<Shape> as_integers(nb::handle object) {
     const auto single = as_integer(object);
     return single ? std::optional(Shape{*single}) : std::nullopt;
   }
+  // A broadcast takes no memory, so it can be too long to walk.
+  constexpr size_t longest_array = size_t{1} << 24;
+  if (!is_list(object) && nb::len(object) > longest_array)
+    fail<ValueError>(nb::len(object), " integers are too many for an argument");
   Shape values;
   for (const nb::handle item : object) {
     const auto value = as_integer(item);
@@ -108,7 +112,8 @@ IndexItem to_index_item(nb::handle item, Device device) {
   if (!PyLong_CheckExact(item.ptr())) {
     if (is_list(item) || PyBool_Check(item.ptr()) || is_numpy(item, "ndarray") ||
         is_numpy(item, "bool_")) {
-      const Tensor array = convert_array(item, device);
+      const Tensor array =
+          is_list(item) ? from_nested(item, std::nullopt, device) : convert_array(item, device);
       // An empty list has no integers to give it an integer dtype.
       return array.size() == 0 && is_list(item)
                  ? detail::new_tensor(array.shape(), DType::int64, device)

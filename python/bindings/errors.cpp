@@ -25,7 +25,11 @@ void raise_current() noexcept {
   try {
     throw;
   } catch (const Error& error) {
-    PyErr_SetString(python_class(error), error.what());
+    // It may quote a file's name or contents, which need not be UTF-8.
+    const std::string_view text = error.what();
+    const nb::object message =
+        nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace"));
+    if (message.is_valid()) PyErr_SetObject(python_class(error), message.ptr());
   } catch (nb::python_error& error) {
     error.restore();
   } catch (const std::filesystem::filesystem_error& error) {

@@ -1,15 +1,20 @@
 // Tensors from nested Python lists, and back.
 #include <nanobind/stl/optional.h>
 
+#include <set>
+
 #include "argand/ops.h"
 #include "argand/settings.h"
 #include "convert.h"
+#include "core/context.h"
 #include "core/observer.h"
 #include "generated/composites.h"
 #include "meta/promotion.h"
 
 namespace argand::python {
 namespace {
+
+constexpr int64_t items_between_interrupts = 1024;
 
 bool is_sequence(nb::handle object) {
   return PyList_Check(object.ptr()) || PyTuple_Check(object.ptr()) || PyRange_Check(object.ptr());
@@ -23,6 +28,7 @@ class NestedReader {
     // Sizes are checked before the walk, because shared sublists can describe a vast tensor.
     out_ = detail::new_tensor(shape_, dtype.value_or(DType::boolean));
     if (!dtype) {
+      skims_ = true;
       walk(
           data, 0,
           [&](const Scalar& number, nb::handle item) {
@@ -33,6 +39,8 @@ class NestedReader {
       out_ = detail::new_tensor(shape_, common_.empty() ? get_default_dtype() : common_.result());
     }
     const DType type = out_.dtype();
+    skims_ = out_.size() == 0;
+    seen_.clear();
     int64_t next = 0;
     std::vector<std::pair<int64_t, Tensor>> parts;
     walk(
@@ -84,8 +92,16 @@ class NestedReader {
     if (is_sequence(item)) {
       const auto size = static_cast<int64_t>(nb::len(item));
       if (depth == shape_.size() || size != shape_[depth]) fail_ragged(depth, {size});
-      if (PyErr_CheckSignals() != 0) throw nb::python_error();
-      for (int64_t i = 0; i < size; ++i) walk(nb::object(item[i]), depth + 1, on_number, on_tensor);
+      // A list that is not shared has two references: its parent's and ours.
+      if (skims_ && Py_REFCNT(item.ptr()) > 2 && depth > 0 &&
+          !seen_.emplace(item.ptr(), depth).second)
+        return;
+      // A range's ends say all there is to know about its dtype.
+      const int64_t step = skims_ && PyRange_Check(item.ptr()) && size > 1 ? size - 1 : 1;
+      for (int64_t i = 0; i < size; i += step) {
+        if (++items_ % items_between_interrupts == 0) detail::check_interrupt();
+        walk(nb::object(item[i]), depth + 1, on_number, on_tensor);
+      }
       return;
     }
     const Value value = as_operand(item, Device());
@@ -109,13 +125,33 @@ class NestedReader {
   meta::CommonDType common_;
   std::optional<Device> tensors_device_;
   Tensor out_;
+  int64_t items_ = 0;
+  // Set for a walk that stores nothing, and so need not look at a shared list twice.
+  bool skims_ = false;
+  std::set<std::pair<PyObject*, size_t>> seen_;
 };
 
-nb::object to_list(const Tensor& x, int64_t axis, const char* data) {
+// A broadcast can stand for more lists than memory holds, and building them would take minutes to
+// find that out. This asks for the least that they need, and touches none of it.
+void check_lists_fit(const Shape& shape) {
+  double items = 1, bytes = 0;
+  for (const int64_t size : shape) {
+    bytes += items * (sizeof(PyListObject) + static_cast<double>(size) * sizeof(PyObject*));
+    items *= static_cast<double>(size);
+  }
+  if (bytes < 0x1p24) return;
+  void* const memory = bytes < 0x1p62 ? PyMem_RawMalloc(static_cast<size_t>(bytes)) : nullptr;
+  if (!memory) fail<MemoryError>("tolist: lists of the shape ", shape, " do not fit in memory");
+  PyMem_RawFree(memory);
+}
+
+nb::object to_list(const Tensor& x, int64_t axis, const char* data, int64_t& count) {
+  if (++count % items_between_interrupts == 0) detail::check_interrupt();
   if (axis == x.ndim()) return wrap(Scalar::read(x.dtype(), data));
   nb::list items;
   const int64_t step = x.size() > 0 ? x.strides()[axis] * itemsize(x.dtype()) : 0;
-  for (int64_t i = 0; i < x.shape()[axis]; ++i) items.append(to_list(x, axis + 1, data + i * step));
+  for (int64_t i = 0; i < x.shape()[axis]; ++i)
+    items.append(to_list(x, axis + 1, data + i * step, count));
   return items;
 }
 
@@ -139,8 +175,12 @@ void bind_nested(nb::module_& module, nb::class_<Tensor>& tensor_class) {
       "tolist",
       [](const Tensor& x) {
         if (detail::observer) detail::observer->expose(x, "tolist");
-        const Tensor host = x.device() == Device() ? x : _transfer(x.detach(), Device());
-        return to_list(host, 0, static_cast<const char*>(host.raw_data()));
+        check_lists_fit(x.shape());
+        // An alias, so that no other thread can change its shape on the way.
+        const Tensor host =
+            x.device() == Device() ? detail::alias(x) : _transfer(x.detach(), Device());
+        int64_t count = 0;
+        return to_list(host, 0, static_cast<const char*>(host.raw_data()), count);
       },
       "The elements as nested lists of Python numbers.");
 }

@@ -1,11 +1,16 @@
 #include "core/fail.h"
 
+#include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <stdexcept>
 
 namespace argand {
 
-Error::Error(std::string cause) : text_(std::move(cause)) {}
+Error::Error(std::string cause) : text_(std::move(cause)) {
+  // Quoted input may hold a null, at which what() would end.
+  std::ranges::replace(text_, '\0', '?');
+}
 
 const char* Error::what() const noexcept { return text_.c_str(); }
 
@@ -28,6 +33,24 @@ template <class T> void append_number(std::string& text, T value) {
 }
 
 }  // namespace
+
+void rethrow_as(std::string_view name) {
+  const auto lacking = [&] {
+    MemoryError error("its working memory cannot be allocated");
+    error.set_operator(name);
+    return error;
+  };
+  try {
+    throw;
+  } catch (Error& error) {
+    error.set_operator(name);
+    throw;
+  } catch (const std::bad_alloc&) {
+    throw lacking();
+  } catch (const std::length_error&) {
+    throw lacking();
+  }
+}
 
 void append(std::string& text, std::string_view part) { text += part; }
 void append(std::string& text, DType part) { text += to_string(part); }

@@ -23,13 +23,16 @@ template <class Kind, class... Parts>
   throw Kind(std::move(text));
 }
 
+// Throws the exception being handled again, with the name in front if it is Argand's. The standard
+// library's lack of memory becomes a MemoryError.
+[[noreturn]] void rethrow_as(std::string_view name);
+
 // Runs `body`, and names `name` in any error from it.
 template <class Body> decltype(auto) as_operator(std::string_view name, const Body& body) {
   try {
     return body();
-  } catch (Error& error) {
-    error.set_operator(name);
-    throw;
+  } catch (const std::exception&) {
+    rethrow_as(name);
   }
 }
 

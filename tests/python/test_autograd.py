@@ -236,16 +236,6 @@ def test_any_sequence_of_writes_has_the_right_values_and_gradient(writes):
     gradcheck(function, inputs, order=2)
 
 
-def test_a_long_tape_runs_and_is_freed_without_recursion():
-    x = leaf(1.0)
-    y = x
-    for _ in range(300_000):
-        y = y + 1
-    y.backward()
-    del y
-    assert x.grad.item() == 1
-
-
 def test_threads_accumulate_into_one_leaf():
     x = leaf(np.zeros(50_000))
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from .._arrays import asarray
@@ -23,20 +23,32 @@ def take_apart(item: Any, tensors: list[Tensor]) -> Outline:
         tensors.append(item)
         return TENSOR
     if isinstance(item, tuple | list):
-        return kind, None, tuple([take_apart(part, tensors) for part in item])
+        return kind, None, outlines_of(item, tensors)
     if isinstance(item, dict):
-        return kind, tuple(item), tuple([take_apart(part, tensors) for part in item.values()])
+        return kind, tuple(item), outlines_of(item.values(), tensors)
     if kind is float or kind is complex:
         # As text, -0.0 differs from 0.0 and NaN equals itself.
         return kind, repr(item)
     if kind is slice:
-        return kind, None, take_apart((item.start, item.stop, item.step), tensors)[2]  # type: ignore[index]
+        return kind, None, outlines_of((item.start, item.stop, item.step), tensors)
     if dataclasses.is_dataclass(kind):
         names = tuple(field.name for field in dataclasses.fields(kind))
-        return kind, names, tuple([take_apart(getattr(item, name), tensors) for name in names])
+        return kind, names, outlines_of([getattr(item, name) for name in names], tensors)
     if "numpy" in sys.modules and isinstance(item, sys.modules["numpy"].ndarray):
         return take_apart(asarray(item), tensors)
     return kind, item
+
+
+def outlines_of(items: Iterable[Any], tensors: list[Tensor]) -> tuple[Outline, ...]:
+    outlines = []
+    try:
+        for item in items:
+            outlines.append(take_apart(item, tensors))
+    except RecursionError:
+        raise ValueError(
+            "to_static: an argument or a result contains itself, or nests too deep"
+        ) from None
+    return tuple(outlines)
 
 
 def put_together(outline: Outline, tensors: Iterator[Tensor]) -> Any:
