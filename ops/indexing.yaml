@@ -94,7 +94,7 @@
 - op: _checked_index
   args: (Indices index, int size, int axis)
   doc: The index as int64 in [0, size). The axis is for the error.
-  infer_meta: checked_index_meta(index)
+  infer_meta: checked_index_meta(index, size)
 
 - op: _true_positions
   args: (Tensor mask)

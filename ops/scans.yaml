@@ -48,7 +48,7 @@
   doc: The y with y[i] = factor[i] * y[i - 1] + term[i] and y[0] = term[0].
   domain: inexact
   promotion: widest
-  infer_meta: scan_meta(term, axis)
+  infer_meta: true
   backward:
     factor: multiply(_reverse_recurrence(factor, grad, axis), conj(_shifted(out, axis, 0)))
     term: _reverse_recurrence(factor, grad, axis)

@@ -78,4 +78,4 @@
   args: (Tensor sorted, Tensor values, bool right)
   doc: searchsorted, with an equal share of the values for each row of sorted.
   domain: ordered
-  infer_meta: search_meta(values)
+  infer_meta: search_meta(sorted, values)

@@ -5,7 +5,8 @@ import math
 import pickle
 import re
 from collections import OrderedDict
-from typing import IO, Any
+from collections.abc import Callable
+from typing import IO, Any, ClassVar
 
 import numpy as np
 
@@ -30,6 +31,8 @@ class _Array:
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         _, shape, dtype, by_columns, data = state
+        if len(shape) > 64 or not all(type(size) is int and 0 <= size < 2**63 for size in shape):
+            raise ValueError("an array's shape is not a short list of sizes")
         if len(data) != math.prod(shape) * dtype.dtype.itemsize:
             raise ValueError(f"{len(data)} bytes do not fill an array of shape {shape}")
         self.values = np.frombuffer(data, dtype.dtype).reshape(
@@ -45,12 +48,12 @@ def _latin1(text: str, encoding: str) -> bytes:
     return text.encode("latin1")
 
 
-ADMITTED = {
+ADMITTED: dict[str, Any] = {
     "numpy.dtype": _DType,
     "numpy.ndarray": None,
     "numpy.core.multiarray._reconstruct": _Array,
     "numpy.core.multiarray.scalar": _scalar,
-    "collections.OrderedDict": OrderedDict,
+    "collections.OrderedDict": lambda: OrderedDict(),
     "builtins.tuple": tuple,
     # Protocol 2 writes bytes with these.
     "builtins.bytes": lambda: b"",
@@ -58,12 +61,45 @@ ADMITTED = {
 }
 
 
-class _Unpickler(pickle.Unpickler):
+def _check_keys(keys: list[Any]) -> None:
+    """Hashing a tuple recurses without a limit, and visits a shared part again each time."""
+    for key in keys:
+        parts = key if type(key) is tuple and len(key) < 100 else [key]
+        if not all(part is None or isinstance(part, int | float | str | bytes) for part in parts):
+            raise ValueError("a dict's key is neither a plain value nor a short tuple of them")
+
+
+def _checking_keys(opcode: bytes, keys: slice) -> Callable[[Any], None]:
+    def load(unpickler: Any) -> None:
+        _check_keys(unpickler.stack[keys])
+        pickle._Unpickler.dispatch[opcode[0]](unpickler)
+
+    return load
+
+
+def _refuse_opcode(unpickler: Any) -> None:
+    raise ValueError("it holds a set or a buffer; only arrays and plain containers are read")
+
+
+class _Unpickler(pickle._Unpickler):
+    """The one written in Python. That in C fills as much memory as a file's memo numbers ask."""
+
+    dispatch: ClassVar[dict[int, Callable[[Any], None]]] = {
+        **pickle._Unpickler.dispatch,
+        pickle.SETITEM[0]: _checking_keys(pickle.SETITEM, slice(-2, -1)),
+        pickle.SETITEMS[0]: _checking_keys(pickle.SETITEMS, slice(None, None, 2)),
+        pickle.DICT[0]: _checking_keys(pickle.DICT, slice(None, None, 2)),
+        **dict.fromkeys(
+            pickle.EMPTY_SET + pickle.ADDITEMS + pickle.FROZENSET + pickle.BYTEARRAY8,
+            _refuse_opcode,
+        ),
+    }
+
     def find_class(self, module: str, name: str) -> Any:
         full = f"{module}.{name}".replace("._core.", ".core.").replace("__builtin__.", "builtins.")
         if full not in ADMITTED:
             raise ValueError(f"it refers to {full[:80]}; only arrays and plain containers are read")
-        found: Any = ADMITTED[full]
+        found = ADMITTED[full]
         # A new function each time, so that a file cannot set attributes on anything shared.
         return lambda *arguments: found(*arguments)
 

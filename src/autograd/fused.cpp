@@ -3,6 +3,7 @@
 
 #include "autograd/replay.h"
 #include "autograd/tape.h"
+#include "core/fail.h"
 #include "generated/composites.h"
 #include "ops/execute.h"
 
@@ -27,6 +28,9 @@ Tensor evaluate(plan::Program& program, const plan::Term& term, DType dtype) {
 
 Tensor evaluate_sum(plan::Program& program, const plan::Term& term, meta::AxisSet axes,
                     const Shape& shape, DType dtype) {
+  const Shape kept = meta::reduced_shape(program.shape(), axes, false);
+  if (detail::element_count(kept) != detail::element_count(shape))
+    detail::fail<ValueError>("totals of shape ", kept, " do not fill ", shape);
   if (!is_recorded(program))
     return run_reduction(program, term, {plan::Reducer::sum, axes}, shape, dtype);
   const DType computed = detail::compute_dtype(term.dtype());

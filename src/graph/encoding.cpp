@@ -128,6 +128,13 @@ struct Encoder {
   [[noreturn]] void operator()(const std::vector<TensorSpec>& /*specs*/) const { std::abort(); }
 };
 
+std::string decode_words(Reader& in) {
+  const std::string_view words = in.text();
+  if (std::ranges::any_of(words, [](unsigned char byte) { return byte > 127; }))
+    fail<ValueError>("the text ", shown(words), " is not ASCII");
+  return std::string(words);
+}
+
 IndexItem decode_index_item(Reader& in) {
   switch (const int64_t tag = in.integer()) {
     case none: return NewAxis();
@@ -153,7 +160,7 @@ Value decode_argument(Reader& in, int64_t tag, const std::vector<Tensor>& values
     case flag: return box(in.integer() != 0);
     case dtype: return in.dtype();
     case device: return parse_device(in.text());
-    case text: return std::string(in.text());
+    case text: return decode_words(in);
     case integer_list: return in.integers();
     case huge_integer: return Scalar::huge_integer(std::bit_cast<double>(in.integer()));
     case scalar: {

@@ -205,7 +205,7 @@ template <Real V> ARGAND_OUTLINE V i0e_derivative(V x, double order) {
 // digits.
 template <Double W, class F> ARGAND_INLINE W shape_derivative(W a, W x, int n, F f) {
   constexpr int reach = 5;
-  if (n > 2 * reach) return not_a_number<W>();
+  if (n < 0 || n > 2 * reach) return not_a_number<W>();
   const W rate = abs(log(x) - log(a + 1)) + rsqrt(a + 1);
   const W step = scale(W(1), exponent_of(smaller(a, 1 / rate)) - 4);
   W sum(0);
@@ -246,7 +246,7 @@ template <Real V> ARGAND_OUTLINE V gammainc_shape_derivative(V a, V x, double n)
   using W = Wide<V>;
   const W at = widen(x);
   const auto lower = incomplete_gamma<W>(widen(a), at, false) < 0.5;
-  return narrow<V>(shape_derivative(widen(a), at, int(smaller(n, 99.0)), [&](W shape) {
+  return narrow<V>(shape_derivative(widen(a), at, n < 0 ? -1 : int(smaller(n, 99.0)), [&](W shape) {
     const W p = any(lower) ? incomplete_gamma<W>(shape, at, false) : at;
     return all(lower) ? p : select(lower, p, -incomplete_gamma<W>(shape, at, true));
   }));

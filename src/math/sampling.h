@@ -92,7 +92,8 @@ template <class V> struct GammaShape {
 };
 
 template <Real V> ARGAND_INLINE GammaShape<V> gamma_shape(V concentration) {
-  const V centre = concentration + select(concentration < 1, V(2.0 / 3), V(-1.0 / 3));
+  const V raised = select(concentration < 0, not_a_number<V>(), V(2.0 / 3));
+  const V centre = concentration + select(concentration < 1, raised, V(-1.0 / 3));
   return {centre, V(1.0 / 3) / root(centre)};
 }
 
@@ -114,7 +115,10 @@ template <Real V> ARGAND_INLINE auto gamma_accepts(V centre, V t, V uniform) {
   const V base = t + 1;
   const V seen = base - 1;  // t as the logarithm sees it, so that the terms cancel properly
   const V r = (seen - log(base)) + seen * seen * (seen * V(1.0 / 3) - V(0.5));
-  return gamma_surely_accepts(centre, t, uniform) | ((base > 0) & (log(uniform) < centre * r * -3));
+  // A concentration may have become invalid since it was checked. It gives NaN, and no endless
+  // loop.
+  return gamma_surely_accepts(centre, t, uniform) | (!isfinite(centre)) |
+         ((base > 0) & (log(uniform) < centre * r * -3));
 }
 
 // Boosts are kept as log2(boost) times this, which is finite even for a subnormal concentration.

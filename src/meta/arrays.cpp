@@ -10,13 +10,20 @@ namespace argand::meta {
 
 using detail::fail;
 
+void check_span(const Shape& shape, int64_t axis, int64_t span) {
+  if (axis < 0 || span < 0 || span > std::ssize(shape) - axis)
+    fail<AxisError>("the shape ", shape, " has no ", span, " axes from axis ", axis, " on");
+}
+
 int64_t spanned_size(const Shape& shape, int64_t axis, int64_t span) {
+  check_span(shape, axis, span);
   int64_t size = 1;
   for (int64_t i = axis; i < axis + span; ++i) size *= shape[i];
   return size;
 }
 
 Shape replace_axes(const Shape& shape, int64_t axis, int64_t span, const Shape& sizes) {
+  check_span(shape, axis, span);
   Shape result(shape.begin(), shape.begin() + axis);
   for (const int64_t size : sizes) result.push_back(size);
   for (size_t i = axis + span; i < shape.size(); ++i) result.push_back(shape[i]);
@@ -28,7 +35,8 @@ Shape with_rank(const Shape& shape, int64_t rank) {
 }
 
 Shape gathered_shape(const Shape& x, const Shape& index, int64_t axis, int64_t span) {
-  if (std::ssize(index) != std::ssize(x) - span + 1)
+  check_span(x, axis, std::max<int64_t>(span, 1));
+  if (span < 1 || std::ssize(index) != std::ssize(x) - span + 1)
     fail<ValueError>("the indices ", index, " need as many axes as the tensor ", x);
   const Shape shape = replace_axes(x, axis, span, {index[axis]});
   if (!broadcasts_to(index, shape))
@@ -51,15 +59,29 @@ TensorSpec scatter_extremum_meta(const Tensor& x, const Tensor& index, const Ten
   return scatter_meta(x, index, values, axis, 1);
 }
 
-TensorSpec checked_index_meta(const Tensor& index) { return {index.shape(), DType::int64}; }
+TensorSpec checked_index_meta(const Tensor& index, int64_t size) {
+  if (size < 0) fail<ValueError>("the size ", size, " is negative");
+  return {index.shape(), DType::int64};
+}
+
 TensorSpec first_true_positions_meta(int64_t count) { return {{count}, DType::int64}; }
-TensorSpec search_meta(const Tensor& values) { return {values.shape(), DType::int64}; }
+
+TensorSpec search_meta(const Tensor& sorted, const Tensor& values) {
+  const int64_t rows = spanned_size(sorted.shape(), 0, normalize_axis(-1, sorted.ndim()));
+  if (values.size() > 0 && (rows == 0 || values.size() % rows != 0))
+    fail<ValueError>("the rows of ", sorted.shape(), " cannot share the values ", values.shape());
+  return {values.shape(), DType::int64};
+}
 
 TensorSpec order_meta(const Tensor& x, int64_t count) {
-  return {replace_axes(x.shape(), normalize_axis(-1, x.ndim()), 1, {count}), DType::int64};
+  const int64_t last = normalize_axis(-1, x.ndim());
+  if (count > x.shape()[last])
+    fail<ValueError>("a row of ", x.shape(), " has no ", count, " items");
+  return {replace_axes(x.shape(), last, 1, {count}), DType::int64};
 }
 
 TensorSpec concat_meta(const std::vector<Tensor>& arrays, int64_t axis) {
+  if (arrays.empty()) fail<ValueError>("there are no tensors to join");
   const Shape& first = arrays[0].shape();
   TensorSpec spec{replace_axes(first, axis, 1, {0}), arrays[0].dtype()};
   for (const Tensor& x : arrays) {
@@ -71,7 +93,11 @@ TensorSpec concat_meta(const std::vector<Tensor>& arrays, int64_t axis) {
   return spec;
 }
 
-TensorSpec progression_meta(int64_t count, DType dtype) { return {{count}, dtype}; }
+TensorSpec progression_meta(int64_t count, DType dtype) {
+  if (is_complex(dtype) || (itemsize(dtype) != 8 && dtype != DType::float32))
+    fail<TypeError>("the kernel gives float32 or a real dtype of 64 bits, not ", dtype);
+  return {{count}, dtype};
+}
 
 TensorSpec triangle_meta(const Tensor& x) {
   if (x.ndim() < 2) fail<ValueError>("expected at least 2 axes, but x is ", x.shape());
@@ -96,6 +122,7 @@ std::optional<Layout> diagonal_view(const Tensor& x, int64_t offset, int64_t axi
 }
 
 std::optional<Layout> as_real_view(const Tensor& x) {
+  if (!is_complex(x.dtype())) fail<TypeError>(x.dtype(), " is not complex");
   Layout layout{x.shape(), x.strides(), 0, detail::real_dtype(x.dtype())};
   for (int64_t& stride : layout.strides) stride *= 2;
   layout.shape.push_back(2);
@@ -106,6 +133,8 @@ std::optional<Layout> as_real_view(const Tensor& x) {
 std::optional<Layout> as_complex_view(const Tensor& x) {
   if (x.ndim() == 0 || x.shape().back() != 2)
     fail<ValueError>("the last axis must have size 2, but x is ", x.shape());
+  if (detail::real_dtype(detail::complex_dtype(x.dtype())) != x.dtype())
+    fail<TypeError>("no complex dtype has parts of ", x.dtype());
   if (x.size() > 0 && x.strides().back() != 1) return std::nullopt;
   Layout layout{{}, {}, 0, detail::complex_dtype(x.dtype())};
   for (int64_t axis = 0; axis + 1 < x.ndim(); ++axis) {

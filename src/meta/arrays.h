@@ -5,6 +5,9 @@
 
 namespace argand::meta {
 
+// Throws AxisError unless the shape has `span` axes from `axis` on.
+void check_span(const Shape& shape, int64_t axis, int64_t span);
+
 // The product of `span` sizes from `axis` on.
 int64_t spanned_size(const Shape& shape, int64_t axis, int64_t span);
 // The shape with `sizes` in place of those.

@@ -44,6 +44,8 @@ TensorSpec bmm_meta(const Tensor& x, const Tensor& y) {
 }
 
 TensorSpec matmul_meta(const Tensor& x, const Tensor& y) {
+  if (x.ndim() < 2 || y.ndim() < 2)
+    fail<ValueError>("both need at least 2 axes: x is ", x.shape(), ", y is ", y.shape());
   return {matmul_shape(x.shape(), y.shape()), x.dtype()};
 }
 

@@ -91,7 +91,7 @@ Shape convolved_shape(const Shape& x, const Shape& weight, const Geometry& geome
 
 std::optional<Layout> windows_view(const Tensor& x, int64_t axis, const Shape& size,
                                    const Shape& stride, const Shape& dilation) {
-  if (axis < 0 || axis + 2 > x.ndim())
+  if (axis < 0 || axis > x.ndim() - 2)
     fail<ValueError>(x.shape(), " has no two axes from ", axis, " on");
   const Shape sizes = for_each_axis(size, 2, "the window");
   const Geometry geometry({0, 0}, sizes, stride, Shape{0}, dilation);

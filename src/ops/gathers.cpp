@@ -202,6 +202,7 @@ Tensor tied_share_composite(const Tensor& grad, const Tensor& x, const Tensor& i
 // Scattering each value's own number shows which were the last to reach their elements.
 Tensor scatter_backward_composite(const Tensor& grad, const Tensor& index, int64_t axis,
                                   int64_t span) {
+  meta::gathered_shape(grad.shape(), index.shape(), axis, span);
   const Tensor numbers =
       laid_along(_iota(index.shape()[axis], DType::int64, index.device()), axis, index.ndim());
   const Shape places =

@@ -201,6 +201,7 @@ Tensor repeat_composite(const Tensor& x, const Operand& repeats, std::optional<i
 
 // The position rises by one wherever a run of repeats ends.
 Tensor repeated_positions_composite(const Tensor& counts) {
+  if (is_inexact(counts.dtype())) fail<TypeError>("counts are integers, not ", counts.dtype());
   if (counts.size() == 0) return empty({0}, DType::int64, counts.device());
   if (const Tensor least = min(counts); less(least, 0).item().to<bool>())
     fail<ValueError>("cannot repeat ", least.item(), " times");

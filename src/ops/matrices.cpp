@@ -1,8 +1,11 @@
 #include "ops/matrices.h"
 
+#include "meta/shapes.h"
+
 namespace argand::ops {
 
 std::vector<Tensor> unpacked(const Tensor& packed, const meta::Parts& parts) {
+  meta::normalize_axis(-1, packed.ndim());
   std::vector<Tensor> results;
   int64_t start = 0;
   for (const Shape& part : parts) {

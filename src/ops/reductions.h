@@ -8,8 +8,11 @@ namespace argand::ops {
 // The axes of a reduction over a shape.
 class Along {
  public:
+  // Throws ValueError for a shape that no tensor has.
   Along(const Shape& shape, const std::optional<Shape>& axis)
-      : shape_(shape), axes_(meta::normalize_axes(axis, std::ssize(shape))) {}
+      : shape_(shape), axes_(meta::normalize_axes(axis, std::ssize(shape))) {
+    detail::element_count(shape);
+  }
 
   meta::AxisSet axes() const { return axes_; }
   int64_t count() const { return meta::reduced_count(shape_, axes_); }

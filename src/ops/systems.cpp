@@ -123,6 +123,8 @@ std::vector<Tensor> slogdet_composite(const Tensor& x) {
 }
 
 Tensor slogdet_backward_composite(const Tensor& grad, const Tensor& x, const Tensor& out) {
+  if (grad.shape() != out.shape() || out.ndim() == 0 || out.shape().back() != 2)
+    fail<ValueError>("expected two stacks of pairs, not ", grad.shape(), " and ", out.shape());
   const std::vector<Tensor> seeds = unstack(grad, -1);
   Tensor factor = real(seeds[1]);
   if (is_complex(x.dtype())) factor = complex(factor, imag(seeds[0] * conj(unstack(out, -1)[0])));

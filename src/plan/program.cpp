@@ -45,6 +45,7 @@ Term Program::input(const Value& operand) {
 int Program::cast(int step, DType dtype) {
   const DType from = steps_[step].dtype;
   if (from == dtype) return step;
+  if (is_complex(from)) meta::check_cast(from, dtype);
   if (compute_dtype(from) != from && compute_dtype(from) != dtype)
     step = cast(step, compute_dtype(from));
   for (size_t i = step; i < steps_.size(); ++i) {
