@@ -1,84 +1,19 @@
-"""What the benchmark times. A cell is one operator on one dtype and one set of inputs."""
+"""What the benchmark times."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from functools import lru_cache
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
-import ml_dtypes
-import numpy as np
-from numpy.typing import NDArray
+from cell import VIEWS, Cell, Input
 
 ELEMENTS = 1 << 20
 PRODUCT_OPERATIONS = 10_000_000
 REAL = ("float16", "bfloat16", "float32", "float64")
 WIDE = ("float32", "float64")
+FLOAT32 = ("float32",)
 COMPLEX = ("complex64", "complex128")
+ELEMENTARY = ("bfloat16", *WIDE, *COMPLEX)
 PRODUCT_DTYPES = ("bfloat16", "float32", *COMPLEX)
-
-
-@dataclass(frozen=True)
-class Input:
-    """Uniform random values in [low, high), in the cell's dtype unless it names another."""
-
-    shape: tuple[int, ...]
-    low: float = -2
-    high: float = 2
-    dtype: str | None = None
-    # In a step, whether it gets a gradient. Those that do come first.
-    trained: bool = True
-    # Makes matrices well conditioned, with a large element at a random place in each row.
-    dominant: bool = False
-
-
-@dataclass(frozen=True)
-class Cell:
-    group: str
-    operator: str
-    dtype: str
-    inputs: tuple[Input, ...]
-    detail: str = ""
-    options: dict[str, Any] = field(default_factory=dict)
-    # Whether Argand runs it through jit.to_static. JAX always compiles, and the others never do.
-    as_graph: bool = False
-
-    @property
-    def name(self) -> str:
-        return " ".join(filter(None, (self.operator, self.detail, self.dtype)))
-
-    @property
-    def is_random(self) -> bool:
-        return self.operator in {"dirichlet", "rand", "randn"}
-
-    def arrays(self) -> list[tuple[NDArray[Any], str]]:
-        """Each input's values, widened but exact in its dtype, and that dtype."""
-        dtypes = [spec.dtype or self.dtype for spec in self.inputs]
-        return [
-            (_values(spec, dtype, seed), dtype)
-            for seed, (spec, dtype) in enumerate(zip(self.inputs, dtypes, strict=True))
-        ]
-
-
-def numpy_dtype(name: str) -> np.dtype[Any]:
-    return np.dtype(ml_dtypes.bfloat16 if name == "bfloat16" else name)
-
-
-@lru_cache(maxsize=8)
-def _values(spec: Input, dtype: str, seed: int) -> NDArray[Any]:
-    random = np.random.default_rng(seed)
-    values = random.uniform(spec.low, spec.high, spec.shape)
-    if spec.dominant:
-        places = np.argsort(random.random(spec.shape[:-1]))
-        values += 4 * spec.shape[-1] * np.eye(spec.shape[-1])[places]
-    if dtype == "bool":
-        return values > 0
-    if dtype == "int64":
-        return values.astype(np.int64)
-    if dtype in COMPLEX:
-        imaginary = random.uniform(spec.low, spec.high, spec.shape)
-        return (values + 1j * imaginary).astype(dtype).astype(np.complex128)
-    return values.astype(numpy_dtype(dtype)).astype(np.float64)
-
 
 VECTOR = Input((ELEMENTS,))
 POSITIVE = Input((ELEMENTS,), 0.1, 10)
@@ -99,13 +34,15 @@ def _cells(
             yield Cell(group, operator, dtype, inputs, detail, options)
 
 
-def _products(group: str, *shapes: tuple[int, int, int]) -> Iterator[Cell]:
+def _products(
+    group: str, *shapes: tuple[int, int, int], dtypes: tuple[str, ...] = PRODUCT_DTYPES
+) -> Iterator[Cell]:
     for rows, depth, columns in shapes:
-        for dtype in PRODUCT_DTYPES:
-            operations = (8 if dtype in COMPLEX else 2) * rows * depth * columns
+        for dtype in dtypes:
+            operations = (8 if dtype.startswith("complex") else 2) * rows * depth * columns
             batch = max(PRODUCT_OPERATIONS // operations, 1)
             inputs = Input((batch, rows, depth)), Input((batch, depth, columns))
-            detail = f"{rows}x{depth}" + ("" if rows == columns else f"@{depth}x{columns}")
+            detail = f"{rows}x{depth}" + ("" if rows == depth == columns else f"@{depth}x{columns}")
             yield Cell(group, "bmm", dtype, inputs, detail)
 
 
@@ -113,11 +50,9 @@ def _squares(*sides: int) -> list[tuple[int, int, int]]:
     return [(side, side, side) for side in sides]
 
 
-def _along_each_axis(operators: str) -> Iterator[Cell]:
+def _along_each_axis(group: str, operators: str) -> Iterator[Cell]:
     for axis in (0, 1):
-        yield from _cells(
-            "general", operators, ("float32",), MATRIX, detail=f"axis {axis}", axis=axis
-        )
+        yield from _cells(group, operators, FLOAT32, MATRIX, detail=f"axis {axis}", axis=axis)
 
 
 def _transforms(
@@ -144,8 +79,37 @@ def _eager_and_graph(group: str, program: str, dtype: str, *inputs: Input) -> It
     yield Cell(group, program, dtype, inputs, "graph", as_graph=True)
 
 
-FLOAT32 = ("float32",)
-ELEMENTARY = ("bfloat16", *WIDE, *COMPLEX)
+def _with_backward(cells: Iterable[Cell], result: Input | None = None) -> Iterator[Cell]:
+    """The result has the first input's shape, unless it is given."""
+    for cell in cells:
+        cotangent = replace(result or Input(cell.inputs[0].shape), trained=False)
+        yield replace(cell, inputs=(*cell.inputs, cotangent), backward=True)
+
+
+def _sized(
+    group: str, operator: str, dtype: str, operands: int, sizes: Iterable[int]
+) -> Iterator[Cell]:
+    for size in sizes:
+        yield Cell(group, operator, dtype, (Input((size,)),) * operands, f"of {size}")
+
+
+def _laid_out(
+    operators: str, dtypes: tuple[str, ...], *views: str | None, **options: Any
+) -> Iterator[Cell]:
+    """Each view has the shape of MATRIX."""
+    widths = {"sliced": 1026, "stepped": 2048}
+    inputs = [Input((1024, widths.get(view or "", 1024)), view=view) for view in views]
+    detail = ", ".join(view or "plain" for view in views)
+    yield from _cells("layouts", operators, dtypes, *inputs, detail=detail, **options)
+
+
+def _shaped(group: str, operator: str, *shapes: tuple[int, ...], **options: Any) -> Cell:
+    words = [", ".join("x".join(map(str, shape)) for shape in shapes)]
+    words += [f"{name} {value}" for name, value in options.items()]
+    return Cell(group, operator, "float32", tuple(map(Input, shapes)), " ".join(words), options)
+
+
+SIZES = [4, *(1 << power for power in range(6, 27, 4))]
 CELLS = [
     *_cells("founding", "sqrt", REAL, POSITIVE),
     *_cells("founding", "sqrt", COMPLEX, VECTOR),
@@ -153,34 +117,68 @@ CELLS = [
     *_cells("founding", "conj", COMPLEX, VECTOR),
     *_cells("founding", "dirichlet", WIDE, Input((8,), 0.25, 4), samples=ELEMENTS // 8),
     *_products("founding", (3, 4, 2), *_squares(4, 8, 16, 64, 256)),
-    *_products("odd sizes", *_squares(5, 7, 17, 63, 257)),
-    *_cells("small calls", "sqrt", FLOAT32, TINY, detail="of 4"),
-    *_cells("small calls", "add", FLOAT32, TINY, TINY, detail="of 4"),
     *_cells("general", "exp tanh sin", ELEMENTARY, VECTOR),
     *_cells("general", "log", ELEMENTARY, POSITIVE),
     *_cells("general", "abs angle", COMPLEX, VECTOR),
     *_cells("general", "lgamma", WIDE, POSITIVE),
-    *_cells("general", "erf sigmoid", WIDE, VECTOR),
-    *_cells("general", "pow", WIDE, POSITIVE, VECTOR),
-    *_cells("general", "add multiply divide", ("float32", "complex64"), VECTOR, POSITIVE),
+    *_cells("general", "erf", WIDE, VECTOR),
+    *_cells("general", "multiply divide", ("float32", "complex64"), VECTOR, POSITIVE),
     *_cells("general", "add", FLOAT32, MATRIX, Input((1024,)), detail="broadcast"),
-    *_cells("general", "where", FLOAT32, Input((ELEMENTS,), dtype="bool"), VECTOR, VECTOR),
-    *_cells("general", "astype", REAL[:2], Input((ELEMENTS,), dtype="float32"), detail="to"),
-    *_along_each_axis("sum max argmax var cumulative_sum logsumexp softmax"),
-    *_cells("general", "sort", FLOAT32, MATRIX),
-    *_cells("general", "take", FLOAT32, VECTOR, Input((ELEMENTS,), 0, ELEMENTS, "int64")),
-    *_cells("general", "concat", FLOAT32, MATRIX, MATRIX, axis=1),
-    *_cells("general", "mask_select", FLOAT32, VECTOR, Input((ELEMENTS,), dtype="bool")),
-    *_cells("general", "index_add", FLOAT32, MATRIX, Input((1024,), 0, 1024, "int64"), MATRIX),
-    *_cells("general", "topk", FLOAT32, MATRIX, k=10),
-    *_cells("general", "searchsorted", FLOAT32, Input((1024,)), VECTOR),
-    *_cells("general", "tril", FLOAT32, MATRIX),
-    *_cells("general", "einsum", FLOAT32, Input((16, 64, 4, 32)), Input((16, 64, 4, 32))),
-    *_cells("general", "transposed_copy", FLOAT32, MATRIX),
-    *_cells("general", "rand randn", WIDE, size=ELEMENTS),
+    *_cells("general", "add", FLOAT32, TINY, TINY, detail="of 4"),
+    *_along_each_axis("general", "sum softmax"),
+    *_systems(4, 8),
     *_transforms("fft", COMPLEX, (1024,), (1200,), (256, 1024), (256, 1200), (64, 1009)),
     *_transforms("fft2", COMPLEX, (256, 256), (16, 256, 256)),
     *_transforms("rfft", FLOAT32, (256, 1024)),
+    *_products("products", *_squares(8, 16, 64, 256), dtypes=("float16", "float64", "complex32")),
+    *_products("products", *_squares(1024), dtypes=("float32", "complex64")),
+    *_products("products", *_squares(5, 7, 17, 63, 257)),
+    *_products("products", (1024, 1024, 1), (1, 1024, 1024), (4096, 16, 16), dtypes=FLOAT32),
+    *_with_backward(_cells("backward", "sqrt digamma", ("bfloat16", "float32"), POSITIVE)),
+    *_with_backward(_cells("backward", "sqrt conj", COMPLEX[:1], VECTOR)),
+    *_with_backward(_products("backward", *_squares(8, 64), dtypes=("float32", "complex64"))),
+    *_with_backward(_cells("backward", "exp tanh", ("float32", "complex64"), VECTOR)),
+    *_with_backward(
+        _cells("backward", "abs", COMPLEX[:1], VECTOR), replace(VECTOR, dtype="float32")
+    ),
+    *_with_backward(
+        _cells("backward", "multiply divide", ("float32", "complex64"), VECTOR, POSITIVE)
+    ),
+    *_with_backward(_cells("backward", "add", FLOAT32, MATRIX, Input((1024,)), detail="broadcast")),
+    *_with_backward(_along_each_axis("backward", "softmax")),
+    *_with_backward(_cells("backward", "fft", COMPLEX[:1], Input((256, 1024)))),
+    *_with_backward(_cells("backward", "inv", COMPLEX[:1], Input((4096, 8, 8), dominant=True))),
+    *_sized("sizes", "add", "float32", 2, SIZES[1:]),
+    *_sized("sizes", "exp", "float32", 1, SIZES),
+    *_sized("sizes", "sum", "float32", 1, SIZES),
+    *_sized("sizes", "multiply", "complex64", 2, SIZES[:-1]),
+    *(cell for view in VIEWS for cell in _laid_out("exp", ("float32", "complex64"), view)),
+    *(cell for view in VIEWS for cell in _laid_out("add", FLOAT32, view, None)),
+    *_laid_out("add", FLOAT32, "transposed", "transposed"),
+    *(cell for view in VIEWS for cell in _laid_out("sum", FLOAT32, view, axis=1)),
+    *_cells("layouts", "transposed_copy", ("bfloat16", "float32", "complex64"), MATRIX),
+    _shaped("layouts", "add", (1024, 1024), (1024, 1)),
+    _shaped("layouts", "add", (1024, 1), (1024,)),
+    _shaped("layouts", "add", (ELEMENTS // 4, 3), (3,)),
+    _shaped("layouts", "sum", (ELEMENTS // 4, 3), axis=1),
+    _shaped("layouts", "softmax", (ELEMENTS // 8, 10), axis=1),
+    *_cells("others", "sigmoid", WIDE, VECTOR),
+    *_cells("others", "pow", WIDE, POSITIVE, VECTOR),
+    *_cells("others", "add", ("float32", "complex64"), VECTOR, POSITIVE),
+    *_cells("others", "where", FLOAT32, Input((ELEMENTS,), dtype="bool"), VECTOR, VECTOR),
+    *_cells("others", "astype", REAL[:2], Input((ELEMENTS,), dtype="float32"), detail="to"),
+    *_along_each_axis("others", "max argmax var cumulative_sum logsumexp"),
+    *_cells("others", "sort", FLOAT32, MATRIX),
+    *_cells("others", "take", FLOAT32, VECTOR, Input((ELEMENTS,), 0, ELEMENTS, "int64")),
+    *_cells("others", "concat", FLOAT32, MATRIX, MATRIX, axis=1),
+    *_cells("others", "mask_select", FLOAT32, VECTOR, Input((ELEMENTS,), dtype="bool")),
+    *_cells("others", "index_add", FLOAT32, MATRIX, Input((1024,), 0, 1024, "int64"), MATRIX),
+    *_cells("others", "topk", FLOAT32, MATRIX, k=10),
+    *_cells("others", "searchsorted", FLOAT32, Input((1024,)), VECTOR),
+    *_cells("others", "tril", FLOAT32, MATRIX),
+    *_cells("others", "einsum", FLOAT32, Input((16, 64, 4, 32)), Input((16, 64, 4, 32))),
+    *_cells("others", "transposed_copy", FLOAT32, MATRIX),
+    *_cells("others", "rand randn", WIDE, size=ELEMENTS),
     *_eager_and_graph(
         "programs",
         "hologram",
@@ -188,7 +186,6 @@ CELLS = [
         Input((128, 128), -3, 3, "float32"),
         Input((128, 128), 0, 2, "float32", trained=False),
     ),
-    *_systems(4, 8),
     *_eager_and_graph(
         "programs",
         "receiver",
@@ -207,4 +204,33 @@ CELLS = [
     ),
     *_eager_and_graph("programs", "chain", "complex64", *[Input((4 * ELEMENTS,))] * 2),
     *_eager_and_graph("programs", "layers", "float32", *[Input((64,))] * 3),
+]
+
+# Close steps through the places where one strategy takes over from another.
+SKINNY = [(n, 512, 512) for n in (1, 2, 4, 8, 9, 16)]
+STEPS_IN_SIZE = [round(2 ** (half / 2)) for half in range(16, 39)]
+INNER_AXES = (2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 33, 63, 65, 127, 129, 511, 513)
+SWEEP = [
+    *_products("squares", *_squares(*range(1, 71)), dtypes=("float32", "complex64")),
+    *_products("large", *_squares(96, 128, 192, 384, 512, 768, 1536, 2048), dtypes=FLOAT32),
+    *_products(
+        "skinny",
+        *(shape[turn:] + shape[:turn] for turn in range(3) for shape in SKINNY),
+        dtypes=("float32", "complex64"),
+    ),
+    *_sized("tails", "exp", "float32", 1, range(1, 34, 4)),
+    *_sized("threads", "add", "float32", 2, STEPS_IN_SIZE),
+    *_sized("threads", "exp", "float32", 1, STEPS_IN_SIZE),
+    *_sized("threads", "sum", "float32", 1, STEPS_IN_SIZE),
+    *(_shaped("inner axes", "add", (ELEMENTS // 4 // n, n), (n,)) for n in INNER_AXES),
+    *(
+        _shaped("inner axes", "add", (ELEMENTS // 4 // n, n), (ELEMENTS // 4 // n, 1))
+        for n in INNER_AXES
+    ),
+    *(
+        _shaped("inner axes", operator, (ELEMENTS // 4 // n, n), axis=axis)
+        for operator in ("sum", "softmax")
+        for axis in (0, 1)
+        for n in INNER_AXES
+    ),
 ]

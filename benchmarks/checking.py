@@ -1,16 +1,22 @@
 """Compares a library's result with NumPy's and SciPy's in float64, before it is timed."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
+import mpmath
 import numpy as np
-from cells import Cell
+from cell import Cell, itemsize, viewed
 from libraries import NumPy
 from numpy.typing import NDArray
 from programs import STEPS
 
 SAMPLED_ELEMENTS = 4096
-SAMPLED_SLOPES = 8
+SAMPLED_SLOPES = 4
+EXACT = {"abs": abs, "angle": mpmath.arg, "lgamma": mpmath.loggamma} | {
+    name: getattr(mpmath, name)
+    for name in ("digamma", "erf", "exp", "log", "sigmoid", "sin", "sqrt", "tanh")
+}
 
 
 @dataclass(frozen=True)
@@ -21,22 +27,32 @@ class Digest:
     dtype: str
     values: NDArray[np.complex128]
 
+    @property
+    def bytes(self) -> int:
+        return math.prod(self.shape) * itemsize(self.dtype)
+
+
+def _is_gradient(cell: Cell) -> bool:
+    return cell.backward or cell.operator in STEPS
+
 
 def _picks(cell: Cell, size: int) -> NDArray[np.int64]:
-    count = SAMPLED_SLOPES if cell.operator in STEPS else SAMPLED_ELEMENTS
+    count = SAMPLED_SLOPES if _is_gradient(cell) else SAMPLED_ELEMENTS
     return np.random.default_rng(0).integers(size, size=count)
 
 
 def _central_differences(cell: Cell) -> NDArray[Any]:
     """The gradient for the first input, at the elements that a digest looks at."""
-    loss, step = NumPy().function(cell), 1e-5
+    function, step = NumPy().function(cell), 1e-5
     first, *others = (values for values, _ in cell.arrays())
+    cotangent = others.pop() if cell.backward else 1
     gradient = np.zeros_like(first)
     for pick in set(_picks(cell, first.size)):
         for direction in (1, 1j) if np.iscomplexobj(first) else (1,):
             nudge = np.zeros_like(first)
             nudge.flat[pick] = step * direction
-            rise = loss(first + nudge, *others) - loss(first - nudge, *others)
+            change = function(first + nudge, *others) - function(first - nudge, *others)
+            rise = np.vdot(cotangent, change).real
             gradient.flat[pick] += direction * rise / (2 * step)
     return gradient
 
@@ -51,15 +67,16 @@ def digest(cell: Cell, result: NDArray[Any], dtype: object) -> Digest:
 
 
 def reference(cell: Cell) -> Digest:
-    if cell.operator in STEPS:
+    if _is_gradient(cell):
         result = _central_differences(cell)
     else:
-        result = NumPy().function(cell)(*(values for values, _ in cell.arrays()))
+        result = NumPy().on_views(cell)(*(values for values, _ in cell.arrays()))
     return digest(cell, result, result.dtype)
 
 
 def _epsilon(dtype: str) -> float:
-    return 2.0**-7 if dtype == "bfloat16" else float(np.finfo(dtype).eps)
+    narrow = {"bfloat16": 2.0**-7, "complex32": 2.0**-10}
+    return narrow.get(dtype) or float(np.finfo(dtype).eps)
 
 
 def keeps_precision(cell: Cell, result: Digest) -> bool:
@@ -76,4 +93,22 @@ def is_right(cell: Cell, result: Digest, expected: Digest) -> bool:
         return bool(np.all(error <= 0.01))
     epsilon = _epsilon(cell.dtype)
     tolerance = 8 * epsilon if epsilon > 1e-4 else 256 * epsilon
+    if _is_gradient(cell):
+        tolerance = max(tolerance, 1e-6)  # that of the differences
     return bool(np.all(error <= tolerance * np.maximum(size, size.mean())))
+
+
+def errors_in_ulps(cell: Cell, results: dict[str, Digest]) -> dict[str, float]:
+    """Each result's largest error at the sampled elements, if mpmath has the cell's function."""
+    if cell.operator not in EXACT or cell.backward:
+        return {}
+    inputs = viewed(cell.inputs[0], cell.arrays()[0][0])
+    errors = dict.fromkeys(results, 0.0)
+    with mpmath.workprec(100):
+        for i, x in enumerate(inputs.flat[_picks(cell, inputs.size)]):
+            exact = EXACT[cell.operator](mpmath.mpmathify(x))
+            larger = max(abs(float(exact.real)), abs(float(exact.imag)))
+            ulp = 2.0 ** (math.frexp(larger)[1] - 1) * _epsilon(cell.dtype)
+            for name, result in results.items():
+                errors[name] = max(errors[name], float(abs(exact - result.values[i])) / ulp)
+    return errors

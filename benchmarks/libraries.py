@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
-from cells import Cell, numpy_dtype
+from cell import Cell, numpy_dtype, viewed
 from numpy.typing import NDArray
 from programs import FORWARD, STEPS
 
@@ -57,21 +57,28 @@ class Library:
     def tensors(self, cell: Cell) -> list[Any]:
         return [self.tensor(values, dtype) for values, dtype in cell.arrays()]
 
+    def on_views(self, cell: Cell) -> Function:
+        """The cell's function, taking whole tensors."""
+        function = self.function(cell)
+        return lambda *tensors: function(*map(viewed, cell.inputs, tensors))
+
     def prepare(self, cell: Cell) -> Callable[[], Any]:
         """The call to time, which returns once its result is complete."""
-        function, tensors = self.function(cell), self.tensors(cell)
-        if cell.operator not in STEPS:
+        function = self.function(cell)
+        tensors = list(map(viewed, cell.inputs, self.tensors(cell)))
+        if cell.operator not in STEPS and not cell.backward:
             return partial(function, *tensors)
         trained = tensors[: sum(spec.trained for spec in cell.inputs)]
         for tensor in trained:
             self.require_gradient(tensor)
-        return lambda: self.gradients(function(*tensors), trained)[0]
+        cotangents = [tensors.pop()] if cell.backward else None
+        return lambda: self.gradients(function(*tensors), trained, cotangents)[0]
 
     def require_gradient(self, tensor: Any) -> None:
         tensor.stop_gradient = False
 
-    def gradients(self, loss: Any, tensors: list[Any]) -> Any:
-        return self.module.grad([loss], tensors)
+    def gradients(self, result: Any, tensors: list[Any], cotangents: list[Any] | None) -> Any:
+        return self.module.grad([result], tensors, cotangents)
 
 
 class Argand(Library):
@@ -131,13 +138,14 @@ class PyTorch(Library):
         return self.module.tensor(values, dtype=getattr(self.module, dtype))
 
     def to_numpy(self, tensor: Any) -> NDArray[Any]:
-        return np.asarray((tensor.double() if tensor.is_floating_point() else tensor).numpy())
+        wide = tensor.float() if tensor.dtype == self.module.bfloat16 else tensor
+        return np.asarray(wide.resolve_conj().numpy())
 
     def require_gradient(self, tensor: Any) -> None:
         tensor.requires_grad = True
 
-    def gradients(self, loss: Any, tensors: list[Any]) -> Any:
-        return self.module.autograd.grad(loss, tensors)
+    def gradients(self, result: Any, tensors: list[Any], cotangents: list[Any] | None) -> Any:
+        return self.module.autograd.grad(result, tensors, cotangents)
 
 
 class Jax(Library):
@@ -174,7 +182,8 @@ class Jax(Library):
         return self.namespace.array(values.astype(numpy_dtype(dtype)))
 
     def prepare(self, cell: Cell) -> Callable[[], Any]:
-        function = self.function(cell)
+        # JAX has no views, so it compiles them into the call.
+        function = self.function(cell) if cell.is_random else self.on_views(cell)
         # The key is an argument, so that compiling cannot turn the samples into a constant.
         arguments = ([self.module.random.key(0)] if cell.is_random else []) + self.tensors(cell)
         if cell.operator in STEPS:
@@ -182,6 +191,14 @@ class Jax(Library):
             # JAX's gradient is the conjugate of the others'.
             step = self.module.jit(lambda *inputs: [g.conj() for g in gradients(*inputs)])
             return lambda: step(*arguments)[0].block_until_ready()
+        if cell.backward:
+
+            def both_passes(*inputs: Any) -> Any:
+                result, pull_back = self.module.vjp(function, *inputs[:-1])
+                return [g.conj() for g in pull_back(inputs[-1].conj())], result
+
+            passes = self.module.jit(both_passes)
+            return lambda: passes(*arguments)[0][0].block_until_ready()
         # A result whose size depends on the data cannot be compiled.
         jitted = function if cell.operator == "mask_select" else self.module.jit(function)
         return lambda: jitted(*arguments).block_until_ready()
@@ -219,7 +236,7 @@ class Paddle(Library):
         return self.module.to_tensor(values).astype(dtype)
 
     def to_numpy(self, tensor: Any) -> NDArray[Any]:
-        widened = tensor.astype("float64") if tensor.is_floating_point() else tensor
+        widened = tensor.astype("float32") if tensor.dtype == self.module.bfloat16 else tensor
         return np.asarray(widened.numpy())
 
 
@@ -230,7 +247,7 @@ class NumPy(Library):
 
     def spellings(self, dtype: str) -> dict[str, Function]:
         special, random = import_module("scipy.special"), np.random.default_rng(0)
-        kind: Any = numpy_dtype(dtype)
+        kind: Any = numpy_dtype("complex64" if dtype == "complex32" else dtype)
 
         def index_add(x: Any, index: Any, value: Any) -> Any:
             out = x.copy()

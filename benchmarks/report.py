@@ -1,49 +1,18 @@
 """Writes the benchmark's results as a Markdown page, a JSON file and a chart."""
 
 import json
-from collections.abc import Callable, Iterable
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterable
+from dataclasses import asdict
 from pathlib import Path
 from statistics import geometric_mean
 
-from matplotlib.figure import Figure
-from matplotlib.ticker import NullLocator
+from chart import chart
+from result import Result, grouped
 
 LOSS_THRESHOLD = 0.95
-
-
-@dataclass
-class Result:
-    name: str
-    group: str
-    operator: str
-    threads: int
-    seconds: dict[str, float] = field(default_factory=dict)
-    absent: dict[str, str] = field(default_factory=dict)  # library: its refusal
-    wrong: list[str] = field(default_factory=list)
-
-    @property
-    def peers(self) -> dict[str, float]:
-        return {name: time for name, time in self.seconds.items() if name != "Argand"}
-
-    @property
-    def is_comparable(self) -> bool:
-        return "Argand" in self.seconds and bool(self.peers)
-
-    def speedup(self, peer: str | None = None) -> float:
-        """Argand's speed over a peer's, by default the fastest one's."""
-        return (self.seconds[peer] if peer else min(self.peers.values())) / self.seconds["Argand"]
-
-
-def _grouped(results: Iterable[Result], key: Callable[[Result], str]) -> dict[str, list[Result]]:
-    groups: dict[str, list[Result]] = {}
-    for result in results:
-        groups.setdefault(key(result), []).append(result)
-    return groups
-
-
-def _threads(result: Result) -> str:
-    return "1 thread" if result.threads == 1 else f"{result.threads} threads"
+CHARTED_GROUPS = ("founding", "general")
+# A cell counts as compute-bound if it takes this long, and this many times its copy.
+LONG_SECONDS, COPIES = 2e-4, 4
 
 
 def _table(header: list[str], rows: Iterable[list[str]]) -> str:
@@ -63,26 +32,77 @@ def _duration(result: Result, library: str) -> str:
     return f"{microseconds:,.0f}" if microseconds >= 100 else f"{microseconds:.3g}"
 
 
-def summary(results: list[Result], libraries: list[str]) -> str:
-    """Geometric means by group and by operator, and the cells that Argand loses to PyTorch."""
-    compared = [result for result in results if result.is_comparable]
-    peers = [name for name in libraries if name != "Argand"]
+def _share(result: Result, limit: str) -> str:
+    return f"{result.share(limit):.0%}" if limit in result.limits else ""
+
+
+def _means(results: list[Result], peers: list[str]) -> str:
     rows = []
-    for title, group in _grouped(compared, lambda r: f"{r.group}, {_threads(r)}").items():
-        families = _grouped(group, lambda r: r.operator) if group[0].group == "founding" else {}
+    for title, group in grouped(results, lambda r: f"{r.group}, {r.setting}").items():
+        by_operator = group[0].group == "founding" and group[0].threads == 1
+        families = grouped(group, lambda r: r.operator) if by_operator else {}
         for name, cells in [(f"**{title}**", group), *families.items()]:
             rows.append([name, str(len(cells)), _mean(cells), *(_mean(cells, p) for p in peers)])
+    return _table(["", "cells", "fastest peer", *peers], rows)
+
+
+def _spread(title: str, figures: dict[str, float], style: str) -> list[str]:
+    least = min(figures, key=lambda name: figures[name])
+    mean = geometric_mean(figures.values())
+    return [title, str(len(figures)), f"{mean:{style}}", f"{figures[least]:{style}}", least]
+
+
+def _limits(results: list[Result]) -> str:
+    single = {r.name: r for r in results if r.threads == 1 and "Argand" in r.seconds}
+    rows = []
+    if copies := {n: r.share("copy") for n, r in single.items() if r.memory_bound and r.limits}:
+        rows.append(_spread("memory-bound cells: share of copy bandwidth", copies, ".0%"))
+    others = [r for r in results if r.threads > 1 and r.name in single and "Argand" in r.seconds]
+    for setting, group in grouped(others, lambda r: r.setting).items():
+        gains: dict[str, dict[str, float]] = {}
+        for result in group:
+            one = single[result.name]
+            seconds = one.seconds["Argand"]
+            if "FMA" in result.limits:
+                peak = one.limits["FMA"] / result.limits["FMA"]
+                gains.setdefault("the FMA peak itself", {})[result.name] = peak
+            if seconds >= max(LONG_SECONDS, COPIES * one.limits.get("copy", seconds)):
+                kind = "compute-bound cells"
+            elif not one.limits and seconds < LONG_SECONDS / 10:
+                kind = "small calls"
+            else:
+                continue
+            gains.setdefault(kind, {})[result.name] = seconds / result.seconds["Argand"]
+        rows += [_spread(f"{kind}: gain from {setting}", gains[kind], ".2f") for kind in gains]
+    return _table(["", "cells", "geometric mean", "least", "in"], rows)
+
+
+def _loss(result: Result) -> list[str]:
+    winner = min(result.peers, key=lambda name: result.peers[name])
+    errors = [f"{result.errors[name]:.2f}" if result.errors else "" for name in ("Argand", winner)]
+    pytorch = result.speedup("PyTorch") if "PyTorch" in result.seconds else None
+    against = "-" if pytorch is None else f"{pytorch:.2f}"
+    if pytorch is not None and pytorch < LOSS_THRESHOLD:
+        against = f"**{against}**"
+    return [result.name, str(result.threads), winner, f"{result.speedup():.2f}", against, *errors]
+
+
+def summary(results: list[Result], libraries: list[str]) -> str:
+    """Geometric means, shares of the machine's limits, and the cells that a peer wins."""
+    compared = [result for result in results if result.is_comparable]
+    losses = sorted(
+        (r for r in compared if r.speedup() < 1), key=lambda r: (r.threads, r.speedup())
+    )
+    header = ["", "threads", "winner", "Argand's speed over its", "over PyTorch's"]
+    header += ["Argand's error, ULP", "winner's error"]
     sections = [
         "## Speed-up, as a geometric mean",
-        _table(["", "cells", "fastest peer", *peers], rows),
+        _means(compared, [name for name in libraries if name != "Argand"]),
+        "## Against the machine's limits",
+        _limits(results),
+        "## Every cell that a peer wins",
+        _table(header, map(_loss, losses)) if losses else "None.",
     ]
-    if "PyTorch" in peers:
-        losses = [
-            f"- {result.name}, {_threads(result)}: {result.speedup('PyTorch'):.2f}"
-            for result in compared
-            if "PyTorch" in result.seconds and result.speedup("PyTorch") < LOSS_THRESHOLD
-        ]
-        sections += [f"## Cells under {LOSS_THRESHOLD} of PyTorch", "\n".join(losses) or "None."]
     return "\n\n".join(sections)
 
 
@@ -94,56 +114,23 @@ def _page(results: list[Result], machine: str, versions: dict[str, str]) -> str:
         "![Speed-up in each cell](chart.png)",
         summary(results, libraries),
     ]
-    for title, group in _grouped(results, lambda r: f"{r.group}, {_threads(r)}").items():
+    for title, group in grouped(results, lambda r: f"{r.group}, {r.setting}").items():
         rows = (
             [
                 result.name,
                 *(_duration(result, library) for library in libraries),
                 f"{result.speedup():.2f}" if result.is_comparable else "-",
+                _share(result, "copy"),
+                _share(result, "FMA"),
             ]
             for result in group
         )
         sections += [
             f"## Microseconds a call: {title}",
-            _table(["", *libraries, "speed-up over the fastest peer"], rows),
+            _table(["", *libraries, "speed-up", "of copy", "of FMA"], rows),
         ]
     sections.append("A dash: the library lacks the dtype. Wrong: its result failed the check.\n")
     return "\n\n".join(sections)
-
-
-def _chart(results: list[Result]) -> Figure:
-    """One bar for each cell and thread count, growing away from a tie with the fastest peer."""
-    cells = list(_grouped(results, lambda r: r.name).items())
-    settings = list(_grouped(results, _threads))
-    height = -(-len(cells) // -(-len(cells) // 45))
-    panels = [cells[start : start + height] for start in range(0, len(cells), height)]
-    figure = Figure(figsize=(1.5 + 5 * len(panels), 1.8 + 0.22 * height), layout="constrained")
-    figure.suptitle("Argand's speed-up over the fastest peer in each cell")
-    ratios = [result.speedup() for result in results]
-    low, high = min(0.5, min(ratios) / 1.2), max(4, max(ratios) * 1.2)
-    ticks = [2.0**power for power in range(-6, 10) if low <= 2.0**power <= high]
-    thickness = 0.8 / len(settings)
-    for axes, panel in zip(figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True):
-        for index, setting in enumerate(settings):
-            bars = {
-                row - 0.4 + (index + 0.5) * thickness: result.speedup() - 1
-                for row, (_, timings) in enumerate(panel)
-                for result in timings
-                if _threads(result) == setting
-            }
-            axes.barh(list(bars), list(bars.values()), thickness, left=1, label=setting)
-        axes.set(xscale="log", xlim=(low, high), ylim=(height - 0.5, -0.5), axisbelow=True)
-        axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks], fontsize=8)
-        axes.xaxis.set_minor_locator(NullLocator())
-        axes.set_yticks(range(len(panel)), [name for name, _ in panel], fontsize=9)
-        axes.set_xlabel("times as fast")
-        axes.axvline(1, color="black", linewidth=0.8)
-        axes.grid(axis="x", color="0.88")
-        axes.spines[["top", "right"]].set_visible(False)
-    figure.legend(
-        *axes.get_legend_handles_labels(), loc="outside lower center", ncols=2, frameon=False
-    )
-    return figure
 
 
 def write(folder: Path, results: list[Result], machine: str, versions: dict[str, str]) -> None:
@@ -152,4 +139,5 @@ def write(folder: Path, results: list[Result], machine: str, versions: dict[str,
     record = {"machine": machine, "versions": versions, "results": [asdict(r) for r in results]}
     (folder / "results.json").write_text(json.dumps(record, indent=1) + "\n")
     if compared := [result for result in results if result.is_comparable]:
-        _chart(compared).savefig(folder / "chart.png", dpi=110)
+        headline = [result for result in compared if result.group in CHARTED_GROUPS]
+        chart(headline or compared).savefig(folder / "chart.png", dpi=110)

@@ -10,38 +10,44 @@ from pathlib import Path
 import checking
 import libraries
 import report
-from cells import CELLS, Cell
+from cell import Cell
+from cells import CELLS, SWEEP
+from result import Result
 from tqdm import tqdm
-from worker import ROUND_SECONDS, Worker, usable_cpus
+from worker import MACHINE, ROUND_SECONDS, Worker, usable_cpus
 
 
-def measure(cell: Cell, workers: list[Worker], threads: int, rounds: int) -> report.Result | None:
-    """None if Argand lacks the cell's operator. Argand's worker comes first."""
-    result = report.Result(cell.name, cell.group, cell.operator, threads)
-    expected, checked = None, []
+def measure(
+    cell: Cell, workers: list[Worker], machine: Worker, threads: int, rounds: int
+) -> Result:
+    result = Result(cell.name, cell.group, cell.operator, threads, cell.is_memory_bound)
+    expected, digests = checking.reference(cell), {}
     for worker in workers:
         answer = worker.prepare(cell)
         if isinstance(answer, str):
-            if worker.name == "Argand" and answer.startswith("AttributeError"):
-                return None
             result.absent[worker.name] = answer.splitlines()[0]
-            continue
-        expected = expected or checking.reference(cell)
-        if not checking.keeps_precision(cell, answer):
+        elif not checking.keeps_precision(cell, answer):
             result.absent[worker.name] = f"answers in {answer.dtype}"
         elif checking.is_right(cell, answer, expected):
-            checked.append(worker)
+            digests[worker.name] = answer
         else:
             result.wrong.append(worker.name)
+    if "Argand" not in digests:
+        return result
 
-    # Libraries take turns, so that a spell of noise falls on all of them.
-    seconds = result.seconds
-    for _ in range(rounds):
-        for worker in checked:
+    # Libraries and limits take turns, so that a spell of noise falls on all of them.
+    seconds, work = result.seconds, cell.work(digests["Argand"].bytes)
+    timed = [worker for worker in workers if worker.name in digests]
+    for turn in range(rounds):
+        for limit, time in machine.time_limits(None if turn else work).items():
+            result.limits[limit] = min(time, result.limits.get(limit, time))
+        for worker in timed:
             seconds[worker.name] = min(worker.time(), seconds.get(worker.name, float("inf")))
         # A slow library that cannot be the fastest peer is not worth the wait again.
-        limit = max(2 * ROUND_SECONDS, 2 * min(result.peers.values(), default=0))
-        checked = [w for w in checked if w.name == "Argand" or seconds[w.name] < limit]
+        slow = max(2 * ROUND_SECONDS, 2 * min(result.peers.values(), default=0))
+        timed = [w for w in timed if w.name == "Argand" or turn == 0 or seconds[w.name] < slow]
+    if result.is_comparable and result.speedup() < 1:
+        result.errors = checking.errors_in_ulps(cell, digests)
     return result
 
 
@@ -70,6 +76,12 @@ def parse_arguments() -> argparse.Namespace:
         metavar="N",
         help="thread counts (default: 1 and all)",
     )
+    parser.add_argument(
+        "--sweep", action="store_true", help="time close steps in size and shape, to find cliffs"
+    )
+    parser.add_argument(
+        "--peers", nargs="*", choices=list(libraries.LIBRARIES)[1:], help="default: all"
+    )
     parser.add_argument("--rounds", type=int, default=3, help="turns that each library takes")
     parser.add_argument("--output", type=Path, default=Path("benchmark-results"), help="a folder")
     return parser.parse_args()
@@ -77,8 +89,10 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> None:
     arguments = parse_arguments()
-    cells = [cell for cell in CELLS if arguments.filter.search(f"{cell.group} {cell.name}")]
-    names = libraries.installed()
+    cells = SWEEP if arguments.sweep else CELLS
+    cells = [cell for cell in cells if arguments.filter.search(f"{cell.group} {cell.name}")]
+    wanted = libraries.LIBRARIES if arguments.peers is None else ["Argand", *arguments.peers]
+    names = [name for name in libraries.installed() if name in wanted]
     if not cells:
         sys.exit(f"no cell matches {arguments.filter.pattern!r}")
     if "Argand" not in names:
@@ -88,12 +102,12 @@ def main() -> None:
     for threads in arguments.threads:
         with ExitStack() as stack:
             workers = [stack.enter_context(closing(Worker(name, threads))) for name in names]
+            machine = stack.enter_context(closing(Worker(MACHINE, threads)))
             versions = {worker.name: worker.version for worker in workers}
             progress = tqdm(cells, f"{threads} thread(s)", unit="cell")
             for cell in progress:
                 progress.set_postfix_str(cell.name)
-                if result := measure(cell, workers, threads, max(arguments.rounds, 1)):
-                    results.append(result)
+                results.append(measure(cell, workers, machine, threads, max(arguments.rounds, 1)))
 
     report.write(arguments.output, results, describe_machine(), versions)
     print(report.summary(results, names), f"\nWritten to {arguments.output}/", sep="\n")

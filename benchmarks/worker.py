@@ -9,11 +9,14 @@ from collections.abc import Callable
 from multiprocessing.connection import Connection
 from typing import Any
 
-from cells import Cell
+from cell import Cell
 from checking import Digest, digest
 from libraries import LIBRARIES
+from limits import Limits, Work
 
-ROUND_SECONDS = 0.015
+# The worker that measures the machine, and no library.
+MACHINE = "machine"
+ROUND_SECONDS = 0.012
 SHORTEST_TIMED_SECONDS = 1e-4
 THREAD_VARIABLES = (
     "ARGAND_NUM_THREADS",
@@ -42,6 +45,19 @@ def _best_time(call: Callable[[], Any]) -> float:
     return best
 
 
+def _serve_limits(_name: str, threads: int, connection: Connection) -> None:
+    """Answers some work, and then each None, with the seconds that each limit allows for it."""
+    limits = Limits(threads)
+    connection.send("")
+    while True:
+        if work := connection.recv():
+            calls = limits.calls(work)
+        seconds: dict[str, float] = {}
+        for limit, call in calls:
+            seconds[limit] = min(_best_time(call), seconds.get(limit, float("inf")))
+        connection.send(seconds)
+
+
 def _serve(name: str, threads: int, connection: Connection) -> None:
     """Answers a cell with its result's digest or an error, and None with a timing of that cell."""
     warnings.simplefilter("ignore")
@@ -54,6 +70,7 @@ def _serve(name: str, threads: int, connection: Connection) -> None:
             call = library.prepare(cell)
             result = call()
             connection.send(digest(cell, library.to_numpy(result), result.dtype))
+            del result
         except Exception as error:  # each library has its own way to refuse a dtype
             connection.send(f"{type(error).__name__}: {error}")
         while (cell := connection.recv()) is None:
@@ -67,7 +84,8 @@ class Worker:
         self.name = name
         context = multiprocessing.get_context("spawn")
         self._connection, theirs = context.Pipe()
-        self._process = context.Process(target=_serve, args=(name, threads, theirs), daemon=True)
+        serve = _serve_limits if name == MACHINE else _serve
+        self._process = context.Process(target=serve, args=(name, threads, theirs), daemon=True)
         # The child inherits these before it loads any library. JAX heeds the affinity alone.
         os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(threads)), JAX_PLATFORMS="cpu")
         os.environ.update(KEEP_MEMORY, GLOG_minloglevel="2")  # the latter quietens Paddle
@@ -86,11 +104,15 @@ class Worker:
     def time(self) -> float:
         return float(self._ask(None))
 
+    def time_limits(self, work: Work | None) -> dict[str, float]:
+        """For the machine's worker. None repeats the last work."""
+        return dict(self._ask(work))
+
     def close(self) -> None:
         self._process.kill()
         self._process.join()
 
-    def _ask(self, request: Cell | None) -> Any:
+    def _ask(self, request: Cell | Work | None) -> Any:
         self._signal(signal.SIGCONT)
         self._connection.send(request)
         return self._receive()
