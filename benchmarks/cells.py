@@ -177,7 +177,6 @@ CELLS = [
     *_cells("others", "searchsorted", FLOAT32, Input((1024,)), VECTOR),
     *_cells("others", "tril", FLOAT32, MATRIX),
     *_cells("others", "einsum", FLOAT32, Input((16, 64, 4, 32)), Input((16, 64, 4, 32))),
-    *_cells("others", "transposed_copy", FLOAT32, MATRIX),
     *_cells("others", "rand randn", WIDE, size=ELEMENTS),
     *_eager_and_graph(
         "programs",

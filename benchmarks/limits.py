@@ -43,8 +43,8 @@ class Limits:
             calls.append(("FMA", partial(self._code.multiply_add, count, self._threads)))
         if work.traffic_bytes >= LEAST_BYTES:
             size = work.traffic_bytes // 2
-            self._arrays = _aligned(size), _aligned(size)
-            places = [ctypes.c_void_p(array.ctypes.data) for array in self._arrays]
+            # Each pointer keeps its array alive.
+            places = [_aligned(size).ctypes.data_as(ctypes.c_void_p) for _ in range(2)]
             for way in ("library", "loop", "streaming"):
                 copy = self._code[f"copy_by_{way}"]
                 calls.append(("copy", partial(copy, *places, ctypes.c_int64(size), self._threads)))

@@ -1,9 +1,11 @@
 """Times Argand beside whichever of PyTorch, JAX, Paddle and NumPy with SciPy are installed."""
 
 import argparse
+import math
 import platform
 import re
 import sys
+from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -16,14 +18,26 @@ from result import Result
 from tqdm import tqdm
 from worker import MACHINE, ROUND_SECONDS, Worker, usable_cpus
 
+# Cells are timed in batches of at most this many, and this many input elements.
+BATCH_CELLS, BATCH_ELEMENTS = 24, 1 << 26
 
-def measure(
-    cell: Cell, workers: list[Worker], machine: Worker, threads: int, rounds: int
-) -> Result:
-    result = Result(cell.name, cell.group, cell.operator, threads, cell.is_memory_bound)
+
+def batches(cells: list[Cell]) -> Iterator[list[Cell]]:
+    batch: list[Cell] = []
+    for cell in cells:
+        elements = sum(math.prod(spec.shape) for each in (*batch, cell) for spec in each.inputs)
+        if batch and (len(batch) == BATCH_CELLS or elements > BATCH_ELEMENTS):
+            yield batch
+            batch = []
+        batch.append(cell)
+    yield batch
+
+
+def check(cell: Cell, workers: list[Worker], result: Result) -> dict[str, checking.Digest]:
+    """Gives the results that are right, and notes the libraries that have none."""
     expected, digests = checking.reference(cell), {}
     for worker in workers:
-        answer = worker.prepare(cell)
+        answer = worker.ask("add_cell", cell)
         if isinstance(answer, str):
             result.absent[worker.name] = answer.splitlines()[0]
         elif not checking.keeps_precision(cell, answer):
@@ -32,23 +46,40 @@ def measure(
             digests[worker.name] = answer
         else:
             result.wrong.append(worker.name)
-    if "Argand" not in digests:
-        return result
+    return digests
 
-    # Libraries and limits take turns, so that a spell of noise falls on all of them.
-    seconds, work = result.seconds, cell.work(digests["Argand"].bytes)
-    timed = [worker for worker in workers if worker.name in digests]
+
+def take_turns(result: Result, workers: list[Worker], late: bool) -> None:
+    """One round, in which libraries and limits take turns."""
+    # A slow library that cannot be the fastest peer is not worth the wait again.
+    slow = max(4 * ROUND_SECONDS, 2 * min(result.peers.values(), default=0))
+    for worker in workers:
+        if late and result.peers.get(worker.name, 0) > slow:
+            continue
+        times = result.limits if worker.name == MACHINE else result.seconds
+        for label, seconds in worker.ask("time", result.name):
+            times[label] = min(seconds, times.get(label, seconds))
+
+
+def measure(
+    batch: list[Cell], workers: list[Worker], machine: Worker, threads: int, rounds: int
+) -> list[Result]:
+    results = [Result(c.name, c.group, c.operator, threads, c.is_memory_bound) for c in batch]
+    ready = []
+    for cell, result in zip(batch, results, strict=True):
+        if "Argand" in (digests := check(cell, workers, result)):
+            machine.ask("add_limits", cell.name, cell.work(digests["Argand"].bytes))
+            ready.append((cell, result, digests))
+    # On a shared machine a slow spell lasts seconds, so a cell's rounds are spread over the batch.
     for turn in range(rounds):
-        for limit, time in machine.time_limits(None if turn else work).items():
-            result.limits[limit] = min(time, result.limits.get(limit, time))
-        for worker in timed:
-            seconds[worker.name] = min(worker.time(), seconds.get(worker.name, float("inf")))
-        # A slow library that cannot be the fastest peer is not worth the wait again.
-        slow = max(2 * ROUND_SECONDS, 2 * min(result.peers.values(), default=0))
-        timed = [w for w in timed if w.name == "Argand" or turn == 0 or seconds[w.name] < slow]
-    if result.is_comparable and result.speedup() < 1:
-        result.errors = checking.errors_in_ulps(cell, digests)
-    return result
+        for _, result, digests in ready:
+            take_turns(result, [machine, *(w for w in workers if w.name in digests)], turn >= 2)
+    for cell, result, digests in ready:
+        if result.is_comparable and result.speedup() < 1:
+            result.errors = checking.errors_in_ulps(cell, digests)
+    for worker in (machine, *workers):
+        worker.ask("clear")
+    return results
 
 
 def describe_machine() -> str:
@@ -82,7 +113,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--peers", nargs="*", choices=list(libraries.LIBRARIES)[1:], help="default: all"
     )
-    parser.add_argument("--rounds", type=int, default=3, help="turns that each library takes")
+    parser.add_argument("--rounds", type=int, default=5, help="turns that each library takes")
     parser.add_argument("--output", type=Path, default=Path("benchmark-results"), help="a folder")
     return parser.parse_args()
 
@@ -103,11 +134,9 @@ def main() -> None:
         with ExitStack() as stack:
             workers = [stack.enter_context(closing(Worker(name, threads))) for name in names]
             machine = stack.enter_context(closing(Worker(MACHINE, threads)))
-            versions = {worker.name: worker.version for worker in workers}
-            progress = tqdm(cells, f"{threads} thread(s)", unit="cell")
-            for cell in progress:
-                progress.set_postfix_str(cell.name)
-                results.append(measure(cell, workers, machine, threads, max(arguments.rounds, 1)))
+            versions = {worker.name: worker.ask("version") for worker in workers}
+            for batch in tqdm(list(batches(cells)), f"{threads} thread(s)", unit="batch"):
+                results += measure(batch, workers, machine, threads, max(arguments.rounds, 1))
 
     report.write(arguments.output, results, describe_machine(), versions)
     print(report.summary(results, names), f"\nWritten to {arguments.output}/", sep="\n")

@@ -16,7 +16,7 @@ from limits import Limits, Work
 
 # The worker that measures the machine, and no library.
 MACHINE = "machine"
-ROUND_SECONDS = 0.012
+ROUND_SECONDS = 0.008
 SHORTEST_TIMED_SECONDS = 1e-4
 THREAD_VARIABLES = (
     "ARGAND_NUM_THREADS",
@@ -45,36 +45,48 @@ def _best_time(call: Callable[[], Any]) -> float:
     return best
 
 
-def _serve_limits(_name: str, threads: int, connection: Connection) -> None:
-    """Answers some work, and then each None, with the seconds that each limit allows for it."""
-    limits = Limits(threads)
-    connection.send("")
-    while True:
-        if work := connection.recv():
-            calls = limits.calls(work)
-        seconds: dict[str, float] = {}
-        for limit, call in calls:
-            seconds[limit] = min(_best_time(call), seconds.get(limit, float("inf")))
-        connection.send(seconds)
+class _Timers:
+    """Keeps the calls of several cells, so that each one's rounds can be seconds apart."""
+
+    def __init__(self, name: str, threads: int) -> None:
+        self._calls: dict[str, list[tuple[str, Callable[[], Any]]]] = {}
+        if name == MACHINE:
+            self._limits = Limits(threads)
+        else:
+            self._name, self._library = name, LIBRARIES[name]()
+            self._library.use_threads(threads)
+
+    def version(self) -> str:
+        return str(self._library.module.__version__)
+
+    def add_cell(self, cell: Cell) -> Digest | str:
+        """Runs the cell once; the answer is its result's digest, or why it could not run."""
+        try:
+            call = self._library.prepare(cell)
+            result = call()
+            self._calls[cell.name] = [(self._name, call)]
+            return digest(cell, self._library.to_numpy(result), result.dtype)
+        except Exception as error:  # each library has its own way to refuse a dtype
+            return f"{type(error).__name__}: {error}"
+
+    def add_limits(self, name: str, work: Work) -> None:
+        self._calls[name] = self._limits.calls(work)
+
+    def time(self, name: str) -> list[tuple[str, float]]:
+        """The seconds of the library's call, or of each way to reach a limit."""
+        return [(label, _best_time(call)) for label, call in self._calls[name]]
+
+    def clear(self) -> None:
+        self._calls.clear()
 
 
 def _serve(name: str, threads: int, connection: Connection) -> None:
-    """Answers a cell with its result's digest or an error, and None with a timing of that cell."""
     warnings.simplefilter("ignore")
-    library = LIBRARIES[name]()
-    library.use_threads(threads)
-    connection.send(library.module.__version__)
-    cell = connection.recv()
+    timers = _Timers(name, threads)
+    connection.send(None)
     while True:
-        try:
-            call = library.prepare(cell)
-            result = call()
-            connection.send(digest(cell, library.to_numpy(result), result.dtype))
-            del result
-        except Exception as error:  # each library has its own way to refuse a dtype
-            connection.send(f"{type(error).__name__}: {error}")
-        while (cell := connection.recv()) is None:
-            connection.send(_best_time(call))
+        method, arguments = connection.recv()
+        connection.send(getattr(timers, method)(*arguments))
 
 
 class Worker:
@@ -84,8 +96,7 @@ class Worker:
         self.name = name
         context = multiprocessing.get_context("spawn")
         self._connection, theirs = context.Pipe()
-        serve = _serve_limits if name == MACHINE else _serve
-        self._process = context.Process(target=serve, args=(name, threads, theirs), daemon=True)
+        self._process = context.Process(target=_serve, args=(name, threads, theirs), daemon=True)
         # The child inherits these before it loads any library. JAX heeds the affinity alone.
         os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(threads)), JAX_PLATFORMS="cpu")
         os.environ.update(KEEP_MEMORY, GLOG_minloglevel="2")  # the latter quietens Paddle
@@ -94,28 +105,17 @@ class Worker:
         self._process.start()
         _set_affinity(cpus)
         theirs.close()
-        self.version = str(self._receive())
+        self._receive()
 
-    def prepare(self, cell: Cell) -> Digest | str:
-        """Runs the cell once; the answer is its result's digest, or why it could not run."""
-        answer: Digest | str = self._ask(cell)
-        return answer
-
-    def time(self) -> float:
-        return float(self._ask(None))
-
-    def time_limits(self, work: Work | None) -> dict[str, float]:
-        """For the machine's worker. None repeats the last work."""
-        return dict(self._ask(work))
+    def ask(self, method: str, *arguments: object) -> Any:
+        """Calls a method of the process's _Timers."""
+        self._signal(signal.SIGCONT)
+        self._connection.send((method, arguments))
+        return self._receive()
 
     def close(self) -> None:
         self._process.kill()
         self._process.join()
-
-    def _ask(self, request: Cell | Work | None) -> Any:
-        self._signal(signal.SIGCONT)
-        self._connection.send(request)
-        return self._receive()
 
     def _receive(self) -> Any:
         try:
