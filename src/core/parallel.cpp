@@ -19,8 +19,6 @@ namespace detail {
 namespace {
 
 constexpr int most_threads = 1024;
-// Several pieces a thread even out a slow or late one.
-constexpr int pieces_per_thread = 4;
 // Waking a sleeping thread takes about as long as this.
 constexpr auto spin_time = std::chrono::microseconds(100);
 
@@ -45,32 +43,67 @@ std::atomic<int>& thread_count() {
   return count;
 }
 
+// Not a yield, which on a busy machine would give away a whole time slice.
+void relax() {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("isb");
+#endif
+}
+
 void wait_while_equal(const std::atomic<uint32_t>& word, uint32_t value) {
   const auto deadline = std::chrono::steady_clock::now() + spin_time;
   while (word.load() == value) {
     if (std::chrono::steady_clock::now() > deadline) return word.wait(value);
-    std::this_thread::yield();
+    relax();
   }
 }
 
+// The grains that are left of one thread's share.
+struct alignas(64) Share {
+  std::atomic<int64_t> next;
+  int64_t end;
+};
+
+// A thread starts on its own share, which it is likely to have in its cache from the call before,
+// and then helps with the others'. Pieces shrink, so that a slow or late thread delays little.
 struct Job {
   RangeFunction function;
   const void* closure;
   int64_t count;
-  int64_t piece;
-  int helpers;
-  std::atomic<int64_t> next = 0;
+  int64_t grain;
+  int threads;
+  Share* shares = nullptr;
   std::atomic_flag failed = {};
   std::exception_ptr error = nullptr;
 
-  void work() {
+  void divide(Share* places) {
+    shares = places;
+    const int64_t grains = (count + grain - 1) / grain;
+    const auto start = [&](int64_t i) {
+      return grains / threads * i + std::min(i, grains % threads);
+    };
+    for (int i = 0; i < threads; ++i) {
+      shares[i].next.store(start(i), std::memory_order_relaxed);
+      shares[i].end = start(i + 1);
+    }
+  }
+
+  void work(int thread) {
     try {
-      for (int64_t begin = next.fetch_add(piece); begin < count; begin = next.fetch_add(piece)) {
-        function(closure, begin, std::min(count, begin + piece));
-      }
+      for (int i = 0; i < threads; ++i) empty(shares[(thread + i) % threads]);
     } catch (...) {
-      next = count;
       if (!failed.test_and_set()) error = std::current_exception();
+    }
+  }
+
+  void empty(Share& share) {
+    for (int64_t first = share.next; first < share.end && !failed.test();) {
+      const int64_t last = first + (share.end - first + 2) / 3;
+      if (!share.next.compare_exchange_weak(first, last)) continue;
+      function(closure, first * grain, std::min(count, last * grain));
+      first = share.next;
     }
   }
 };
@@ -80,11 +113,12 @@ class Pool {
   // Gives false, having done nothing, if another job is running.
   bool try_run(Job& job) {
     if (busy_.test_and_set()) return false;
-    start_workers(job.helpers);
+    start_workers(job.threads - 1);
+    job.divide(shares_);
     job_ = &job;
     ++generation_;
     generation_.notify_all();
-    job.work();
+    job.work(0);
     job_ = nullptr;
     for (uint32_t inside = inside_; inside != 0; inside = inside_)
       wait_while_equal(inside_, inside);
@@ -112,13 +146,14 @@ class Pool {
       // Announcing first keeps the job alive: its owner waits for everyone who may have seen it.
       ++inside_;
       if (Job* job = job_) {
-        wanted = index < job->helpers;
-        if (wanted) job->work();
+        wanted = index + 1 < job->threads;
+        if (wanted) job->work(index + 1);
       }
       if (--inside_ == 0) inside_.notify_one();
     }
   }
 
+  Share shares_[most_threads];
   std::atomic_flag busy_;
   std::atomic<Job*> job_ = nullptr;
   std::atomic<uint32_t> generation_ = 0;
@@ -142,9 +177,7 @@ void run_in_parallel(int64_t count, int64_t grain, RangeFunction function, const
   const int64_t grains = (count + grain - 1) / grain;
   const int64_t threads = std::min<int64_t>(thread_count(), grains);
   if (threads > 1) {
-    const int64_t pieces = threads * pieces_per_thread;
-    Job job{function, closure, count, (grains + pieces - 1) / pieces * grain,
-            static_cast<int>(threads - 1)};
+    Job job{function, closure, count, grain, static_cast<int>(threads)};
     if (pool().try_run(job)) {
       if (job.error) std::rethrow_exception(job.error);
       return;
