@@ -189,19 +189,20 @@ template <Double V> ARGAND_RARE V modulus_extremes(Complex<V> z) {
   return select(isinf(z), infinity<V>(), scale(root(squared_modulus(x.value)), x.exponent));
 }
 
+// In double. Error: 0.51 ULP.
+template <Single V> ARGAND_INLINE V precise_modulus(Complex<V> z) {
+  return select(isinf(z), infinity<V>(), convert<float>(root(squared_modulus(convert<double>(z)))));
+}
+template <Single V> ARGAND_RARE V modulus_extremes(Complex<V> z) { return precise_modulus(z); }
+
 // Error: 1.21 ULP.
-template <Double V> ARGAND_INLINE V abs(Complex<V> z) {
+template <Real V> ARGAND_INLINE V abs(Complex<V> z) {
   const V square = squared_modulus(z);
   const auto usual = is_safe_square(square) | is_zero(z);
   if (all(usual)) [[likely]] {
     return root(square);
   }
   return select(usual, root(square), modulus_extremes(z));
-}
-
-// In double. Error: 0.51 ULP.
-template <Single V> ARGAND_INLINE V abs(Complex<V> z) {
-  return select(isinf(z), infinity<V>(), convert<float>(root(squared_modulus(convert<double>(z)))));
 }
 
 // z / |z|: 0 at 0, the direction of an infinity, and NaN if either part is. Error: 3 ULP in double,
@@ -214,7 +215,8 @@ template <Real V> ARGAND_OUTLINE Complex<V> sign(Complex<V> z) {
     w = select(is_zero(w), decltype(w){Wide<V>(0), Wide<V>(0)}, w);
   }
   const auto size = root(larger(smallest_normal<Wide<V>>(), squared_modulus(w)));
-  return convert<Element<V>>(decltype(w){w.re / size, w.im / size});
+  // Double has the room for one more rounding on the way to a float.
+  return convert<Element<V>>(Single<V> ? w * (1 / size) : decltype(w){w.re / size, w.im / size});
 }
 
 // The root of |re| + i |im|, by the half-angle formula and one Newton step.

@@ -14,8 +14,29 @@ template <Real V> ARGAND_INLINE V sech_squared(V x) {
   const V e = exp(abs(x) * -2);
   return e * 4 / fma(e, e + 2, V(1));
 }
-template <Real V> ARGAND_OUTLINE Complex<V> sech_squared(Complex<V> z) {
+template <Real V> ARGAND_OUTLINE Complex<V> sech_squared_anywhere(Complex<V> z) {
   return narrow<V>(square(reciprocal(cosh(widen(z)))));
+}
+template <Real V> ARGAND_INLINE Complex<V> sech_squared(Complex<V> z) {
+  if constexpr (Double<V>) {
+    return sech_squared_anywhere(z);
+  } else {
+    // With e = exp(-2 |x|), cosh(z) is ((1 + e) cos y + i (1 - e) sin y) / (2 sqrt(e)).
+    using W = Wide<V>;
+    const Exponential<W> parts = split_exp(widen(abs(z.re)) * -2);
+    const W unit = power_of_two(parts.exponent);
+    const W e = fma(parts.fraction, unit, unit);
+    const W shortfall = fma(-parts.fraction, unit, 1 - unit);
+    const SinCos<W> turn = sincos_for<V>(widen(z.im));
+    const Complex<W> c = {(1 + e) * turn.cos, flip_sign(shortfall, -widen(z.re)) * turn.sin};
+    const W size = squared_modulus(c);
+    const Complex<V> result = narrow<V>(c * c * (e * 4 / (size * size)));
+    const auto usual = (abs(z.re) < 100) & isfinite(z.im);
+    if (all(usual)) [[likely]] {
+      return result;
+    }
+    return select(usual, result, sech_squared_anywhere(z));
+  }
 }
 
 // The derivative of tan.

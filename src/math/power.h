@@ -12,7 +12,13 @@ template <Real V> ARGAND_INLINE Complex<V> reciprocal(Complex<V> z) {
   // This zero's sign makes the quotient conj(z) / |z|^2, signed zeros included.
   return divide(Complex<V>{V(1), flip_sign(copysign(V(0), -z.re), z.im)}, z);
 }
-template <Real V> ARGAND_INLINE V hypot(V x, V y) { return abs(Complex<V>{x, y}); }
+template <Real V> ARGAND_INLINE V hypot(V x, V y) {
+  if constexpr (Single<V>) {
+    return precise_modulus(Complex<V>{x, y});
+  } else {
+    return abs(Complex<V>{x, y});
+  }
+}
 
 // The quotient 1 / sqrt(x), rounded twice. Error: 1.5 ULP.
 template <Real V> ARGAND_PRIMITIVE V rsqrt(V x) { return 1 / root(x); }
