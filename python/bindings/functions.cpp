@@ -20,6 +20,27 @@ struct Function {
   PyObject* attributes;
 };
 
+// A call's arguments, each made in its place: unused places then cost nothing.
+class Values {
+ public:
+  Values() {}  // NOLINT(modernize-use-equals-default): the union's member must stay unmade
+  Values(const Values&) = delete;
+  Values& operator=(const Values&) = delete;
+  ~Values() { std::destroy_n(values_, count_); }
+
+  template <class Make> void add(const Make& make) {
+    new (values_ + count_) Value(make());
+    ++count_;
+  }
+  std::span<Value> all() { return {values_, count_}; }
+
+ private:
+  union {
+    Value values_[detail::max_parameters];
+  };
+  size_t count_ = 0;
+};
+
 size_t keyword_position(const Function& function, PyObject* keyword) {
   const char* text = PyUnicode_AsUTF8(keyword);
   if (!text) throw nb::python_error();
@@ -77,14 +98,14 @@ PyObject* call(PyObject* self, PyObject* const* arguments, size_t flagged_count,
       PyObject* places[detail::max_parameters] = {};
       const nb::object rest =
           arrange(function, arguments, PyVectorcall_NARGS(flagged_count), keywords, places);
-      Value values[detail::max_parameters];
+      Values values;
       for (size_t i = 0; i < op.parameters.size(); ++i) {
         const detail::Parameter& parameter = op.parameters[i];
         if (!places[i] && !parameter.default_value)
           fail<TypeError>("the argument ", parameter.name, " is missing");
-        values[i] = places[i] ? to_value(places[i], parameter) : parameter.default_value();
+        values.add([&] { return places[i] ? to_value(places[i], parameter) : parameter.default_value(); });
       }
-      const std::span<Value> given(values, op.parameters.size());
+      const std::span<Value> given = values.all();
       if (!function.in_place) return wrap_result(function, autograd::call(op, given));
       if (!as_tensor(places[0]))
         fail<TypeError>("only a tensor can be changed in place, not ", class_of(places[0]));

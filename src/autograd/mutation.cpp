@@ -18,18 +18,19 @@ namespace {
 // Its inputs are the base as it was, and the value written.
 class WriteNode final : public Node {
  public:
-  // No window means the whole base.
-  explicit WriteNode(std::optional<Layout> window) : window_(std::move(window)) {}
+  // No window means the whole base. A window is a place in the base's memory, whose order is given.
+  WriteNode(std::optional<Layout> window, const Shape& order) : window_(std::move(window)), order_(order) {}
 
   std::string_view name() const override { return "assign"; }
 
   void backward(std::span<const Tensor> gradients, std::span<const bool> wanted,
                 std::span<Tensor> results) override {
-    const Tensor& gradient = gradients[0];
-    if (wanted[1]) results[1] = window_ ? window_of(gradient) : gradient;
+    const Tensor gradient = permute_dims(gradients[0], order_);
+    if (wanted[1]) results[1] = window_ ? window_of(gradient) : gradients[0];
     if (wanted[0]) {
-      results[0] = clone(gradient);
-      assign(window_ ? window_of(results[0]) : results[0], 0);
+      const Tensor rest = clone(gradient);
+      assign(window_ ? window_of(rest) : rest, 0);
+      results[0] = _unpermute(rest, order_);
     }
   }
 
@@ -39,6 +40,7 @@ class WriteNode final : public Node {
   }
 
   std::optional<Layout> window_;
+  Shape order_;
 };
 
 // Whether the tape must record a write to x of a value that is or is not on it. Throws if it
@@ -58,7 +60,7 @@ bool must_record_write(const Tensor& x, bool value_is_recorded) {
   }
   if (impl(x).off_tape)
     fail<RuntimeError>("the tape cannot follow a write through a view made under no_grad");
-  if (!is_same_tensor(base, x) && !base.is_contiguous()) {
+  if (!is_same_tensor(base, x) && !meta::is_dense(base)) {
     fail<RuntimeError>(
         "the tape cannot follow a write through a view of strided foreign memory; write to a "
         "clone()");
@@ -72,7 +74,7 @@ void record_write(const Tensor& x, const Edge& value) {
   std::optional<Layout> window;
   if (!is_same_tensor(base, x))
     window = Layout{x.shape(), x.strides(), impl(x).data - impl(base).data, x.dtype()};
-  auto node = std::make_shared<WriteNode>(std::move(window));
+  auto node = std::make_shared<WriteNode>(std::move(window), meta::memory_order(base));
   node->inputs = {edge_of(base), value};
   node->outputs = {spec_of(base)};
   impl(base).edge = Edge(std::move(node), 0);

@@ -3,6 +3,7 @@
 #include "core/fail.h"
 #include "core/observer.h"
 #include "generated/composites.h"
+#include "meta/shapes.h"
 #include "ops/fused.h"
 
 namespace argand {
@@ -97,15 +98,16 @@ const Edge& edge_of(const Tensor& tensor) {
       view.epoch = impl(view.base).epoch;
       return view.edge = {};
     }
-    if (!view.base.is_contiguous()) {
+    if (!meta::is_dense(view.base)) {
       fail<RuntimeError>(
           "the tape cannot follow a view of strided foreign memory past a write; take the view "
           "again");
     }
     const GradMode recording(true);
     const Observing unseen(nullptr);
+    const Tensor memory = permute_dims(view.base, meta::memory_order(view.base));
     const Tensor renewed =
-        _window(view.base, view.shape, view.strides, view.data - impl(view.base).data, view.dtype);
+        _window(memory, view.shape, view.strides, view.data - impl(view.base).data, view.dtype);
     view.edge = impl(renewed).edge;
     view.epoch = impl(view.base).epoch;
   }

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <sys/mman.h>
 
+#include <atomic>
 #include <bit>
 #include <cstdlib>
 #include <mutex>
@@ -14,6 +15,7 @@ namespace argand::detail {
 namespace {
 
 constexpr size_t alignment = 64;
+constexpr size_t page = 4096;
 constexpr size_t huge_page = size_t{2} << 20;
 // malloc already recycles smaller blocks without page faults.
 constexpr size_t smallest_cached = size_t{32} << 10;
@@ -24,6 +26,11 @@ constexpr size_t cache_blocks_limit = 256;
 size_t rounded_size(size_t bytes) {
   const size_t step = std::max(alignment, std::bit_floor(bytes) / 8);
   return (bytes + step - 1) / step * step;
+}
+
+void free_fresh(void* memory, size_t bytes) {
+  const size_t stagger = bytes < smallest_cached ? 0 : reinterpret_cast<uintptr_t>(memory) % page;
+  std::free(static_cast<char*>(memory) - stagger);
 }
 
 class Cache {
@@ -78,7 +85,7 @@ class Cache {
 
   void drop_oldest(size_t limit) {
     while (total_ > limit || blocks_.size() > cache_blocks_limit) {
-      std::free(blocks_.front().memory);
+      free_fresh(blocks_.front().memory, blocks_.front().bytes);
       total_ -= blocks_.front().bytes;
       blocks_.erase(blocks_.begin());
     }
@@ -91,12 +98,17 @@ class Cache {
 
 void* allocate_fresh(size_t bytes) {
   void* memory = nullptr;
-  if (posix_memalign(&memory, bytes >= huge_page ? huge_page : alignment, bytes) != 0)
+  if (bytes < smallest_cached)
+    return posix_memalign(&memory, alignment, bytes) == 0 ? memory : nullptr;
+  if (posix_memalign(&memory, bytes >= huge_page ? huge_page : page, bytes + page) != 0)
     return nullptr;
 #ifdef MADV_HUGEPAGE
   if (bytes >= huge_page) madvise(memory, bytes, MADV_HUGEPAGE);
 #endif
-  return memory;
+  // Blocks start at different places in a page, or a pass over several would crowd one cache set.
+  static std::atomic<size_t> made = 0;
+  return static_cast<char*>(memory) +
+         made.fetch_add(17 * alignment, std::memory_order_relaxed) % page;
 }
 
 }  // namespace
@@ -118,7 +130,7 @@ void deallocate(void* block, size_t bytes) noexcept {
   if (size >= smallest_cached && size <= cache_bytes_limit) {
     Cache::instance().keep(block, size);
   } else {
-    std::free(block);
+    free_fresh(block, size);
   }
 }
 

@@ -10,14 +10,14 @@ namespace {
 constexpr int64_t grain_bytes = 1 << 17;
 
 // Copies a contiguous x, in rows of `width` elements, to rows that are `pitch` elements apart.
-void copy_rows(char* to, int64_t pitch, const Tensor& x, int64_t width) {
+void copy_rows(char* to, int64_t pitch, const Tensor& x, int64_t width, bool streams) {
   const int64_t size = itemsize(x.dtype());
   const auto* from = static_cast<const char*>(x.raw_data());
   const int64_t rows = x.size() / width;
   const auto copy = [&](int64_t row, int64_t row_count, int64_t column, int64_t column_count) {
     copy_block(to + (row * pitch + column) * size, {pitch * size, size},
                from + (row * width + column) * size, {width * size, size}, row_count, column_count,
-               size);
+               size, streams);
   };
   if (rows == 1) {
     detail::parallel_for(width, grain_bytes / size,
@@ -38,7 +38,8 @@ void concat_kernel(const DeviceContext& context, const std::vector<Tensor>& arra
     if (x.size() == 0) continue;
     const int64_t width = x.shape()[axis] * inner;
     if (x.is_contiguous()) {
-      copy_rows(static_cast<char*>(out.raw_data()) + offset, out.shape()[axis] * inner, x, width);
+      copy_rows(static_cast<char*>(out.raw_data()) + offset, out.shape()[axis] * inner, x, width,
+                outgrows_cache(2 * out.size() * itemsize(out.dtype())));
     } else {
       plan::Program program;
       program.finish(program.input(x), x.dtype());

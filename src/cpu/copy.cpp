@@ -1,8 +1,13 @@
 #include "cpu/copy.h"
 
+#include <unistd.h>
+
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <utility>
+
+#include "cpu/moves.h"
 
 namespace argand::cpu {
 namespace {
@@ -32,7 +37,15 @@ void copy_run(char* to, int64_t to_stride, const char* from, int64_t from_stride
 }  // namespace
 
 void copy_block(void* to, BlockStrides to_strides, const void* from, BlockStrides from_strides,
-                int64_t rows, int64_t columns, int64_t itemsize) {
+                int64_t rows, int64_t columns, int64_t itemsize, bool streams) {
+  if (to_strides.column == itemsize && rows * columns >= 16) {
+    const Source source{static_cast<const std::byte*>(from), 0, from_strides.row,
+                        from_strides.column};
+    const Target target{static_cast<std::byte*>(to), 0, to_strides.row, itemsize};
+    if (streams && from_strides.column == itemsize && columns * itemsize >= 16 * cache_line)
+      return ARGAND_ACTIVE(stream_rows)(source, target, {1, rows, columns * itemsize});
+    return ARGAND_ACTIVE(copy_kernel)(itemsize)(source, target, {1, rows, columns});
+  }
   const bool transposed =
       from_strides.row != 0 && std::abs(from_strides.row) < std::abs(from_strides.column);
   if (columns * itemsize < 32 && columns < 8 ? rows > columns : transposed && rows >= 8) {
@@ -47,6 +60,19 @@ void copy_block(void* to, BlockStrides to_strides, const void* from, BlockStride
                   columns);
     }
   });
+}
+
+bool outgrows_cache(int64_t bytes) {
+  static const int64_t cache_bytes = [] {
+    constexpr int64_t usual = int64_t{32} << 20;
+#ifdef _SC_LEVEL3_CACHE_SIZE
+    // A larger cache is shared among many cores.
+    if (const int64_t size = sysconf(_SC_LEVEL3_CACHE_SIZE); size > 0) return std::min(size, usual);
+#endif
+    return usual;
+  }();
+  // The other half holds the caller's other tensors, and other cores' data.
+  return bytes >= cache_bytes / 2;
 }
 
 void fill(void* to, const void* element, int64_t count, int64_t itemsize) {

@@ -25,8 +25,11 @@ struct BlockStrides {
   int64_t row, column;
 };
 
+// The two are apart, or the same memory. With `streams`, long rows are written past the caches.
 void copy_block(void* to, BlockStrides to_strides, const void* from, BlockStrides from_strides,
-                int64_t rows, int64_t columns, int64_t itemsize);
+                int64_t rows, int64_t columns, int64_t itemsize, bool streams = false);
+// Whether a pass over this much memory would push its own output out of the last cache.
+bool outgrows_cache(int64_t bytes);
 // Writes `count` copies of one element.
 void fill(void* to, const void* element, int64_t count, int64_t itemsize);
 

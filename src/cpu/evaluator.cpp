@@ -1,5 +1,7 @@
 #include "cpu/evaluator.h"
 
+#include <bit>
+
 #include "cpu/copy.h"
 
 namespace argand::cpu {
@@ -30,11 +32,50 @@ void pad(void* to, const void* from, int64_t count, int64_t padded, int64_t item
 
 }  // namespace
 
+int64_t block_length(const plan::Program& program) {
+  int64_t widest = 1;
+  for (const Step& step : program.steps()) widest = std::max(widest, itemsize(step.dtype));
+  const int64_t fitting = 16384 / (widest * std::ssize(program.steps()));
+  return std::clamp<int64_t>(std::bit_floor<uint64_t>(fitting), block_elements, 4 * block_elements);
+}
+
+void run_loop(Loop loop, const LoopArguments& arguments, int64_t count, const int64_t* in_sizes,
+              int64_t out_size) {
+  static const int64_t lanes = ARGAND_ACTIVE(lane_count)();
+  const int64_t whole = count & -lanes;
+  if (whole > 0) loop(arguments, whole);
+  if (whole == count) return;
+  // The tail takes the same loop, so an element's result never depends on its place. Where the
+  // inputs are intact, it is one more vector that overlaps the last. Otherwise it is copied.
+  LoopArguments last = arguments;
+  last.streams = false;
+  if (whole > 0 && std::ranges::find(arguments.in, arguments.out) == std::end(arguments.in)) {
+    last.out = static_cast<char*>(last.out) + (count - lanes) * out_size;
+    for (int k = 0; k < plan::max_operands; ++k)
+      last.in[k] =
+          static_cast<const char*>(last.in[k]) + last.advance[k] * (count - lanes) * in_sizes[k];
+    return loop(last, lanes);
+  }
+  alignas(64) char padded[plan::max_operands + 1][max_lanes * largest_item];
+  for (int k = 0; k < plan::max_operands; ++k) {
+    if (last.advance[k] == 0) continue;
+    pad(padded[k], static_cast<const char*>(last.in[k]) + whole * in_sizes[k], count - whole, lanes,
+        in_sizes[k]);
+    last.in[k] = padded[k];
+  }
+  last.out = padded[plan::max_operands];
+  loop(last, lanes);
+  std::memcpy(static_cast<char*>(arguments.out) + whole * out_size, last.out,
+              (count - whole) * out_size);
+}
+
 Evaluator::Evaluator(const plan::Program& program, const uint16_t* table)
-    : program_(program),
-      table_(table),
+    : table_(table),
       steps_(program.steps()),
-      lanes_(ARGAND_ACTIVE(lane_count)()) {
+      lanes_(ARGAND_ACTIVE(lane_count)()),
+      length_(cpu::block_length(program)) {
+  for (int i = 0; i < std::ssize(program.inputs()); ++i)
+    redirect(i, program.inputs()[i].raw_data());
   const Loop shortcut = take_shortcut();
   for (const Step& step : steps_) {
     Loop loop = step.operand_count > 0 ? shortcut : nullptr;
@@ -76,10 +117,11 @@ void Evaluator::assign_buffers() {
     widest = std::max(widest, itemsize(step.dtype));
     constants += step.kind == Step::constant;
   }
-  const int64_t buffer_bytes = block_elements * widest;
+  const int64_t buffer_bytes = length_ * widest;
   const int64_t constant_bytes = max_lanes * widest;
   const int64_t most = (std::ssize(steps_) - constants) * buffer_bytes + constants * constant_bytes;
   const bool roomy = most <= std::ssize(stack_buffers_) / 2;
+  shares_buffers_ = !roomy;
   char* next =
       most <= std::ssize(stack_buffers_) ? stack_buffers_ : heap_buffers_.emplace(most).as<char>();
 
@@ -114,11 +156,14 @@ void Evaluator::assign_buffers() {
 void Evaluator::load(const Step& step, Register& target, const Block& block) const {
   const int stream = step.operands[0];
   const int64_t size = itemsize(step.dtype);
-  const char* origin =
-      static_cast<const char*>(program_.inputs()[stream].raw_data()) + block.offsets[stream];
+  const char* origin = origins_[stream] + block.offsets[stream];
   target.uniform = block.is_uniform(stream);
   target.data = target.buffer;
-  if (target.uniform) {
+  const bool repeats = block.row.strides[stream] == 0 && !shares_buffers_;
+  if (std::exchange(target.row, nullptr) == origin && repeats && !target.uniform &&
+      block.columns == target.columns && block.rows <= target.rows) {
+    target.row = origin;
+  } else if (target.uniform) {
     fill(target.buffer, origin, max_lanes, size);
   } else if (block.is_dense(stream, size)) {
     target.data = origin;
@@ -126,6 +171,8 @@ void Evaluator::load(const Step& step, Register& target, const Block& block) con
     copy_block(target.buffer, {block.columns * size, size}, origin,
                {block.row.strides[stream], block.column.strides[stream]}, block.rows, block.columns,
                size);
+    if (repeats)
+      target = {nullptr, target.buffer, target.buffer, false, origin, block.rows, block.columns};
   }
 }
 
@@ -150,24 +197,10 @@ void Evaluator::run(const Step& step, Register& target, int64_t count, void* des
     return fill(target.buffer, target.buffer, max_lanes, itemsize(step.dtype));
   }
 
-  const int64_t whole = count & -int64_t{lanes_};
-  if (whole > 0) target.loop(arguments, whole);
-  if (whole == count) return;
-  // The tail takes the same loop, through copies, so an element's result never depends on its
-  // place.
-  alignas(64) char padded[plan::max_operands + 1][max_lanes * largest_item];
-  for (int k = 0; k < step.operand_count; ++k) {
-    if (arguments.advance[k] == 0) continue;
-    const int64_t size = itemsize(steps_[step.operands[k]].dtype);
-    pad(padded[k], static_cast<const char*>(arguments.in[k]) + whole * size, count - whole, lanes_,
-        size);
-    arguments.in[k] = padded[k];
-  }
-  char* tail = static_cast<char*>(std::exchange(arguments.out, padded[plan::max_operands])) +
-               whole * itemsize(step.dtype);
-  arguments.streams = false;
-  target.loop(arguments, lanes_);
-  std::memcpy(tail, arguments.out, (count - whole) * itemsize(step.dtype));
+  if ((count & (lanes_ - 1)) == 0) return target.loop(arguments, count);
+  int64_t sizes[plan::max_operands] = {};
+  for (int k = 0; k < step.operand_count; ++k) sizes[k] = itemsize(steps_[step.operands[k]].dtype);
+  run_loop(target.loop, arguments, count, sizes, itemsize(step.dtype));
 }
 
 void Evaluator::fetch_ahead(const void* from, int64_t block_bytes) {
@@ -204,7 +237,8 @@ const void* Evaluator::evaluate(const Block& block, void* destination) {
     return expanded;
   }
   if (!destination || destination == result.data) return result.data;
-  return std::memmove(destination, result.data, count * size);
+  copy_block(destination, {0, size}, result.data, {0, size}, 1, count, size, streams_);
+  return destination;
 }
 
 void Evaluator::evaluate_rows(const Block& block, char* destination, int64_t destination_stride) {
@@ -212,29 +246,52 @@ void Evaluator::evaluate_rows(const Block& block, char* destination, int64_t des
   evaluate(row, destination);
   const Step& last = steps_.back();
   // Where the first row was one call of a loop on the inputs' own memory, so are the others.
-  bool plain = last.operand_count > 0 && !registers_.back().uniform && block.columns % lanes_ == 0;
+  bool plain = passes_ == 1 && !registers_.back().uniform;
   LoopArguments arguments{
       destination, {}, {}, table_ ? static_cast<const void*>(table_) : last.payload};
-  int64_t strides[plan::max_operands] = {};
-  for (int k = 0; k < last.operand_count; ++k) {
+  // Where each operand lies in the current row, and the step to the next.
+  const char* places[plan::max_operands] = {};
+  int64_t strides[plan::max_operands] = {}, sizes[plan::max_operands] = {};
+  for (int k = 0; plain && k < last.operand_count; ++k) {
     const Step& source = steps_[last.operands[k]];
     const Register& operand = registers_[last.operands[k]];
-    if (source.kind == Step::load) strides[k] = block.row.strides[source.operands[0]];
-    plain &= !operand.uniform || strides[k] == 0;
     arguments.in[k] = operand.data;
     arguments.advance[k] = operand.uniform ? 0 : 1;
+    sizes[k] = itemsize(source.dtype);
+    if (source.kind != Step::load) continue;
+    const int stream = source.operands[0];
+    places[k] = origins_[stream] + block.offsets[stream];
+    strides[k] = block.row.strides[stream];
+    plain = operand.uniform || operand.data == places[k];
   }
   for (int64_t number = 1; number < block.rows; ++number) {
     arguments.out = destination + number * destination_stride;
-    if (plain) {
-      for (int k = 0; k < last.operand_count; ++k)
-        arguments.in[k] = static_cast<const char*>(arguments.in[k]) + strides[k];
-      registers_.back().loop(arguments, block.columns);
-    } else {
+    if (!plain) {
       for (int stream = 0; stream < plan::max_inputs; ++stream)
         row.offsets[stream] += block.row.strides[stream];
       evaluate(row, arguments.out);
+      continue;
     }
+    for (int k = 0; k < last.operand_count; ++k) {
+      if (strides[k] == 0) continue;
+      places[k] += strides[k];
+      if (arguments.advance[k] != 0) {
+        arguments.in[k] = places[k];
+        continue;
+      }
+      // One element a row. Many are spread out at once, since reading one back would wait for
+      // every store of the row before.
+      constexpr int64_t together = block_elements / max_lanes;
+      const int64_t size = sizes[k], turn = (number - 1) % together;
+      char* buffer = registers_[last.operands[k]].buffer;
+      if (turn == 0) {
+        copy_block(buffer, {max_lanes * size, size}, places[k], {strides[k], 0},
+                   std::min(together, block.rows - number), max_lanes, size);
+      }
+      arguments.in[k] = buffer + turn * max_lanes * size;
+    }
+    arguments.streams = streams_ && reinterpret_cast<uintptr_t>(arguments.out) % 64 == 0;
+    run_loop(registers_.back().loop, arguments, block.columns, sizes, itemsize(last.dtype));
   }
 }
 

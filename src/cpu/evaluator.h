@@ -7,7 +7,10 @@
 
 namespace argand::cpu {
 
+// The fewest elements in a block.
 inline constexpr int64_t block_elements = 512;
+// Short programs on narrow dtypes take longer blocks, as far as their buffers fit the L1 cache.
+int64_t block_length(const plan::Program& program);
 
 // A rectangle of the iteration space. The strides are those of `row` and `column`.
 struct Block {
@@ -26,6 +29,10 @@ struct Block {
   }
 };
 
+// Runs a loop on any number of elements, given their sizes in each operand and in the result.
+void run_loop(Loop loop, const LoopArguments& arguments, int64_t count, const int64_t* in_sizes,
+              int64_t out_size);
+
 // One for each thread.
 class Evaluator {
  public:
@@ -33,11 +40,16 @@ class Evaluator {
   explicit Evaluator(const plan::Program& program, const uint16_t* table = nullptr);
 
   // Gives the block's results, densely. They are at `destination` if that is not null. A block
-  // has at most block_elements elements, unless it needs no buffer: the program is_one_pass(),
+  // has at most block_length() elements, unless it needs no buffer: the program is_one_pass(),
   // every input is dense or uniform, and there is a destination.
   const void* evaluate(const Block& block, void* destination);
-  // The same for a one-pass program and rows of any length, each dense or uniform in every input.
+  // The same, row by row: each row is such a block.
   void evaluate_rows(const Block& block, char* destination, int64_t destination_stride);
+  // From now on, the offsets of this input count from here.
+  void redirect(int stream, const void* origin) {
+    origins_[stream] = static_cast<const char*>(origin);
+  }
+  int64_t block_length() const { return length_; }
   bool is_one_pass() const { return passes_ <= 1; }
   // From now on, writes to aligned destinations bypass the caches.
   void stream_results() { streams_ = true; }
@@ -58,6 +70,10 @@ class Evaluator {
     const void* data;
     // Only the first max_lanes elements exist, and all are equal.
     bool uniform;
+    // For a load whose rows are all the same: the row that its buffer repeats, and how often.
+    const char* row = nullptr;
+    int64_t rows = 0;
+    int64_t columns = 0;
   };
 
   Loop take_shortcut();
@@ -66,7 +82,7 @@ class Evaluator {
   void load(const plan::Step& step, Register& target, const Block& block) const;
   void run(const plan::Step& step, Register& target, int64_t count, void* destination);
 
-  const plan::Program& program_;
+  const char* origins_[plan::max_inputs];
   const uint16_t* table_;
   std::span<const plan::Step> steps_;
   plan::Step short_steps_[plan::max_operands + 1];
@@ -75,7 +91,9 @@ class Evaluator {
   int shares_ = 0;
   int passes_ = 0;
   bool streams_ = false;
+  bool shares_buffers_ = false;
   int lanes_;
+  int64_t length_;
   std::optional<detail::Scratch> heap_buffers_;
   alignas(64) char stack_buffers_[32768];
 };

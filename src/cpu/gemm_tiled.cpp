@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "argand/settings.h"
+#include "argand/small_vector.h"
 #include "core/parallel.h"
 #include "cpu/gemm_product.h"
 
@@ -43,11 +44,7 @@ class Panels {
     add(ragged, split.shorter);
   }
 
-  int64_t tile_count(int64_t rows) const {
-    int64_t count = 0;
-    for (const PanelRun& run : *this) count += run.count * divide_up(rows, run.tiles->max_rows);
-    return count;
-  }
+  bool is_one_panel() const { return run_count_ == 1 && runs_[0].count == 1; }
   const PanelRun* begin() const { return runs_; }
   const PanelRun* end() const { return runs_ + run_count_; }
 
@@ -71,22 +68,55 @@ void for_each_height(const PanelRun& run, const EvenSplit& rows, Operands operan
   cover(rows.count - rows.longer, rows.shorter);
 }
 
-// Multiplies a run of whole matrices.
-void multiply_run(const Panels& panels, const Operands& operands, Extent extent) {
-  const TileWalk batch{extent.count, operands.a.batch, operands.b.batch, operands.out.batch};
-  for (const PanelRun& run : panels) {
-    const auto rows = EvenSplit::at_most(extent.rows, run.tiles->max_rows);
-    for (int64_t panel = 0; panel < run.count; ++panel) {
+// Tiles of one height where that wastes nothing, since a run of matrices then takes one pass.
+EvenSplit split_rows(int64_t rows, const TileFamily& tiles) {
+  for (int height = tiles.max_rows; height >= tiles.busy_rows; --height) {
+    if (rows % height == 0) return {rows, rows / height};
+  }
+  return EvenSplit::at_most(rows, tiles.max_rows);
+}
+
+// Multiplies runs of whole matrices, all of one shape.
+class RunMultiplier {
+ public:
+  explicit RunMultiplier(const Product& product)
+      : panels_(product_kernels_for(product.dtype), product.columns * product.wide_size()),
+        rows_(product.rows),
+        size_(product.wide_size()) {
+    for (const PanelRun& run : panels_) splits_.push_back(split_rows(rows_, *run.tiles));
+    if (panels_.is_one_panel() && product.depth <= max_resident_depth)
+      resident_ = panels_.begin()->tiles->with_depth[product.depth - 1];
+  }
+
+  bool is_one_pass(const Source& a) const {
+    return is_resident(a) || (splits_.size() == 1 && splits_[0].longer == 0);
+  }
+
+  void multiply(Operands operands, int64_t count) const {
+    if (is_resident(operands.a))
+      return resident_(operands, panels_.begin()->last_vector, count, rows_);
+    const TileWalk batch{count, operands.a.batch, operands.b.batch, operands.out.batch};
+    const EvenSplit* split = splits_.data();
+    const ReadAhead* ahead = operands.ahead;
+    for (const PanelRun& run : panels_) {
       Operands part = operands;
-      part.b.data += run.start + panel * run.bytes;
-      part.out.data += run.start + panel * run.bytes;
-      for_each_height(run, rows, part, [&](TileKernel kernel, const Operands& at, TileWalk down) {
-        if (down.count == 1) return kernel(at, run.last_vector, down, batch);
-        kernel(at, run.last_vector, batch, down);
+      part.b.data += run.start;
+      part.out.data += run.start;
+      for_each_height(run, *split++, part, [&](TileKernel kernel, Operands& at, TileWalk down) {
+        at.ahead = std::exchange(ahead, nullptr);
+        kernel(at, run.last_vector, {batch, down, {run.count, 0, run.bytes, run.bytes}});
       });
     }
   }
-}
+
+ private:
+  bool is_resident(const Source& a) const { return resident_ && a.column == size_; }
+
+  Panels panels_;
+  detail::SmallVector<EvenSplit, 3> splits_;
+  ResidentKernel resident_ = nullptr;
+  int64_t rows_, size_;
+};
 
 // Computes blocks of one product's output. A block of b stays in the second-level cache while
 // each strip of a, which is read where it lies if it can be, meets all of its panels.
@@ -130,7 +160,8 @@ class BlockMultiplier {
                         depth,
                         product_.conjugate_a,
                         product_.conjugate_b,
-                        block > 0});
+                        block > 0,
+                        depths.count > 1});
         if (product_.narrows() && block + 1 == depths.count)
           stager_.narrow(strip_sums.as_source(), out.at(0, i, 0), {1, height, columns});
       }
@@ -194,8 +225,7 @@ class BlockMultiplier {
       const TileWalk across{run.count, 0, part.b.batch, run.bytes};
       for_each_height(run, EvenSplit::at_most(rows, run.tiles->max_rows), part,
                       [&](TileKernel kernel, const Operands& at, TileWalk down) {
-                        if (across.count == 1) return kernel(at, run.last_vector, across, down);
-                        kernel(at, run.last_vector, down, across);
+                        kernel(at, run.last_vector, {{1, 0, 0, 0}, down, across});
                       });
     }
   }
@@ -222,23 +252,18 @@ bool is_small(const Product& product) {
 void multiply_small(const Product& product) {
   const int64_t size = product.wide_size();
   const int64_t rows = product.rows, columns = product.columns, depth = product.depth;
-  const Panels panels(product_kernels_for(product.dtype), columns * size);
-  const int64_t tiles = panels.tile_count(rows);
+  const RunMultiplier multiplier(product);
   // Several passes over a run should find it in the first-level cache; one pass has no need to.
-  const bool one_pass = !product.widens() && product.b.column == size && tiles == 1;
-  const int64_t run_length =
-      one_pass ? product.batch : divide_up(first_level_bytes / 2, working_bytes(product));
+  const bool one_pass =
+      !product.widens() && product.b.column == size && multiplier.is_one_pass(product.a);
+  const int64_t cached_length = divide_up(first_level_bytes, working_bytes(product));
+  const int64_t run_length = one_pass ? product.batch : cached_length;
   const int64_t grain = tasks_per_grain(product, {1, rows, columns});
-  // The processor cannot foresee reads that jump about within a run, so large batches ask ahead.
-  const bool reads_ahead =
-      tiles > 1 && !product.widens() && product.batch * working_bytes(product) > (8 << 20);
-  const auto lines_a_tile = [&](int64_t batch_stride) {
-    const bool dense = batch_stride > 0 && batch_stride <= working_bytes(product);
-    return dense ? divide_up(batch_stride, tiles * cache_line) : 0;
+  // Asking ahead costs more than it saves until the batch outgrows the last cache.
+  const bool reads_ahead = product.batch * working_bytes(product) > (8 << 20);
+  const auto if_dense = [&](int64_t batch_stride) {
+    return batch_stride > 0 && batch_stride <= working_bytes(product) ? batch_stride : 0;
   };
-  const ReadAhead rates{{},
-                        {lines_a_tile(product.a.batch), lines_a_tile(product.b.batch),
-                         lines_a_tile(product.out.batch)}};
 
   detail::parallel_for(product.batch, grain, [&](int64_t begin, int64_t end) {
     Stager stager(product.dtype);
@@ -248,13 +273,9 @@ void multiply_small(const Product& product) {
       const Extent extent{count, rows, columns};
       Source a = product.a.at(n, 0, 0), b = product.b.at(n, 0, 0);
       const Target out = product.out.at(n, 0, 0);
-      ReadAhead ahead = rates;
-      const bool has_next = reads_ahead && n + 3 * run_length <= end;
-      if (has_next) {
-        ahead.streams[0] = a.at(run_length, 0, 0).data;
-        ahead.streams[1] = b.at(run_length, 0, 0).data;
-        ahead.streams[2] = out.at(run_length, 0, 0).data;
-      }
+      const ReadAhead ahead{{a.at(cached_length, 0, 0).data, b.at(cached_length, 0, 0).data,
+                             out.at(cached_length, 0, 0).data},
+                            {if_dense(a.batch), if_dense(b.batch), if_dense(out.batch)}};
       // Tiles read `a` at any strides, so it keeps the order that it has in memory.
       if (product.widens()) {
         a = std::abs(a.row) < std::abs(a.column)
@@ -264,10 +285,9 @@ void multiply_small(const Product& product) {
       if (product.widens() || b.column != size)
         b = stager.stage(b, staged_b, {count, depth, columns});
       const Target wide = product.narrows() ? sums.dense(extent, size) : out;
-      multiply_run(panels,
-                   {a, b, wide, depth, product.conjugate_a, product.conjugate_b, false,
-                    has_next ? &ahead : nullptr},
-                   extent);
+      multiplier.multiply({a, b, wide, depth, product.conjugate_a, product.conjugate_b, false,
+                           false, reads_ahead ? &ahead : nullptr},
+                          count);
       if (product.narrows()) stager.narrow(wide.as_source(), out, extent);
     }
   });

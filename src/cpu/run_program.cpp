@@ -1,6 +1,4 @@
 // Cuts a pointwise program's output into blocks, and shares them among threads.
-#include <unistd.h>
-
 #include "core/parallel.h"
 #include "cpu/backend.h"
 #include "cpu/copy.h"
@@ -14,6 +12,10 @@ using plan::output_stream;
 namespace {
 
 constexpr int64_t beyond_near_caches = 1 << 16;
+// A streamed row ends by waiting for its writes, which a shorter one does not repay.
+constexpr int64_t streamed_row_bytes = 16384;
+// Enough elements to pay for a call of their own.
+constexpr int64_t long_row = 128;
 
 // Elements that make a piece of work worth handing to another thread.
 int64_t grain_of(const plan::Program& program, bool tabulated) {
@@ -39,28 +41,23 @@ std::optional<plan::Axis> flat_axis(std::span<const Tensor> inputs, const Tensor
 }
 
 // Whether the pass would push its own output out of the last cache, and does not read it anyway.
-bool outgrows_cache(std::span<const Tensor> inputs, const Tensor& out) {
-  static const int64_t cache_bytes = [] {
-    constexpr int64_t usual = int64_t{32} << 20;
-#ifdef _SC_LEVEL3_CACHE_SIZE
-    // A larger cache is shared among many cores.
-    if (const int64_t size = sysconf(_SC_LEVEL3_CACHE_SIZE); size > 0) return std::min(size, usual);
-#endif
-    return usual;
-  }();
+bool should_stream(std::span<const Tensor> inputs, const Tensor& out) {
   int64_t bytes = out.size() * itemsize(out.dtype());
   for (const Tensor& input : inputs) {
     if (input.raw_data() == out.raw_data()) return false;
     bytes += input.size() * itemsize(input.dtype());
   }
-  return bytes >= cache_bytes;
+  return outgrows_cache(bytes);
 }
 
 // Whether each row can go straight from the inputs to the output, and is long enough to be worth
 // it.
 bool has_direct_rows(const plan::Tiling& tiling, const plan::Program& program, const Tensor& out) {
   const auto is_pass = [](const plan::Step& step) { return step.operand_count > 0; };
-  if (tiling.column.size < 128 || std::ranges::count_if(program.steps(), is_pass) > 1) return false;
+  // A row with a tail takes two calls.
+  const int64_t shortest = tiling.column.size % max_lanes == 0 ? long_row : 4 * long_row;
+  if (tiling.column.size < shortest || std::ranges::count_if(program.steps(), is_pass) > 1)
+    return false;
   for (size_t i = 0; i < program.inputs().size(); ++i) {
     const int64_t stride = tiling.column.strides[i];
     if (stride != 0 && stride != itemsize(program.inputs()[i].dtype())) return false;
@@ -73,7 +70,8 @@ void fetch_ahead(Evaluator& evaluator, std::span<const Tensor> inputs, const Ten
   const auto add = [&](const Tensor& x) {
     const int64_t size = itemsize(x.dtype());
     if (x.size() > 1)
-      evaluator.fetch_ahead(static_cast<char*>(x.raw_data()) + begin * size, block_elements * size);
+      evaluator.fetch_ahead(static_cast<char*>(x.raw_data()) + begin * size,
+                            evaluator.block_length() * size);
   };
   std::ranges::for_each(inputs, add);
   add(out);
@@ -81,7 +79,7 @@ void fetch_ahead(Evaluator& evaluator, std::span<const Tensor> inputs, const Ten
 
 void run_flat(Evaluator& evaluator, const plan::Axis& axis, const Tensor& out, int64_t begin,
               int64_t end) {
-  const int64_t length = evaluator.is_one_pass() ? end - begin : block_elements;
+  const int64_t length = evaluator.is_one_pass() ? end - begin : evaluator.block_length();
   for (int64_t first = begin; first < end; first += length) {
     Block block{{}, axis, axis, 1, std::min(length, end - first)};
     for (int stream = 0; first > 0 && stream < plan::max_inputs; ++stream)
@@ -90,9 +88,55 @@ void run_flat(Evaluator& evaluator, const plan::Axis& axis, const Tensor& out, i
   }
 }
 
-void run_tiles(Evaluator& evaluator, const plan::Tiling& tiling, bool direct_rows,
-               const Tensor& out, int64_t begin, int64_t end) {
-  const int64_t size = itemsize(out.dtype());
+// Copies the inputs that lie across a large block into rows. Both sides then move in long runs,
+// which blocks small enough for the L1 cache would not allow.
+class Turner {
+ public:
+  Turner(const plan::Tiling& tiling, std::span<const Tensor> inputs)
+      : tiling_(tiling), inputs_(inputs), row_(tiling.row), column_(tiling.column) {
+    int64_t bytes = 0;
+    for (int i = 0; i < std::ssize(inputs); ++i) {
+      const int64_t size = itemsize(inputs[i].dtype());
+      if (row_.strides[i] == 0 || std::abs(row_.strides[i]) >= std::abs(column_.strides[i]))
+        continue;
+      column_.strides[i] = size;
+      // The spare line keeps the rows in different cache sets.
+      row_.strides[i] = tiling.columns * size + 64;
+      places_.push_back({i, std::exchange(bytes, bytes + tiling.rows * row_.strides[i])});
+    }
+    memory_.emplace(bytes);
+  }
+
+  Block turn(const Block& block, Evaluator& evaluator) {
+    Block turned{block.offsets, row_, column_, block.rows, block.columns};
+    for (const auto [stream, start] : places_) {
+      char* to = memory_->as<char>() + start;
+      copy_block(to, {row_.strides[stream], column_.strides[stream]},
+                 static_cast<const char*>(inputs_[stream].raw_data()) + block.offsets[stream],
+                 {tiling_.row.strides[stream], tiling_.column.strides[stream]}, block.rows,
+                 block.columns, column_.strides[stream]);
+      evaluator.redirect(stream, to);
+      turned.offsets[stream] = 0;
+    }
+    return turned;
+  }
+
+ private:
+  struct Place {
+    int stream;
+    int64_t start;
+  };
+
+  const plan::Tiling& tiling_;
+  std::span<const Tensor> inputs_;
+  plan::Axis row_, column_;
+  detail::SmallVector<Place, plan::max_inputs> places_;
+  std::optional<detail::Scratch> memory_;
+};
+
+// Calls visit(block) on the blocks with these numbers.
+template <class Visit>
+void for_each_block(const plan::Tiling& tiling, int64_t begin, int64_t end, const Visit& visit) {
   const int64_t column_blocks = tiling.column_blocks();
   const int64_t row_blocks = tiling.row_blocks();
   int64_t column = begin % column_blocks * tiling.columns;
@@ -107,16 +151,7 @@ void run_tiles(Evaluator& evaluator, const plan::Tiling& tiling, bool direct_row
       block.offsets[stream] +=
           row * tiling.row.strides[stream] + column * tiling.column.strides[stream];
     }
-    char* target = static_cast<char*>(out.raw_data()) + block.offsets[output_stream];
-    if (direct_rows) {
-      evaluator.evaluate_rows(block, target, tiling.row.strides[output_stream]);
-    } else if (block.is_dense(output_stream, size)) {
-      evaluator.evaluate(block, target);
-    } else {
-      copy_block(target, {tiling.row.strides[output_stream], tiling.column.strides[output_stream]},
-                 evaluator.evaluate(block, nullptr), {block.columns * size, size}, block.rows,
-                 block.columns, size);
-    }
+    visit(block);
     column += tiling.columns;
     if (column < tiling.column.size) continue;
     column = 0;
@@ -140,27 +175,54 @@ void run_program(const detail::DeviceContext& /*context*/, const plan::Program& 
   if (const auto axis = flat_axis(program.inputs(), out)) {
     return detail::parallel_for(out.size(), grain, [&](int64_t begin, int64_t end) {
       Evaluator evaluator(program, entries);
-      if (evaluator.is_one_pass() && outgrows_cache(program.inputs(), out))
+      if (evaluator.is_one_pass() && should_stream(program.inputs(), out))
         evaluator.stream_results();
       if (!evaluator.is_one_pass() && out.size() >= beyond_near_caches)
         fetch_ahead(evaluator, program.inputs(), out, begin);
       run_flat(evaluator, *axis, out, begin, end);
     });
   }
-  plan::Tiling tiling = plan::tile_pointwise(program.inputs(), out, block_elements);
+  plan::Tiling tiling = plan::tile_pointwise(program.inputs(), out, block_length(program));
+  const int64_t size = itemsize(out.dtype()), out_row = tiling.row.strides[output_stream];
   const bool direct_rows = has_direct_rows(tiling, program, out);
+  const bool turns = tiling.transposes && tiling.column.size >= long_row &&
+                     tiling.column.strides[output_stream] == size;
   if (direct_rows) {
     // They need no buffer, so their blocks need not fit one.
     constexpr int64_t large_block = 32 * block_elements;
     tiling.columns = std::min(tiling.column.size, large_block);
     tiling.rows = std::min(tiling.row.size, large_block / tiling.columns);
+  } else if (turns) {
+    // Runs of 512 bytes down the rows, and 128 KiB in all.
+    int64_t widest = size;
+    for (const Tensor& x : program.inputs()) widest = std::max(widest, itemsize(x.dtype()));
+    tiling.rows = std::min(tiling.row.size, 512 / widest);
+    tiling.columns = std::min<int64_t>(tiling.column.size, 256);
   }
   const int64_t blocks = tiling.outer.count() * tiling.row_blocks() * tiling.column_blocks();
-  detail::parallel_for(blocks, std::max<int64_t>(1, grain / (tiling.rows * tiling.columns)),
-                       [&](int64_t begin, int64_t end) {
-                         Evaluator evaluator(program, entries);
-                         run_tiles(evaluator, tiling, direct_rows, out, begin, end);
-                       });
+  const int64_t block_grain = std::max<int64_t>(1, grain / (tiling.rows * tiling.columns));
+  detail::parallel_for(blocks, block_grain, [&](int64_t begin, int64_t end) {
+    Evaluator evaluator(program, entries);
+    if (direct_rows && tiling.columns * size >= streamed_row_bytes &&
+        should_stream(program.inputs(), out))
+      evaluator.stream_results();
+    std::optional<Turner> turner;
+    if (turns) turner.emplace(tiling, program.inputs());
+    for_each_block(tiling, begin, end, [&](const Block& block) {
+      char* target = static_cast<char*>(out.raw_data()) + block.offsets[output_stream];
+      if (turner) {
+        evaluator.evaluate_rows(turner->turn(block, evaluator), target, out_row);
+      } else if (direct_rows) {
+        evaluator.evaluate_rows(block, target, out_row);
+      } else if (block.is_dense(output_stream, size)) {
+        evaluator.evaluate(block, target);
+      } else {
+        copy_block(target, {out_row, tiling.column.strides[output_stream]},
+                   evaluator.evaluate(block, nullptr), {block.columns * size, size}, block.rows,
+                   block.columns, size);
+      }
+    });
+  });
 }
 
 Tensor dense(const detail::DeviceContext& context, const Tensor& x, DType dtype) {

@@ -14,7 +14,7 @@ using plan::output_stream;
 namespace {
 
 // Independent totals that keep the vector units busy.
-constexpr int64_t wanted_totals = 32;
+constexpr int64_t wanted_totals = 128;
 constexpr int64_t terms_in_a_row = 128;
 constexpr int64_t elements_per_piece = 65536;
 
@@ -33,7 +33,7 @@ class TileReducer {
         chunks_(plan.chunks()),
         row_blocks_(plan.row_blocks()),
         column_blocks_(plan.column_blocks()),
-        slot_bytes_(block_elements * total_size_),
+        slot_bytes_(evaluator_.block_length() * total_size_),
         slots_((std::bit_width(uint64_t(chunks_)) + 2) * slot_bytes_) {
     plan::identity(reducer, total_dtype).write(total_dtype, identity_);
     if (program.steps().size() == 1 && program.steps()[0].kind == plan::Step::load) {
@@ -67,9 +67,14 @@ class TileReducer {
  private:
   // A narrow tile treats a group of rows as one wide row, and folds the group at the end.
   void choose_group() {
-    group_ = columns_ >= wanted_totals ? 1 : max_lanes / std::gcd<int64_t>(columns_, max_lanes);
-    if (group_ * columns_ < wanted_totals) group_ *= 2;
-    if (plan_.folds || plan_.rows < group_) group_ = 1;
+    group_ = max_lanes / std::gcd<int64_t>(columns_, max_lanes);
+    while (group_ * columns_ < wanted_totals && 16 * group_ <= plan_.rows) group_ *= 2;
+    // Rows with gaps between them would have to be copied first, which pays only if they are short.
+    const bool has_gaps = source_ && plan_.row.strides[stream_] != columns_ * value_size_;
+    // Fewer than eight terms are added in order, whatever the layout.
+    if (plan_.folds || plan_.rows < std::max<int64_t>(group_, 8) ||
+        group_ * columns_ > evaluator_.block_length() || (has_gaps && columns_ >= 32))
+      group_ = 1;
   }
 
   void reduce(int64_t first, int64_t last, char* totals) {
@@ -98,7 +103,7 @@ class TileReducer {
       return accumulate_(totals, source_ + block.offsets[stream_], block.rows,
                          plan_.row.strides[stream_] / value_size_, columns_);
     }
-    const int64_t rows_together = block_elements / (group_ * columns_) * group_;
+    const int64_t rows_together = evaluator_.block_length() / (group_ * columns_) * group_;
     for (int64_t left = block.rows; left > 0; left -= block.rows) {
       block.rows = std::min(left, rows_together);
       take_dense(static_cast<const char*>(evaluator_.evaluate(block, nullptr)), block.rows, totals);
@@ -112,8 +117,8 @@ class TileReducer {
       return accumulate_(totals, source_ + chunk.offsets[stream_], columns_,
                          plan_.column.strides[stream_] / value_size_, chunk.rows);
     }
-    const int64_t length = std::min(chunk.rows, block_elements);
-    const int64_t together = block_elements / length;
+    const int64_t length = std::min(chunk.rows, evaluator_.block_length());
+    const int64_t together = plan::whole_vectors_of(evaluator_.block_length() / length);
     for (int64_t column = 0; column < columns_; column += together) {
       for (int64_t row = 0; row < chunk.rows; row += length) {
         Block block{chunk.offsets, plan_.column, plan_.row, std::min(together, columns_ - column),
@@ -169,7 +174,7 @@ void run_reduction(const detail::DeviceContext& /*context*/, const plan::Program
                    const plan::Reduction& reduction, const Tensor& out) {
   const int64_t size = itemsize(out.dtype());
   const plan::ReductionPlan plan =
-      plan::plan_reduction(program, reduction.axes, size, block_elements);
+      plan::plan_reduction(program, reduction.axes, size, block_length(program));
   const int64_t out_bytes = out.size() * size;
   std::optional<detail::Scratch> later_segments;
   if (plan.segments > 1) later_segments.emplace((plan.segments - 1) * out_bytes);

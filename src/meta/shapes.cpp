@@ -1,5 +1,8 @@
 #include "meta/shapes.h"
 
+#include <cstdlib>
+#include <numeric>
+
 #include "core/fail.h"
 
 namespace argand::meta {
@@ -87,6 +90,35 @@ AxisSet broadcast_axes(const Shape& from, const Shape& to) {
 int64_t broadcast_stride(const Tensor& tensor, int64_t axis, int64_t rank) {
   const int64_t own = axis - (rank - tensor.ndim());
   return own < 0 || tensor.shape()[own] == 1 ? 0 : tensor.strides()[own];
+}
+
+Shape memory_order(const Tensor& tensor) {
+  Shape order = tensor.shape();
+  std::iota(order.begin(), order.end(), 0);
+  if (tensor.is_contiguous()) return order;
+  std::ranges::sort(order, {}, [&](int64_t axis) {
+    return std::pair(-std::abs(tensor.strides()[axis]), axis);
+  });
+  return order;
+}
+
+Shape dense_strides(const Shape& shape, const Shape& order) {
+  Shape strides = shape;
+  int64_t stride = 1;
+  for (size_t i = order.size(); i-- > 0;) {
+    strides[order[i]] = stride;
+    stride *= std::max<int64_t>(shape[order[i]], 1);
+  }
+  return strides;
+}
+
+bool is_dense(const Tensor& tensor) {
+  if (tensor.is_contiguous()) return true;
+  const Shape strides = dense_strides(tensor.shape(), memory_order(tensor));
+  for (int64_t axis = 0; axis < tensor.ndim(); ++axis) {
+    if (tensor.shape()[axis] > 1 && tensor.strides()[axis] != strides[axis]) return false;
+  }
+  return true;
 }
 
 }  // namespace argand::meta

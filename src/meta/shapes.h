@@ -27,4 +27,11 @@ AxisSet broadcast_axes(const Shape& from, const Shape& to);
 // The tensor's stride along an axis of a broadcast result of the given rank.
 int64_t broadcast_stride(const Tensor& tensor, int64_t axis, int64_t rank);
 
+// The axes, from the one with the longest stride to the one with the shortest.
+Shape memory_order(const Tensor& tensor);
+// The strides that lay a shape out without gaps, with its axes in this order.
+Shape dense_strides(const Shape& shape, const Shape& order);
+// Whether the tensor is contiguous in some order of its axes.
+bool is_dense(const Tensor& tensor);
+
 }  // namespace argand::meta

@@ -3,6 +3,7 @@
 #include "core/fail.h"
 #include "core/observer.h"
 #include "core/registry.h"
+#include "cpu/backend.h"
 #include "meta/promotion.h"
 
 namespace argand::ops {
@@ -103,9 +104,17 @@ void copy_into(const Tensor& out, const Tensor& x) {
 }
 
 Tensor run_pointwise(const Operator& op, Arguments arguments) {
+  if (!observer) {
+    if (Tensor out = cpu::apply_directly(op, arguments); out.defined()) return out;
+  }
   Program program;
   const PointwiseTypes types = pointwise_types(op, arguments);
-  return run(program, add_call(program, op, arguments, types.operands), types.result);
+  const Term term = add_call(program, op, arguments, types.operands);
+  Tensor out = new_tensor(program.shape(), types.result, program.device());
+  if (const auto strides = plan::inherited_strides(program))
+    set_layout(impl(out), program.shape(), *strides);
+  run_into(program, term, out);
+  return out;
 }
 
 Tensor run_kernel(const Operator& op, Arguments arguments) {

@@ -1,7 +1,6 @@
 #include "plan/axes.h"
 
 #include <cstdlib>
-#include <numeric>
 
 namespace argand::plan {
 
@@ -65,14 +64,8 @@ std::optional<size_t> transposed_axis(std::span<const Axis> axes, const Axis& co
 }  // namespace
 
 Tiling tile_pointwise(std::span<const Tensor> inputs, const Tensor& out, int64_t block) {
-  Shape order = out.shape();
-  std::iota(order.begin(), order.end(), 0);
-  if (!out.is_contiguous()) {
-    std::ranges::sort(order, std::greater(),
-                      [&](int64_t axis) { return std::abs(out.strides()[axis]); });
-  }
   Tiling tiling;
-  for (const int64_t number : order) {
+  for (const int64_t number : meta::memory_order(out)) {
     Axis axis = axis_of(inputs, out.shape(), number);
     axis.strides[output_stream] = out.strides()[number] * itemsize(out.dtype());
     tiling.outer.push(axis);
@@ -83,6 +76,7 @@ Tiling tile_pointwise(std::span<const Tensor> inputs, const Tensor& out, int64_t
   const std::span<const Axis> rest = tiling.outer.all();
   if (const auto axis = transposed_axis(rest, tiling.column)) {
     tiling.row = tiling.outer.take(*axis);
+    tiling.transposes = true;
     constexpr int64_t tile_rows = 16;
     tiling.columns = std::min(tiling.columns, block / std::min(tiling.row.size, tile_rows));
   } else if (!rest.empty() && rest.back().size * tiling.column.size < block / 8) {
@@ -91,8 +85,19 @@ Tiling tile_pointwise(std::span<const Tensor> inputs, const Tensor& out, int64_t
   } else {
     tiling.row = tiling.outer.take_last();
   }
-  tiling.rows = std::min(tiling.row.size, block / tiling.columns);
+  tiling.rows = std::min(tiling.row.size, whole_vectors_of(block / tiling.columns));
   return tiling;
+}
+
+std::optional<Shape> inherited_strides(const Program& program) {
+  const Tensor* model = nullptr;
+  for (const Tensor& input : program.inputs()) {
+    if (input.shape() != program.shape() || detail::repeats_elements(input)) continue;
+    if (input.is_contiguous()) return std::nullopt;
+    if (!model) model = &input;
+  }
+  if (!model) return std::nullopt;
+  return meta::dense_strides(model->shape(), meta::memory_order(*model));
 }
 
 }  // namespace argand::plan

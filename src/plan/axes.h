@@ -44,12 +44,21 @@ struct Tiling {
   Axis column;
   int64_t rows = 1;
   int64_t columns = 1;
+  // Some input lies along the rows' axis, and across the output.
+  bool transposes = false;
 
   int64_t row_blocks() const { return (row.size + rows - 1) / rows; }
   int64_t column_blocks() const { return (column.size + columns - 1) / columns; }
 };
 
+// At most this many rows: in eights they make whole vectors, however short they are.
+constexpr int64_t whole_vectors_of(int64_t rows) { return rows < 8 ? rows : rows / 8 * 8; }
+
 // Tiles a pointwise program's output, in blocks of at most `block` elements.
 Tiling tile_pointwise(std::span<const Tensor> inputs, const Tensor& out, int64_t block);
+
+// Strides for a result in the order of the inputs that have its shape, so that it needs no
+// transposing. Nothing if one of them is contiguous, or there are none.
+std::optional<Shape> inherited_strides(const Program& program);
 
 }  // namespace argand::plan

@@ -6,8 +6,6 @@
 namespace argand::plan {
 namespace {
 
-// A shorter reduced axis leaves too little to vectorise along.
-constexpr int64_t long_axis = 8;
 constexpr int64_t wanted_tasks = 16;
 constexpr int64_t smallest_segment = 32768;
 
@@ -59,16 +57,17 @@ ReductionPlan plan_reduction(const Program& program, meta::AxisSet axes, int64_t
   }
   plan.row = take_inner(plan.reduced_outer);
   plan.column = plan.kept_outer.take_last();
-  plan.folds =
-      plan.column.size == 1 || (plan.row.size >= long_axis && cost(plan.row) < cost(plan.column));
+  plan.folds = plan.column.size == 1 || (plan.row.size > 1 && cost(plan.row) < cost(plan.column));
   // Either way, each total adds at most a few dozen groups of terms in a row.
   if (plan.folds) {
-    plan.rows = std::min<int64_t>(plan.row.size, 2048);
-    plan.columns =
-        std::clamp<int64_t>(smallest_segment / plan.row.size, 1, std::min(plan.column.size, block));
+    // Narrow dtypes have digits to spare in their totals.
+    plan.rows = std::min<int64_t>(plan.row.size,
+                                  itemsize(program.steps().back().dtype) <= 4 ? 32768 : 8192);
+    plan.columns = std::clamp<int64_t>(2 * smallest_segment / plan.row.size, 1,
+                                       std::min(plan.column.size, block));
   } else {
     plan.columns = std::min(plan.column.size, block);
-    plan.rows = std::min(plan.row.size, std::max<int64_t>(4096 / plan.columns, 128));
+    plan.rows = std::min(plan.row.size, plan.columns < 32 ? 16384 / plan.columns : 128);
   }
 
   const int64_t per_tile = plan.reduced_outer.count() * plan.row.size * plan.columns;

@@ -63,7 +63,8 @@ TEST(Tiling, MergesAxesThatEveryOperandAllows) {
   const plan::Tiling tiling = plan::tile_pointwise(inputs, empty({4, 5, 6, 7}), 512);
   EXPECT_EQ(tiling.column.size, 42);
   EXPECT_EQ(tiling.row.size, 20);
-  EXPECT_EQ(tiling.rows, 12);
+  // Twelve would fit, but eight make whole vectors.
+  EXPECT_EQ(tiling.rows, 8);
   EXPECT_EQ(tiling.outer.count(), 1);
 }
 

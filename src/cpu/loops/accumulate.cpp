@@ -1,5 +1,6 @@
 // The inner loops of every reduction.
 #include "cpu/loops/reducers.h"
+#include "cpu/moves.h"
 
 namespace argand::cpu::ARGAND_ISA {
 namespace {
@@ -25,24 +26,29 @@ ARGAND_OUTLINE Lane<Total<R, T>> wide_total(const T* from, int64_t stride, int64
   return total;
 }
 
+// Widening each float would halve the speed of a sum, so a few are first added as they are.
+// Where that overflows, they are added again.
+template <Reducer R, class T> constexpr bool widens_late =
+    R == Reducer::sum && std::is_same_v<T, float>;
+
+template <Reducer R, class T> ARGAND_PRIMITIVE auto load_term(const T* from) {
+  return load_total<std::conditional_t<widens_late<R, T>, T, Total<R, T>>>(from);
+}
+
 // The total of a group of vectors, `stride` elements apart.
 template <Reducer R, class T>
 ARGAND_PRIMITIVE Lane<Total<R, T>> group_total(const T* from, int64_t stride) {
-  if constexpr (R == Reducer::sum && std::is_same_v<T, float>) {
-    // Widening each term would halve the speed, so that is kept for groups that overflow.
-    const Vec<float> sum = tree<R, group>(
-        [=](int i) __attribute__((always_inline)) { return load(from + i * stride); });
+  if constexpr (R == Reducer::product) return wide_total<R>(from, stride, group);
+  const auto sum = tree<R, group>(
+      [=](int i) __attribute__((always_inline)) { return load_term<R>(from + i * stride); });
+  if constexpr (widens_late<R, T>) {
     const Vec<double> total = convert<double>(sum);
     const auto finite = sum - sum == 0;
     if (all(finite)) [[likely]]
       return total;
     return select(finite, total, wide_total<R>(from, stride, group));
-  } else if constexpr (R == Reducer::product) {
-    return wide_total<R>(from, stride, group);
   } else {
-    return tree<R, group>([=](int i) __attribute__((always_inline)) {
-      return load_total<Total<R, T>>(from + i * stride);
-    });
+    return sum;
   }
 }
 
@@ -72,31 +78,92 @@ template <Reducer R, class T> void accumulate(void* totals_memory, const void* m
       store(totals + column, combine<R>(load(totals + column), total));
     }
     for (int64_t column = whole; column < columns; ++column) {
-      totals[column] = combine<R>(totals[column], scalar_total<R>(top + column, stride, count));
+      const auto read = [=](int i) __attribute__((always_inline)) {
+        return read_total<Total<R, T>>(top + i * stride + column);
+      };
+      totals[column] =
+          combine<R>(totals[column], count == group ? tree<R, group>(read)
+                                                    : scalar_total<R>(top + column, stride, count));
     }
+  }
+}
+
+// Across short rows, totalling a vector's lanes would be most of the work, so they are transposed.
+constexpr int short_row = 5 * lanes;
+
+template <Reducer R, class T>
+void fold_short(Total<R, T>* totals, const T* data, int64_t rows, int64_t stride, int64_t columns) {
+  constexpr int64_t size = sizeof(T), together = 256 / size;
+  alignas(64) T turned[short_row * together];
+  const MoveKernel copy = copy_kernel(size);
+  for (int64_t row = 0; row < rows; row += together) {
+    const int64_t count = rows - row < together ? rows - row : together;
+    copy({reinterpret_cast<const std::byte*>(data + row * stride), 0, size, stride * size},
+         {reinterpret_cast<std::byte*>(turned), 0, together * size, size}, {1, columns, count});
+    accumulate<R, T>(totals + row, turned, columns, together, count);
+  }
+}
+
+// One core reads several distant places faster than one.
+constexpr int streams = 4;
+
+// Folds rows side by side, a little of each in turn. Row i's total joins out[i * step].
+template <Reducer R, int Rows, class T>
+ARGAND_OUTLINE void fold_into(Total<R, T>* out, int64_t step, const T* data, int64_t stride,
+                              int64_t columns) {
+  using Sum = Total<R, T>;
+  constexpr int run = 4;
+  const int64_t whole = columns / lanes * lanes, done = whole / (run * lanes) * (run * lanes);
+  const auto run_total = [](const T* from) __attribute__((always_inline)) {
+    const auto sum = tree<R, run>(
+        [=](int i) __attribute__((always_inline)) { return load_term<R>(from + i * lanes); });
+    if constexpr (widens_late<R, T>) {
+      return convert<double>(sum);
+    } else {
+      return sum;
+    }
+  };
+  Lane<Sum> totals[Rows];
+  ARGAND_UNROLL
+  for (int i = 0; i < Rows; ++i) totals[i] = done > 0 ? run_total(data + i * stride) : Lane<Sum>{};
+  for (int64_t at = run * lanes; at < done; at += run * lanes) {
+    ARGAND_UNROLL
+    for (int i = 0; i < Rows; ++i)
+      totals[i] = combine<R>(totals[i], run_total(data + i * stride + at));
+  }
+  ARGAND_UNROLL
+  for (int i = 0; i < Rows; ++i, data += stride, out += step) {
+    if (whole < columns) *out = combine<R>(*out, scalar_total<R>(data + whole, 1, columns - whole));
+    if (whole == 0) continue;
+    Lane<Sum> total = done > 0 ? totals[i] : load_total<Sum>(data);
+    for (int64_t at = done > 0 ? done : lanes; at < whole; at += lanes)
+      total = combine<R>(total, load_total<Sum>(data + at));
+    if constexpr (widens_late<R, T>) {
+      if (!all(math::isfinite(total))) [[unlikely]]
+        total = wide_total<R>(data, lanes, whole / lanes);
+    }
+    Sum parts[lanes];
+    store(parts, total);
+    *out = combine<R>(
+        *out, tree<R, lanes>([&](int lane) __attribute__((always_inline)) { return parts[lane]; }));
   }
 }
 
 template <Reducer R, class T>
 void fold(void* totals_memory, const void* memory, int64_t rows, int64_t stride, int64_t columns) {
-  using Sum = Total<R, T>;
-  auto* totals = static_cast<Sum*>(totals_memory);
-  const int64_t whole = columns / lanes * lanes;
-  for (int64_t row = 0; row < rows; ++row) {
-    const T* data = static_cast<const T*>(memory) + row * stride;
-    if (whole < columns)
-      totals[row] = combine<R>(totals[row], scalar_total<R>(data + whole, 1, columns - whole));
-    if (whole == 0) continue;
-    int64_t next = whole < group * lanes ? lanes : group * lanes;
-    Lane<Sum> total = next == lanes ? load_total<Sum>(data) : group_total<R>(data, lanes);
-    for (; next + group * lanes <= whole; next += group * lanes)
-      total = combine<R>(total, group_total<R>(data + next, lanes));
-    for (; next < whole; next += lanes) total = combine<R>(total, load_total<Sum>(data + next));
-    Sum parts[lanes];
-    store(parts, total);
-    totals[row] =
-        combine<R>(totals[row],
-                   tree<R, lanes>([&](int i) __attribute__((always_inline)) { return parts[i]; }));
+  auto* totals = static_cast<Total<R, T>*>(totals_memory);
+  const auto* data = static_cast<const T*>(memory);
+  if (columns < short_row && rows >= lanes)
+    return fold_short<R>(totals, data, rows, stride, columns);
+  const int64_t apart = rows / streams;
+  for (int64_t row = 0; row < apart; ++row)
+    fold_into<R, streams>(totals + row, apart, data + row * stride, apart * stride, columns);
+  // A long row on its own is read as several.
+  const int64_t part = columns / (streams * 1024) * 1024;
+  for (int64_t row = apart * streams; row < rows; ++row) {
+    const T* from = data + row * stride;
+    if (part > 0) fold_into<R, streams>(totals + row, 0, from, part, part);
+    fold_into<R, 1>(totals + row, 0, from + streams * part, 0, columns - streams * part);
   }
 }
 

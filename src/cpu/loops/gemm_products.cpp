@@ -33,87 +33,156 @@ template <class R> class PairSigns {
   Bits bits_;
 };
 
-ARGAND_OUTLINE void read_ahead(ReadAhead& ahead) {
+// For `Count` matrices at a time, so that tiny ones do not ask for one line again and again.
+template <int Count> ARGAND_PRIMITIVE void read_ahead(const ReadAhead* ahead, int64_t matrix) {
+  if (ahead == nullptr || matrix % Count != 0) return;
   ARGAND_UNROLL
   for (int i = 0; i < 3; ++i) {
-    const std::byte* line = ahead.streams[i];
-    for (int64_t left = ahead.lines_a_tile[i]; left > 0; --left, line += cache_line)
-      __builtin_prefetch(line, 0, 2);
-    ahead.streams[i] = line;
+    const int64_t bytes = ahead->bytes[i];
+    const std::byte* from = ahead->streams[i] + matrix * bytes;
+    int64_t at = 0;
+    do __builtin_prefetch(from + at, 0, 2);
+    while ((at += cache_line) < Count * bytes);
   }
 }
 
-template <class Real, int Parts, int Bytes, int Rows, int Vectors>
-void multiply_tiles(const Operands& operands, int64_t last_vector, TileWalk outer, TileWalk inner) {
+// A row of the output in registers: sums[part][vector], for each part of the elements of `a`.
+template <class Real, int Parts, int Bytes, int Vectors> class RowSums {
+ public:
   using R = native::Holding<Real, Bytes>;
-  const int64_t a_row = operands.a.row, a_step = operands.a.column, b_step = operands.b.row;
-  const int64_t out_row = operands.out.row, depth = operands.depth;
-  const bool accumulate = operands.accumulate;
-  ReadAhead* const ahead = operands.ahead;
-  if (depth < 1) __builtin_unreachable();
-  const PairSigns<R> sign_straight(false, operands.conjugate_b);
-  const PairSigns<R> sign_swapped(operands.conjugate_a == operands.conjugate_b,
-                                  operands.conjugate_a);
-  const auto offset = [=](int v) { return v > 0 && v == Vectors - 1 ? last_vector : v * Bytes; };
+  using Sums = R[Parts][Vectors];
 
-  for (int64_t n = 0; n < outer.count; ++n) {
-    const std::byte* tile_a = operands.a.data + n * outer.a;
-    const std::byte* tile_b = operands.b.data + n * outer.b;
-    std::byte* tile_out = operands.out.data + n * outer.out;
-    for (int64_t left = inner.count; left > 0; --left) {
-      if (ahead != nullptr) read_ahead(*ahead);
-      R sums[Rows][Parts][Vectors];
+  ARGAND_PRIMITIVE RowSums(const Operands& operands, int64_t last_vector)
+      : sign_straight_(false, operands.conjugate_b),
+        sign_swapped_(operands.conjugate_a == operands.conjugate_b, operands.conjugate_a),
+        last_vector_(last_vector) {}
+
+  ARGAND_PRIMITIVE void read(R (&row)[Vectors], const std::byte* from) const {
+    ARGAND_UNROLL
+    for (int v = 0; v < Vectors; ++v) row[v] = load_low<Real, Bytes>(from + offset(v));
+  }
+
+  // Adds an element of `a` times a row of `b`.
+  template <bool First>
+  static ARGAND_PRIMITIVE void add(Sums& sums, const std::byte* a, const R (&b_row)[Vectors]) {
+    ARGAND_UNROLL
+    for (int part = 0; part < Parts; ++part) {
+      const R factor = native::splat<R>(load<Real>(a + part * sizeof(Real)));
       ARGAND_UNROLL
-      for (int i = 0; i < Rows * Parts * Vectors; ++i)
-        sums[i / Vectors / Parts][i / Vectors % Parts][i % Vectors] = R{};
+      for (int v = 0; v < Vectors; ++v)
+        sums[part][v] = multiply_add(factor, b_row[v], First ? R{} : sums[part][v]);
+    }
+  }
 
-      // Sums from earlier blocks have left the cache, and have time to come back.
-      if (__builtin_expect(accumulate, false)) {
-        for (int row = 0; row < Rows; ++row) {
-          __builtin_prefetch(tile_out + row * out_row, 1);
-          __builtin_prefetch(tile_out + row * out_row + last_vector + Bytes - 1, 1);
-        }
-      }
-      const std::byte* a = tile_a;
-      const std::byte* b = tile_b;
-#pragma GCC unroll 2
-      for (int64_t steps = depth; steps != 0; --steps) {
-        R b_row[Vectors];
-        ARGAND_UNROLL
-        for (int v = 0; v < Vectors; ++v) b_row[v] = load_low<Real, Bytes>(b + offset(v));
-        ARGAND_UNROLL
-        for (int i = 0; i < Rows * Parts; ++i) {
-          const int row = i / Parts, part = i % Parts;
-          const R factor = native::splat<R>(load<Real>(a + row * a_row + part * sizeof(Real)));
-          ARGAND_UNROLL
-          for (int v = 0; v < Vectors; ++v)
-            sums[row][part][v] = multiply_add(factor, b_row[v], sums[row][part][v]);
-        }
-        a += a_step;
-        b += b_step;
-      }
+  template <bool Accumulate> ARGAND_PRIMITIVE void write(std::byte* out, const Sums& sums) const {
+    R results[Vectors];
+    ARGAND_UNROLL
+    for (int v = 0; v < Vectors; ++v) {
+      results[v] = sums[0][v];
+      if constexpr (Parts == 2)
+        results[v] = sign_straight_(results[v]) + sign_swapped_(swap_pairs(sums[1][v]));
+      // Vectors may overlap, so a whole row is read before any of it is written.
+      if constexpr (Accumulate) results[v] += load_low<Real, Bytes>(out + offset(v));
+    }
+    ARGAND_UNROLL
+    for (int v = 0; v < Vectors; ++v) native::store_low<Bytes>(out + offset(v), results[v]);
+  }
 
-      std::byte* out = tile_out;
+ private:
+  ARGAND_PRIMITIVE int64_t offset(int v) const {
+    return v > 0 && v == Vectors - 1 ? last_vector_ : int64_t{v} * Bytes;
+  }
+
+  PairSigns<R> sign_straight_, sign_swapped_;
+  int64_t last_vector_;
+};
+
+template <class Real, int Parts, int Bytes, int Rows, int Vectors>
+void multiply_tiles(const Operands& shared, int64_t last_vector, const TileWalks& shared_walks) {
+  // Copies, which stores to the output cannot alias.
+  const Operands operands = shared;
+  const TileWalks walks = shared_walks;
+  using Row = RowSums<Real, Parts, Bytes, Vectors>;
+  const Row row(operands, last_vector);
+
+  const auto tile = [&](const std::byte* a, const std::byte* b, std::byte* out)
+                        __attribute__((always_inline)) {
+                          typename Row::Sums sums[Rows];
+                          const auto step = [&](auto first) __attribute__((always_inline)) {
+                            typename Row::R b_row[Vectors];
+                            row.read(b_row, b);
+                            ARGAND_UNROLL
+                            for (int i = 0; i < Rows; ++i)
+                              Row::template add<first>(sums[i], a + i * operands.a.row, b_row);
+                            a += operands.a.column;
+                            b += operands.b.row;
+                          };
+                          step(std::true_type());
+                          for (int64_t steps = operands.depth - 1; steps != 0; --steps)
+                            step(std::false_type());
+                          if (__builtin_expect(operands.accumulate, false)) {
+                            ARGAND_UNROLL
+                            for (int i = 0; i < Rows; ++i, out += operands.out.row)
+                              row.template write<true>(out, sums[i]);
+                          } else {
+                            ARGAND_UNROLL
+                            for (int i = 0; i < Rows; ++i, out += operands.out.row)
+                              row.template write<false>(out, sums[i]);
+                          }
+                        };
+
+  // Asks for the tile's output, and for a part of the rows of `a` that the tiles below will read.
+  const auto fetch = [&](const std::byte* next_a, const std::byte* out,
+                         int64_t part) __attribute__((always_inline)) {
+    constexpr int64_t share = Parts * sizeof(Real) * Vectors * Bytes / 4;
+    for (int i = 0; i < Rows; ++i) {
+      __builtin_prefetch(out + i * operands.out.row, 1);
+      __builtin_prefetch(out + i * operands.out.row + last_vector + Bytes - 1, 1);
+      for (int64_t at = 0; at < share; at += cache_line)
+        __builtin_prefetch(next_a + i * operands.a.row + part * share + at, 0, 2);
+    }
+  };
+
+  for (int64_t n = 0; n < walks.batch.count; ++n) {
+    read_ahead<1>(operands.ahead, n);
+    const std::byte* a = operands.a.data + n * walks.batch.a;
+    const std::byte* first_b = operands.b.data + n * walks.batch.b;
+    std::byte* first_out = operands.out.data + n * walks.batch.out;
+    for (int64_t down = walks.down.count; down != 0; --down) {
+      const std::byte* b = first_b;
+      std::byte* out = first_out;
+      for (int64_t across = walks.across.count; across != 0; --across) {
+        if (__builtin_expect(operands.far, false)) fetch(a + walks.down.a, out, across - 1);
+        tile(a, b, out);
+        b += walks.across.b;
+        out += walks.across.out;
+      }
+      a += walks.down.a;
+      first_out += walks.down.out;
+    }
+  }
+}
+
+template <class Real, int Parts, int Bytes, int Depth, int Vectors>
+void multiply_resident(const Operands& shared, int64_t last_vector, int64_t count, int64_t rows) {
+  const Operands operands = shared;  // a copy, which stores to the output cannot alias
+  using Row = RowSums<Real, Parts, Bytes, Vectors>;
+  const Row row(operands, last_vector);
+  for (int64_t n = 0; n < count; ++n) {
+    read_ahead<(Depth * Vectors * Bytes <= 64 ? 4 : 1)>(operands.ahead, n);
+    typename Row::R b[Depth][Vectors];
+    ARGAND_UNROLL
+    for (int k = 0; k < Depth; ++k)
+      row.read(b[k], operands.b.data + n * operands.b.batch + k * operands.b.row);
+    const std::byte* a = operands.a.data + n * operands.a.batch;
+    std::byte* out = operands.out.data + n * operands.out.batch;
+    for (int64_t left = rows; left != 0; --left, a += operands.a.row, out += operands.out.row) {
+      typename Row::Sums sums;
+      Row::template add<true>(sums, a, b[0]);
       ARGAND_UNROLL
-      for (int row = 0; row < Rows; ++row, out += out_row) {
-        R results[Vectors];
-        ARGAND_UNROLL
-        for (int v = 0; v < Vectors; ++v) {
-          results[v] = sums[row][0][v];
-          if constexpr (Parts == 2)
-            results[v] = sign_straight(results[v]) + sign_swapped(swap_pairs(sums[row][1][v]));
-        }
-        // Vectors may overlap, so a whole row is read before any of it is written.
-        if (__builtin_expect(accumulate, false)) {
-          ARGAND_UNROLL
-          for (int v = 0; v < Vectors; ++v) results[v] += load_low<Real, Bytes>(out + offset(v));
-        }
-        ARGAND_UNROLL
-        for (int v = 0; v < Vectors; ++v) native::store_low<Bytes>(out + offset(v), results[v]);
-      }
-      tile_a += inner.a;
-      tile_b += inner.b;
-      tile_out += inner.out;
+      for (int k = 1; k < Depth; ++k)
+        Row::template add<false>(sums, a + k * Parts * sizeof(Real), b[k]);
+      row.template write<false>(out, sums);
     }
   }
 }
@@ -223,9 +292,19 @@ template <class Real, int Parts> constexpr int tallest_tile(int bytes, int vecto
   return rows < max_tile_rows ? rows : max_tile_rows;
 }
 
-template <class Real, int Parts, int Bytes, int Vectors, int... Row>
-constexpr TileFamily tile_family(std::integer_sequence<int, Row...> /*rows*/) {
-  return {sizeof...(Row), {multiply_tiles<Real, Parts, Bytes, Row + 1, Vectors>...}};
+// The greatest depth at which such a `b` takes half of 16 registers.
+template <class Real> constexpr int deepest_resident(int vectors) {
+  return has_fma && !std::is_integral_v<Real> && vectors <= 2 ? max_resident_depth / vectors : 0;
+}
+
+template <class Real, int Parts, int Bytes, int Vectors, int... Row, int... Depth>
+constexpr TileFamily tile_family(std::integer_sequence<int, Row...> /*rows*/,
+                                 std::integer_sequence<int, Depth...> /*depths*/) {
+  constexpr int busy_sums = 8;
+  return {sizeof...(Row),
+          (busy_sums + Parts * Vectors - 1) / (Parts * Vectors),
+          {multiply_tiles<Real, Parts, Bytes, Row + 1, Vectors>...},
+          {multiply_resident<Real, Parts, Bytes, Depth + 1, Vectors>...}};
 }
 
 template <class Real, int Parts, int Kind = 0> constexpr ProductKernels make_kernels(
@@ -235,8 +314,9 @@ template <class Real, int Parts, int Kind = 0> constexpr ProductKernels make_ker
   } else {
     constexpr int size = Kind / max_tile_vectors, vectors = Kind % max_tile_vectors + 1;
     constexpr int rows = tallest_tile<Real, Parts>(4 << size, vectors);
-    kernels.tiles[size][vectors - 1] =
-        tile_family<Real, Parts, 4 << size, vectors>(std::make_integer_sequence<int, rows>());
+    constexpr int depths = rows > 0 ? deepest_resident<Real>(vectors) : 0;
+    kernels.tiles[size][vectors - 1] = tile_family<Real, Parts, 4 << size, vectors>(
+        std::make_integer_sequence<int, rows>(), std::make_integer_sequence<int, depths>());
     return make_kernels<Real, Parts, Kind + 1>(kernels);
   }
 }

@@ -7,14 +7,6 @@
 
 namespace argand::cpu::ARGAND_ISA {
 
-// One core reads far caches faster when asked ahead. Small vectors would ask too often.
-template <class T> ARGAND_PRIMITIVE void prefetch(const T* vector) {
-  constexpr size_t distance = 2048;
-  for (size_t line = 0; line < lanes * sizeof(T) / 64; ++line) {
-    __builtin_prefetch(reinterpret_cast<const char*>(vector) + distance + 64 * line);
-  }
-}
-
 // Function::apply(attributes, lanes...) does the work.
 template <class Function, class Out, class... In> struct PointwiseLoop {
   static constexpr LaneOrder order =
@@ -34,10 +26,26 @@ template <class Function, class Out, class... In> struct PointwiseLoop {
     double attributes[2];
     std::memcpy(attributes, arguments.attributes, sizeof attributes);
     Out* out = static_cast<Out*>(arguments.out);
-    for (const Out* end = out + count; out != end; out += lanes) {
-      (prefetch(static_cast<const In*>(arguments.in[I])), ...);
+    const Out* const end = out + count;
+    // From main memory, the processor's own prefetcher does better alone.
+    const size_t distance = arguments.streams ? 0 : 2048;
+    const auto next = [&]() __attribute__((always_inline)) {
+      (prefetch<lanes * sizeof(In)>(arguments.in[I], distance), ...);
       const auto result =
           Function::apply(attributes, load<order>(static_cast<const In*>(arguments.in[I]))...);
+      ((arguments.in[I] = static_cast<const In*>(arguments.in[I]) + arguments.advance[I] * lanes),
+       ...);
+      return result;
+    };
+    // Where a vector is only an instruction or two, the loop's own would set the pace.
+    if constexpr (Function::cheap && (std::is_same_v<Out, float> || sizeof(Out) == 2)) {
+      for (; end - out >= 2 * lanes && (sizeof(Out) == 2 || !arguments.streams); out += 2 * lanes) {
+        const auto first = next();
+        store_two(out, first, next());
+      }
+    }
+    for (; out != end; out += lanes) {
+      const auto result = next();
       if constexpr (std::is_same_v<Out, bool>) {
         store(out, resize_mask<4>(result));
       } else if (sizeof(Out) >= 4 && arguments.streams) {
@@ -49,8 +57,6 @@ template <class Function, class Out, class... In> struct PointwiseLoop {
       } else {
         store<order>(out, result);
       }
-      ((arguments.in[I] = static_cast<const In*>(arguments.in[I]) + arguments.advance[I] * lanes),
-       ...);
     }
     if (arguments.streams) native::finish_streaming();
   }
@@ -85,7 +91,7 @@ template <class Function, class T> struct InterleavedLoop {
     R* out = static_cast<R*>(arguments.out);
     R totals[parts] = {};
     for (const R* end = out + count / lanes * parts; out != end; out += parts) {
-      if constexpr (Prefetches) (prefetch(reinterpret_cast<const T*>(in[I])), ...);
+      if constexpr (Prefetches) (prefetch<lanes * sizeof(T)>(in[I]), ...);
       R results[parts];
       ARGAND_UNROLL
       for (int p = 0; p < parts; ++p) {

@@ -23,6 +23,14 @@ template <class T> using Lane = typename LaneOf<detail::ComputeType<T>>::type;
 // safe when every operand and the result are complex numbers of one size.
 enum class LaneOrder : uint8_t { natural, fastest };
 
+// One core reads far caches faster when asked ahead. A loop calls this for each `Bytes` that it
+// reads; less than a line would ask too often.
+template <size_t Bytes> ARGAND_PRIMITIVE void prefetch(const void* read, size_t distance = 2048) {
+  ARGAND_UNROLL
+  for (size_t line = 0; line < Bytes / 64; ++line)
+    __builtin_prefetch(static_cast<const char*>(read) + distance + 64 * line);
+}
+
 template <class T> using Narrow = Register<T, lanes * sizeof(T)>;
 
 template <class T> ARGAND_PRIMITIVE Vec<int32_t> load_narrow(const void* from) {
@@ -116,6 +124,18 @@ ARGAND_PRIMITIVE void store(T* to, Lane<T> x) {
     native::store(to, x.part[0]);
     if constexpr (sizeof(T) == 8) native::store(to + lanes / 2, x.part[1]);
   }
+}
+
+// Two vectors, one after the other. Rounding to bfloat16 takes half as long on both at once.
+template <class T> ARGAND_PRIMITIVE void store_two(T* to, Lane<T> first, Lane<T> second) {
+#ifdef ARGAND_NATIVE_BFLOAT16_PAIRS
+  if constexpr (std::is_same_v<T, bfloat16>) {
+    if (native::store_bfloat16_pair(to, first.part[0], second.part[0])) [[likely]]
+      return;
+  }
+#endif
+  store(to, first);
+  store(to + lanes, second);
 }
 
 }  // namespace argand::cpu::ARGAND_ISA

@@ -208,6 +208,23 @@ ARGAND_PRIMITIVE void store_high_halves(void* to, U32 x) {
   store(to,
         _mm_blend_epi32(_mm256_castsi256_si128(packed), _mm256_extracti128_si256(packed, 1), 0xc));
 }
+#define ARGAND_NATIVE_BFLOAT16_PAIRS 1
+// Rounds to nearest even. With a NaN it stores nothing, and gives false.
+ARGAND_PRIMITIVE bool store_bfloat16_pair(void* to, F32 a, F32 b) {
+  if (_mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_UNORD_Q)) != 0) return false;
+  using Halves = Register<uint16_t>;
+  const auto sorted = [](F32 x) {
+    constexpr U32 low_then_high = {0x05040100, 0x0d0c0908, 0x07060302, 0x0f0e0b0a,
+                                   0x05040100, 0x0d0c0908, 0x07060302, 0x0f0e0b0a};
+    return _mm256_shuffle_epi8((__m256i)x, (__m256i)low_then_high);
+  };
+  const __m256i low = _mm256_unpacklo_epi64(sorted(a), sorted(b));
+  const auto high = (Halves)_mm256_unpackhi_epi64(sorted(a), sorted(b));
+  // The average's top bit is the carry out of low + 0x7fff + (high & 1).
+  const auto average = (Halves)_mm256_avg_epu16(low, (__m256i)((high | 0x7ffe) & 0x7fff));
+  store(to, _mm256_permute4x64_epi64((__m256i)(high + (average >> 15)), 0xd8));
+  return true;
+}
 ARGAND_PRIMITIVE F32 from_float16(HalfU16 bits) { return _mm256_cvtph_ps((__m128i)bits); }
 ARGAND_PRIMITIVE HalfU16 to_float16(F32 x) { return (HalfU16)_mm256_cvtps_ph(x, _MM_FROUND_NINT); }
 #elif ARGAND_REGISTER_BYTES == 16 && defined(__aarch64__)

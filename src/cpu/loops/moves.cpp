@@ -1,6 +1,7 @@
-// Moves the operands of a matrix product into the layout and dtype that its kernels read. A row
-// that is no multiple of the vector ends with a vector that overlaps the one before.
-#include "cpu/gemm_kernels.h"
+// Copies, transposes and converts batches of matrices. A row that is no multiple of the vector ends
+// with a vector that overlaps the one before.
+#include "cpu/moves.h"
+
 #include "cpu/simd/memory.h"
 
 namespace argand::cpu::ARGAND_ISA {
@@ -36,9 +37,19 @@ void copy_rows(const Source& from, const Target& to, Extent bytes) {
     });
   }
   for_each_row(from, to, bytes, [=](const std::byte* source, std::byte* target) {
-    cover(bytes.columns, Bytes, [=](int64_t at) { std::memcpy(target + at, source + at, Bytes); });
+    cover(bytes.columns, 2 * Bytes, [=](int64_t at) {
+      using R = Register<uint8_t, Bytes>;
+      const R first = native::load<R>(source + at), second = native::load<R>(source + at + Bytes);
+      native::store(target + at, first);
+      native::store(target + at + Bytes, second);
+    });
   });
 }
+
+// Floats where there is a choice, since their shuffles take two registers.
+template <int Size> using WordOfSize = std::conditional_t<
+    Size == 1, uint8_t,
+    std::conditional_t<Size == 2, uint16_t, std::conditional_t<Size == 4, float, double>>>;
 
 // 16 bytes from each of several places `stride` apart.
 template <class Word, int Bytes>
@@ -61,17 +72,24 @@ template <int High, class R> ARGAND_PRIMITIVE R interleave(R a, R b) {
 // of columns into whole registers of rows, with shuffles that never cross a group of 16 bytes.
 template <int Size, int Bytes = register_bytes>
 void transpose(const Source& source, const Target& target, Extent extent) {
-  using Word = std::conditional_t<Size == 4, float, double>;
+  using Word = WordOfSize<Size>;
   constexpr int side = 16 / Size;
   if constexpr (Bytes > 16) {
     if (extent.columns * Size < Bytes) return transpose<Size, Bytes / 2>(source, target, extent);
   }
   const int64_t from_column = source.column, to_row = target.row;
+  const bool far = from_column >= 16 * cache_line;
   for (int64_t n = 0; n < extent.count; ++n) {
     const std::byte* from = source.data + n * source.batch;
     std::byte* to = target.data + n * target.batch;
     cover(extent.columns, Bytes / Size, [&](int64_t j) __attribute__((always_inline)) {
       cover(extent.rows, side, [&](int64_t i) __attribute__((always_inline)) {
+        // The processor does not foresee a jump to columns that are pages away.
+        if (far && i * Size % cache_line == 0) {
+          ARGAND_UNROLL
+          for (int c = 0; c < Bytes / Size; ++c)
+            __builtin_prefetch(from + (j + 8 + Bytes / Size + c) * from_column + i * Size, 0, 2);
+        }
         Register<Word, Bytes> block[side];
         ARGAND_UNROLL
         for (int c = 0; c < side; ++c)
@@ -96,17 +114,78 @@ void transpose(const Source& source, const Target& target, Extent extent) {
   }
 }
 
+// Each row is one element, repeated.
+template <int Size, int Bytes = register_bytes>
+void repeat(const Source& from, const Target& to, Extent extent) {
+  const int64_t bytes = extent.columns * Size;
+  if constexpr (Bytes > Size) {
+    if (bytes < Bytes) return repeat<Size, Bytes / 2>(from, to, extent);
+  }
+  using Word = WordOfSize<Size>;
+  using R = Register<Word, Bytes>;
+  for_each_row(from, to, extent, [=](const std::byte* source, std::byte* target) {
+    const R one = {native::load<Word>(source)};
+    const R value = native::shuffle<Bytes / Size>(one, one, [](int /*i*/) { return 0; });
+    const auto store_both = [=](int64_t first, int64_t second) {
+      native::store(target + first, value);
+      native::store(target + second, value);
+    };
+    if (bytes <= 2 * Bytes) return store_both(0, bytes - Bytes);
+    cover(bytes, 2 * Bytes, [=](int64_t at) { store_both(at, at + Bytes); });
+  });
+}
+
+// Takes every second element, as of a complex part or a step of 2, or with Step -1 reverses. The
+// rows are longer than a register.
+template <int Size, int Step> void pick(const Source& from, const Target& to, Extent extent) {
+  using R = Register<WordOfSize<Size>>;
+  static constexpr int width = native::width<R>;
+  for_each_row(from, to, extent, [=](const std::byte* source, std::byte* target) {
+    cover(extent.columns, width, [=](int64_t j) {
+      const std::byte* first = source + j * Step * Size;
+      // The second register ends at the last wanted element, since the next may not exist.
+      const R other = native::load<R>(first + (Step < 0 ? -1 : 1) * (width - 1) * Size);
+      if constexpr (Step < 0) {
+        native::store(target + j * Size,
+                      native::shuffle<width>(other, other, [](int i) { return width - 1 - i; }));
+      } else {
+        // First within groups of 16 bytes, which is cheap, and then the halves of those groups.
+        const auto halves =
+            (native::F64)native::shuffle<width>(native::load<R>(first), other, [](int i) {
+              constexpr int side = 16 / Size;
+              return i / side * side +
+                     (i % side < side / 2 ? i % side * 2 : width + i % side * 2 - side + 1);
+            });
+        native::store(target + j * Size,
+                      native::shuffle<register_bytes / 8>(halves, halves, [](int i) {
+                        return 2 * i % (register_bytes / 8) + 2 * i / (register_bytes / 8);
+                      }));
+      }
+    });
+  });
+}
+
 template <int Size> void copy(const Source& from, const Target& to, Extent extent) {
   if (from.column == Size)
     return copy_rows(from, to, {extent.count, extent.rows, extent.columns * Size});
-  if constexpr (Size >= 4) {
-    if (from.row == Size && extent.rows * Size >= 16 && extent.columns * Size >= 16)
-      return transpose<Size>(from, to, extent);
+  if constexpr (Size <= 8) {
+    if (from.column == 0) return repeat<Size>(from, to, extent);
   }
-  // Element by element, along the batch if the rows are too short to pay for a loop.
+  if (from.row == Size && extent.rows * Size >= 16 && extent.columns * Size >= 16)
+    return transpose<Size>(from, to, extent);
+  if constexpr (Size <= 8) {
+    const bool long_rows = extent.columns * Size >= register_bytes;
+    if (long_rows && from.column == 2 * Size) return pick<Size, 2>(from, to, extent);
+    if (long_rows && from.column == -Size) return pick<Size, -1>(from, to, extent);
+  }
+  // Element by element, along a longer axis if the rows are too short to pay for a loop.
   Source source = from;
   Target target = to;
-  if (extent.columns < 8 && extent.count > extent.columns) {
+  if (extent.columns < 8 && extent.rows > extent.count && extent.rows > extent.columns) {
+    source = {from.data, from.batch, from.column, from.row};
+    target = {to.data, to.batch, to.column, to.row};
+    extent = {extent.count, extent.columns, extent.rows};
+  } else if (extent.columns < 8 && extent.count > extent.columns) {
     source = {from.data, from.row, from.column, from.batch};
     target = {to.data, to.row, to.column, to.batch};
     extent = {extent.rows, extent.columns, extent.count};
@@ -129,7 +208,8 @@ void convert_rows(const Source& from, const Target& to, Extent extent) {
       int64_t at = 0;
       for (; at + 4 * lanes <= length; at += 4 * lanes) {
         ARGAND_UNROLL
-        for (int i = 0; i < 4 * lanes; i += lanes) store(out + at + i, load(in + at + i));
+        for (int i = 0; i < 4 * lanes; i += 2 * lanes)
+          store_two(out + at + i, load(in + at + i), load(in + at + i + lanes));
       }
       for (; at + lanes <= length; at += lanes) store(out + at, load(in + at));
       if (at < length) store(out + length - lanes, load(in + length - lanes));
@@ -146,6 +226,25 @@ void convert_rows(const Source& from, const Target& to, Extent extent) {
 }
 
 }  // namespace
+
+void stream_rows(const Source& from, const Target& to, Extent bytes) {
+  for_each_row(from, to, bytes, [=](const std::byte* source, std::byte* target) {
+    int64_t at = -reinterpret_cast<intptr_t>(target) & (cache_line - 1);
+    if (at > 0) std::memmove(target, source, at);
+    for (; at + cache_line <= bytes.columns; at += cache_line) {
+      ARGAND_UNROLL
+      for (int i = 0; i < cache_line; i += register_bytes)
+        native::stream(target + at + i, native::load<native::I64>(source + at + i));
+    }
+    if (at < bytes.columns) std::memmove(target + at, source + at, bytes.columns - at);
+  });
+  native::finish_streaming();
+}
+
+MoveKernel copy_kernel(int64_t itemsize) {
+  constexpr MoveKernel kernels[] = {copy<1>, copy<2>, copy<4>, copy<8>, copy<16>};
+  return kernels[__builtin_ctzll(itemsize)];
+}
 
 MoveKernels move_kernels(DType dtype) {
   return detail::visit_dtype(dtype, []<class T>() -> MoveKernels {
