@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "core/fail.h"
+#include "core/poison.h"
 
 namespace argand::detail {
 namespace {
@@ -122,12 +123,14 @@ void* allocate(size_t bytes) {
     memory = allocate_fresh(size);
   }
   if (!memory) fail<MemoryError>("cannot allocate ", bytes, " bytes");
+  poison_beyond(memory, bytes, size);
   return memory;
 }
 
 void deallocate(void* block, size_t bytes) noexcept {
   const size_t size = rounded_size(bytes);
   if (size >= smallest_cached && size <= cache_bytes_limit) {
+    poison_beyond(block, 0, size);
     Cache::instance().keep(block, size);
   } else {
     free_fresh(block, size);

@@ -6,6 +6,7 @@
 #include "core/context.h"
 #include "core/fail.h"
 #include "core/observer.h"
+#include "core/poison.h"
 #include "core/registry.h"
 #include "core/tensor_impl.h"
 
@@ -46,7 +47,10 @@ Storage::Storage(size_t bytes, Device device) {
     data_ = static_cast<char*>(owner_.get());
     return;
   }
-  if (bytes <= sizeof inline_) return;
+  if (bytes <= sizeof inline_) {
+    poison_beyond(inline_, bytes, sizeof inline_);
+    return;
+  }
   data_ = static_cast<char*>(allocate(bytes));
   allocated_ = bytes;
 }
