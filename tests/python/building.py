@@ -23,6 +23,9 @@ def environment(**changes):
 
 def run(*command, cwd=None, **variables):
     """What a command that must succeed prints."""
+    if command[0] != sys.executable:
+        # A sanitizer is for Argand, not for the build tools.
+        variables["LD_PRELOAD"] = ""
     done = subprocess.run(
         command, cwd=cwd, env=environment(**variables), capture_output=True, text=True, check=False
     )

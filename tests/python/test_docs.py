@@ -22,7 +22,8 @@ REPOSITORY_PATH = r"(?<![\w./-])(?:benchmarks|codegen|examples|ops|scripts|src|t
 
 def each_page(test):
     def marks(page):
-        return [pytest.mark.host] if "prints=" in page.read_text(encoding="utf-8") else []
+        builds = "prints=" in page.read_text(encoding="utf-8")
+        return [pytest.mark.host, pytest.mark.unsanitized] if builds else []
 
     cases = [pytest.param(page, id=page.name, marks=marks(page)) for page in PAGES]
     return pytest.mark.parametrize("page", cases)(test)
