@@ -109,7 +109,7 @@ ARGAND_PRIMITIVE void store(T* to, Lane<T> x) {
     store(parts, merge_pairs<Order, 0>(x.re, x.im));
     store(parts + lanes, merge_pairs<Order, 1>(x.re, x.im));
   } else if constexpr (std::is_same_v<T, bool>) {
-    native::store(to, native::resize(x.part[0] & 1, uint8_t()));
+    native::store_mask(to, x.part[0]);
   } else if constexpr (std::is_same_v<T, bfloat16>) {
     native::store_high_halves(to, math::round_to_bfloat16(x).part[0]);
   } else if constexpr (std::is_same_v<T, float16>) {

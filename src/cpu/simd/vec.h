@@ -26,7 +26,8 @@ inline constexpr int lanes = register_bytes / 4;
 // The result of comparing lanes of `Bytes` bytes. Mask<4> is also the lane type of bool.
 template <int Bytes> struct Mask {
   static constexpr int parts = Bytes / 4;
-  using Native = Register<std::conditional_t<Bytes == 8, int64_t, int32_t>>;
+  using Compared = Register<std::conditional_t<Bytes == 8, double, float>>;
+  using Native = decltype(native::compare<native::Comparison::equal>(Compared{}, Compared{}));
   Native part[parts];
 
   Mask() = default;
@@ -55,10 +56,10 @@ template <int Bytes> struct Mask {
     return (mask & yes) | ((!mask) & no);
   }
   friend ARGAND_PRIMITIVE bool any(Mask a) {
-    return native::mask_bits(a.part[0] | a.part[parts - 1]) != 0;
+    return native::mask_bits(Native(a.part[0] | a.part[parts - 1])) != 0;
   }
   friend ARGAND_PRIMITIVE bool all(Mask a) {
-    return native::mask_bits(a.part[0] & a.part[parts - 1]) == (1U << (lanes / parts)) - 1;
+    return native::mask_bits(Native(a.part[0] & a.part[parts - 1])) == (1U << (lanes / parts)) - 1;
   }
   // Bit i is set where lane i is.
   friend ARGAND_PRIMITIVE unsigned mask_bits(Mask a) {
@@ -71,11 +72,9 @@ template <int To, int From> ARGAND_PRIMITIVE Mask<To> resize_mask(Mask<From> mas
   if constexpr (To == From) {
     return mask;
   } else if constexpr (To == 8) {
-    ARGAND_EACH_PART(Mask<To>, native::resize(native::half<p>(mask.part[0]), int64_t()));
+    ARGAND_EACH_PART(Mask<To>, native::widen_mask<p>(mask.part[0]));
   } else {
-    ARGAND_EACH_PART(Mask<To>,
-                     native::shuffle<lanes>((native::I32)mask.part[0], (native::I32)mask.part[1],
-                                            [](int i) { return 2 * i; }));
+    ARGAND_EACH_PART(Mask<To>, native::narrow_masks(mask.part[0], mask.part[1]));
   }
 }
 
@@ -113,21 +112,23 @@ template <class T> struct Vec {
     ARGAND_EACH_PART(Vec, a.part[p] op b.part[p]);        \
   }                                                       \
   friend ARGAND_PRIMITIVE Vec& operator op## = (Vec & a, Vec b) { return a = a op b; }
-#define ARGAND_COMPARISON(op)                                          \
-  friend ARGAND_PRIMITIVE M operator op(Vec a, Vec b) {                \
-    ARGAND_EACH_PART(M, (typename M::Native)(a.part[p] op b.part[p])); \
+#define ARGAND_COMPARISON(op, test, left, right)                                                  \
+  friend ARGAND_PRIMITIVE M operator op(Vec a, Vec b) {                                           \
+    ARGAND_EACH_PART(M,                                                                           \
+                     native::compare<native::Comparison::test>((left).part[p], (right).part[p])); \
   }
   // clang-format off
   ARGAND_ARITHMETIC(+) ARGAND_ARITHMETIC(-) ARGAND_ARITHMETIC(*) ARGAND_ARITHMETIC(/)
   ARGAND_ARITHMETIC(&) ARGAND_ARITHMETIC(|) ARGAND_ARITHMETIC(^)
   ARGAND_ARITHMETIC(<<) ARGAND_ARITHMETIC(>>)
-  ARGAND_COMPARISON(==) ARGAND_COMPARISON(!=) ARGAND_COMPARISON(<) ARGAND_COMPARISON(<=)
-  ARGAND_COMPARISON(>) ARGAND_COMPARISON(>=)
+  ARGAND_COMPARISON(==, equal, a, b) ARGAND_COMPARISON(!=, unequal, a, b)
+  ARGAND_COMPARISON(<, less, a, b) ARGAND_COMPARISON(<=, at_most, a, b)
+  ARGAND_COMPARISON(>, less, b, a) ARGAND_COMPARISON(>=, at_most, b, a)
   // clang-format on
 #undef ARGAND_ARITHMETIC
 #undef ARGAND_COMPARISON
 
-                  friend ARGAND_PRIMITIVE Vec operator-(Vec a) {
+                      friend ARGAND_PRIMITIVE Vec operator-(Vec a) {
     ARGAND_EACH_PART(Vec, -a.part[p]);
   }
   friend ARGAND_PRIMITIVE Vec operator~(Vec a) { ARGAND_EACH_PART(Vec, ~a.part[p]); }
