@@ -44,6 +44,13 @@
   domain: ordered
   composite: true
 
+- op: _place_in_rows
+  args: (Tensor x, bool least)
+  doc: argmax or argmin along the last axis, which is kept, a row at a time.
+  domain: floating
+  devices: cpu
+  infer_meta: place_in_rows_meta(x)
+
 - op: all
   args: (Tensor x, /, *, int[]? axis=None, bool keepdims=False)
   doc: Whether every element is non-zero.

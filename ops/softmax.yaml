@@ -32,6 +32,20 @@
   doc: The gradient of _softmax.
   composite: true
 
+- op: _softmax_rows
+  args: (Tensor x, bool log)
+  doc: softmax or its logarithm along the last axis, a row at a time.
+  domain: floating
+  devices: cpu
+  infer_meta: rows_meta(x)
+
+- op: _softmax_rows_backward
+  args: (Tensor grad, Tensor shares)
+  doc: The gradient of softmax along the last axis, from its result.
+  domain: floating
+  devices: cpu
+  infer_meta: row_pairs_meta(grad, shares)
+
 - op: log_softmax
   namespace: nn.functional
   args: (Tensor x, int axis=-1, DType? dtype=None)

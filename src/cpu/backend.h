@@ -4,6 +4,13 @@
 #include "core/registry.h"
 #include "plan/reduction.h"
 
+// Before a loop whose steps touch no common memory. Clang finds that out when the loop runs.
+#ifdef __clang__
+#define ARGAND_INDEPENDENT
+#else
+#define ARGAND_INDEPENDENT _Pragma("GCC ivdep")
+#endif
+
 namespace argand::cpu {
 
 // `out` may have any strides, and the program's shape broadcasts to its shape.

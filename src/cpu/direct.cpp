@@ -28,6 +28,7 @@ Tensor apply_directly(const detail::Operator& op, detail::Arguments arguments) {
   }
   Tensor out = detail::new_tensor(first->shape(), meta::result_dtype(op.result, dtype));
   call.out = out.raw_data();
+  call.cached = true;
   run_loop(pointwise_loop(op.id, dtype), call, out.size(), sizes, itemsize(out.dtype()));
   return out;
 }

@@ -179,14 +179,16 @@ void Evaluator::load(const Step& step, Register& target, const Block& block) con
 void Evaluator::run(const Step& step, Register& target, int64_t count, void* destination) {
   LoopArguments arguments{
       target.buffer, {}, {}, table_ ? static_cast<const void*>(table_) : step.payload};
-  arguments.cached = passes_ > 1;
+  bool buffered = destination == nullptr;
   target.uniform = true;
   for (int k = 0; k < step.operand_count; ++k) {
     const Register& operand = registers_[step.operands[k]];
     arguments.in[k] = operand.data;
     arguments.advance[k] = operand.uniform ? 0 : 1;
     target.uniform &= operand.uniform;
+    buffered &= operand.data == operand.buffer;
   }
+  arguments.cached = buffered || !ahead_.empty();
   if (destination && !target.uniform) {
     arguments.out = destination;
     arguments.streams = streams_ && reinterpret_cast<uintptr_t>(destination) % 64 == 0;

@@ -124,7 +124,7 @@ template <class T> void add_run(const Run& run) {
   constexpr int64_t group = 32 / sizeof(T);
   int64_t done = 0;
   for (; done + group <= count; done += group) {
-#pragma GCC ivdep
+    ARGAND_INDEPENDENT
     for (int64_t i = 0; i < group; ++i) add_to(slice[done + i], values[done + i]);
   }
   for (; done < count; ++done) add_to(slice[done], values[done]);

@@ -17,7 +17,7 @@ struct LoopArguments {
   const void* attributes;
   // The output is 64-byte aligned and too large to stay cached, so it need not be read first.
   bool streams = false;
-  // The inputs are in the nearest cache already.
+  // The operands are in a near cache already, or have been asked for.
   bool cached = false;
 };
 

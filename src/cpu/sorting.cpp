@@ -58,7 +58,7 @@ class KeyReader {
   static void transform(const Bits* from, int64_t count, Key* keys, Function key_of) {
     int64_t done = 0;
     for (; done + 16 <= count; done += 16) {
-#pragma GCC ivdep
+      ARGAND_INDEPENDENT
       for (int64_t i = 0; i < 16; ++i) keys[done + i] = key_of(from[done + i]);
     }
     for (; done < count; ++done) keys[done] = key_of(from[done]);

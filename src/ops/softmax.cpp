@@ -1,4 +1,5 @@
 // softmax and its logarithms. Each shifts x by its largest real part, so that exp cannot overflow.
+#include "argand/autograd.h"
 #include "generated/composites.h"
 #include "ops/execute.h"
 #include "ops/fused.h"
@@ -60,6 +61,7 @@ Tensor softmax_composite(const Tensor& x, int64_t axis, std::optional<DType> dty
 
 Tensor softmax_over(const Tensor& x, const std::optional<Shape>& axis) {
   const Along along(x.shape(), axis);
+  if (suits_rows(x, along)) return _softmax_rows(x, false);
   const DType computed = detail::compute_dtype(x.dtype());
   Program first;
   const Tensor terms = run(first, exp(first.input(x) - first.input(peak_of(x, along))), computed);
@@ -76,6 +78,9 @@ Tensor softmax_over(const Tensor& x, const std::optional<Shape>& axis) {
 Tensor softmax_backward_composite(const Tensor& grad, const Tensor& out,
                                   const std::optional<Shape>& axis) {
   const Along along(out.shape(), axis);
+  const bool recorded = is_grad_enabled() && (grad.requires_grad() || out.requires_grad());
+  if (!recorded && suits_rows(out, along) && grad.shape() == out.shape())
+    return _softmax_rows_backward(grad, out);
   Program first;
   const Term products = first.input(grad) * conj(first.input(out));
   const Tensor total =
@@ -91,6 +96,7 @@ Tensor log_softmax_composite(const Tensor& x, int64_t axis, std::optional<DType>
 
 Tensor log_softmax_over(const Tensor& x, const std::optional<Shape>& axis) {
   const Along along(x.shape(), axis);
+  if (suits_rows(x, along)) return _softmax_rows(x, true);
   const Tensor peak = peak_of(x, along);
   const Tensor total = astype(log_total(x, peak, along), detail::compute_dtype(x.dtype()), false);
   Program program;

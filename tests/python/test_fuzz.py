@@ -84,6 +84,7 @@ def places(*shape):
         ("_matmul(ones(1), ones(1), False, False)", "at least 2 axes"),
         ("_mean_backward(ones(), [2**62, 3], None)", "more elements than int64"),
         ("_order(ones(2, 0), 1, False)", "has no 1 items"),
+        ("_place_in_rows(ones(2, 0), True)", "the rows of [2, 0] are empty"),
         ("_power_norm_backward(ones(3), ones(3), ones(3) * 1j, None, 2)", "the imaginary part"),
         ("_progression(255, 0, 1, ag.bool)", "not bool"),
         ("_recurrence(ones(), ones(4, 3), 0)", "the shapes [] and [4, 3] differ"),
@@ -92,6 +93,8 @@ def places(*shape):
         ("_search(ones(4, 2), ones(), True)", "cannot share the values"),
         ("_slogdet_backward(ones(2, 0), ones(2, 2), ones(2))", "two stacks of pairs"),
         ("_softmax_backward(ones(2, 4), ones(), None)", "totals of shape [2, 4] do not fill []"),
+        ("_softmax_rows(ones(), False)", "out of range for 0 axes"),
+        ("_softmax_rows_backward(ones(4), ones(2, 4))", "the shapes [4] and [2, 4] differ"),
         ("_windows(ones(4), 2**63 - 1, [1], [1], [1])", "no two axes"),
     ],
 )

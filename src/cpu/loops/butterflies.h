@@ -44,7 +44,6 @@ ARGAND_PRIMITIVE void each_point(int radix, const Body& body) {
   }
 }
 
-#define ARGAND_LAMBDA __attribute__((always_inline))
 
 template <class T>
 ARGAND_PRIMITIVE void four_points(Points<T>& a, Points<T>& b, Points<T>& c, Points<T>& d) {

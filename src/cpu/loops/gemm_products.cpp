@@ -62,6 +62,11 @@ template <class Real, int Parts, int Bytes, int Vectors> class RowSums {
     for (int v = 0; v < Vectors; ++v) row[v] = load_low<Real, Bytes>(from + offset(v));
   }
 
+  // Makes the compiler read the signs again, and so not hold them in registers that sums need.
+  ARGAND_PRIMITIVE void forget_signs() {
+    if constexpr (Parts == 2) asm volatile("" : "+m"(sign_straight_), "+m"(sign_swapped_));
+  }
+
   // Adds an element of `a` times a row of `b`.
   template <bool First>
   static ARGAND_PRIMITIVE void add(Sums& sums, const std::byte* a, const R (&b_row)[Vectors]) {
@@ -103,7 +108,7 @@ void multiply_tiles(const Operands& shared, int64_t last_vector, const TileWalks
   const Operands operands = shared;
   const TileWalks walks = shared_walks;
   using Row = RowSums<Real, Parts, Bytes, Vectors>;
-  const Row row(operands, last_vector);
+  Row row(operands, last_vector);
 
   const auto tile = [&](const std::byte* a, const std::byte* b, std::byte* out)
                         __attribute__((always_inline)) {
@@ -120,6 +125,7 @@ void multiply_tiles(const Operands& shared, int64_t last_vector, const TileWalks
                           step(std::true_type());
                           for (int64_t steps = operands.depth - 1; steps != 0; --steps)
                             step(std::false_type());
+                          row.forget_signs();
                           if (__builtin_expect(operands.accumulate, false)) {
                             ARGAND_UNROLL
                             for (int i = 0; i < Rows; ++i, out += operands.out.row)

@@ -149,6 +149,7 @@ template <int Size, int Step> void pick(const Source& from, const Target& to, Ex
         native::store(target + j * Size,
                       native::shuffle<width>(other, other, [](int i) { return width - 1 - i; }));
       } else {
+        prefetch<Step * register_bytes>(first, 4096);
         // First within groups of 16 bytes, which is cheap, and then the halves of those groups.
         const auto halves =
             (native::F64)native::shuffle<width>(native::load<R>(first), other, [](int i) {

@@ -27,25 +27,30 @@ template <class Function, class Out, class... In> struct PointwiseLoop {
     std::memcpy(attributes, arguments.attributes, sizeof attributes);
     Out* out = static_cast<Out*>(arguments.out);
     const Out* const end = out + count;
-    // From main memory, the processor's own prefetcher does better alone.
-    const size_t distance = arguments.streams ? 0 : 2048;
-    const auto next = [&]() __attribute__((always_inline)) {
-      (prefetch<lanes * sizeof(In)>(arguments.in[I], distance), ...);
+    // From main memory, the processor's own prefetcher does better alone, unless there is
+    // arithmetic to hide the wait behind.
+    const bool reads_ahead = !arguments.cached && !(arguments.streams && Function::cheap);
+    const bool writes_ahead = !arguments.cached && !arguments.streams;
+    const auto next = [&](const Out* place) ARGAND_LAMBDA {
+      if (reads_ahead) (prefetch<lanes * sizeof(In)>(arguments.in[I]), ...);
+      if (writes_ahead) prefetch<lanes * sizeof(Out)>(place);
       const auto result =
           Function::apply(attributes, load<order>(static_cast<const In*>(arguments.in[I]))...);
       ((arguments.in[I] = static_cast<const In*>(arguments.in[I]) + arguments.advance[I] * lanes),
        ...);
       return result;
     };
-    // Where a vector is only an instruction or two, the loop's own would set the pace.
-    if constexpr (Function::cheap && (std::is_same_v<Out, float> || sizeof(Out) == 2)) {
+    // Where a vector is only an instruction or two, the loop's own would set the pace. Where it is
+    // one long chain, and registers are plenty, a second chain fills the gaps in the first.
+    constexpr bool chained = Function::elementary && register_count == 32 && sizeof...(In) == 1;
+    if constexpr ((Function::cheap || chained) && (std::is_same_v<Out, float> || sizeof(Out) == 2)) {
       for (; end - out >= 2 * lanes && (sizeof(Out) == 2 || !arguments.streams); out += 2 * lanes) {
-        const auto first = next();
-        store_two(out, first, next());
+        const auto first = next(out);
+        store_two(out, first, next(out + lanes));
       }
     }
     for (; out != end; out += lanes) {
-      const auto result = next();
+      const auto result = next(out);
       if constexpr (std::is_same_v<Out, bool>) {
         store(out, resize_mask<4>(result));
       } else if (sizeof(Out) >= 4 && arguments.streams) {
@@ -91,7 +96,7 @@ template <class Function, class T> struct InterleavedLoop {
     R* out = static_cast<R*>(arguments.out);
     R totals[parts] = {};
     for (const R* end = out + count / lanes * parts; out != end; out += parts) {
-      if constexpr (Prefetches) (prefetch<lanes * sizeof(T)>(in[I]), ...);
+      if constexpr (Prefetches) (prefetch<lanes * sizeof(T)>(out), ..., prefetch<lanes * sizeof(T)>(in[I]));
       R results[parts];
       ARGAND_UNROLL
       for (int p = 0; p < parts; ++p) {

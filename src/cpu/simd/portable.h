@@ -34,6 +34,8 @@
 #endif
 #endif
 
+#define ARGAND_LAMBDA __attribute__((always_inline))
+
 namespace argand::cpu::ARGAND_ISA {
 
 inline constexpr int register_bytes = ARGAND_REGISTER_BYTES;

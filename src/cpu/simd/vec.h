@@ -187,6 +187,21 @@ template <class To, class T> ARGAND_PRIMITIVE Vec<To> convert(Vec<T> x) {
   }
 }
 
+// Every lane gets all the lanes, joined in pairs.
+template <int Distance = lanes / 2, class T, class Join>
+ARGAND_PRIMITIVE Vec<T> join_lanes(Vec<T> x, const Join& join) {
+  constexpr int width = lanes / Vec<T>::parts;
+  if constexpr (Distance == 0) {
+    return x;
+  } else {
+    const auto partners = [&]() ARGAND_LAMBDA {
+      ARGAND_EACH_PART(Vec<T>, native::shuffle<width>(x.part[p], x.part[Vec<T>::parts - 1 - p],
+                                                      [](int i) { return i ^ Distance; }));
+    };
+    return join_lanes<Distance / 2>(Vec<T>(join(x, partners())), join);
+  }
+}
+
 template <class T, class F, int... I>
 ARGAND_PRIMITIVE Vec<T> generate_from(F lane, std::integer_sequence<int, I...> /*lanes*/) {
   ARGAND_EACH_PART(Vec<T>, (Register<T>{static_cast<T>(lane(p * int(sizeof...(I)) + I))...}));

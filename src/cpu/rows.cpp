@@ -1,0 +1,64 @@
+// Shares the rows of a row kernel among threads.
+#include <cstring>
+
+#include "core/allocator.h"
+#include "core/parallel.h"
+#include "cpu/backend.h"
+#include "cpu/loops.h"
+#include "cpu/row_kernels.h"
+#include "generated/cpu.h"
+
+namespace argand::cpu {
+namespace {
+
+void run_rows(const DeviceContext& context, RowKernel RowKernels::* which,
+              std::initializer_list<Tensor> given, const Tensor& out, int64_t grain_elements) {
+  const DType dtype = given.begin()->dtype();
+  const RowKernel kernel = ARGAND_ACTIVE(row_kernels)(dtype).*which;
+  std::vector<Tensor> inputs;
+  for (const Tensor& x : given) inputs.push_back(dense(context, x, dtype));
+  const int64_t length = inputs[0].shape().back(), count = inputs[0].size() / length;
+  const int64_t row_bytes = length * itemsize(dtype);
+  const int64_t out_bytes = out.size() / count * itemsize(out.dtype());
+  // A piece's last rows would reach past it, so they are worked on in copies with room to spare.
+  const int64_t reaching = ((-length & (max_lanes - 1)) + length - 1) / length;
+  const int64_t spare = max_lanes * sizeof(double), work_bytes = length * sizeof(double) + spare;
+
+  detail::parallel_for(count, grain_elements / length + 1, [&](int64_t begin, int64_t end) {
+    const int64_t copied = std::min(reaching, end - begin), middle = end - copied;
+    const int64_t slot = (copied * std::max(row_bytes, out_bytes) / spare + 2) * spare;
+    const detail::Scratch memory(3 * slot + work_bytes);
+    char* const slots = memory.as<char>();
+    char* const results = static_cast<char*>(out.raw_data());
+    DenseRows direct{results + begin * out_bytes, {}, middle - begin, length, slots + 3 * slot};
+    DenseRows last{slots + 2 * slot, {}, copied, length, direct.work};
+    for (int64_t i = 0; i < std::ssize(inputs); ++i) {
+      const char* data = static_cast<const char*>(inputs[i].raw_data());
+      direct.in[i] = data + begin * row_bytes;
+      last.in[i] = std::memcpy(slots + i * slot, data + middle * row_bytes, copied * row_bytes);
+      std::memset(slots + i * slot + copied * row_bytes, 0, spare);
+    }
+    kernel(direct);
+    kernel(last);
+    std::memcpy(results + middle * out_bytes, last.out, copied * out_bytes);
+  });
+}
+
+}  // namespace
+
+void softmax_rows_kernel(const DeviceContext& context, const Tensor& x, bool log,
+                         const Tensor& out) {
+  run_rows(context, log ? &RowKernels::log_softmax : &RowKernels::softmax, {x}, out, 1 << 14);
+}
+
+void softmax_rows_backward_kernel(const DeviceContext& context, const Tensor& grad,
+                                  const Tensor& shares, const Tensor& out) {
+  run_rows(context, &RowKernels::softmax_backward, {grad, shares}, out, 1 << 15);
+}
+
+void place_in_rows_kernel(const DeviceContext& context, const Tensor& x, bool least,
+                          const Tensor& out) {
+  run_rows(context, least ? &RowKernels::argmin : &RowKernels::argmax, {x}, out, 1 << 16);
+}
+
+}  // namespace argand::cpu
