@@ -57,11 +57,14 @@ template <class T> void from_real(const T* from, Complex<T>* to, int64_t rows, i
   each_run(rows, half, [&](int64_t first, int64_t count) {
     const auto* pairs = reinterpret_cast<const Complex<T>*>(from + first * n);
     Complex<T>* line = to + first * terms;
-    transform_rows(plan->half, {pairs, half, line, terms, count}, {false, 1});
-    for (int64_t i = 0; i < count; ++i, line += terms) {
-      line[half] = {(line[0].re - line[0].im) * scale, 0};
-      line[0] = {(line[0].re + line[0].im) * scale, 0};
-      untangle(line, line, half, plan->turns.data(), {false, scale / 2});
+    // The output's rows are one term too long to stay aligned, so they are written only once.
+    const detail::Scratch memory(count * half * sizeof(Complex<T>));
+    Complex<T>* tangled = memory.as<Complex<T>>();
+    transform_rows(plan->half, {pairs, half, tangled, half, count}, {false, 1});
+    for (int64_t i = 0; i < count; ++i, line += terms, tangled += half) {
+      line[0] = {(tangled[0].re + tangled[0].im) * scale, 0};
+      line[half] = {(tangled[0].re - tangled[0].im) * scale, 0};
+      untangle(tangled, line, half, plan->turns.data(), {false, scale / 2});
     }
   });
 }

@@ -14,6 +14,9 @@ namespace {
 constexpr int64_t max_block_depth = 256;
 constexpr int64_t first_level_bytes = 32 * 1024;
 
+// Processors with 64-byte registers have larger caches too, and take blocks twice as large.
+int64_t cache_scale(const ProductKernels& kernels) { return kernels.register_bytes == 64 ? 2 : 1; }
+
 // Neighbouring panels of one width. A panel is a column of tiles.
 struct PanelRun {
   int64_t count;
@@ -137,7 +140,7 @@ class BlockMultiplier {
   void multiply(Source a, Source b, Target out, int64_t rows, int64_t columns) {
     // A streamed block has no more rows than the processor's prefetcher can follow.
     const auto depths =
-        EvenSplit::at_most(product_.depth, streams_b(product_) ? 16 : max_block_depth);
+        EvenSplit::at_most(product_.depth, streams_b(product_) ? 16 : max_block_depth * cache_scale(kernels_));
     const Panels panels(kernels_, columns * size_);
     // About 48 KiB of a and of the output at a time, in a multiple of the usual tile heights.
     const int64_t row_bytes = std::max(depths.size(0), columns) * size_;
@@ -182,7 +185,7 @@ class BlockMultiplier {
   void place_b(const Panels& panels, Source b, int64_t depth, int64_t columns) {
     const bool contiguous = b.column == itemsize(product_.dtype);
     const bool compact =
-        contiguous && std::abs(b.row) <= std::max(2 * cache_line, first_level_bytes / 2 / depth);
+        contiguous && std::abs(b.row) <= std::max(2 * cache_line, first_level_bytes / 2 * cache_scale(kernels_) / depth);
     Source* placed = panels_of_b_;
     if (compact || streams_b(product_)) {
       if (product_.widens()) b = stager_.stage(b, staged_b_, {1, depth, columns});
@@ -295,7 +298,7 @@ void multiply_small(const Product& product) {
 
 void multiply_blocked(const Product& product) {
   const int64_t size = product.wide_size();
-  // Blocks of columns are whole panels, and 256 KiB of b unless it is only streamed.
+  // Blocks of columns are whole panels, and rows of 1 KiB of b unless it is only streamed.
   const int64_t unit = 2 * cache_line / size;
   const int64_t block_bytes = BlockMultiplier::streams_b(product) ? 4096 : 1024;
   const int64_t unit_count = std::max<int64_t>(product.columns / unit, 1);

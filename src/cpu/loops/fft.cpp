@@ -257,6 +257,7 @@ template <class T> void untangle(const Complex<T>* from, Complex<T>* to, int64_t
   // The last two vectors may share the middle term, which is its own mirror image.
   for (; 2 * (k + size - 1) <= half; k += size) {
     const int64_t mirror = half - k - (size - 1);
+    prefetch<4 * register_bytes>(to + half + 2 * k, 0);
     const Points<T> a = load_pairs(from + k), b = mirrored(load_pairs(from + mirror));
     const Points<T> turn = load_pairs(turns + k);
     const Points<T> turned = (a - b) * Points<T>{turn.re, turn.im * sign};
