@@ -28,6 +28,8 @@ template <class T> struct ColumnSteps {
   int stage_count;
   // The first input row of each butterfly of the first stage.
   const int64_t* order;
+  // Memory for later, as large as the columns, to ask for a little at each butterfly.
+  const void* ahead = nullptr;
 };
 
 // An inverse transform is a forward one between two conjugations.

@@ -15,8 +15,9 @@ constexpr int64_t points_a_piece = 1 << 14;
 
 constexpr int64_t longest_read_ahead = 1 << 13;
 
-template <class T> void prefetch(const Complex<T>* points, int64_t count) {
-  for (int64_t i = 0; i < count; i += 64 / sizeof(Complex<T>)) __builtin_prefetch(points + i, 0, 2);
+template <class T> ColumnSteps<T> reading_ahead(ColumnSteps<T> steps, const void* memory) {
+  steps.ahead = memory;
+  return steps;
 }
 
 // Working memory, which for short transforms is on the stack.
@@ -57,36 +58,39 @@ void rows_as_matrices(const MatrixPlan<T>& plan, Rows<T> lines, Scaling<T> scali
     // The processor cannot foresee these strides, so each step asks for its share of the next row.
     const bool has_next = reads_ahead && line + 1 < lines.count;
     each_vector<T>(columns, rows, width, [&](int64_t number, int64_t first, T* work) {
-      if (has_next)
-        prefetch(lines.from + (line + 1) * lines.from_stride + first * rows, width * rows);
-      kernels.first_half(down, lines.from + line * lines.from_stride + first, columns,
-                         scaling.inverse, twiddles + 2 * width * rows * number,
+      const void* next =
+          has_next ? lines.from + (line + 1) * lines.from_stride + first * rows : nullptr;
+      kernels.first_half(reading_ahead(down, next), lines.from + line * lines.from_stride + first,
+                         columns, scaling.inverse, twiddles + 2 * width * rows * number,
                          middle.parts() + 2 * width * first, columns, work);
     });
     each_vector<T>(rows, columns, width, [&](int64_t number, int64_t first, T* work) {
-      if (has_next)
-        prefetch(lines.to + (line + 1) * lines.to_stride + first * columns, width * columns);
-      kernels.second_half(across, middle.parts() + 2 * width * columns * number,
+      const void* next =
+          has_next ? lines.to + (line + 1) * lines.to_stride + first * columns : nullptr;
+      kernels.second_half(reading_ahead(across, next),
+                          middle.parts() + 2 * width * columns * number,
                           lines.to + line * lines.to_stride + first, rows, scaling, work);
     });
   }
 }
 
-template <class T> void rows_by_chirp(const ChirpPlan<T>& plan, Rows<T> lines, Scaling<T> scaling) {
+template <class T>
+void rows_by_chirp(const ChirpPlan<T>& plan, int64_t length, Rows<T> lines, Scaling<T> scaling) {
   const auto multiply = fourier_kernels<T>().multiply;
-  const int64_t length = std::ssize(plan.chirp), size = plan.padded->length;
+  const int64_t size = plan.padded->length;
+  const auto* chirp = plan.chirp.template as<Complex<T>>();
+  const auto* filter = plan.filter.template as<Complex<T>>();
   const Scaling<T> plain{false, 1};
   Workspace<T> memory(size);
   Complex<T>* padded = memory.points();
   const Rows<T> in_place{padded, size, padded, size, 1};
   for (int64_t line = 0; line < lines.count; ++line) {
-    multiply(lines.from + line * lines.from_stride, scaling.inverse, plan.chirp.data(), padded,
-             length, plain);
+    multiply(lines.from + line * lines.from_stride, scaling.inverse, chirp, padded, length, plain);
     std::fill(padded + length, padded + size, Complex<T>{});
     transform_rows(*plan.padded, in_place, plain);
-    multiply(padded, false, plan.filter.data(), padded, size, plain);
+    multiply(padded, false, filter, padded, size, plain);
     transform_rows(*plan.padded, in_place, {true, 1});
-    multiply(padded, false, plan.chirp.data(), lines.to + line * lines.to_stride, length, scaling);
+    multiply(padded, false, chirp, lines.to + line * lines.to_stride, length, scaling);
   }
 }
 
@@ -144,7 +148,7 @@ void transform_rows(const FourierPlan<T>& plan, Rows<T> rows, Scaling<T> scaling
     const auto to = [&](int64_t i) { return rows.to + (begin + i) * rows.to_stride; };
     const Rows<T> piece{from(0), rows.from_stride, to(0), rows.to_stride, end - begin};
     if (plan.matrix) return rows_as_matrices(*plan.matrix, piece, scaling);
-    if (plan.chirp) return rows_by_chirp(*plan.chirp, piece, scaling);
+    if (plan.chirp) return rows_by_chirp(*plan.chirp, plan.length, piece, scaling);
     // Both ways do the same arithmetic on a row.
     begin += rows_in_vectors(*plan.columns, piece, scaling);
     lines_side_by_side(*plan.columns, end - begin, 1, from, to, scaling);

@@ -213,15 +213,17 @@ template <class T> MatrixPlan<T>::MatrixPlan(int64_t rows, int64_t columns)
   }
 }
 
-template <class T> ChirpPlan<T>::ChirpPlan(int64_t length) {
-  const int64_t size = convenient_length(2 * length - 1);
-  padded = std::make_shared<FourierPlan<T>>(size);
+template <class T> ChirpPlan<T>::ChirpPlan(int64_t length)
+    : padded(std::make_shared<FourierPlan<T>>(convenient_length(2 * length - 1))),
+      chirp(length * sizeof(Complex<T>)),
+      filter(padded->length * sizeof(Complex<T>)) {
+  const int64_t size = padded->length;
   const RootsOfUnity roots(2 * length);
   // The filter is transformed in double precision whatever T is.
   std::vector<complex128> wide(size);
   for (int64_t k = 0, square = 0; k < length; square = (square + 2 * k + 1) % (2 * length), ++k) {
     const auto root = roots.at<double>(square);
-    chirp.push_back({T(root.re), T(root.im)});
+    chirp.as<Complex<T>>()[k] = {T(root.re), T(root.im)};
     wide[k] = wide[(size - k) % size] = {root.re, -root.im};
   }
   const auto transform = [&](const FourierPlan<double>& plan) {
@@ -232,8 +234,8 @@ template <class T> ChirpPlan<T>::ChirpPlan(int64_t length) {
   } else {
     transform(FourierPlan<double>(size));
   }
-  for (const complex128 term : wide)
-    filter.push_back({T(term.re / double(size)), T(term.im / double(size))});
+  for (int64_t k = 0; k < size; ++k)
+    filter.as<Complex<T>>()[k] = {T(wide[k].re / double(size)), T(wide[k].im / double(size))};
 }
 
 template <class T> FourierPlan<T>::FourierPlan(int64_t length) : length(length) {

@@ -47,9 +47,9 @@ template <class T> struct ChirpPlan {
   explicit ChirpPlan(int64_t length);
 
   std::shared_ptr<const FourierPlan<T>> padded;
-  std::vector<Complex<T>> chirp;
+  detail::Scratch chirp;
   // The transform of the conjugate chirp, over the padded length.
-  std::vector<Complex<T>> filter;
+  detail::Scratch filter;
 };
 
 // It has a chirp, or else one or both of the other two.

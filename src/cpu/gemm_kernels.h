@@ -49,7 +49,7 @@ using DotKernel = void (*)(const Operands&, Extent);
 inline constexpr int vector_size_count = 5;  // 4, 8, 16, 32 and 64 bytes
 inline constexpr int max_tile_vectors = 4;
 inline constexpr int max_tile_rows = 8;
-inline constexpr int max_resident_depth = 8;
+inline constexpr int max_resident_depth = 16;
 
 struct TileFamily {
   int max_rows;

@@ -139,8 +139,8 @@ class BlockMultiplier {
 
   void multiply(Source a, Source b, Target out, int64_t rows, int64_t columns) {
     // A streamed block has no more rows than the processor's prefetcher can follow.
-    const auto depths =
-        EvenSplit::at_most(product_.depth, streams_b(product_) ? 16 : max_block_depth * cache_scale(kernels_));
+    const auto depths = EvenSplit::at_most(
+        product_.depth, streams_b(product_) ? 16 : max_block_depth * cache_scale(kernels_));
     const Panels panels(kernels_, columns * size_);
     // About 48 KiB of a and of the output at a time, in a multiple of the usual tile heights.
     const int64_t row_bytes = std::max(depths.size(0), columns) * size_;
@@ -185,7 +185,9 @@ class BlockMultiplier {
   void place_b(const Panels& panels, Source b, int64_t depth, int64_t columns) {
     const bool contiguous = b.column == itemsize(product_.dtype);
     const bool compact =
-        contiguous && std::abs(b.row) <= std::max(2 * cache_line, first_level_bytes / 2 * cache_scale(kernels_) / depth);
+        contiguous &&
+        std::abs(b.row) <=
+            std::max(2 * cache_line, first_level_bytes / 2 * cache_scale(kernels_) / depth);
     Source* placed = panels_of_b_;
     if (compact || streams_b(product_)) {
       if (product_.widens()) b = stager_.stage(b, staged_b_, {1, depth, columns});

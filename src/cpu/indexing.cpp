@@ -169,7 +169,8 @@ class Walk {
     if (shared == axes_.size()) return descend(function, axes_, 0, origin_);
     // Cuts in the innermost axis shorten every run, so there is only one piece for each thread.
     const int64_t share = axes_[shared].size / get_num_threads() / 16 * 16;
-    const int64_t least = shared + 1 < axes_.size() ? 1 : std::max<int64_t>(128, shared == 0 ? 0 : share);
+    const int64_t least =
+        shared + 1 < axes_.size() ? 1 : std::max<int64_t>(128, shared == 0 ? 0 : share);
     const int64_t grain = std::max(least, grain_elements / (count_ / axes_[shared].size));
     detail::parallel_for(axes_[shared].size, grain, [&](int64_t begin, int64_t end) {
       WalkedAxes axes = axes_;

@@ -44,7 +44,6 @@ ARGAND_PRIMITIVE void each_point(int radix, const Body& body) {
   }
 }
 
-
 template <class T>
 ARGAND_PRIMITIVE void four_points(Points<T>& a, Points<T>& b, Points<T>& c, Points<T>& d) {
   const Points<T> even_sum = a + c, even_gap = a - c, odd_sum = b + d, odd_gap = over_i(b - d);

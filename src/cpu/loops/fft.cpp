@@ -72,6 +72,14 @@ template <class T> struct OutputRows {
   }
 };
 
+// A pass asks for a register's worth at each point, so two cover the columns' size.
+ARGAND_PRIMITIVE void read_ahead(const char*& ahead, int radix) {
+  if (ahead == nullptr) return;
+  ARGAND_UNROLL
+  for (int at = 0; at < radix * register_bytes; at += 64) __builtin_prefetch(ahead + at, 0, 2);
+  ahead += radix * register_bytes;
+}
+
 template <int Radix, class T, class Input>
 ARGAND_OUTLINE void first_pass(const ColumnSteps<T>& steps, const Input& given, T* work) {
   const Input input = given;
@@ -79,7 +87,9 @@ ARGAND_OUTLINE void first_pass(const ColumnSteps<T>& steps, const Input& given, 
   const int radix = Radix ? Radix : stage.radix;
   const int64_t count = steps.length / radix;
   const int64_t* order = steps.order;
+  const auto* ahead = static_cast<const char*>(steps.ahead);
   for (int64_t j = 0; j < count; ++j, work += 2 * width<T> * radix) {
+    read_ahead(ahead, radix);
     Points<T> x[Radix ? Radix : max_radix];
     each_point<Radix>(radix, [&](int i) ARGAND_LAMBDA { x[i] = input.read(order[j] + i * count); });
     butterfly<Radix>(stage, x, [&](int i, Points<T> z) ARGAND_LAMBDA { store_parts(work, i, z); });
@@ -88,13 +98,14 @@ ARGAND_OUTLINE void first_pass(const ColumnSteps<T>& steps, const Input& given, 
 
 template <int Radix, class T, class Output>
 ARGAND_OUTLINE void later_pass(FourierStage<T> stage, int64_t length, const T* work,
-                               const Output& given) {
+                               const Output& given, const char* ahead) {
   const Output output = given;
   const int radix = Radix ? Radix : stage.radix;
   const int64_t span = stage.span;
   for (int64_t start = 0; start < length; start += span * radix) {
     const Complex<T>* twiddles = stage.twiddles;
     for (int64_t row = start; row < start + span; ++row, twiddles += radix - 1) {
+      read_ahead(ahead, radix);
       Points<T> x[Radix ? Radix : max_radix];
       each_point<Radix>(radix, [&](int i) ARGAND_LAMBDA {
         x[i] = load_parts(work, row + i * span);
@@ -122,9 +133,12 @@ template <class Visitor> ARGAND_PRIMITIVE void visit_radix(int radix, const Visi
 
 template <class T, class Input, class Output>
 void transform(const ColumnSteps<T>& steps, const Input& input, const Output& output, T* work) {
+  const auto* ahead = static_cast<const char*>(steps.ahead);
+  if (ahead != nullptr) ahead += steps.length * register_bytes;
   const auto pass = [&](const FourierStage<T>& stage, const auto& to) {
     visit_radix(stage.radix,
-                [&]<int Radix>() { later_pass<Radix>(stage, steps.length, work, to); });
+                [&]<int Radix>() { later_pass<Radix>(stage, steps.length, work, to, ahead); });
+    ahead = nullptr;
   };
   visit_radix(steps.stages[0].radix, [&]<int Radix>() { first_pass<Radix>(steps, input, work); });
   for (int i = 1; i + 1 < steps.stage_count; ++i) pass(steps.stages[i], PartRows<T>{work});
@@ -257,6 +271,7 @@ template <class T> void untangle(const Complex<T>* from, Complex<T>* to, int64_t
   // The last two vectors may share the middle term, which is its own mirror image.
   for (; 2 * (k + size - 1) <= half; k += size) {
     const int64_t mirror = half - k - (size - 1);
+    // The next row's terms.
     prefetch<4 * register_bytes>(to + half + 2 * k, 0);
     const Points<T> a = load_pairs(from + k), b = mirrored(load_pairs(from + mirror));
     const Points<T> turn = load_pairs(turns + k);

@@ -298,9 +298,11 @@ template <class Real, int Parts> constexpr int tallest_tile(int bytes, int vecto
   return rows < max_tile_rows ? rows : max_tile_rows;
 }
 
-// The greatest depth at which such a `b` takes half of 16 registers.
-template <class Real> constexpr int deepest_resident(int vectors) {
-  return has_fma && !std::is_integral_v<Real> && vectors <= 2 ? max_resident_depth / vectors : 0;
+// The greatest depth at which such a `b` takes half of the registers. Short vectors serve small
+// matrices, and stop at half of 16.
+template <class Real> constexpr int deepest_resident(int bytes, int vectors) {
+  const int registers = bytes == register_bytes ? register_count / 2 : 8;
+  return has_fma && !std::is_integral_v<Real> && vectors <= 2 ? registers / vectors : 0;
 }
 
 template <class Real, int Parts, int Bytes, int Vectors, int... Row, int... Depth>
@@ -320,7 +322,7 @@ template <class Real, int Parts, int Kind = 0> constexpr ProductKernels make_ker
   } else {
     constexpr int size = Kind / max_tile_vectors, vectors = Kind % max_tile_vectors + 1;
     constexpr int rows = tallest_tile<Real, Parts>(4 << size, vectors);
-    constexpr int depths = rows > 0 ? deepest_resident<Real>(vectors) : 0;
+    constexpr int depths = rows > 0 ? deepest_resident<Real>(4 << size, vectors) : 0;
     kernels.tiles[size][vectors - 1] = tile_family<Real, Parts, 4 << size, vectors>(
         std::make_integer_sequence<int, rows>(), std::make_integer_sequence<int, depths>());
     return make_kernels<Real, Parts, Kind + 1>(kernels);

@@ -43,7 +43,8 @@ template <class Function, class Out, class... In> struct PointwiseLoop {
     // Where a vector is only an instruction or two, the loop's own would set the pace. Where it is
     // one long chain, and registers are plenty, a second chain fills the gaps in the first.
     constexpr bool chained = Function::elementary && register_count == 32 && sizeof...(In) == 1;
-    if constexpr ((Function::cheap || chained) && (std::is_same_v<Out, float> || sizeof(Out) == 2)) {
+    if constexpr ((Function::cheap || chained) &&
+                  (std::is_same_v<Out, float> || sizeof(Out) == 2)) {
       for (; end - out >= 2 * lanes && (sizeof(Out) == 2 || !arguments.streams); out += 2 * lanes) {
         const auto first = next(out);
         store_two(out, first, next(out + lanes));
@@ -96,7 +97,8 @@ template <class Function, class T> struct InterleavedLoop {
     R* out = static_cast<R*>(arguments.out);
     R totals[parts] = {};
     for (const R* end = out + count / lanes * parts; out != end; out += parts) {
-      if constexpr (Prefetches) (prefetch<lanes * sizeof(T)>(out), ..., prefetch<lanes * sizeof(T)>(in[I]));
+      if constexpr (Prefetches)
+        (prefetch<lanes * sizeof(T)>(out), ..., prefetch<lanes * sizeof(T)>(in[I]));
       R results[parts];
       ARGAND_UNROLL
       for (int p = 0; p < parts; ++p) {
