@@ -127,4 +127,4 @@ def _random_values(spec: Input, dtype: str, seed: int) -> NDArray[Any]:
         imaginary = random.uniform(spec.low, spec.high, spec.shape)
         part = f"float{4 * itemsize(dtype)}"
         return values.astype(part).astype(np.float64) + 1j * imaginary.astype(part)
-    return values.astype(numpy_dtype(dtype)).astype(np.float64)
+    return np.asarray(values.astype(numpy_dtype(dtype)), np.float64)

@@ -206,7 +206,7 @@ CELLS = [
 ]
 
 # Close steps through the places where one strategy takes over from another.
-SKINNY = [(n, 512, 512) for n in (1, 2, 4, 8, 9, 16)]
+SKINNY = (1, 2, 4, 8, 9, 16)
 STEPS_IN_SIZE = [round(2 ** (half / 2)) for half in range(16, 39)]
 INNER_AXES = (2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 33, 63, 65, 127, 129, 511, 513)
 SWEEP = [
@@ -214,7 +214,7 @@ SWEEP = [
     *_products("large", *_squares(96, 128, 192, 384, 512, 768, 1536, 2048), dtypes=FLOAT32),
     *_products(
         "skinny",
-        *(shape[turn:] + shape[:turn] for turn in range(3) for shape in SKINNY),
+        *(shape for n in SKINNY for shape in [(n, 512, 512), (512, n, 512), (512, 512, n)]),
         dtypes=("float32", "complex64"),
     ),
     *_sized("tails", "exp", "float32", 1, range(1, 34, 4)),

@@ -103,7 +103,8 @@ PyObject* call(PyObject* self, PyObject* const* arguments, size_t flagged_count,
         const detail::Parameter& parameter = op.parameters[i];
         if (!places[i] && !parameter.default_value)
           fail<TypeError>("the argument ", parameter.name, " is missing");
-        values.add([&] { return places[i] ? to_value(places[i], parameter) : parameter.default_value(); });
+        values.add(
+            [&] { return places[i] ? to_value(places[i], parameter) : parameter.default_value(); });
       }
       const std::span<Value> given = values.all();
       if (!function.in_place) return wrap_result(function, autograd::call(op, given));

@@ -19,7 +19,8 @@ namespace {
 class WriteNode final : public Node {
  public:
   // No window means the whole base. A window is a place in the base's memory, whose order is given.
-  WriteNode(std::optional<Layout> window, const Shape& order) : window_(std::move(window)), order_(order) {}
+  WriteNode(std::optional<Layout> window, const Shape& order)
+      : window_(std::move(window)), order_(order) {}
 
   std::string_view name() const override { return "assign"; }
 

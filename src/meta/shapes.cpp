@@ -96,9 +96,8 @@ Shape memory_order(const Tensor& tensor) {
   Shape order = tensor.shape();
   std::iota(order.begin(), order.end(), 0);
   if (tensor.is_contiguous()) return order;
-  std::ranges::sort(order, {}, [&](int64_t axis) {
-    return std::pair(-std::abs(tensor.strides()[axis]), axis);
-  });
+  std::ranges::sort(
+      order, {}, [&](int64_t axis) { return std::pair(-std::abs(tensor.strides()[axis]), axis); });
   return order;
 }
 

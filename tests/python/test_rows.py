@@ -1,4 +1,4 @@
-"""Softmax and the places of extrema along dense rows, whose last vector reaches into the next row."""
+"""Softmax and the places of extrema along dense rows, whose last vectors overlap the next."""
 
 import numpy as np
 import pytest
