@@ -126,5 +126,5 @@ def _random_values(spec: Input, dtype: str, seed: int) -> NDArray[Any]:
     if dtype.startswith("complex"):
         imaginary = random.uniform(spec.low, spec.high, spec.shape)
         part = f"float{4 * itemsize(dtype)}"
-        return values.astype(part).astype(np.float64) + 1j * imaginary.astype(part)
-    return np.asarray(values.astype(numpy_dtype(dtype)), np.float64)
+        return np.asarray(values.astype(part) + 1j * imaginary.astype(part), np.complex128)
+    return values.astype(numpy_dtype(dtype)).astype(np.float64)
