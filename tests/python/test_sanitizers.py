@@ -25,3 +25,25 @@ def test_an_overrun_of_one_byte_and_a_use_after_free_are_reported(size):
     assert not is_reported(size - 8)
     assert is_reported(size - 7)
     assert is_reported(0, then="del x")
+
+
+RACE = """
+import threading, argand as ag
+shared = ag.ones([100_000])
+def work():
+    x = {target}
+    for _ in range(200):
+        x += 1
+threads = [threading.Thread(target=work) for _ in range(2)]
+[thread.start() for thread in threads]
+[thread.join() for thread in threads]
+"""
+
+
+@pytest.mark.skipif("TSAN_OPTIONS" not in os.environ, reason="it needs scripts/sanitized thread")
+def test_two_threads_that_write_one_tensor_are_reported():
+    def is_reported(target):
+        return "ThreadSanitizer: data race" in run_python("-c", RACE.format(target=target)).stderr
+
+    assert not is_reported("shared * 1")
+    assert is_reported("shared")
