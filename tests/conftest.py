@@ -28,7 +28,7 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "gpu: runs only with --device cuda or mock")
     config.addinivalue_line("markers", "host: tests the CPU backend or host memory, so only there")
     config.addinivalue_line(
-        "markers", "unsanitized: needs more memory or time than a sanitizer leaves"
+        "markers", "unsanitized: cannot run, or takes too much, under a sanitizer"
     )
     device = config.getoption("device")
     if device == "cpu":

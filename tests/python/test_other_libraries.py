@@ -14,6 +14,8 @@ pytestmark = pytest.mark.host
 PEERS = [name for name in ("torch", "jax", "paddle") if importlib.util.find_spec(name)]
 
 
+# A sanitizer intercepts dlopen, and Paddle then cannot find its own libraries.
+@pytest.mark.unsanitized
 @pytest.mark.skipif(not PEERS, reason="none of PyTorch, JAX and Paddle is installed")
 @pytest.mark.parametrize("order", list(itertools.permutations(["argand", *PEERS])), ids="-".join)
 def test_any_import_order(order):
