@@ -113,11 +113,15 @@ std::optional<Layout> diagonal_view(const Tensor& x, int64_t offset, int64_t axi
   offset = std::clamp(offset, -rows, columns);
   const int64_t row = std::max<int64_t>(-offset, 0);
   const int64_t column = std::max<int64_t>(offset, 0);
-  Layout layout{reduced_shape(x.shape(), pair, false), reduced_shape(x.strides(), pair, false),
-                (row * x.strides()[axis1] + column * x.strides()[axis2]) * itemsize(x.dtype()),
+  const int64_t length = std::min(rows - row, columns - column);
+  Layout layout{reduced_shape(x.shape(), pair, false), reduced_shape(x.strides(), pair, false), 0,
                 x.dtype()};
-  layout.shape.push_back(std::min(rows - row, columns - column));
-  layout.strides.push_back(x.strides()[axis1] + x.strides()[axis2]);
+  // Strides that no element uses may be vast, so they are left out of the arithmetic.
+  const int64_t down = x.strides()[axis1], across = x.strides()[axis2];
+  const bool has_elements = length > 0 && x.size() > 0;
+  if (has_elements) layout.byte_offset = (row * down + column * across) * itemsize(x.dtype());
+  layout.shape.push_back(length);
+  layout.strides.push_back(has_elements && length > 1 ? down + across : 1);
   return layout;
 }
 

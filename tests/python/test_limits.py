@@ -188,3 +188,8 @@ def test_a_tensor_of_more_than_2_to_the_31_elements():
     product = matrix @ ag.ones([columns], dtype=ag.uint8)
     np.testing.assert_array_equal(product.numpy(), (2 * columns + added) % 256)
     assert ag.max(matrix, axis=0)[-1].item() == 6
+
+
+def test_a_diagonal_of_nothing_may_be_vast():
+    assert ag.eye(0, 2**63 - 1, dtype=ag.int8).shape == (0, 2**63 - 1)
+    assert ag.linalg.diagonal(ag.empty([0, 2**30, 2**30]), offset=-5).shape == (0, 2**30 - 5)
