@@ -26,9 +26,9 @@ void raise_current() noexcept {
     throw;
   } catch (const Error& error) {
     // It may quote a file's name or contents, which need not be UTF-8.
-    const std::string_view text = error.what();
+    const char* text = error.what();
     const nb::object message =
-        nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace"));
+        nb::steal(PyUnicode_DecodeUTF8(text, std::strlen(text), "backslashreplace"));
     if (message.is_valid()) PyErr_SetObject(python_class(error), message.ptr());
   } catch (nb::python_error& error) {
     error.restore();
