@@ -29,6 +29,7 @@ else()
 endif()
 
 include(cmake/Tools.cmake)
+include(cmake/Unity.cmake)
 set(generated ${PROJECT_BINARY_DIR}/codegen)
 add_library(argand_options INTERFACE)
 target_include_directories(argand_options INTERFACE include src ${generated} ${generated}/include)
@@ -50,6 +51,7 @@ add_library(argand_objects OBJECT ${sources} ${vendor_sources} ${generated}/gene
             ${generated}/generated/backends.cpp ${generated}/generated/kernel_headers.cpp)
 target_link_libraries(argand_objects PUBLIC argand_options)
 add_dependencies(argand_objects argand_generate argand_kit)
+argand_compile_by_folder(argand_objects)
 # Parsing these is most of the time that a short file takes.
 target_precompile_headers(argand_objects PRIVATE <algorithm> <array> <atomic> <cmath> <complex> <filesystem>
   <functional> <map> <memory> <mutex> <optional> <span> <string> <unordered_map> <variant> <vector>)

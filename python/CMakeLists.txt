@@ -13,6 +13,7 @@ if(NOT APPLE)
   target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
 endif()
 add_dependencies(_core argand_generate)
+argand_compile_by_folder(_core)
 
 # LAPACK is loaded by its path beside the module.
 execute_process(COMMAND ${Python_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/bundle.py ${CMAKE_CURRENT_BINARY_DIR}/argand ${CMAKE_NM}

@@ -16,10 +16,7 @@ function(argand_tune_for_sanitizers)
   foreach(isa IN LISTS ARGAND_ISAS)
     # Pointer checks would keep every vector in memory, and make the build ten times as slow.
     target_compile_options(argand_${isa} PRIVATE -O1 -fno-sanitize=null,alignment,object-size,pointer-overflow)
-    target_precompile_headers(argand_${isa} PRIVATE src/cpu/loops/pointwise.h)
   endforeach()
-  target_precompile_headers(argand_objects PRIVATE src/core/fail.h src/plan/program.h)
-  target_precompile_headers(_core PRIVATE python/bindings/convert.h)
   if(ARGAND_SANITIZER STREQUAL "address")
     # The coverage that guides scripts/fuzz.
     target_compile_options(argand_objects PRIVATE -fsanitize-coverage=inline-8bit-counters,pc-table,trace-cmp)

@@ -21,9 +21,9 @@ template <class T> ColumnSteps<T> reading_ahead(ColumnSteps<T> steps, const void
 }
 
 // Working memory, which for short transforms is on the stack.
-template <class T> class Workspace {
+template <class T> class LineMemory {
  public:
-  explicit Workspace(int64_t points) {
+  explicit LineMemory(int64_t points) {
     if (points * sizeof(Complex<T>) > sizeof local_) heap_.emplace(points * sizeof(Complex<T>));
   }
   T* parts() { return heap_ ? heap_->as<T>() : local_; }
@@ -40,7 +40,7 @@ template <class T, class Body>
 void each_vector(int64_t columns, int64_t rows, int64_t width, const Body& body) {
   const int64_t whole = columns / width;
   parallel_for(whole, 1 + 2 * points_a_piece / (rows * width), [&](int64_t begin, int64_t end) {
-    Workspace<T> work(rows * width);
+    LineMemory<T> work(rows * width);
     for (int64_t i = begin; i < end; ++i) body(i, i * width, work.parts());
     if (end == whole && whole * width < columns) body(whole, columns - width, work.parts());
   });
@@ -52,7 +52,7 @@ void rows_as_matrices(const MatrixPlan<T>& plan, Rows<T> lines, Scaling<T> scali
   const int64_t width = kernels.width, rows = plan.down.length(), columns = plan.across.length();
   const ColumnSteps<T> down = plan.down.steps(), across = plan.across.steps();
   const T* twiddles = plan.twiddles.template as<T>();
-  Workspace<T> middle((rows + width) * columns);
+  LineMemory<T> middle((rows + width) * columns);
   const bool reads_ahead = rows * columns <= longest_read_ahead;
   for (int64_t line = 0; line < lines.count; ++line) {
     // The processor cannot foresee these strides, so each step asks for its share of the next row.
@@ -81,7 +81,7 @@ void rows_by_chirp(const ChirpPlan<T>& plan, int64_t length, Rows<T> lines, Scal
   const auto* chirp = plan.chirp.template as<Complex<T>>();
   const auto* filter = plan.filter.template as<Complex<T>>();
   const Scaling<T> plain{false, 1};
-  Workspace<T> memory(size);
+  LineMemory<T> memory(size);
   Complex<T>* padded = memory.points();
   const Rows<T> in_place{padded, size, padded, size, 1};
   for (int64_t line = 0; line < lines.count; ++line) {
@@ -101,7 +101,7 @@ void lines_side_by_side(const ColumnPlan<T>& plan, int64_t count, int64_t stride
                         const To& to, Scaling<T> scaling) {
   const FourierKernels<T>& kernels = fourier_kernels<T>();
   const int64_t width = kernels.width, length = plan.length();
-  Workspace<T> memory(2 * length * width);
+  LineMemory<T> memory(2 * length * width);
   Complex<T>* block = memory.points();
   for (int64_t first = 0; first < count; first += width) {
     const int64_t live = std::min(width, count - first);
@@ -125,7 +125,7 @@ int64_t rows_in_vectors(const ColumnPlan<T>& plan, Rows<T> lines, Scaling<T> sca
   const FourierKernels<T>& kernels = fourier_kernels<T>();
   const int64_t width = kernels.width;
   if (plan.length() < width) return 0;
-  Workspace<T> work(2 * plan.length() * width);
+  LineMemory<T> work(2 * plan.length() * width);
   int64_t first = 0;
   for (; first + width <= lines.count; first += width) {
     kernels.rows(plan.steps(), lines.from + first * lines.from_stride, lines.from_stride,
@@ -165,7 +165,7 @@ template <class T> void transform_axis(const FourierPlan<T>& plan, const Complex
 
   const int64_t vectors = plan.columns ? inner / width : 0;
   parallel_for(outer * vectors, lines_a_piece(length * width), [&](int64_t begin, int64_t end) {
-    Workspace<T> work(length * width);
+    LineMemory<T> work(length * width);
     for (int64_t i = begin; i < end; ++i) {
       const int64_t at = i / vectors * length * inner + i % vectors * width;
       kernels.columns(plan.columns->steps(), from + at, to + at, inner, scaling, work.parts());
@@ -183,7 +183,7 @@ template <class T> void transform_axis(const FourierPlan<T>& plan, const Complex
           *plan.columns, end - begin, inner, [&](int64_t i) { return from + start(i); },
           [&](int64_t i) { return to + start(i); }, scaling);
     }
-    Workspace<T> memory(length);
+    LineMemory<T> memory(length);
     Complex<T>* row = memory.points();
     for (int64_t line = 0; line < end - begin; ++line) {
       const int64_t at = start(line);

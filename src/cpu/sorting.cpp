@@ -10,7 +10,7 @@
 namespace argand::cpu {
 namespace {
 
-constexpr int64_t grain_elements = 1 << 12;
+constexpr int64_t sorting_grain = 1 << 12;
 constexpr int64_t key_block = 256;
 
 // Reads a contiguous tensor as keys, in which NaN is the greatest and both zeros are equal.
@@ -203,7 +203,7 @@ template <class Key> class Sorter {
 template <class Key> void order_rows(const KeyReader& reader, int64_t length, const Tensor& out) {
   const int64_t count = out.shape().back();
   auto* indices = out.data<int64_t>();
-  detail::parallel_for(out.size() / count, grain_elements / length + 1,
+  detail::parallel_for(out.size() / count, sorting_grain / length + 1,
                        [&](int64_t begin, int64_t end) {
                          Sorter<Key> sorter(reader, length, count);
                          for (int64_t row = begin; row < end; ++row)

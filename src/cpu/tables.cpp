@@ -14,7 +14,7 @@ namespace {
 
 constexpr size_t most_tables = 64;
 
-struct Entry {
+struct CachedTable {
   Step step;
   DType dtype;
   int64_t elements;
@@ -56,12 +56,12 @@ std::shared_ptr<const Table> table_for(const plan::Program& program, int64_t ele
   const Step* step = tabulated_step(program);
   if (!step) return nullptr;
   static std::mutex mutex;
-  static auto& entries = *new std::vector<Entry>;
+  static auto& entries = *new std::vector<CachedTable>;
   // Computing directly is always right, so nobody waits: not even a child forked while it was held.
   const std::unique_lock lock(mutex, std::try_to_lock);
   if (!lock) return nullptr;
   const DType dtype = program.steps().front().dtype;
-  auto entry = std::ranges::find_if(entries, [&](const Entry& known) {
+  auto entry = std::ranges::find_if(entries, [&](const CachedTable& known) {
     return known.step.op == step->op && known.dtype == dtype &&
            std::bit_cast<std::array<uint64_t, 2>>(known.step.payload) ==
                std::bit_cast<std::array<uint64_t, 2>>(step->payload);

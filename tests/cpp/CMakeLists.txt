@@ -9,6 +9,7 @@ endif()
 file(GLOB tests CONFIGURE_DEPENDS *_test.cpp)
 add_executable(argand_tests ${tests})
 target_link_libraries(argand_tests PRIVATE argand_static GTest::gtest_main)
+argand_compile_by_folder(argand_tests)
 
 foreach(isa IN LISTS ARGAND_ISAS)
   add_test(NAME cpp_${isa} COMMAND argand_tests --gtest_brief=1)

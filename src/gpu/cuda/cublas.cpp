@@ -6,7 +6,7 @@
 namespace argand::gpu::cuda {
 namespace {
 
-void check(int status, const std::string& call) {
+void check_blas(int status, const std::string& call) {
   if (status == blas_allocation_failed) throw MemoryError(call + " found no room on the device");
   if (status != 0) throw RuntimeError(call + " failed with status " + std::to_string(status));
 }
@@ -46,10 +46,10 @@ struct Blas::Api {
 Blas::Blas(const std::vector<int>& releases, Handle stream) {
   static const Api& api = *new Api{{"cuBLAS", "cublas", releases, "cublas", toolkit_remedy}};
   api_ = &api;
-  check(api.cublasCreate_v2(&handle_), "cublasCreate");
-  check(api.cublasSetStream_v2(handle_, stream), "cublasSetStream");
+  check_blas(api.cublasCreate_v2(&handle_), "cublasCreate");
+  check_blas(api.cublasSetStream_v2(handle_, stream), "cublasSetStream");
   // By default, partial sums of a split product may be added in the output's 16 bits.
-  check(api.cublasSetMathMode(handle_, blas_wide_reductions), "cublasSetMathMode");
+  check_blas(api.cublasSetMathMode(handle_, blas_wide_reductions), "cublasSetMathMode");
 }
 
 void Blas::multiply(const BlasProduct& product) {
@@ -57,23 +57,24 @@ void Blas::multiply(const BlasProduct& product) {
   const bool wide = type == type_float64 || type == type_complex128;
   alignas(16) static constexpr complex128 zero{0, 0};
   const auto& [dtype, batch, rows, columns, depth, a, b, out] = product;
-  check(api_->cublasGemmStridedBatchedEx(
-            handle_, operation(a), operation(b), static_cast<int>(rows), static_cast<int>(columns),
-            static_cast<int>(depth), one_for(dtype), a.data, type, static_cast<int>(a.leading),
-            a.batch_stride, b.data, type, static_cast<int>(b.leading), b.batch_stride, &zero, out,
-            type, static_cast<int>(rows), rows * columns, static_cast<int>(batch),
-            wide ? blas_compute_float64 : blas_compute_float32, blas_default_algorithm),
-        "cublasGemmStridedBatchedEx");
+  check_blas(
+      api_->cublasGemmStridedBatchedEx(
+          handle_, operation(a), operation(b), static_cast<int>(rows), static_cast<int>(columns),
+          static_cast<int>(depth), one_for(dtype), a.data, type, static_cast<int>(a.leading),
+          a.batch_stride, b.data, type, static_cast<int>(b.leading), b.batch_stride, &zero, out,
+          type, static_cast<int>(rows), rows * columns, static_cast<int>(batch),
+          wide ? blas_compute_float64 : blas_compute_float32, blas_default_algorithm),
+      "cublasGemmStridedBatchedEx");
 }
 
 void Blas::substitute(const SolverCall& call) {
   const auto rows = static_cast<int>(call.rows);
-  check(by_dtype(call.dtype, api_->cublasStrsm_v2, api_->cublasDtrsm_v2, api_->cublasCtrsm_v2,
-                 api_->cublasZtrsm_v2)(handle_, blas_left, call.upper ? blas_upper : blas_lower,
-                                       blas_plain, call.unit ? blas_unit : blas_not_unit, rows,
-                                       static_cast<int>(call.columns), one_for(call.dtype), call.a,
-                                       rows, call.b, rows),
-        "cublas<t>trsm");
+  check_blas(by_dtype(call.dtype, api_->cublasStrsm_v2, api_->cublasDtrsm_v2, api_->cublasCtrsm_v2,
+                      api_->cublasZtrsm_v2)(
+                 handle_, blas_left, call.upper ? blas_upper : blas_lower, blas_plain,
+                 call.unit ? blas_unit : blas_not_unit, rows, static_cast<int>(call.columns),
+                 one_for(call.dtype), call.a, rows, call.b, rows),
+             "cublas<t>trsm");
 }
 
 }  // namespace argand::gpu::cuda

@@ -10,7 +10,7 @@ namespace {
 
 constexpr size_t most_plans = 64;
 
-void check(int status, const std::string& call) {
+void check_fft(int status, const std::string& call) {
   if (status == fft_allocation_failed) throw MemoryError(call + " found no room on the device");
   if (status != 0) throw RuntimeError(call + " failed with status " + std::to_string(status));
 }
@@ -39,21 +39,21 @@ const Fourier::Plan& Fourier::plan_for(const FourierShape& shape) {
     finish_();
     const int oldest = plans_.back().handle;
     plans_.pop_back();
-    check(api_->cufftDestroy(oldest), "cufftDestroy");
+    check_fft(api_->cufftDestroy(oldest), "cufftDestroy");
   }
   constexpr int types[2][3] = {{fft_c2c, fft_r2c, fft_c2r}, {fft_z2z, fft_d2z, fft_z2d}};
   long long lengths[FourierShape::most_axes];
   std::ranges::copy(shape.lengths, lengths);
   Plan plan{shape, 0, 0};
-  check(api_->cufftCreate(&plan.handle), "cufftCreate");
+  check_fft(api_->cufftCreate(&plan.handle), "cufftCreate");
   try {
     // Working memory comes from Argand's allocator, so that cached plans hold none.
-    check(api_->cufftSetAutoAllocation(plan.handle, 0), "cufftSetAutoAllocation");
-    check(api_->cufftMakePlanMany64(plan.handle, shape.rank, lengths, nullptr, 1, 0, nullptr, 1, 0,
-                                    types[shape.is_double][shape.kind], shape.batch,
-                                    &plan.work_bytes),
-          "cufftMakePlanMany64");
-    check(api_->cufftSetStream(plan.handle, stream_), "cufftSetStream");
+    check_fft(api_->cufftSetAutoAllocation(plan.handle, 0), "cufftSetAutoAllocation");
+    check_fft(api_->cufftMakePlanMany64(plan.handle, shape.rank, lengths, nullptr, 1, 0, nullptr, 1,
+                                        0, types[shape.is_double][shape.kind], shape.batch,
+                                        &plan.work_bytes),
+              "cufftMakePlanMany64");
+    check_fft(api_->cufftSetStream(plan.handle, stream_), "cufftSetStream");
   } catch (const Error&) {
     api_->cufftDestroy(plan.handle);
     throw;
@@ -63,8 +63,8 @@ const Fourier::Plan& Fourier::plan_for(const FourierShape& shape) {
 
 void Fourier::transform(const FourierShape& shape, bool inverse, void* from, void* to, void* work) {
   const int plan = plan_for(shape).handle;
-  if (work) check(api_->cufftSetWorkArea(plan, work), "cufftSetWorkArea");
-  check(api_->cufftXtExec(plan, from, to, inverse ? fft_inverse : fft_forward), "cufftXtExec");
+  if (work) check_fft(api_->cufftSetWorkArea(plan, work), "cufftSetWorkArea");
+  check_fft(api_->cufftXtExec(plan, from, to, inverse ? fft_inverse : fft_forward), "cufftXtExec");
 }
 
 }  // namespace argand::gpu::cuda
