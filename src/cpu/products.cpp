@@ -1,4 +1,5 @@
 // Matrix products of tensors, as calls of gemm.
+#include "argand/settings.h"
 #include "core/parallel.h"
 #include "cpu/gemm.h"
 #include "generated/cpu.h"
@@ -33,11 +34,12 @@ void matmul_kernel(const DeviceContext& /*context*/, const Tensor& x, const Tens
             static_cast<char*>(out.raw_data()) + number * batch.size * rows * columns * size});
     }
   };
-  // gemm threads the large ones itself.
   constexpr double products_per_piece = 1 << 18;
   const double products = double(batch.size * rows * columns) * double(depth + 1);
-  if (products > products_per_piece) return run(0, outer.count());
-  detail::parallel_for(outer.count(), static_cast<int64_t>(products_per_piece / products), run);
+  // gemm threads the large ones itself, which shares a few of them more evenly.
+  if (products > 16 * products_per_piece && outer.count() < 8 * get_num_threads())
+    return run(0, outer.count());
+  detail::parallel_for(outer.count(), static_cast<int64_t>(products_per_piece / products) + 1, run);
 }
 
 void bmm_kernel(const DeviceContext& context, const Tensor& x, const Tensor& y, const Tensor& out) {

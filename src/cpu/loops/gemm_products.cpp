@@ -235,6 +235,10 @@ ARGAND_PRIMITIVE void multiply_rows(const Operands& operands, const std::byte* a
 
   int64_t at = 0;
   for (; at + chains * register_bytes <= bytes; at += chains * register_bytes) {
+    // The processor's prefetcher starts again at each row, so the rows below are asked for.
+    ARGAND_UNROLL
+    for (int row = 0; Rows > 1 && row < Rows; ++row)
+      __builtin_prefetch(a + (Rows + row) * a_row + at);
     ARGAND_UNROLL
     for (int chain = 0; chain < chains; ++chain) add(chain, at + chain * register_bytes, whole);
   }
