@@ -16,9 +16,18 @@ void look_up(const LoopArguments& arguments, int64_t count) {
   const auto* table = static_cast<const uint16_t*>(arguments.attributes);
   const auto* in = static_cast<const uint16_t*>(arguments.in[0]);
   auto* out = static_cast<uint16_t*>(arguments.out);
+  // Loads set the pace, so four keys take one, and the results meet in a vector register.
+  static_assert(std::endian::native == std::endian::little);
+  using Four = uint16_t __attribute__((vector_size(8)));
   for (int64_t i = 0; i < count; i += 4) {
-    const uint16_t found[] = {table[in[i]], table[in[i + 1]], table[in[i + 2]], table[in[i + 3]]};
-    std::memcpy(out + i, found, sizeof found);
+    uint64_t keys = 0;
+    std::memcpy(&keys, in + i, sizeof keys);
+    Four found = {};
+    found[0] = table[uint16_t(keys)];
+    found[1] = table[uint32_t(keys) >> 16];
+    found[2] = table[uint16_t(keys >> 32)];
+    found[3] = table[keys >> 48];
+    std::memcpy(out + i, &found, sizeof found);
   }
 }
 
@@ -254,6 +263,8 @@ void Evaluator::evaluate_rows(const Block& block, char* destination, int64_t des
   // Where each operand lies in the current row, and the step to the next.
   const char* places[plan::max_operands] = {};
   int64_t strides[plan::max_operands] = {}, sizes[plan::max_operands] = {};
+  // Where rows follow one another, a tail can run on into the next row, and needs no second call.
+  bool runs_on = !streams_ && destination_stride == block.columns * itemsize(last.dtype);
   for (int k = 0; plain && k < last.operand_count; ++k) {
     const Step& source = steps_[last.operands[k]];
     const Register& operand = registers_[last.operands[k]];
@@ -265,6 +276,8 @@ void Evaluator::evaluate_rows(const Block& block, char* destination, int64_t des
     places[k] = origins_[stream] + block.offsets[stream];
     strides[k] = block.row.strides[stream];
     plain = operand.uniform || operand.data == places[k];
+    runs_on &=
+        operand.uniform || (strides[k] == block.columns * sizes[k] && places[k] != destination);
   }
   for (int64_t number = 1; number < block.rows; ++number) {
     arguments.out = destination + number * destination_stride;
@@ -293,7 +306,11 @@ void Evaluator::evaluate_rows(const Block& block, char* destination, int64_t des
       arguments.in[k] = buffer + turn * max_lanes * size;
     }
     arguments.streams = streams_ && reinterpret_cast<uintptr_t>(arguments.out) % 64 == 0;
-    run_loop(registers_.back().loop, arguments, block.columns, sizes, itemsize(last.dtype));
+    if (runs_on && number + 1 < block.rows) {
+      registers_.back().loop(arguments, (block.columns + lanes_ - 1) & -lanes_);
+    } else {
+      run_loop(registers_.back().loop, arguments, block.columns, sizes, itemsize(last.dtype));
+    }
   }
 }
 

@@ -54,15 +54,17 @@ bool should_stream(std::span<const Tensor> inputs, const Tensor& out) {
 // it.
 bool has_direct_rows(const plan::Tiling& tiling, const plan::Program& program, const Tensor& out) {
   const auto is_pass = [](const plan::Step& step) { return step.operand_count > 0; };
+  if (std::ranges::count_if(program.steps(), is_pass) > 1) return false;
   // A row with a tail takes two calls.
-  const int64_t shortest = tiling.column.size % max_lanes == 0 ? long_row : 4 * long_row;
-  if (tiling.column.size < shortest || std::ranges::count_if(program.steps(), is_pass) > 1)
-    return false;
+  int64_t shortest = tiling.column.size % max_lanes == 0 ? long_row : 4 * long_row;
   for (size_t i = 0; i < program.inputs().size(); ++i) {
     const int64_t stride = tiling.column.strides[i];
     if (stride != 0 && stride != itemsize(program.inputs()[i].dtype())) return false;
+    // The other way would spread each row's one element out, in a pass of its own.
+    if (stride == 0 && tiling.row.strides[i] != 0) shortest = long_row / 2;
   }
-  return tiling.column.strides[output_stream] == itemsize(out.dtype());
+  return tiling.column.size >= shortest &&
+         tiling.column.strides[output_stream] == itemsize(out.dtype());
 }
 
 void fetch_ahead(Evaluator& evaluator, std::span<const Tensor> inputs, const Tensor& out,

@@ -45,7 +45,7 @@ def test_views_are_read_in_any_size(view, dtype):
 
 
 @pytest.mark.parametrize("dtype", ITEMS)
-@pytest.mark.parametrize("columns", [2, 3, 7, 16, 33, 127, 128, 129, 512, 513, 2100])
+@pytest.mark.parametrize("columns", [2, 3, 7, 16, 33, 63, 64, 65, 127, 128, 129, 512, 513, 2100])
 def test_rows_and_columns_broadcast(columns, dtype):
     x = whole_numbers((3, 71, columns), dtype)
     for shape in [(columns,), (71, 1), (3, 1, columns), (3, 71, 1)]:
@@ -54,6 +54,26 @@ def test_rows_and_columns_broadcast(columns, dtype):
         target = ag.asarray(x, copy=True)
         target += ag.asarray(y)
         assert_same(target, x + y)
+
+
+@pytest.mark.parametrize("columns", [65, 127, 513])
+def test_a_row_with_a_tail_writes_only_its_own_elements(columns):
+    x, y = whole_numbers((71, columns)), whole_numbers((71, 1), seed=1)
+    assert_same(ag.asarray(x) < ag.asarray(y), x < y)
+    assert_same(ag.asarray(x)[::-1] * ag.asarray(y), x[::-1] * y)
+    for width in (columns, columns + 2):
+        part = np.s_[1:-1, :columns]
+        expected = np.full((73, width), -1, "float32")
+        target = ag.asarray(expected, copy=True)
+        target[part] += ag.asarray(y)
+        expected[part] += y
+        assert_same(target, expected)
+
+
+@pytest.mark.parametrize(("outer", "side"), [(2, 8), (5, 48), (2, 130), (33, 130)])
+def test_products_whose_batch_axes_do_not_merge(outer, side):
+    x, y = whole_numbers((outer, 1, side, side)), whole_numbers((2, side, side), seed=1)
+    assert_same(ag.asarray(x) @ ag.asarray(y), x @ y)
 
 
 @pytest.mark.parametrize("dtype", ["bool", "int32", "float32", "float64", "complex64"])
