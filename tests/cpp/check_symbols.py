@@ -7,7 +7,9 @@ set's namespace in its name. Usage: check_symbols.py NM ISA OBJECT...
 import subprocess
 import sys
 
-nm, isa, *objects = sys.argv[1:]
+nm, isa, *files = sys.argv[1:]
+# CMake lists the precompiled header among the objects.
+objects = [file for file in files if file.endswith(".o")]
 listing = subprocess.run(
     [nm, "--defined-only", *objects], capture_output=True, text=True, check=True
 ).stdout
