@@ -11,6 +11,8 @@
 namespace argand::cpu {
 
 template <class T> const FourierKernels<T>& fourier_kernels();
+template <> const FourierKernels<float>& fourier_kernels();
+template <> const FourierKernels<double>& fourier_kernels();
 
 // For a length with no prime factor over max_radix.
 template <class T> class ColumnPlan {
