@@ -7,6 +7,7 @@
 #include <cstring>
 #include <utility>
 
+#include "argand/settings.h"
 #include "cpu/moves.h"
 
 namespace argand::cpu {
@@ -71,8 +72,9 @@ bool outgrows_cache(int64_t bytes) {
 #endif
     return usual;
   }();
-  // The other half holds the caller's other tensors, and other cores' data.
-  return bytes >= cache_bytes / 2;
+  // The rest holds the caller's other tensors, and other cores' data. Threads add to the cache's
+  // bandwidth and not to main memory's, so with several it pays to stay in the cache for longer.
+  return bytes >= cache_bytes / 4 * (get_num_threads() > 1 ? 3 : 2);
 }
 
 void fill(void* to, const void* element, int64_t count, int64_t itemsize) {

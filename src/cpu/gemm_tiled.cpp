@@ -263,7 +263,9 @@ void multiply_small(const Product& product) {
       !product.widens() && product.b.column == size && multiplier.is_one_pass(product.a);
   const int64_t cached_length = divide_up(first_level_bytes, working_bytes(product));
   const int64_t run_length = one_pass ? product.batch : cached_length;
-  const int64_t grain = tasks_per_grain(product, {1, rows, columns});
+  // Once threads are worth waking, smaller pieces let them end together.
+  const int64_t worthwhile = tasks_per_grain(product, {1, rows, columns});
+  const int64_t grain = product.batch < 2 * worthwhile ? worthwhile : divide_up(worthwhile, 4);
   // Asking ahead costs more than it saves until the batch outgrows the last cache.
   const bool reads_ahead = product.batch * working_bytes(product) > (8 << 20);
   const auto if_dense = [&](int64_t batch_stride) {
