@@ -16,6 +16,10 @@ function(argand_tune_for_sanitizers)
   foreach(isa IN LISTS ARGAND_ISAS)
     # Pointer checks would keep every vector in memory, and make the build ten times as slow.
     target_compile_options(argand_${isa} PRIVATE -O1 -fno-sanitize=null,alignment,object-size,pointer-overflow)
+    if(ARGAND_SANITIZER STREQUAL "address")
+      # The same checks as calls, with which unrolled loops compile in little over half the time.
+      target_compile_options(argand_${isa} PRIVATE -fsanitize-address-outline-instrumentation)
+    endif()
   endforeach()
   if(ARGAND_SANITIZER STREQUAL "address")
     # The coverage that guides scripts/fuzz.
