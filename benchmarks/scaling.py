@@ -1,18 +1,23 @@
 """Measures time and peak memory per element at two sizes past the caches, one ten times the other.
 
 Each measurement runs in a process of its own, on one thread. Memory is the peak resident size
-beyond the input's, so it includes the result.
+beyond the input's, so it includes the result. A second table times Python loops over the rows of a
+tensor, forward and backward, beside PyTorch if it is installed.
 """
 
 import multiprocessing
 import re
 import timeit
 from collections.abc import Callable
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import argand as ag
 
 ROWS, COLUMNS = 1 << 14, 1 << 10
+STEPS, WIDTH = 4096, 64
 
 
 def gradient(x: ag.Tensor) -> ag.Tensor | None:
@@ -44,6 +49,38 @@ CASES: dict[str, Callable[[ag.Tensor], object]] = {
 }
 
 
+def recurrence(xp: Any, x: Any) -> Any:
+    weight, state = x[:WIDTH] * 0.01, x[0]
+    for t in range(len(x)):
+        state = xp.tanh(state @ weight + x[t])
+    return state
+
+
+def written_rows(xp: Any, x: Any) -> Any:
+    out = xp.zeros_like(x)
+    for t in range(len(x)):
+        out[t] = xp.sin(x[t])
+    return out
+
+
+LOOPS: dict[str, Callable[[Any, Any], Any]] = {
+    "recurrence over `x[t]`": recurrence,
+    "`for row in x`": lambda xp, x: xp.stack([xp.sin(row) for row in x]),
+    "`out[t] = ...`": written_rows,
+    "`x[index]`": lambda xp, x: xp.stack([x[i] for i in xp.arange(len(x)).reshape((-1, 2))]),
+}
+
+
+def time_loop(library: str, loop: str, rows: int) -> float:
+    """Microseconds for each row."""
+    xp = import_module(library)
+    xp.set_num_threads(1)
+    x = xp.rand([rows, WIDTH])
+    x.requires_grad = True
+    runs = timeit.repeat(lambda: LOOPS[loop](xp, x).sum().backward(), number=1, repeat=5)
+    return min(runs) * 1e6 / rows
+
+
 def resident_bytes(field: str) -> int:
     found = re.search(rf"{field}:\s*(\d+) kB", Path("/proc/self/status").read_text())
     assert found is not None
@@ -66,6 +103,12 @@ def main() -> None:
         for case in CASES:
             small, large = (pool.apply(measure, (case, rows)) for rows in (ROWS, 10 * ROWS))
             print(f"| {case} | {small[0]:.2f} | {large[0]:.2f} | {small[1]:.1f} | {large[1]:.1f} |")
+        print(f"\n| µs a row of {WIDTH} | {STEPS:,} rows | ten times | PyTorch, {STEPS:,} rows |")
+        print("|---|---:|---:|---:|")
+        for loop in LOOPS:
+            ours = [pool.apply(time_loop, ("argand", loop, rows)) for rows in (STEPS, 10 * STEPS)]
+            peer = find_spec("torch") and f"{pool.apply(time_loop, ('torch', loop, STEPS)):.1f}"
+            print(f"| {loop} | {ours[0]:.1f} | {ours[1]:.1f} | {peer or '-'} |")
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ KEYS = {
     *("amp", "writes"),
     *("op", "args", "doc", "namespace", "returns", "fields", "domain", "promotion", "kernel"),
     *("result", "accuracy", "identity_on_real", "derivative", "backward", "in_place"),
-    *("interleaved", "devices"),
+    *("interleaved", "devices", "term"),
 }
 CHOICES = {
     "amp": ("none", "narrow", "wide"),
@@ -100,6 +100,11 @@ class Operator:
         if self.extension:
             return f"{self.extension}::{self.name}"
         return f"{self.namespace}.{self.spelling}" if self.namespace else self.name
+
+    @property
+    def term(self) -> str:
+        """A pointwise operator's name in formulas."""
+        return str(self.entry.get("term", self.name))
 
     @property
     def is_public(self) -> bool:
@@ -202,7 +207,7 @@ def add_derivatives(op: Operator, operators: list[Operator]) -> None:
         if text is None:
             continue
         if op.kind == "pointwise":
-            arities = {o.name: len(o.parameters) for o in operators if o.kind == "pointwise"}
+            arities = {o.term: len(o.parameters) for o in operators if o.kind == "pointwise"}
             found = pointwise_derivative(
                 targets[name], str(text), op.parameters, arities, forward=forward
             )

@@ -78,7 +78,8 @@
   identity_on_real: true
   backward: {x: conj(grad)}
 
-- op: real
+- op: _real
+  term: real
   args: (Tensor x, /)
   doc: A copy of the real part of complex input. Any other input is returned itself.
   pointwise: math::real
@@ -86,7 +87,8 @@
   identity_on_real: true
   backward: {x: grad}
 
-- op: imag
+- op: _imag
+  term: imag
   args: (Tensor x, /)
   doc: A copy of the imaginary part; zeros for input that is not complex.
   pointwise: math::imag

@@ -6,6 +6,28 @@
   result: complex
   backward: {real: real(grad), imag: imag(grad)}
 
+- op: real
+  args: (Tensor x, /)
+  doc: A view of the real part of complex input. Any other input is returned itself.
+  composite: true
+
+- op: imag
+  args: (Tensor x, /)
+  doc: A view of the imaginary part; read-only zeros for input that is not complex.
+  composite: true
+
+- op: _real_part
+  args: (Tensor x)
+  doc: real, for x that is known to be complex.
+  view: true
+  backward: {x: grad}
+
+- op: _imag_part
+  args: (Tensor x)
+  doc: imag, for x that is known to be complex.
+  view: true
+  backward: {x: _times_i(grad)}
+
 - op: polar
   args: (Operand abs, Operand angle)
   doc: The complex number with this modulus and angle.

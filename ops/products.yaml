@@ -21,5 +21,13 @@
   domain: numeric
   infer_meta: matmul_meta(x, y)
   backward:
-    x: _matmul(grad, matrix_transpose(y), conj_x, conj_x == conj_y)
-    y: _matmul(matrix_transpose(x), grad, conj_x == conj_y, conj_y)
+    x: _matmul_for(grad, matrix_transpose(y), conj_x, conj_x == conj_y, x.shape)
+    y: _matmul_for(matrix_transpose(x), grad, conj_x == conj_y, conj_y, y.shape)
+
+- op: _matmul_for
+  args: (Tensor x, Tensor y, bool conj_x, bool conj_y, int[] shape)
+  doc: >
+    _matmul, as the gradient of an operand of that shape. It may already be summed over the batch
+    axes along which the operand was broadcast.
+  domain: numeric
+  composite: true

@@ -84,7 +84,8 @@ class ARGAND_API Tensor {
   Scalar item() const;
 
   bool requires_grad() const;
-  // Turning it off cuts the tensor from the tape.
+  // Turning it off cuts the tensor from the tape. A leaf is only frozen: it keeps its gradient, its
+  // hooks and its place in recorded losses for when it is turned on again.
   void set_requires_grad(bool value) const;
   bool is_leaf() const;
   // A leaf's accumulated gradient; undefined before any backward pass, and on other tensors.

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ._arrays import asarray
-from ._core import Tensor, ops
+from ._core import Tensor, as_part, ops
 from ._dtypes import uint8
 from ._leaving import CPU, array, dlpack, dlpack_device, numpy, to, to_device
 from ._printing import format_tensor, represent
@@ -24,6 +24,19 @@ def iterate(self: Tensor) -> Iterator[Tensor]:
     if self.ndim == 0:
         raise TypeError("iter: a 0-D tensor has no items")
     return (self[i] for i in range(len(self)))
+
+
+class PartAttribute:
+    """Makes `z.real` work as in NumPy and PyTorch, and `z.real()` as in Paddle."""
+
+    def __init__(self, method: Any) -> None:
+        self._method, self.__doc__ = method, method.__doc__
+
+    def __get__(self, z: Tensor | None, owner: type | None = None) -> Any:
+        return self._method if z is None else as_part(self._method(z))
+
+    def __set__(self, z: Tensor, value: Any) -> None:
+        self._method(z)[...] = value
 
 
 def _bytes_of(x: Tensor) -> Tensor:
@@ -65,6 +78,8 @@ def install() -> None:
     """Adds the methods to the extension's class."""
     members = {
         "numpy": numpy,
+        "real": PartAttribute(vars(Tensor)["real"]),
+        "imag": PartAttribute(vars(Tensor)["imag"]),
         "to": to,
         "to_device": to_device,
         "__array__": array,

@@ -5,6 +5,7 @@
 
 #include "autograd/tape.h"
 #include "convert.h"
+#include "cycles.h"
 
 namespace argand::python {
 namespace {
@@ -29,7 +30,17 @@ std::vector<Tensor> gradients_from(nb::handle objects) {
 
 }  // namespace
 
+Tensor Callback::operator()(const Tensor& gradient) const {
+  return gradient_from((*function)(wrap(gradient)));
+}
+
+std::vector<Tensor> Callback::operator()(const std::vector<Tensor>& gradients,
+                                         const std::vector<Tensor>& saved) const {
+  return gradients_from((*function)(gradients, saved));
+}
+
 void bind_autograd(nb::module_& module, nb::class_<Tensor>& tensor_class) {
+  bind_cycles(module);
   nb::class_<HookHandle>(module, "HookHandle")
       .def("remove", [](const HookHandle& handle) { handle.remove(); }, "Removes the hook.");
   tensor_class.def_prop_rw("requires_grad", &Tensor::requires_grad, &Tensor::set_requires_grad)
@@ -53,9 +64,7 @@ void bind_autograd(nb::module_& module, nb::class_<Tensor>& tensor_class) {
       .def(
           "register_hook",
           [](const Tensor& x, const nb::callable& hook) {
-            return HookHandle{x.register_hook([hook = share(hook)](const Tensor& gradient) {
-              return gradient_from((*hook)(wrap(gradient)));
-            })};
+            return HookHandle{x.register_hook(Callback(hook))};
           },
           nb::arg("hook"),
           "Calls hook(gradient) in the backward pass. A tensor that it returns replaces the "
@@ -76,11 +85,7 @@ void bind_autograd(nb::module_& module, nb::class_<Tensor>& tensor_class) {
   module.def("custom_gradient", [](std::string name, const std::vector<Tensor>& inputs,
                                    const std::vector<Tensor>& outputs,
                                    const std::vector<Tensor>& saved, const nb::callable& backward) {
-    return custom_gradient(std::move(name), inputs, outputs, saved,
-                           [backward = share(backward)](const std::vector<Tensor>& gradients,
-                                                        const std::vector<Tensor>& kept) {
-                             return gradients_from((*backward)(gradients, kept));
-                           });
+    return custom_gradient(std::move(name), inputs, outputs, saved, Callback(backward));
   });
 }
 

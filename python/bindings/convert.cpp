@@ -1,5 +1,6 @@
 #include "convert.h"
 
+#include "argand/autograd.h"
 #include "argand/settings.h"
 
 #include <limits>
@@ -194,6 +195,15 @@ const char* describe(ParameterType type) {
   }
 }
 
+void check_loses_no_gradient(nb::handle object, std::string_view name) {
+  const Tensor* tensor = as_tensor(object);
+  if (!tensor || !is_grad_enabled() || !tensor->requires_grad()) return;
+  fail<TypeError>(
+      name, " is a plain number, so the gradient of the ", tensor->dtype(),
+      " tensor given for it would be lost; compute with the tensor, as in s * ones(shape), "
+      "or pass s.detach()");
+}
+
 }  // namespace
 
 Classes& classes() {
@@ -251,6 +261,7 @@ Value as_operand(nb::handle object, std::optional<Device> device) {
 
 Value to_value(nb::handle object, const detail::Parameter& parameter) {
   if (object.is_none() && parameter.optional) return {};
+  if (parameter.type == ParameterType::scalar) check_loses_no_gradient(object, parameter.name);
   Value value = try_convert(object, parameter.type);
   if (std::holds_alternative<std::monostate>(value)) {
     fail<TypeError>(parameter.name, " must be ", describe(parameter.type), ", not ",

@@ -5,6 +5,7 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include "core/allocator.h"
 #include "core/context.h"
 #include "cpu/isa.h"
 #include "cpu/lapack.h"
@@ -19,6 +20,10 @@ void bind_settings(nb::module_& module) {
   module.def("instruction_set", instruction_set);
   module.def("describe_lapack", cpu::describe_lapack);
   module.def("runnable_instruction_sets", cpu::runnable_isas);
+  module.def("memory_use", [] {
+    const detail::MemoryUse use = detail::memory_use();
+    return nb::make_tuple(use.held, use.peak, use.requested);
+  });
   module.def("get_rng_state", [] {
     const RngState state = get_rng_state();
     return nb::make_tuple(state.seed, state.offset);

@@ -1,6 +1,7 @@
 // Python's operators on tensors, as type slots: they cost less than methods do.
 #include "autograd/dispatch.h"
 #include "convert.h"
+#include "cycles.h"
 
 namespace argand::python {
 namespace {
@@ -134,6 +135,7 @@ const PyType_Slot* tensor_slots() {
       slot(Py_tp_richcompare, compare),
       // By identity, so that tensors can key a dict although == compares elements.
       slot(Py_tp_hash, PyBaseObject_Type.tp_hash),
+      slot(Py_tp_traverse, traverse_tensor),
       slot(Py_mp_subscript, subscript),
       slot(Py_mp_ass_subscript, assign_subscript),
       {}};

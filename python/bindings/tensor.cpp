@@ -37,14 +37,18 @@ nb::object only_element(const Tensor& x, const char* conversion, bool allowed = 
   });
 }
 
+// What z.real and z.imag give. NumPy and PyTorch have them as attributes and Paddle as methods, so
+// this is the tensor, and calling it gives the tensor too.
+struct Part : Tensor {};
+
 }  // namespace
 
 nb::class_<Tensor> bind_tensor(nb::module_& module) {
   const nb::handle shape_class = make_shape_class().release();
   module.attr("Shape") = shape_class;
-  nb::class_<Tensor> type(module, "Tensor",
-                          "An array of one dtype. Make one with asarray or to_tensor.",
-                          nb::type_slots(tensor_slots()), nb::pooled());
+  nb::class_<Tensor> type(
+      module, "Tensor", "An array of one dtype. Make one with asarray or to_tensor.",
+      nb::type_slots(tensor_slots()), nb::pooled(), nb::is_weak_referenceable());
   classes().tensor = reinterpret_cast<PyTypeObject*>(type.ptr());
   type.def("__init__",
            [](Tensor* /*self*/, const nb::args& /*data*/, const nb::kwargs& /*options*/) {
@@ -100,6 +104,10 @@ nb::class_<Tensor> bind_tensor(nb::module_& module) {
       .def("__complex__", [](const Tensor& x) {
         return detail::as_operator("complex", [&] { return wrap(x.item().to<complex128>()); });
       });
+  nb::class_<Part, Tensor>(module, "Part").def("__call__", [](const Part& part) {
+    return wrap(part);
+  });
+  module.def("as_part", [](const Tensor& x) { return Part{x}; });
   return type;
 }
 

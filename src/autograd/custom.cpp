@@ -18,6 +18,14 @@ class CustomNode final : public Node {
 
   std::string_view name() const override { return name_; }
   void release() override { backward_ = nullptr, saved_.clear(); }
+  const CustomBackward* custom_backward() const override { return &backward_; }
+  std::vector<const Node*> held_nodes() const override {
+    std::vector<const Node*> nodes = Node::held_nodes();
+    for (const Saved& entry : saved_) {
+      if (entry.edge) nodes.push_back(entry.edge.node());
+    }
+    return nodes;
+  }
 
   // A saved output is tied to this node only when it is unpacked, or the two would form a cycle.
   void save(const Tensor& tensor, const std::vector<Tensor>& results) {

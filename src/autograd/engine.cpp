@@ -2,7 +2,8 @@
 #include <unordered_map>
 
 #include "amp/rules.h"
-#include "autograd/tape.h"
+#include "autograd/gradient_sum.h"
+#include "autograd/write_node.h"
 #include "core/context.h"
 #include "core/fail.h"
 #include "core/observer.h"
@@ -51,20 +52,25 @@ class Pass {
       if (!edge)
         fail<RuntimeError>("the output does not depend on any tensor that requires a gradient");
       discover(edge);
-      deliver(edge, seed_for(outputs[i], seeds.empty() ? Tensor() : seeds[i]));
     }
     for (size_t next = 0; next < order_.size(); ++next) {
       if (next % 1024 == 1023) check_interrupt();
       if (order_[next]->is_boundary) continue;
       for (const Edge& input : order_[next]->edge.node()->inputs) discover(input);
     }
+    for (size_t i = 0; i < outputs.size(); ++i)
+      deliver(edge_of(outputs[i]), seed_for(outputs[i], seeds.empty() ? Tensor() : seeds[i]));
     std::ranges::sort(order_, std::greater(),
                       [](const State* state) { return state->edge.node()->sequence; });
   }
 
   // Runs every node, and adds to the leaves' gradients.
   void accumulate(bool retain_graph) {
-    for (State* state : order_) state->wanted = state->runs = true;
+    for (State* state : order_) {
+      const Node& node = *state->edge.node();
+      state->wanted = state->runs =
+          node.kind != Kind::leaf || !static_cast<const Leaf&>(node).is_frozen;
+    }
     run(retain_graph, true);
   }
 
@@ -82,9 +88,9 @@ class Pass {
     run(retain_graph, false);
     std::vector<Tensor> found;
     for (const Edge& target : targets) {
-      const State* state = find(target);
-      found.push_back(state && !state->gradients.empty() ? state->gradients[target.output()]
-                                                         : Tensor());
+      State* state = find(target);
+      found.push_back(state && !state->sums.empty() ? sum_at(target).rounded(spec_at(target).dtype)
+                                                    : Tensor());
     }
     return found;
   }
@@ -92,10 +98,18 @@ class Pass {
   bool reaches(const Edge& edge) { return find(edge) != nullptr; }
 
  private:
+  using Kind = Node::Kind;
+
   struct State {
     // Keeps the node alive, whatever a hook does.
     Edge edge;
-    std::vector<Tensor> gradients;
+    // One for each output, once a gradient has come.
+    std::vector<GradientSum> sums;
+    // How many edges lead to the node, and how many of them have brought a whole gradient.
+    size_t uses = 0;
+    size_t delivered = 0;
+    // A view whose gradients go straight into its input's buffer, so that it need not run.
+    bool is_bypassed = false;
     bool wanted = false;
     bool runs = false;
     bool kept = false;
@@ -122,23 +136,87 @@ class Pass {
   void discover(const Edge& edge) {
     if (!edge) return;
     const auto [entry, added] = states_.try_emplace(edge.node());
+    ++entry->second.uses;
     if (!added) return;
     entry->second.edge = edge;
     order_.push_back(&entry->second);
   }
 
-  void deliver(const Edge& edge, Tensor gradient) {
-    std::vector<Tensor>& gradients = find(edge)->gradients;
-    gradients.resize(edge.node()->outputs.size());
-    Tensor& total = gradients[edge.output()];
-    total = total.defined() ? add(total, gradient) : std::move(gradient);
+  static const TensorSpec& spec_at(const Edge& edge) { return edge.node()->outputs[edge.output()]; }
+
+  GradientSum& sum_at(const Edge& edge) {
+    std::vector<GradientSum>& sums = find(edge)->sums;
+    sums.resize(edge.node()->outputs.size());
+    return sums[edge.output()];
   }
 
-  static void run_hooks(Node& node, std::vector<Tensor>& gradients) {
+  void deliver(const Edge& edge, Tensor gradient) {
+    State& state = *find(edge);
+    sum_at(edge).add(std::move(gradient), ++state.delivered == state.uses);
+  }
+
+  // Whether the node is a view whose own gradient nobody looks at, and which has no buffer yet.
+  static bool may_bypass(const State& state) {
+    const Node& node = *state.edge.node();
+    return (node.kind == Kind::view || node.kind == Kind::slice) && state.runs && !state.kept &&
+           node.hooks.empty() && (state.sums.empty() || !state.sums[0].is_lent());
+  }
+
+  // Memory to which the gradients of pieces of this tensor can be added. For a view, that is the
+  // same view of its input's buffer, so x.T[t] in a loop makes no copy of x either.
+  Tensor buffer_at(const Edge& edge, bool wide) {
+    SmallVector<State*, 8> views;
+    const Edge* source = &edge;
+    for (;; source = source->node()->inputs.data()) {
+      State* state = find(*source);
+      wide |= state->uses > 1;
+      if (!may_bypass(*state)) break;
+      views.push_back(state);
+    }
+    Tensor buffer = sum_at(*source).buffer(spec_at(*source), source->node()->memory_order(), wide);
+    for (size_t i = views.size(); i-- > 0;) {
+      const Edge& view = views[i]->edge;
+      const Tensor window = view.node()->view_of(buffer);
+      views[i]->is_bypassed = window.defined();
+      if (window.defined()) sum_at(view).move_into(window);
+      buffer = sum_at(view).buffer(spec_at(view), {}, wide);
+    }
+    return buffer;
+  }
+
+  // Passes on the gradient of a slice or gather. Returns false if its formula has to.
+  bool run_piece(const Node& node, const Tensor& gradient) {
+    // A graph gets the formulas, which hold for any sizes.
+    if (observer || (node.kind != Kind::slice && node.kind != Kind::gather)) return false;
+    const Tensor buffer = buffer_at(node.inputs[0], node.kind == Kind::gather);
+    if (node.kind == Kind::gather) {
+      node.add_gathered(gradient, buffer);
+      return true;
+    }
+    const Tensor window = node.view_of(buffer);
+    if (window.defined()) add_in_place(window, gradient);
+    return window.defined();
+  }
+
+  // One buffer serves a whole series of writes: each takes its part out, and hands the rest on.
+  void run_partial_write(State& state) {
+    const auto& node = static_cast<const WriteNode&>(*state.edge.node());
+    GradientSum sum = state.kept ? state.sums[0] : std::move(state.sums[0]);
+    Tensor buffer = sum.buffer(node.outputs[0], node.memory_order(), false);
+    const Edge &base = node.inputs[0], &value = node.inputs[1];
+    const Tensor written = is_wanted(value) ? node.value_gradient(buffer) : Tensor();
+    if (is_wanted(base)) {
+      node.clear_written(buffer);
+      sum_at(base).adopt(std::move(buffer));
+    }
+    if (written.defined()) deliver(value, fit_gradient(written, spec_at(value)));
+  }
+
+  static void run_hooks(Node& node, std::vector<GradientSum>& sums) {
     // A copy, because a hook may add or remove hooks.
     for (const auto& [output, hook] : std::vector(node.hooks)) {
-      if (!gradients[output].defined()) continue;
-      const Tensor replacement = (*hook)(gradients[output]);
+      if (sums[output].empty()) continue;
+      const Tensor replacement = (*hook)(sums[output].rounded(node.outputs[output].dtype));
       if (!replacement.defined()) continue;
       const TensorSpec& spec = node.outputs[output];
       if (replacement.shape() != spec.shape) {
@@ -146,20 +224,27 @@ class Pass {
                            replacement.shape());
       }
       check_same_device(spec.device, replacement.device());
-      gradients[output] = astype(replacement, spec.dtype, false);
+      sums[output] = {};
+      sums[output].add(astype(replacement, spec.dtype, false), true);
     }
   }
 
-  void run_node(Node& node, const std::vector<Tensor>& gradients) {
+  void run_node(State& state) {
+    Node& node = *state.edge.node();
+    if (node.kind == Kind::partial_write && !state.kept) return run_partial_write(state);
+    gradients_.clear();
+    for (size_t i = 0; i < state.sums.size(); ++i)
+      gradients_.push_back(state.sums[i].rounded(node.outputs[i].dtype));
+    if (node.kind == Kind::partial_write) return run_partial_write(state);
+    if (run_piece(node, gradients_[0])) return;
     SmallVector<bool, 16> wanted;
     for (const Edge& input : node.inputs) wanted.push_back(is_wanted(input));
     results_.assign(node.inputs.size(), Tensor());
-    node.backward(gradients, wanted, results_);
+    node.backward(gradients_, wanted, results_);
     for (size_t i = 0; i < results_.size(); ++i) {
       const Tensor result = std::move(results_[i]);
       const Edge& input = node.inputs[i];
-      if (wanted[i] && result.defined())
-        deliver(input, fit_gradient(result, input.node()->outputs[input.output()]));
+      if (wanted[i] && result.defined()) deliver(input, fit_gradient(result, spec_at(input)));
     }
   }
 
@@ -172,28 +257,35 @@ class Pass {
     } collecting;
     std::vector<State*> leaves;
     for (State* state : order_) {
-      if (!state->wanted || state->is_boundary || state->gradients.empty()) continue;
+      if (!state->wanted || state->is_boundary || state->sums.empty()) continue;
+      if (state->is_bypassed) {
+        state->sums = {};
+        continue;
+      }
       check_interrupt();
       Node& node = *state->edge.node();
-      if (!node.hooks.empty()) run_hooks(node, state->gradients);
-      if (into_leaves && dynamic_cast<Leaf*>(&node)) {
+      if (!node.hooks.empty()) run_hooks(node, state->sums);
+      if (into_leaves && node.kind == Kind::leaf) {
+        state->sums[0].rounded(node.outputs[0].dtype);
         leaves.push_back(state);
       } else if (state->runs) {
         const Visit visit(node);
         try {
-          run_node(node, state->gradients);
+          run_node(*state);
         } catch (Error& error) {
           error.add_context(node.name());
           throw;
         }
         if (!retain_graph) node.is_spent.store(true, std::memory_order_release);
-        if (!state->kept) state->gradients = {};
+        gradients_.clear();
+        if (!state->kept) state->sums = {};
       }
     }
     // Last, so that an error or an interrupt on the way leaves every gradient as it was.
     for (const Uninterrupted scope; State* state : leaves) {
-      static_cast<Leaf*>(state->edge.node())->accumulate(state->gradients[0]);
-      state->gradients = {};
+      auto& leaf = static_cast<Leaf&>(*state->edge.node());
+      leaf.accumulate(state->sums[0].rounded(leaf.outputs[0].dtype));
+      state->sums = {};
     }
     if (!into_leaves) return;
     for (const auto& callback : std::exchange(collecting.own, {})) callback();
@@ -201,7 +293,8 @@ class Pass {
 
   std::unordered_map<const Node*, State> states_;
   std::vector<State*> order_;
-  std::vector<Tensor> results_;
+  // Those of the node that is running.
+  std::vector<Tensor> gradients_, results_;
 };
 
 }  // namespace

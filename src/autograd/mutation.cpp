@@ -1,11 +1,14 @@
 // Writes to tensors, and how the tape follows them. A write through a view is recorded as a write
 // to a window of its base, and the base's other views catch up when they are next used.
 #include "autograd/dispatch.h"
-#include "autograd/tape.h"
+#include "autograd/write_node.h"
 #include "core/fail.h"
 #include "core/observer.h"
+#include "core/registry.h"
 #include "generated/composites.h"
+#include "generated/operators.h"
 #include "meta/promotion.h"
+#include "ops/arrays.h"
 #include "ops/execute.h"
 
 namespace argand {
@@ -14,35 +17,6 @@ using namespace detail;
 
 namespace autograd {
 namespace {
-
-// Its inputs are the base as it was, and the value written.
-class WriteNode final : public Node {
- public:
-  // No window means the whole base. A window is a place in the base's memory, whose order is given.
-  WriteNode(std::optional<Layout> window, const Shape& order)
-      : window_(std::move(window)), order_(order) {}
-
-  std::string_view name() const override { return "assign"; }
-
-  void backward(std::span<const Tensor> gradients, std::span<const bool> wanted,
-                std::span<Tensor> results) override {
-    const Tensor gradient = permute_dims(gradients[0], order_);
-    if (wanted[1]) results[1] = window_ ? window_of(gradient) : gradients[0];
-    if (wanted[0]) {
-      const Tensor rest = clone(gradient);
-      assign(window_ ? window_of(rest) : rest, 0);
-      results[0] = _unpermute(rest, order_);
-    }
-  }
-
- private:
-  Tensor window_of(const Tensor& whole) const {
-    return _window(whole, window_->shape, window_->strides, window_->byte_offset, window_->dtype);
-  }
-
-  std::optional<Layout> window_;
-  Shape order_;
-};
 
 // Whether the tape must record a write to x of a value that is or is not on it. Throws if it
 // cannot.
@@ -70,14 +44,11 @@ bool must_record_write(const Tensor& x, bool value_is_recorded) {
   return true;
 }
 
-void record_write(const Tensor& x, const Edge& value) {
+void record_write(const Tensor& x, const Edge& value,
+                  std::optional<WriteNode::Scatter> scatter = std::nullopt) {
   const Tensor& base = base_of(x);
-  std::optional<Layout> window;
-  if (!is_same_tensor(base, x))
-    window = Layout{x.shape(), x.strides(), impl(x).data - impl(base).data, x.dtype()};
-  auto node = std::make_shared<WriteNode>(std::move(window), meta::memory_order(base));
+  auto node = std::make_shared<WriteNode>(x, std::move(scatter));
   node->inputs = {edge_of(base), value};
-  node->outputs = {spec_of(base)};
   impl(base).edge = Edge(std::move(node), 0);
   ++impl(base).epoch;
 }
@@ -150,6 +121,11 @@ void become_view(const Operator& op, std::span<Value> arguments) {
   self.data = impl(view).data;
   self.edge = impl(view).edge;
   self.read_only = impl(view).read_only;
+  if (auto* frozen = static_cast<Leaf*>(self.frozen_leaf.node())) {
+    const Tensor gradient = frozen->gradient();
+    frozen->outputs[0] = spec_of(x);
+    if (gradient.defined()) frozen->set_gradient(_reshape(gradient, x.shape()));
+  }
   if (copied) {
     self.storage = impl(view).storage;
     self.base = {};
@@ -164,6 +140,22 @@ void call_in_place(const Operator& op, std::span<Value> arguments) {
 }
 
 }  // namespace autograd
+
+void ops::scatter_into(const Operator& op, const Tensor& x, const Tensor& index,
+                       const Tensor& values, int64_t axis, int64_t span) {
+  const Edge edge = is_grad_enabled() ? autograd::edge_of(values) : Edge();
+  const bool recorded = autograd::must_record_write(x, static_cast<bool>(edge));
+  std::array<Value, 5> arguments{x, index, values, axis, span};
+  if (observer) return assign(x, std::get<Tensor>(autograd::call(op, arguments)));
+  check_same_device(x.device(), values.device());
+  if (may_share_memory(x, values)) arguments[2] = copy_as(values, values.dtype());
+  const int64_t work = element_count(meta::gathered_shape(x.shape(), index.shape(), axis, span));
+  if (work > 0) kernel_for(op, x.device())(DeviceContext(x.device(), work), arguments, x);
+  ++impl(x).storage->version;
+  if (!recorded) return;
+  autograd::record_write(x, edge,
+                         {{autograd::SavedTensor(index), axis, span, &op == &op::_scatter_add}});
+}
 
 void assign(const Tensor& x, const Operand& value) {
   as_operator("assign", [&] {

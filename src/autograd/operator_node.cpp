@@ -1,5 +1,8 @@
 // The one kind of node that serves every operator in the schema.
+#include "autograd/dispatch.h"
 #include "autograd/tape.h"
+#include "generated/composites.h"
+#include "ops/arrays.h"
 #include "ops/execute.h"
 #include "ops/fused.h"
 
@@ -51,6 +54,12 @@ class OperatorNode final : public Node {
       if (tensor && (reads >> i & 1)) saved_[i] = SavedTensor(*tensor);
     }
     if (op.pointwise) operand_dtype_ = ops::pointwise_types(op, arguments).operands;
+    if (&op == &op::_gather) kind = Kind::gather;
+    if (op.view && !repeats_elements(out)) {
+      const auto& x = std::get<Tensor>(arguments[0]);
+      const bool is_smaller = out.size() * itemsize(out.dtype()) < x.size() * itemsize(x.dtype());
+      kind = is_smaller ? Kind::slice : Kind::view;
+    }
   }
 
   std::string_view name() const override { return op_.name; }
@@ -81,6 +90,28 @@ class OperatorNode final : public Node {
                         [&](const Tensor& part) { *result++ = part; });
       }
     }
+  }
+
+  Tensor view_of(const Tensor& buffer) const override {
+    const auto& x = std::get<TensorSpec>(arguments_[0]);
+    // Layer.to may have converted the input since.
+    if (buffer.shape() != x.shape || buffer.device() != x.device ||
+        inputs[0].node()->outputs[inputs[0].output()].dtype != x.dtype)
+      return {};
+    std::vector<Value> arguments = arguments_;
+    arguments[0] = buffer;
+    if (&op_ == &op::_window && buffer.dtype() != x.dtype) {
+      std::get<int64_t>(arguments[3]) *= itemsize(buffer.dtype()) / itemsize(x.dtype);
+      arguments[4] = compute_dtype(std::get<DType>(arguments[4]));
+    }
+    return op_.view(arguments) ? std::get<Tensor>(call(op_, arguments)) : Tensor();
+  }
+
+  void add_gathered(const Tensor& gradient, const Tensor& buffer) const override {
+    if (released_) throw_released();
+    ops::scatter_into(op::_scatter_add, buffer, saved_[1].unpack({}),
+                      astype(gradient, buffer.dtype(), false), std::get<int64_t>(arguments_[2]),
+                      std::get<int64_t>(arguments_[3]));
   }
 
  private:

@@ -15,6 +15,12 @@ namespace {
 thread_local bool grad_enabled = true;
 std::atomic<uint64_t> next_sequence = 0;
 
+// A 16-bit gradient in 32 bits. An element that the user has changed since has no lost digits.
+Tensor with_lost_digits(const Tensor& gradient, const Tensor& unrounded) {
+  if (!unrounded.defined()) return _cast(gradient, compute_dtype(gradient.dtype()));
+  return where(equal(_cast(unrounded, gradient.dtype()), gradient), unrounded, gradient);
+}
+
 }  // namespace
 
 bool is_grad_enabled() { return grad_enabled; }
@@ -29,6 +35,14 @@ uint64_t upcoming_sequence() { return next_sequence; }
 
 Node::Node() : sequence(next_sequence++) {}
 
+std::vector<const Node*> Node::held_nodes() const {
+  std::vector<const Node*> nodes;
+  for (const Edge& input : inputs) {
+    if (input) nodes.push_back(input.node());
+  }
+  return nodes;
+}
+
 Tensor Leaf::gradient() {
   std::unique_lock lock(mutex_);
   if (!zeros_) return gradient_;
@@ -40,8 +54,10 @@ Tensor Leaf::gradient() {
 }
 
 void Leaf::set_gradient(Tensor gradient, bool zeros) {
+  Tensor dropped;
   const std::lock_guard lock(mutex_);
   std::swap(gradient_, gradient);
+  std::swap(unrounded_, dropped);
   zeros_ = zeros;
 }
 
@@ -58,14 +74,23 @@ void Leaf::accumulate(const Tensor& gradient) {
   for (;;) {
     std::unique_lock lock(mutex_);
     const Tensor before = gradient_;
+    Tensor unrounded = unrounded_;
     lock.unlock();
-    Tensor total =
-        before.defined() ? add(before, gradient) : (unshared ? gradient : clone(gradient));
+    Tensor total;
+    if (!before.defined()) {
+      total = unshared ? gradient : clone(gradient);
+    } else if (!is_half_precision(before.dtype())) {
+      total = add(before, gradient);
+    } else {
+      unrounded = add(with_lost_digits(before, unrounded), gradient);
+      total = _cast(unrounded, before.dtype());
+    }
     lock.lock();
     if (gradient_.defined() ? !before.defined() || !is_same_tensor(gradient_, before)
                             : before.defined())
       continue;
     std::swap(gradient_, total);
+    std::swap(unrounded_, unrounded);
     zeros_ = false;
     return;
   }
@@ -114,14 +139,17 @@ const Edge& edge_of(const Tensor& tensor) {
   return view.edge;
 }
 
-Leaf* leaf_of(const Tensor& tensor) { return dynamic_cast<Leaf*>(edge_of(tensor).node()); }
+Leaf* leaf_of(const Tensor& tensor) {
+  Node* node = edge_of(tensor).node();
+  return node && node->kind == Node::Kind::leaf ? static_cast<Leaf*>(node) : nullptr;
+}
 
 Tensor fit_gradient(const Tensor& gradient, const TensorSpec& spec) {
   if (gradient.device() != spec.device) {
     fail<RuntimeError>("it gave a gradient on ", gradient.device(), " for an input on ",
                        spec.device);
   }
-  Tensor fitted = is_complex(spec.dtype) ? gradient : real(gradient);
+  Tensor fitted = is_complex(spec.dtype) ? gradient : _real(gradient);
   if (fitted.shape() != spec.shape) {
     if (!meta::broadcasts_to(spec.shape, fitted.shape())) {
       fail<RuntimeError>("it gave a gradient of shape ", fitted.shape(), " for an input of shape ",

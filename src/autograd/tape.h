@@ -27,6 +27,31 @@ class Node : public std::enable_shared_from_this<Node> {
   // Frees the saved tensors.
   virtual void release() {}
 
+  // The next four let a loop over the pieces of a tensor cost the pieces alone. A buffer holds the
+  // sum of the gradients of the node's first input, perhaps in a wider dtype.
+  enum class Kind : uint8_t {
+    general,
+    leaf,
+    // A view with as many elements as its input, and one with fewer. Neither repeats an element.
+    view,
+    slice,
+    gather,
+    // A WriteNode that leaves part of its base as it was.
+    partial_write,
+  };
+  // For a view or slice: the same view of the buffer, or undefined if its strides allow none.
+  virtual Tensor view_of(const Tensor& /*buffer*/) const { return {}; }
+  // For a gather: adds the gradient at the places that were read.
+  virtual void add_gathered(const Tensor& /*gradient*/, const Tensor& /*buffer*/) const {}
+  // The order of axes that a buffer for the node's output must have in memory. Empty is row-major.
+  virtual Shape memory_order() const { return {}; }
+
+  // For a host's garbage collector: each node that this one keeps alive, as often as it refers to
+  // it, and the user's function if it has one.
+  virtual std::vector<const Node*> held_nodes() const;
+  virtual const CustomBackward* custom_backward() const { return nullptr; }
+
+  Kind kind = Kind::general;
   // Greater than that of every node that it depends on.
   const uint64_t sequence;
   std::vector<Edge> inputs;
@@ -43,10 +68,14 @@ class Node : public std::enable_shared_from_this<Node> {
   std::atomic<bool> is_spent = false;
 };
 
-// Holds a leaf's gradient. It does not refer to the leaf, so the tape has no cycles.
+// Holds a leaf's gradient and hooks for as long as the leaf lives, frozen or not. It does not refer
+// to the leaf, so the tape has no cycles.
 class Leaf final : public Node {
  public:
-  explicit Leaf(const Tensor& tensor) { outputs.push_back(detail::spec_of(tensor)); }
+  explicit Leaf(const Tensor& tensor) {
+    kind = Kind::leaf;
+    outputs.push_back(detail::spec_of(tensor));
+  }
 
   std::string_view name() const override { return "leaf"; }
   void backward(std::span<const Tensor> /*gradients*/, std::span<const bool> /*wanted*/,
@@ -58,9 +87,14 @@ class Leaf final : public Node {
   bool has_gradient();
   void accumulate(const Tensor& gradient);
 
+  // While it is set, backward() passes the leaf by.
+  std::atomic<bool> is_frozen = false;
+
  private:
   std::mutex mutex_;
   Tensor gradient_;
+  // A 16-bit gradient that several passes have added to, before it was rounded.
+  Tensor unrounded_;
   bool zeros_ = false;
 };
 
@@ -86,6 +120,7 @@ uint64_t upcoming_sequence();
 
 // Where the tensor's gradient goes. A view follows the recorded writes to its base.
 const Edge& edge_of(const Tensor& tensor);
+// Null unless the tensor is a leaf that requires a gradient.
 Leaf* leaf_of(const Tensor& tensor);
 
 // Puts a fresh result on the tape.
@@ -101,7 +136,7 @@ std::vector<Tensor> gradients_at(const std::vector<Edge>& boundary,
 void after_backward(std::function<void()> callback);
 
 // Gives a leaf other memory, perhaps of another dtype or device, for all who hold it. It keeps its
-// hooks and loses its gradient.
+// hooks and its place on the tape, and loses its gradient.
 void replace_data(const Tensor& leaf, const Tensor& data);
 
 // Sums over broadcast axes, takes the real part for a real input, and rounds once.

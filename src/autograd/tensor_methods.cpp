@@ -9,12 +9,20 @@ using namespace detail;
 using autograd::edge_of;
 using autograd::leaf_of;
 
+namespace {
+
+// The node that holds the tensor's gradient, even while it is frozen.
+autograd::Leaf* gradient_holder(const Tensor& tensor) {
+  if (edge_of(tensor)) return leaf_of(tensor);
+  return static_cast<autograd::Leaf*>(impl(tensor).frozen_leaf.node());
+}
+
+}  // namespace
+
 void autograd::replace_data(const Tensor& leaf, const Tensor& data) {
   refuse_while_tracing("to", "convert the layer before the call");
   if (!leaf.is_leaf())
     fail<RuntimeError>("to: a tensor that is no leaf cannot change its dtype or device");
-  const Edge old = edge_of(leaf);
-  leaf.set_requires_grad(false);
   TensorImpl& self = impl(leaf);
   set_layout(self, data.shape(), data.strides());
   self.storage = impl(data).storage;
@@ -23,9 +31,10 @@ void autograd::replace_data(const Tensor& leaf, const Tensor& data) {
   self.device = data.device();
   self.read_only = impl(data).read_only;
   self.base = {};
-  if (!old) return;
-  leaf.set_requires_grad(true);
-  self.edge.node()->hooks = old.node()->hooks;
+  if (Leaf* holder = gradient_holder(leaf)) {
+    holder->outputs[0] = spec_of(leaf);
+    holder->set_gradient({});
+  }
 }
 
 bool Tensor::requires_grad() const { return static_cast<bool>(edge_of(*this)); }
@@ -43,23 +52,33 @@ void Tensor::set_requires_grad(bool value) const {
                     " has no gradient; cast to a floating or complex dtype first");
   }
   TensorImpl& self = impl(*this);
-  self.edge = value ? Edge(std::make_shared<autograd::Leaf>(*this), 0) : Edge();
+  // Its views leave the tape with it, and come back when it is thawed.
+  if (!value || self.frozen_leaf) ++self.epoch;
+  if (value) {
+    self.edge = self.frozen_leaf ? std::exchange(self.frozen_leaf, {})
+                                 : Edge(std::make_shared<autograd::Leaf>(*this), 0);
+    static_cast<autograd::Leaf*>(self.edge.node())->is_frozen = false;
+  } else {
+    if (self.edge.node()->kind == autograd::Node::Kind::leaf) {
+      static_cast<autograd::Leaf*>(self.edge.node())->is_frozen = true;
+      self.frozen_leaf = self.edge;
+    }
+    self.edge = {};
+  }
   // From here on it is a tensor of its own, as far as the tape goes.
   self.base = {};
   self.off_tape = false;
-  // Its views leave the tape with it.
-  if (!value) ++self.epoch;
 }
 
 Tensor Tensor::grad() const {
-  autograd::Leaf* leaf = leaf_of(*this);
+  autograd::Leaf* leaf = gradient_holder(*this);
   if (leaf) refuse_while_tracing("grad", "pass the gradient as an argument");
   return leaf ? leaf->gradient() : Tensor();
 }
 
 void Tensor::set_grad(const Tensor& gradient) const {
   refuse_while_tracing("grad", "return the gradient, and set it after the call");
-  autograd::Leaf* leaf = leaf_of(*this);
+  autograd::Leaf* leaf = gradient_holder(*this);
   if (gradient.defined()) {
     if (!leaf) fail<RuntimeError>("grad: only a leaf that requires a gradient holds one");
     if (gradient.dtype() != dtype())
@@ -75,7 +94,7 @@ void Tensor::set_grad(const Tensor& gradient) const {
 
 void Tensor::clear_grad() const {
   refuse_while_tracing("clear_grad", "do it outside the function");
-  if (autograd::Leaf* leaf = leaf_of(*this)) leaf->set_gradient({}, leaf->has_gradient());
+  if (autograd::Leaf* leaf = gradient_holder(*this)) leaf->set_gradient({}, leaf->has_gradient());
 }
 
 HookRemover Tensor::register_hook(std::function<Tensor(const Tensor&)> hook) const {

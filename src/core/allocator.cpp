@@ -61,8 +61,22 @@ class Cache {
     return nullptr;
   }
 
+  void count(size_t bytes) {
+    const std::lock_guard lock(mutex_);
+    use_.held += bytes;
+    use_.requested += bytes;
+    use_.peak = std::max(use_.peak, use_.held);
+  }
+
+  MemoryUse use() {
+    const std::lock_guard lock(mutex_);
+    return std::exchange(use_, {use_.held, use_.held, use_.requested});
+  }
+
   void keep(void* memory, size_t bytes) {
     const std::lock_guard lock(mutex_);
+    use_.held -= bytes;
+    if (bytes > cache_bytes_limit) return free_fresh(memory, bytes);
     blocks_.push_back({memory, bytes});
     total_ += bytes;
     drop_oldest(cache_bytes_limit);
@@ -95,6 +109,7 @@ class Cache {
   std::mutex mutex_;
   std::vector<Block> blocks_;
   size_t total_ = 0;
+  MemoryUse use_;
 };
 
 void* allocate_fresh(size_t bytes) {
@@ -123,13 +138,14 @@ void* allocate(size_t bytes) {
     memory = allocate_fresh(size);
   }
   if (!memory) fail<MemoryError>("cannot allocate ", bytes, " bytes");
+  if (size >= smallest_cached) Cache::instance().count(size);
   poison_beyond(memory, bytes, size);
   return memory;
 }
 
 void deallocate(void* block, size_t bytes) noexcept {
   const size_t size = rounded_size(bytes);
-  if (size >= smallest_cached && size <= cache_bytes_limit) {
+  if (size >= smallest_cached) {
     poison_beyond(block, 0, size);
     Cache::instance().keep(block, size);
   } else {
@@ -139,6 +155,7 @@ void deallocate(void* block, size_t bytes) noexcept {
 
 void release_cached_memory() { Cache::instance().clear(); }
 size_t cached_memory_bytes() { return Cache::instance().total(); }
+MemoryUse memory_use() { return Cache::instance().use(); }
 
 Scratch::Scratch(size_t bytes) : block_(allocate(bytes)), bytes_(bytes) {}
 Scratch::~Scratch() { deallocate(block_, bytes_); }

@@ -12,6 +12,12 @@ void deallocate(void* block, size_t bytes) noexcept;
 void release_cached_memory();
 size_t cached_memory_bytes();
 
+// The bytes in blocks of 32 KiB or more: now, at most since the last call, and asked for in all.
+struct MemoryUse {
+  size_t held = 0, peak = 0, requested = 0;
+};
+MemoryUse memory_use();
+
 // Uninitialised working memory for a kernel.
 class Scratch {
  public:

@@ -86,6 +86,8 @@ struct TensorImpl : TensorHeader {
   std::shared_ptr<Storage> storage;
   // Where this tensor's gradient goes; empty if it needs none.
   Edge edge;
+  // A frozen leaf's edge, which keeps its hooks and gradient until it is thawed.
+  Edge frozen_leaf;
   // For a view: the tensor that it was cut from, through any number of views.
   Tensor base;
   // A base counts the writes to it that the tape recorded; a view holds the count it has seen.

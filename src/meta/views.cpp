@@ -106,6 +106,19 @@ std::optional<Layout> broadcast_to_view(const Tensor& x, const Shape& shape) {
   return layout;
 }
 
+std::optional<Layout> real_part_view(const Tensor& x) {
+  if (!is_complex(x.dtype())) fail<TypeError>("expected complex numbers, not ", x.dtype());
+  Layout layout{x.shape(), x.strides(), 0, detail::real_dtype(x.dtype())};
+  for (int64_t& stride : layout.strides) stride *= 2;
+  return layout;
+}
+
+std::optional<Layout> imag_part_view(const Tensor& x) {
+  Layout layout = real_part_view(x).value();
+  layout.byte_offset = itemsize(layout.dtype);
+  return layout;
+}
+
 std::optional<Layout> window_view(const Tensor& x, const Shape& shape, const Shape& strides,
                                   int64_t byte_offset, DType dtype) {
   if (!x.is_contiguous()) return std::nullopt;

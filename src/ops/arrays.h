@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/fail.h"
+#include "core/operator.h"
 #include "generated/composites.h"
 #include "meta/arrays.h"
 
@@ -20,6 +21,10 @@ Tensor narrowed(const Tensor& x, int64_t axis, int64_t start, int64_t stop);
 Tensor stored_like(const Operand& value, const Tensor& x);
 // target += x, off the tape.
 void add_into(const Tensor& target, const Tensor& x);
+// Runs `_scatter` or `_scatter_add` with x as its own result, at the cost of the values alone. The
+// tape follows it. The values have x's dtype, which for a sum must have at least 32 bits.
+void scatter_into(const detail::Operator& op, const Tensor& x, const Tensor& index,
+                  const Tensor& values, int64_t axis, int64_t span);
 // A size, or ValueError if int64 cannot count it.
 int64_t checked_product(int64_t a, int64_t b);
 

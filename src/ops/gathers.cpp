@@ -1,4 +1,6 @@
 // The named gathers and scatters.
+#include "argand/autograd.h"
+#include "generated/operators.h"
 #include "ops/arrays.h"
 
 namespace argand::ops {
@@ -85,6 +87,23 @@ Tensor scatter_reduced(const Tensor& x, const Tensor& indices, const Tensor& val
                 x.dtype(), false);
 }
 
+// take_along_axis, where x has size 1 along the `repeated` axes. They join the indexed axis, since
+// the gradient of a broadcast x would have a whole copy of x for each position along them.
+Tensor gather_without_repeating(const Tensor& x, const Tensor& indices, int64_t axis,
+                                const Shape& repeated) {
+  Shape joined = repeated;
+  joined.push_back(axis);
+  Shape last;
+  for (int64_t i = -std::ssize(joined); i < 0; ++i) last.push_back(i);
+  const int64_t first = x.ndim() - std::ssize(joined);
+  const Tensor index = moveaxis(_checked_index(indices, x.shape()[axis], axis), joined, last);
+  const Tensor found =
+      _gather(flatten(moveaxis(x, joined, last), first, -1), flatten(index, first, -1), first);
+  const Shape sizes(index.shape().begin() + first, index.shape().end());
+  return clone(
+      moveaxis(_reshape(found, replace_axes(found.shape(), first, 1, sizes)), last, joined));
+}
+
 // The first `sizes` positions along every axis.
 Index leading_block(const Shape& sizes) {
   Index key;
@@ -111,9 +130,14 @@ Tensor take_along_axis_composite(const Tensor& x, const Tensor& indices, int64_t
   axis = normalize_axis(axis, x.ndim());
   check_ranks(x, indices);
   Shape shape = x.shape();
+  Shape repeated;
   for (int64_t i = 0; i < x.ndim(); ++i) {
-    if (i != axis && shape[i] == 1) shape[i] = indices.shape()[i];
+    if (i == axis || shape[i] != 1 || indices.shape()[i] == 1) continue;
+    shape[i] = indices.shape()[i];
+    repeated.push_back(i);
   }
+  if (!repeated.empty() && is_grad_enabled() && x.requires_grad())
+    return gather_without_repeating(x, indices, axis, repeated);
   return _gather(shape == x.shape() ? x : broadcast_to(x, shape),
                  checked_if_empty(indices, x, axis), axis);
 }
@@ -207,7 +231,9 @@ Tensor scatter_backward_composite(const Tensor& grad, const Tensor& index, int64
       laid_along(_iota(index.shape()[axis], DType::int64, index.device()), axis, index.ndim());
   const Shape places =
       replace_axes(index.shape(), axis, 1, {meta::spanned_size(grad.shape(), axis, span)});
-  const Tensor last = _scatter(broadcast_to(stored_like(0, numbers), places), index, numbers, axis);
+  // Only the places that are written are read, so a few values cost little in a long axis.
+  const Tensor last = empty(places, DType::int64, index.device());
+  scatter_into(op::_scatter, last, index, numbers, axis, 1);
   return where(equal(_gather(last, index, axis), numbers), _gather(grad, index, axis, span), 0);
 }
 

@@ -1,7 +1,4 @@
 // x[key], to read and to write. A key with tensors becomes a view of x and one gather or scatter.
-#include "argand/autograd.h"
-#include "core/observer.h"
-#include "core/registry.h"
 #include "generated/operators.h"
 #include "ops/arrays.h"
 #include "ops/fused.h"
@@ -66,24 +63,9 @@ class Selection {
     // As in NumPy, the value may have extra leading axes of size 1.
     while (values.ndim() > std::ssize(shape_) && values.shape()[0] == 1)
       values = _slice(values, {int64_t{0}});
-    const bool recorded =
-        is_grad_enabled() && (values.requires_grad() || detail::base_of(view_).requires_grad());
     values = reshaped(broadcast_to(values, shape_),
                       meta::replace_axes(view_.shape(), axis_, span(), {index_.size()}));
-    if (!detail::is_writable(view_)) {
-      fail<ValueError>("cannot write to a ",
-                       detail::impl(view_).read_only ? "broadcast" : "read-only",
-                       " tensor of shape ", view_.shape(), "; write to a clone() of it");
-    }
-    if (recorded || detail::observer)
-      return assign(view_, _scatter(view_, index_, values, axis_, span()));
-    detail::check_same_device(view_.device(), values.device());
-    if (values.size() == 0) return;
-    if (detail::may_share_memory(view_, values)) values = clone(values);
-    const std::array<detail::Value, 5> arguments{view_, index_, values, axis_, span()};
-    detail::kernel_for(op::_scatter, view_.device())(
-        detail::DeviceContext(view_.device(), values.size()), arguments, view_);
-    ++detail::impl(view_).storage->version;
+    scatter_into(op::_scatter, view_, index_, values, axis_, span());
   }
 
  private:

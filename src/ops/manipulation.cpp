@@ -250,6 +250,16 @@ Tensor diff_composite(const Tensor& x, int64_t axis, int64_t n,
   return astype(result, x.dtype(), false);
 }
 
+Tensor real_composite(const Tensor& x) { return is_complex(x.dtype()) ? _real_part(x) : x; }
+
+Tensor imag_composite(const Tensor& x) {
+  if (is_complex(x.dtype())) return _imag_part(x);
+  // A write to these zeros would reach nothing.
+  Tensor zeros = _imag(x);
+  detail::impl(zeros).read_only = true;
+  return zeros;
+}
+
 Tensor as_real_composite(const Tensor& x) { return _as_real(x); }
 
 Tensor as_complex_composite(const Tensor& x) {

@@ -1,5 +1,6 @@
 """Two ranks on this machine. Under mpiexec, this file runs the function that its argument names."""
 
+import copy
 import os
 import shutil
 import subprocess
@@ -56,6 +57,35 @@ def data_parallel(rank):
             assert_close(weight, stored(alone.state_dict()[name]), ulps=2, floor=1)
 
 
+def changing_parameters(rank):
+    def freeze(layer, frozen):
+        for parameter in layer.parameters():
+            parameter.stop_gradient = frozen
+
+    def check(model, trained):
+        """The bias's gradient is rank + 1 on each rank, so their mean is 1.5."""
+        model.clear_gradients()
+        (model(ag.zeros([1, 1])) * (rank + 1)).backward()
+        assert trained.bias.grad.tolist() == [1.5]
+
+    inner = nn.Sequential(nn.Linear(1, 1))
+    freeze(inner, True)
+    model = ag.DataParallel(inner)
+    for _ in range(2):
+        freeze(inner, False)
+        check(inner, inner[0])
+        freeze(inner, True)
+    twin = copy.deepcopy(model)
+    freeze(twin, False)
+    check(twin, twin._layers[0])
+    ag.seed(rank)
+    inner.append(nn.Linear(1, 1))
+    check(model, inner[1])
+    weights = []
+    distributed.all_gather(weights, inner[1].weight)
+    assert weights[0].item() == weights[1].item()
+
+
 def one_raises(rank):
     if rank == 1:
         raise KeyError("only here")
@@ -86,7 +116,7 @@ def launch(*arguments):
 
 
 @pytest.mark.host
-@pytest.mark.parametrize("job", [collectives, data_parallel])
+@pytest.mark.parametrize("job", [collectives, data_parallel, changing_parameters])
 def test_two_ranks(job):
     done = launch(__file__, job.__name__)
     assert (done.returncode, done.stdout.count("finished")) == (0, 2), done.stderr

@@ -205,7 +205,7 @@ def test_value_checks_still_raise():
     [
         (lambda x: x * x.item(), "keep it a tensor"),
         (lambda x: x * float(x), "keep it a tensor"),
-        (lambda x: ag.full([2], x), "keep it a tensor"),
+        (lambda x: ag.full([2], x.detach()), "keep it a tensor"),
         (lambda x: ag.asarray(np.sin(x.numpy())), "compute with its operators"),
         (lambda x: ag.asarray(x.tolist()), "compute with its operators"),
         (lambda x: ag.from_dlpack(np.from_dlpack(x)), "compute with its operators"),

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from .. import _core
-from .._core import Tensor, ops
+from .._core import DType, Tensor, ops
+from .._inspection import finfo
+from .._precision import is_complex
 from ._modes import enable_grad
 
 Tensors = Tensor | Sequence[Tensor]
@@ -44,6 +46,21 @@ def grad(
     )
 
 
+def _check_holomorphic(caller: str, first: Tensor, second: Tensor, dtypes: list[DType]) -> None:
+    """The two are ∂y/∂x plus and minus the conjugate of ∂y/∂conj(x)."""
+    epsilon = max(finfo(dtype).eps for dtype in dtypes)
+    gap = ops.abs(first - second).astype("float64")
+    sizes = ops.max(ops.maximum(ops.abs(first), ops.abs(second)), axis=-1, keepdims=True)
+    # A row that cancels to nothing still has the rounding errors of the other rows' size.
+    allowed = math.sqrt(epsilon) * sizes + 4 * epsilon * ops.max(sizes, axis=-2, keepdims=True)
+    if ops.any(gap > allowed):
+        raise RuntimeError(
+            f"{caller}: the result depends on the conjugate of a complex input (by "
+            f"{ops.max(gap).item() / 2:.3g}), so one complex number cannot express its derivative; "
+            "differentiate real(y) and imag(y), or use real inputs"
+        )
+
+
 def _jacobian(caller: str, y: Tensor, x: Tensor, batch_axis: int | None) -> Tensor:
     if batch_axis not in (None, 0):
         raise ValueError(f"{caller}: batch_axis must be None or 0, not {batch_axis}")
@@ -54,9 +71,10 @@ def _jacobian(caller: str, y: Tensor, x: Tensor, batch_axis: int | None) -> Tens
         raise ValueError(f"{caller}: batch sizes differ: y is {y.shape}, x is {x.shape}")
     y_shape, x_shape = y.shape[len(batch) :], x.shape[len(batch) :]
     rows, columns = math.prod(y_shape), math.prod(x_shape)
-    splits = y.dtype.name.startswith("complex") and not x.dtype.name.startswith("complex")
-    dtype = _core.result_type([x.dtype], [1j] if splits else [])
+    dtype = _core.result_type([x.dtype], [1j] if is_complex(y.dtype) else [])
     result = ops.zeros((*batch, rows, columns), dtype=dtype, device=y.device)
+    # From the imaginary part of y. If x is complex too, both parts must give the same derivative.
+    other = ops.zeros_like(result) if is_complex(y.dtype) else None
 
     def pull_back(row: int, value: complex) -> Any:
         seed = ops.zeros((*batch, rows), dtype=y.dtype, device=y.device)
@@ -66,8 +84,13 @@ def _jacobian(caller: str, y: Tensor, x: Tensor, batch_axis: int | None) -> Tens
         return 0 if found is None else found.reshape((*batch, columns)).conj()
 
     for row in range(rows if y.requires_grad else 0):
-        of_real_part = pull_back(row, 1)
-        result[..., row, :] = of_real_part + 1j * pull_back(row, 1j) if splits else of_real_part
+        result[..., row, :] = pull_back(row, 1)
+        if other is not None:
+            other[..., row, :] = 1j * pull_back(row, 1j)
+    if other is not None and not is_complex(x.dtype):
+        result = result + other
+    elif other is not None and result.size > 0:
+        _check_holomorphic(caller, result.detach(), other.detach(), [x.dtype, y.dtype])
     return result.reshape((*batch, *y_shape, *x_shape))
 
 
@@ -75,7 +98,8 @@ def jacobian(ys: Tensors, xs: Tensors, batch_axis: int | None = None) -> Any:
     """∂y/∂x, of shape `y.shape + x.shape`; lists of ys or xs give nested tuples.
 
     With `batch_axis=0`, y[b] must depend on x[b] alone, and the batch axis appears once. For
-    complex x it is the derivative of a holomorphic y, or else the conjugate gradient of Re y.
+    complex x it is the derivative of a holomorphic y, or the conjugate gradient of a real y. Any
+    other y raises RuntimeError.
     """
 
     def row(y: Tensor) -> Any:

@@ -7,6 +7,7 @@ from typing import Any
 
 from .. import _core
 from .._core import Tensor, ops
+from .._precision import is_inexact
 from ..nn._layer import Layer
 from ._collectives import ReduceOp, all_reduce, broadcast
 from ._world import get_world_size
@@ -24,17 +25,42 @@ class DataParallel(Layer):
             raise TypeError(f"DataParallel: expected a layer, not {type(layers).__name__}")
         self._layers, self._bucket_bytes = layers, comm_buffer_size * 2**20
         self._syncs, self._due = True, False
+        # The parameters that have the hook, by their ids.
+        self._hooked: weakref.WeakValueDictionary[int, Tensor] = weakref.WeakValueDictionary()
         if get_world_size() == 1:
             return
         for tensor in layers.parameters() + layers.buffers():
             broadcast(tensor, 0)
-        # Weakly, since the collector cannot see a cycle that runs through a hook.
+        self._hook(self._unhooked())
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_hooked"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A copy's parameters have no hooks yet."""
+        vars(self).update(state, _hooked=weakref.WeakValueDictionary())
+        self._hook(self._unhooked())
+
+    def _unhooked(self) -> list[Tensor]:
+        parameters = self._layers.parameters() if get_world_size() > 1 else []
+        return [x for x in parameters if id(x) not in self._hooked and is_inexact(x.dtype)]
+
+    def _hook(self, parameters: list[Tensor]) -> None:
+        # Weakly, so that a model which outlives its wrapper is no longer averaged.
         notice = weakref.WeakMethod(self._notice)
-        for parameter in layers.parameters():
-            if parameter.requires_grad:
-                parameter.register_hook(lambda _: method() if (method := notice()) else None)
+        for parameter in parameters:
+            # A frozen parameter keeps the hook for when it is thawed.
+            is_trained, parameter.requires_grad = parameter.requires_grad, True
+            parameter.register_hook(lambda _: method() if (method := notice()) else None)
+            parameter.requires_grad = is_trained
+            self._hooked[id(parameter)] = parameter
 
     def forward(self, *args: Any, **kwargs: Any) -> Any:
+        # Parameters that were added since start from rank 0's values too.
+        if _core.is_grad_enabled() and (added := self._unhooked()):
+            for parameter in added:
+                broadcast(parameter, 0)
+            self._hook(added)
         return self._layers(*args, **kwargs)
 
     @contextmanager

@@ -11,6 +11,19 @@ __all__ = ["LayerList", "Sequential"]
 class LayerList(Layer):
     """A list whose items are sublayers, named by their places."""
 
+    _names: list[str]
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        layer = super().__new__(cls)
+        vars(layer)["_names"] = []
+        return layer
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        was_item = self._roles.get(name) == LAYER
+        super().__setattr__(name, value)
+        if isinstance(value, Layer) != was_item:
+            self._names.remove(name) if was_item else self._names.append(name)
+
     def __init__(self, sublayers: Iterable[Layer] | None = None) -> None:
         super().__init__()
         self.extend(sublayers or ())
@@ -25,18 +38,20 @@ class LayerList(Layer):
         return self
 
     def __len__(self) -> int:
-        return len(self._own(LAYER))
+        return len(self._names)
 
     def __iter__(self) -> Iterator[Layer]:
-        return (layer for _, layer in self._own(LAYER))
+        return iter([vars(self)[name] for name in self._names])
 
     def __getitem__(self, key: int | slice | str) -> Any:
-        if isinstance(key, str):
-            return dict(self._own(LAYER))[key]
-        return self._part(list(self)[key]) if isinstance(key, slice) else list(self)[key]
+        if isinstance(key, slice):
+            return self._part([vars(self)[name] for name in self._names[key]])
+        if isinstance(key, str) and self._roles.get(key) != LAYER:
+            raise KeyError(key)
+        return vars(self)[key if isinstance(key, str) else self._names[key]]
 
     def __setitem__(self, key: int, sublayer: Layer) -> None:
-        self.add_sublayer(self._own(LAYER)[key][0], sublayer)
+        self.add_sublayer(self._names[key], sublayer)
 
     def _part(self, layers: list[Layer]) -> "LayerList":
         return LayerList(layers)

@@ -4,24 +4,29 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from .. import _core
 from .._arrays import asarray
 from .._core import Device, Tensor, ops
-from .._precision import REAL_OF, dtype_named, is_inexact, with_precision
+from .._precision import REAL_OF, dtype_named, is_inexact, wide_of, with_precision
 from ..autograd import no_grad
 from . import _watching
 from .initializer import Constant, Initializer, XavierUniform
 
 PARAMETER, BUFFER, UNSAVED, LAYER = "parameter", "buffer", "unsaved buffer", "layer"
+# A tensor that was merely assigned. It becomes a parameter if it comes to require a gradient.
+PLAIN = "tensor"
 # How a parameter starts. False stands for no parameter.
 Attr = Initializer | bool | None
 
 
 class Layer:
-    """A subclass defines `forward`. A leaf that requires a gradient when it is assigned to an
-    attribute is a parameter, and a Layer a sublayer."""
+    """A subclass defines `forward`. An attribute that is a leaf which requires a gradient is a
+    parameter, even if it is frozen later. One that is a Layer is a sublayer."""
+
+    # The names of buffers that sum many small changes, and so keep at least 32 bits.
+    _wide_buffers: ClassVar[tuple[str, ...]] = ()
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         layer = super().__new__(cls)
@@ -69,8 +74,10 @@ class Layer:
         if isinstance(value, Layer):
             self._roles[name] = LAYER
         elif isinstance(value, Tensor):
-            if role in (None, LAYER, UNSAVED):
-                self._roles[name] = PARAMETER if value.requires_grad and value.is_leaf else UNSAVED
+            if role in (None, LAYER, UNSAVED, PLAIN) and _is_trainable(value):
+                self._roles[name] = PARAMETER
+            elif role in (None, LAYER):
+                self._roles[name] = PLAIN
         else:
             self._roles.pop(name, None)
         super().__setattr__(name, value)
@@ -131,6 +138,9 @@ class Layer:
         self._roles[name] = role
 
     def _own(self, *roles: str) -> list[tuple[str, Any]]:
+        for name, role in self._roles.items():
+            if role == PLAIN and _is_trainable(vars(self)[name]):
+                self._roles[name] = PARAMETER
         return [(name, vars(self)[name]) for name, role in self._roles.items() if role in roles]
 
     def _walk(self, prefix: str, above: tuple[Layer, ...] = ()) -> Iterator[tuple[str, Layer]]:
@@ -170,7 +180,7 @@ class Layer:
     def named_buffers(
         self, prefix: str = "", include_sublayers: bool = True
     ) -> Iterator[tuple[str, Tensor]]:
-        return _once(self._named((BUFFER, UNSAVED), prefix, include_sublayers))
+        return _once(self._named((BUFFER, UNSAVED, PLAIN), prefix, include_sublayers))
 
     def buffers(self, include_sublayers: bool = True) -> list[Tensor]:
         return [value for _, value in self.named_buffers("", include_sublayers)]
@@ -228,7 +238,7 @@ class Layer:
     def to(self, device: Device | str | None = None, dtype: Any = None) -> Self:
         """Moves the parameters and buffers, or changes their precision, for all who hold them.
 
-        Real ones stay real, and complex ones complex.
+        Real ones stay real, and complex ones complex. Running statistics keep at least 32 bits.
         """
         if (
             dtype is None
@@ -243,7 +253,10 @@ class Layer:
                 raise TypeError(f"to: parameters cannot be {dtype.name}")
             if dtype in REAL_OF and tensors and not any(x.dtype in REAL_OF for x in tensors):
                 raise TypeError(f"to: the layer is real; build it with dtype={dtype.name!r}")
-        convert(tensors, device, dtype)
+        layers = self.sublayers(include_self=True)
+        wide = {getattr(layer, name) for layer in layers for name in layer._wide_buffers}
+        convert([x for x in tensors if x not in wide], device, dtype)
+        convert(list(wide), device, dtype and wide_of(dtype))
         return self
 
 
@@ -256,6 +269,10 @@ def convert(tensors: list[Tensor], device: Device | str | None, dtype: Any) -> N
             _core.replace_data(tensor, data)
             if gradient is not None:
                 tensor.grad = gradient.to(device=device, dtype=wanted)
+
+
+def _is_trainable(tensor: Tensor) -> bool:
+    return tensor.requires_grad and tensor.is_leaf
 
 
 def _joined(prefix: str, name: str) -> str:

@@ -69,8 +69,9 @@ class RMSNorm(Normalization):
 
 
 class _BatchNorm(Normalization):
-    """Its running statistics, `_mean` and `_variance`, start with at least 32 bits."""
+    """Its running statistics, `_mean` and `_variance`, have at least 32 bits."""
 
+    _wide_buffers = ("_mean", "_variance")
     _format: str
     _ranks: frozenset[int]
     _mean: Tensor

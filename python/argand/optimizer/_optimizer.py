@@ -40,6 +40,11 @@ class Slot:
         # What `prepare` made the state for. Whoever else changes the state resets this.
         self.layout: object = None
 
+    @property
+    def gradient(self) -> Tensor | None:
+        """None while the parameter is frozen, though it keeps the one that it had."""
+        return self.parameter.grad if self.parameter.requires_grad else None
+
     def prepare(self, names: tuple[str, ...], keeps_master: bool) -> None:
         """Makes the state, or converts it if the parameter has been converted since."""
         parameter = self.parameter
@@ -138,10 +143,10 @@ class Optimizer:
         self._learning_rate = checked(self, "learning_rate", value)
 
     def _gradients(self) -> list[Tensor]:
-        return [grad for slot in self._slots if (grad := slot.parameter.grad) is not None]
+        return [grad for slot in self._slots if (grad := slot.gradient) is not None]
 
     def step(self) -> None:
-        """Updates each parameter that has a gradient."""
+        """Updates each parameter that has a gradient and is not frozen."""
         self._step(1.0)
 
     def _step(self, scale: float, norm: float | None = None) -> None:
@@ -151,7 +156,7 @@ class Optimizer:
             scale *= self._grad_clip._factor(norm * scale)
         rate = self.get_lr()
         for slot in self._slots:
-            if (gradient := slot.parameter.grad) is None:
+            if (gradient := slot.gradient) is None:
                 continue
             slot.prepare(self._moments, self._multi_precision)
             rule = self._rule(rate * slot.rate_factor, slot.weight_decay, slot.steps + 1)

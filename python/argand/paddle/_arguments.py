@@ -18,7 +18,10 @@ def tensor(caller: str, x: Any, name: str = "x") -> Tensor:
 
 def number(given: Any) -> Any:
     """Paddle takes a tensor of one element for a number."""
-    return given.item() if isinstance(given, Tensor) else given
+    if not isinstance(given, Tensor):
+        return given
+    # One on the tape stays a tensor, for the operator to refuse: a number would lose its gradient.
+    return given.reshape(()) if given.requires_grad else given.item()
 
 
 def integers(caller: str, given: Any) -> list[int]:
