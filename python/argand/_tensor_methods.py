@@ -68,9 +68,10 @@ def reduce(self: Tensor) -> tuple[Any, ...]:
 def copy_tensor(self: Tensor, memo: Any = None) -> Tensor:
     """A leaf with its own memory."""
     duplicate = ops.clone(self.detach())
-    duplicate.requires_grad = self.requires_grad
     if self.grad is not None:
+        duplicate.requires_grad = True
         duplicate.grad = ops.clone(self.grad.detach())
+    duplicate.requires_grad = self.requires_grad
     return duplicate
 
 

@@ -24,6 +24,12 @@ Value without_data(const Value& argument) {
   return argument;
 }
 
+// In elements and in bytes. The real part is as large, since its gradient is best made in one pass.
+bool is_smaller(const Tensor& view, const Tensor& x) {
+  return view.size() < x.size() &&
+         view.size() * itemsize(view.dtype()) < x.size() * itemsize(x.dtype());
+}
+
 class OperatorNode final : public Node {
  public:
   OperatorNode(const Operator& op, Arguments arguments, const Tensor& out) : op_(op) {
@@ -55,11 +61,8 @@ class OperatorNode final : public Node {
     }
     if (op.pointwise) operand_dtype_ = ops::pointwise_types(op, arguments).operands;
     if (&op == &op::_gather) kind = Kind::gather;
-    if (op.view && !repeats_elements(out)) {
-      const auto& x = std::get<Tensor>(arguments[0]);
-      const bool is_smaller = out.size() * itemsize(out.dtype()) < x.size() * itemsize(x.dtype());
-      kind = is_smaller ? Kind::slice : Kind::view;
-    }
+    if (op.view && !repeats_elements(out))
+      kind = is_smaller(out, std::get<Tensor>(arguments[0])) ? Kind::slice : Kind::view;
   }
 
   std::string_view name() const override { return op_.name; }

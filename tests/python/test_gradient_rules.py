@@ -1,4 +1,4 @@
-"""Two rules that hold for every operator: a gradient is never lost, and never costs undue memory."""
+"""Rules for every operator: a gradient is never lost, and never costs undue memory."""
 
 import functools
 import inspect
