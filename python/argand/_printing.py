@@ -3,7 +3,7 @@
 from . import _core
 from ._core import Tensor
 from ._dtypes import bfloat16, complex32, float32
-from ._leaving import CPU, numpy
+from ._export import CPU, numpy
 
 
 def represent(self: Tensor) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 from ._arrays import asarray
 from ._core import Tensor, ops
 from ._dtypes import uint8
-from ._leaving import CPU, array, dlpack, dlpack_device, numpy, to, to_device
+from ._export import CPU, array, dlpack, dlpack_device, numpy, to, to_device
 from ._printing import format_tensor, represent
 
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")

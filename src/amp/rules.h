@@ -29,12 +29,13 @@ inline constinit thread_local const detail::CastRules* active_rules = nullptr;
 const detail::CastRules* rules_for(const Options& options);
 
 // Sets the rules for a scope. An operator's parts, a backward pass and a graph run with none.
-class Ruling {
+class AutocastState {
  public:
-  explicit Ruling(const detail::CastRules* rules) : previous_(std::exchange(active_rules, rules)) {}
-  ~Ruling() { active_rules = previous_; }
-  Ruling(const Ruling&) = delete;
-  Ruling& operator=(const Ruling&) = delete;
+  explicit AutocastState(const detail::CastRules* rules)
+      : previous_(std::exchange(active_rules, rules)) {}
+  ~AutocastState() { active_rules = previous_; }
+  AutocastState(const AutocastState&) = delete;
+  AutocastState& operator=(const AutocastState&) = delete;
 
  private:
   const detail::CastRules* previous_;

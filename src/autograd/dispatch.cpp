@@ -115,7 +115,7 @@ Value call(const Operator& op, std::span<Value> arguments) {
   return as_operator(op.name, [&] {
     const CastRules* rules = amp::active_rules;
     if (!rules) return promote_and_run(op, arguments);
-    const amp::Ruling inside(nullptr);
+    const amp::AutocastState inside(nullptr);
     amp::cast_operands(*rules, op, arguments);
     return promote_and_run(op, arguments);
   });

@@ -164,7 +164,7 @@ class Pass {
   }
 
   void run(bool retain_graph, bool into_leaves) {
-    const amp::Ruling as_recorded(nullptr);
+    const amp::AutocastState as_recorded(nullptr);
     struct Collecting {
       Callbacks own;
       Callbacks* outer = std::exchange(callbacks, &own);

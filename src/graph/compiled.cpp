@@ -107,7 +107,7 @@ class Compiled::TapeNode final : public autograd::Node {
       }
       operands.resize(argument_count);
       const GradMode as_traced(compiled_->grad_enabled_);
-      const amp::Ruling ruling(compiled_->cast_rules_);
+      const amp::AutocastState autocast(compiled_->cast_rules_);
       const Rewinding rewinding(random_state_);
       check_unchanged(operands);
       again = source_(operands);
@@ -229,7 +229,7 @@ std::optional<Results> Compiled::run(const std::vector<Tensor>& arguments, const
   if ((trace_.calls_grad && are_linked(operands)) ||
       std::ranges::any_of(trace_.written, is_strided))
     return source(arguments);
-  const amp::Ruling already_cast(nullptr);
+  const amp::AutocastState already_cast(nullptr);
   check_writes(operands);
   const bool recorded = !trace_.differentiable.empty();
   std::vector<Tensor> inputs = operands;
@@ -244,7 +244,7 @@ std::optional<Results> Compiled::run(const std::vector<Tensor>& arguments, const
   } catch (const Error&) {
     // Nothing is written yet. The function may catch the error, and otherwise raises it itself.
     if (std::ranges::any_of(trace_.forward.nodes, &Node::is_random)) set_rng_state(random_state);
-    const amp::Ruling ruling(cast_rules_);
+    const amp::AutocastState autocast(cast_rules_);
     return source(arguments);
   }
   if (!outputs) return std::nullopt;

@@ -35,7 +35,7 @@ bool fits(const Graph& graph, const Tensor& tensor, const Tensor& value) {
 
 std::vector<Tensor> interpret(const Graph& graph, std::span<const Tensor> inputs) {
   const NoGrad no_grad;
-  const amp::Ruling already_cast(nullptr);
+  const amp::AutocastState already_cast(nullptr);
   const ValueMap<size_t> last_use = last_uses(graph);
   ValueMap<Tensor> held;
   for (size_t i = 0; i < inputs.size(); ++i) held[id_of(graph.inputs[i])] = inputs[i];

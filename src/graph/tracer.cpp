@@ -181,7 +181,7 @@ Tensor Tracer::add_result(const Tensor& result, Arguments arguments) {
 
 void Tracer::write(const plan::Program& program, const Tensor& out) {
   const NoGrad no_grad;
-  const amp::Ruling already_cast(nullptr);
+  const amp::AutocastState already_cast(nullptr);
   Tensor source = autograd::replay(program, out.device());
   const bool fresh = !is_known(out) && !is_older(out);
   const size_t index = fresh ? 0 : view_of(out).root;
@@ -222,7 +222,7 @@ void Tracer::write(const plan::Program& program, const Tensor& out) {
 Tensor Tracer::reduce(const plan::Program& program, const plan::Reduction& reduction,
                       const Shape& shape) {
   const NoGrad no_grad;
-  const amp::Ruling already_cast(nullptr);
+  const amp::AutocastState already_cast(nullptr);
   return _reduce(autograd::replay(program, program.device()),
                  std::string(ops::name_of(reduction.reducer)), meta::listed_axes(reduction.axes),
                  shape);
