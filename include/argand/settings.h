@@ -8,7 +8,7 @@
 
 namespace argand {
 
-// By default ARGAND_NUM_THREADS, or else the CPUs that the process may use.
+// By default ARGAND_NUM_THREADS, OMP_NUM_THREADS, or else this process's share of the CPUs.
 ARGAND_API int get_num_threads();
 ARGAND_API void set_num_threads(int count);
 

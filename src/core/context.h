@@ -3,6 +3,7 @@
 
 #include "argand/device.h"
 #include "argand/settings.h"
+#include "core/float_mode.h"
 
 namespace argand::detail {
 
@@ -49,6 +50,7 @@ class DeviceContext {
  private:
   static constexpr int64_t long_kernel = 16384;
 
+  StandardFloatMode float_mode_;
   Device device_;
   void* token_ = nullptr;
 };

@@ -1,7 +1,6 @@
 #include "core/parallel.h"
 
 #include <pthread.h>
-#include <sched.h>
 
 #include <atomic>
 #include <charconv>
@@ -13,6 +12,8 @@
 
 #include "argand/settings.h"
 #include "core/fail.h"
+#include "core/float_mode.h"
+#include "core/processors.h"
 
 namespace argand {
 namespace detail {
@@ -31,11 +32,7 @@ int default_thread_count() {
     }
     return count;
   }
-#ifdef CPU_COUNT
-  if (cpu_set_t allowed; sched_getaffinity(0, sizeof allowed, &allowed) == 0)
-    return CPU_COUNT(&allowed);
-#endif
-  return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
+  return std::min(processors_to_use(), most_threads);
 }
 
 std::atomic<int>& thread_count() {
@@ -91,6 +88,7 @@ struct Job {
   }
 
   void work(int thread) {
+    const StandardFloatMode standard;
     try {
       for (int i = 0; i < threads; ++i) empty(shares[(thread + i) % threads]);
     } catch (...) {

@@ -5,11 +5,13 @@
 #include <limits>
 
 #include "core/dtype_traits.h"
+#include "core/float_mode.h"
 #include "math/convert.h"
 
 namespace argand {
 
 void Scalar::write(DType dtype, void* element) const {
+  const detail::StandardFloatMode standard;
   const auto convert = [&]<class T>(double value) -> T {
     if (is_inexact(dtype_) || huge_) {
       if constexpr (std::is_integral_v<T>) {
@@ -46,6 +48,7 @@ void Scalar::write(DType dtype, void* element) const {
 Scalar Scalar::read(DType dtype, const void* element) {
   // Foreign memory may hold any non-zero byte for true.
   if (dtype == DType::boolean) return *static_cast<const uint8_t*>(element) != 0;
+  const detail::StandardFloatMode standard;
   return detail::visit_dtype(dtype,
                              [&]<class T>() { return Scalar(*static_cast<const T*>(element)); });
 }
