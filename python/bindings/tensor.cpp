@@ -82,6 +82,8 @@ nb::class_<Tensor> bind_tensor(nb::module_& module) {
            [](const Tensor& x) {
              // A graph guards the truth alone, not the value behind it.
              const Tensor value = detail::observer ? astype(x, DType::boolean, false) : x;
+             // Python compares a float with zero, which must not flush a subnormal one.
+             const detail::StandardFloatMode standard;
              return nb::bool_(only_element(value, "bool"));
            })
       .def("__int__",

@@ -5,6 +5,7 @@
 
 #include "argand/error.h"
 #include "argand/tensor.h"
+#include "core/float_mode.h"
 
 namespace argand::detail {
 
@@ -27,8 +28,9 @@ template <class Kind, class... Parts>
 // library's lack of memory becomes a MemoryError.
 [[noreturn]] void rethrow_as(std::string_view name);
 
-// Runs `body`, and names `name` in any error from it.
+// Runs `body` in the standard floating-point mode, and names `name` in any error from it.
 template <class Body> decltype(auto) as_operator(std::string_view name, const Body& body) {
+  const StandardFloatMode standard;
   try {
     return body();
   } catch (const std::exception&) {
