@@ -1,5 +1,7 @@
 #include "core/context.h"
 
+#include <pthread.h>
+
 #include <atomic>
 #include <bit>
 #include <random>
@@ -17,10 +19,23 @@ std::atomic<uint16_t> default_device = std::bit_cast<uint16_t>(Device());
 std::atomic<uint64_t> random_offset = 0;
 thread_local int uninterrupted_scopes = 0;
 
+// The seed that the process drew for itself, and whether the user has asked for one.
+std::atomic<uint64_t> drawn_seed = 0;
+std::atomic<bool> is_seeded = false;
+
+uint64_t draw_seed() {
+  std::random_device entropy;
+  return drawn_seed = uint64_t{entropy()} << 32 | entropy();
+}
+
 std::atomic<uint64_t>& random_seed() {
   static std::atomic<uint64_t> value = [] {
-    std::random_device entropy;
-    return uint64_t{entropy()} << 32 | entropy();
+    // Forked workers would all draw the same numbers. Graphs rewind the state with set_rng_state,
+    // so that counts as seeding only if it brings another seed.
+    pthread_atfork(nullptr, nullptr, [] {
+      if (!is_seeded && value == drawn_seed) value = draw_seed();
+    });
+    return draw_seed();
   }();
   return value;
 }
@@ -46,7 +61,11 @@ void set_device(Device device) {
   default_device = std::bit_cast<uint16_t>(device);
 }
 
-void seed(uint64_t value) { set_rng_state({value, 0}); }
+void seed(uint64_t value) {
+  set_rng_state({value, 0});
+  is_seeded = true;
+}
+
 RngState get_rng_state() { return {random_seed(), random_offset}; }
 
 void set_rng_state(RngState state) {

@@ -1,6 +1,7 @@
 #include "cpu/lapack.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -25,7 +26,25 @@ constexpr const char* missing =
 
 // OpenBLAS ends the process if it cannot map its buffer: up to this much for each running call.
 constexpr size_t buffer_bytes = size_t{128} << 20;
-std::atomic<size_t> running_calls = 0;
+// It has a fixed table of those buffers, sized for this many threads, and may crash beyond it.
+constexpr uint32_t most_calls = 64;
+std::atomic<uint32_t> running_calls = 0;
+
+// Waits for a place, and gives the number of calls with this one.
+uint32_t enter_lapack() {
+  for (uint32_t count = running_calls;;) {
+    if (count == most_calls) {
+      running_calls.wait(count);
+      count = running_calls;
+    } else if (running_calls.compare_exchange_weak(count, count + 1)) {
+      return count + 1;
+    }
+  }
+}
+
+void leave_lapack() {
+  if (running_calls-- == most_calls) running_calls.notify_all();
+}
 
 bool is_memory_capped() {
   return std::ranges::any_of(std::array{RLIMIT_AS, RLIMIT_DATA}, [](auto resource) {
@@ -68,6 +87,8 @@ struct Library {
 };
 
 Library open_library() {
+  // A forked child has none of the threads that were inside.
+  pthread_atfork(nullptr, nullptr, [] { running_calls = 0; });
   if (is_memory_capped()) check_room(2 * buffer_bytes);
   if (Dl_info own; dladdr(reinterpret_cast<void*>(open_library), &own) != 0) {
     const auto bundled =
@@ -90,15 +111,17 @@ const Library& library() {
 
 std::string describe_lapack() { return library().handle ? library().file : missing; }
 
-LapackRoutine::Room::Room(bool capped) : counted_(capped) {
-  if (!counted_) return;
-  check_room((running_calls + 1) * buffer_bytes);
-  ++running_calls;
+LapackRoutine::Room::Room(bool capped) {
+  const uint32_t calls = enter_lapack();
+  try {
+    if (capped) check_room(calls * buffer_bytes);
+  } catch (...) {
+    leave_lapack();
+    throw;
+  }
 }
 
-LapackRoutine::Room::~Room() {
-  if (counted_) --running_calls;
-}
+LapackRoutine::Room::~Room() { leave_lapack(); }
 
 LapackRoutine::LapackRoutine(DType dtype, std::string_view real_name, std::string_view complex_name)
     : capped_(is_memory_capped()) {

@@ -36,16 +36,14 @@ class LapackRoutine {
   static int narrowed(int64_t size);
 
  private:
-  // Lives for one call. Under a cap on memory, throws MemoryError if LAPACK might find none.
+  // Lives for one call, and waits while 64 others do. Under a cap on memory, throws MemoryError if
+  // LAPACK might find none.
   class Room {
    public:
     explicit Room(bool capped);
     ~Room();
     Room(const Room&) = delete;
     Room& operator=(const Room&) = delete;
-
-   private:
-    bool counted_;
   };
 
   static char narrowed(char letter) { return letter; }
