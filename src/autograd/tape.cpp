@@ -71,16 +71,16 @@ void Leaf::accumulate(const Tensor& gradient) {
   }
 }
 
-SavedTensor::SavedTensor(const Tensor& tensor)
-    : data_(alias(tensor)), version_(impl(tensor).storage->version) {}
+SavedTensor::SavedTensor(const Tensor& tensor) : watched_(tensor) {}
 
 Tensor SavedTensor::unpack(const Edge& edge) const {
-  if (impl(data_).storage->version != version_) {
-    fail<RuntimeError>("a ", data_.dtype(), " tensor of shape ", data_.shape(),
+  const Tensor& data = watched_.data();
+  if (watched_.has_changed()) {
+    fail<RuntimeError>("a ", data.dtype(), " tensor of shape ", data.shape(),
                        " that its gradient needs was changed in place; change a clone() instead");
   }
-  if (!grad_enabled || !edge) return data_;
-  Tensor tensor = alias(data_);
+  if (!grad_enabled || !edge) return data;
+  Tensor tensor = alias(data);
   impl(tensor).edge = edge;
   return tensor;
 }

@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "argand/autograd.h"
+#include "core/lending.h"
 #include "core/operator.h"
 
 namespace argand::autograd {
@@ -70,13 +71,12 @@ class SavedTensor {
   SavedTensor() = default;
   explicit SavedTensor(const Tensor& tensor);
 
-  bool defined() const { return data_.defined(); }
+  bool defined() const { return watched_.data().defined(); }
   // Throws if it was written to since. While the backward pass is recorded, it sits at `edge`.
   Tensor unpack(const Edge& edge) const;
 
  private:
-  Tensor data_;
-  uint32_t version_ = 0;
+  detail::Watched watched_;
 };
 
 // No node made so far has so high a sequence.

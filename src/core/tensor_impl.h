@@ -24,6 +24,8 @@ struct Layout {
   DType dtype = DType::float32;
 };
 
+class Loan;
+
 class Storage {
  public:
   Storage(size_t bytes, Device device);
@@ -38,9 +40,14 @@ class Storage {
 
   // Counts writes, so that a backward formula can tell that its saved tensor has changed.
   std::atomic<uint32_t> version = 0;
+  // For writes by other libraries; see core/lending.h.
+  std::atomic<uint32_t> watchers = 0;
+  uint32_t borrowers_writes = 0;
   // How many traces had begun when it was made, so that one can tell a function's own tensors.
   const uint32_t birth = traces_begun.load(std::memory_order_relaxed);
   static inline std::atomic<uint32_t> traces_begun = 0;
+  // The newest of a list.
+  Loan* loans = nullptr;
 
  private:
   // A tiny tensor needs no second allocation.
