@@ -62,7 +62,8 @@ void Tensor::set_grad(const Tensor& gradient) const {
   autograd::Leaf* leaf = leaf_of(*this);
   if (gradient.defined()) {
     if (!leaf) fail<RuntimeError>("grad: only a leaf that requires a gradient holds one");
-    if (gradient.dtype() != dtype())
+    // A 16-bit leaf may hold a 32-bit gradient, as it does after GradScaler.unscale_.
+    if (gradient.dtype() != dtype() && gradient.dtype() != compute_dtype(dtype()))
       fail<TypeError>("grad: the tensor is ", dtype(), ", the gradient ", gradient.dtype());
     if (gradient.device() != device())
       fail<ValueError>("grad: the tensor is on ", device(), ", the gradient on ",

@@ -3,6 +3,8 @@
 #include "core/fail.h"
 #include "core/observer.h"
 #include "core/registry.h"
+#include "generated/composites.h"
+#include "generated/terms.h"
 #include "ops/execute.h"
 #include "plan/descent.h"
 
@@ -22,6 +24,30 @@ void check_fits(const Tensor& x, const char* name, const Tensor& parameter, DTyp
 
 Tensor dense(const Tensor& x) { return x.is_contiguous() ? x : copy_as(x, x.dtype()); }
 
+// The kernel reads a gradient of the weights' dtype, so this steps on wide weights and rounds them.
+void descend_with_wide_gradient(math::Method method, const math::DescentRule<double>& rule,
+                                const Tensor& parameter, const Tensor& gradient,
+                                const DescentState& state) {
+  const DType wide = gradient.dtype();
+  const Tensor weights = copy_as(parameter, wide);
+  if (state.master.defined()) {
+    check_fits(state.master, "state", parameter, wide);
+    const auto parts = [&](const Tensor& x) { return is_complex(wide) ? _as_real(x) : x; };
+    // As in the kernel, the master counts where it still rounds to its weight.
+    plan::Program program;
+    const plan::Term weight = program.input(parts(weights));
+    const plan::Term rounded = program.input(parts(copy_as(state.master, parameter.dtype())));
+    run_into(program,
+             plan::terms::where(plan::terms::equal(rounded, weight),
+                                program.input(parts(state.master)), weight),
+             parts(weights));
+  }
+  descend(method, rule, weights, gradient, {Tensor(), state.first, state.second});
+  if (state.master.defined()) copy_into(state.master, weights);
+  copy_into(parameter, weights);
+  ++impl(parameter).storage->version;
+}
+
 }  // namespace
 
 void descend(math::Method method, const math::DescentRule<double>& rule, const Tensor& parameter,
@@ -31,6 +57,8 @@ void descend(math::Method method, const math::DescentRule<double>& rule, const T
   if (!is_inexact(dtype)) fail<TypeError>("a ", dtype, " parameter has no gradient");
   if (!is_writable(parameter))
     fail<ValueError>("a parameter of shape ", parameter.shape(), " is read-only");
+  if (gradient.dtype() != dtype && gradient.dtype() == compute_dtype(dtype))
+    return descend_with_wide_gradient(method, rule, parameter, gradient, state);
   check_fits(gradient, "gradient", parameter, dtype);
   const auto memory_of = [&](const Tensor& x, bool needed) -> void* {
     if (!x.defined() && !needed) return nullptr;
