@@ -4,6 +4,7 @@
   doc: The discrete Fourier transform along an axis, cut or padded with zeros to n points. The norm is "backward", "ortho" or "forward".
   domain: inexact
   promotion: wide
+  amp: wide
   composite: true
 
 - op: ifft
@@ -12,6 +13,7 @@
   doc: The inverse of fft.
   domain: inexact
   promotion: wide
+  amp: wide
   composite: true
 
 - op: fftn
@@ -20,6 +22,7 @@
   doc: fft along several axes, all by default, with the sizes in s.
   domain: inexact
   promotion: wide
+  amp: wide
   composite: true
 
 - op: ifftn
@@ -28,6 +31,7 @@
   doc: The inverse of fftn.
   domain: inexact
   promotion: wide
+  amp: wide
   composite: true
 
 - op: fft2
@@ -36,6 +40,7 @@
   doc: fftn along two axes.
   domain: inexact
   promotion: wide
+  amp: wide
   composite: true
 
 - op: ifft2
@@ -44,6 +49,7 @@
   doc: The inverse of fft2.
   domain: inexact
   promotion: wide
+  amp: wide
   composite: true
 
 - op: rfft
@@ -52,6 +58,7 @@
   doc: The first n // 2 + 1 terms of the fft of a real signal.
   domain: floating
   promotion: wide
+  amp: wide
   composite: true
 
 - op: irfft
@@ -60,6 +67,7 @@
   doc: The inverse of rfft, as n real points, by default 2 * (terms - 1).
   domain: inexact
   promotion: wide
+  amp: wide
   composite: true
 
 - op: rfftn
@@ -68,6 +76,7 @@
   doc: rfft along the last of the axes, and fft along the others.
   domain: floating
   promotion: wide
+  amp: wide
   composite: true
 
 - op: irfftn
@@ -76,6 +85,7 @@
   doc: The inverse of rfftn, with the sizes in s.
   domain: inexact
   promotion: wide
+  amp: wide
   composite: true
 
 - op: rfft2
@@ -84,6 +94,7 @@
   doc: rfftn along two axes.
   domain: floating
   promotion: wide
+  amp: wide
   composite: true
 
 - op: irfft2
@@ -92,6 +103,7 @@
   doc: The inverse of rfft2.
   domain: inexact
   promotion: wide
+  amp: wide
   composite: true
 
 - op: hfft
@@ -100,6 +112,7 @@
   doc: The n real terms of the fft of a Hermitian signal, given its first half.
   domain: inexact
   promotion: wide
+  amp: wide
   composite: true
 
 - op: ihfft
@@ -108,6 +121,7 @@
   doc: The inverse of hfft.
   domain: floating
   promotion: wide
+  amp: wide
   composite: true
 
 - op: fftfreq
@@ -142,6 +156,7 @@
     one-sided by default if the signal and the window are real.
   domain: inexact
   promotion: wide
+  amp: wide
   composite: true
 
 - op: istft
@@ -150,6 +165,7 @@
   doc: The signal whose stft is nearest to x, by weighted overlap and addition.
   domain: inexact
   promotion: wide
+  amp: wide
   composite: true
 
 - op: _dft

@@ -1,10 +1,15 @@
 #include "amp/rules.h"
 
+#include <cmath>
 #include <list>
 #include <mutex>
 
+#include "argand/autograd.h"
 #include "core/fail.h"
 #include "generated/composites.h"
+#include "generated/operators.h"
+#include "meta/shapes.h"
+#include "ops/fused.h"
 #include "ops/lookup.h"
 
 namespace argand::amp {
@@ -23,6 +28,52 @@ void override_policy(CastRules& rules, const std::string& name, CastPolicy polic
 DType narrowed(DType dtype, DType narrow) {
   if (compute_dtype(real_dtype(dtype)) != DType::float32) return dtype;
   return is_complex(dtype) ? complex_dtype(narrow) : narrow;
+}
+
+// The operators with which a mask such as -1e9 is put on scores.
+bool applies_masks(const Operator& op) {
+  return &op == &op::add || &op == &op::subtract || &op == &op::where || &op == &op::minimum ||
+         &op == &op::masked_fill || &op == &op::addmm;
+}
+
+// Half of the dtype's range, so that a sum with an ordinary score still fits.
+double safe_magnitude(DType narrow) { return narrow == DType::float16 ? 0x1p15 : 0x1p127; }
+
+bool is_too_large(const Scalar& number, DType narrow) {
+  const double size = std::max(std::abs(number.real()), std::abs(number.imag()));
+  return size > safe_magnitude(narrow) && std::isfinite(size);
+}
+
+bool has_too_large(const Tensor& x, DType narrow) {
+  if (compute_dtype(x.dtype()) != DType::float32 || x.dtype() == narrow || x.size() == 0)
+    return false;
+  namespace terms = plan::terms;
+  plan::Program program;
+  const NoGrad no_grad;
+  const plan::Term size = terms::abs(program.convert(program.input(x), DType::float32));
+  const plan::Term large =
+      terms::logical_and(terms::greater(size, safe_magnitude(narrow)), terms::isfinite(size));
+  const Tensor count = ops::evaluate_sum(program, program.convert(large, DType::float32),
+                                         meta::broadcast_axes({}, x.shape()), {}, DType::float32);
+  // One bool, which a graph can guard.
+  return greater(count, 0).item().to<bool>();
+}
+
+// Whether a finite operand could become infinite. Plain numbers cost nothing to check, but a tensor
+// takes a pass, so only those that may be masks and are about to be narrowed get one.
+bool would_overflow(const Operator& op, Arguments arguments, DType narrow, bool narrows) {
+  const bool masks = applies_masks(op);
+  if (!masks && !(op.pointwise && op.result != ResultRule::boolean)) return false;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    if (!op.parameters[i].is_promoted()) continue;
+    const auto* number = std::get_if<Scalar>(&arguments[i]);
+    if (number && is_too_large(*number, narrow)) return true;
+    const auto* x = std::get_if<Tensor>(&arguments[i]);
+    // The factors of addmm are no masks.
+    if (x && masks && narrows && !(&op == &op::addmm && i > 0) && has_too_large(*x, narrow))
+      return true;
+  }
+  return false;
 }
 
 }  // namespace
@@ -54,23 +105,34 @@ void cast_operands(const CastRules& rules, const Operator& op, std::span<Value> 
   CastPolicy policy = listed == rules.overrides.end() ? op.cast_policy : listed->second;
   // A cast copy would take the write, or stand in for the viewed memory.
   if (op.writes || op.view) return;
-  if (policy == CastPolicy::none &&
-      !(rules.level == Level::O2 && op.pointwise && op.result != ResultRule::boolean))
-    return;
+  if (policy == CastPolicy::none && !op.pointwise && !applies_masks(op)) return;
   bool any_narrow = false, stays = false;
   for_each_operand(arguments, [&](const Tensor& x) {
     any_narrow |= real_dtype(x.dtype()) == rules.dtype;
     // Beside such an operand, the others would be rounded only to be widened again.
     stays |= is_inexact(x.dtype()) && !is_half_precision(narrowed(x.dtype(), rules.dtype));
   });
-  if (policy == CastPolicy::none && any_narrow) policy = CastPolicy::narrow;
-  if (policy == CastPolicy::none || (policy == CastPolicy::narrow && stays)) return;
-  for_each_operand(arguments, [&](Tensor& x) {
-    if (!is_inexact(x.dtype())) return;
-    const DType dtype =
-        policy == CastPolicy::wide ? compute_dtype(x.dtype()) : narrowed(x.dtype(), rules.dtype);
-    if (dtype != x.dtype()) x = _cast(x, dtype);
-  });
+  if (policy == CastPolicy::none && any_narrow && rules.level == Level::O2 && op.pointwise &&
+      op.result != ResultRule::boolean)
+    policy = CastPolicy::narrow;
+  if (policy == CastPolicy::narrow && stays) return;
+  // masked_fill casts its value to the dtype of x.
+  const bool narrows = policy == CastPolicy::narrow || (any_narrow && &op == &op::masked_fill);
+  if (policy != CastPolicy::wide && (narrows || any_narrow) &&
+      would_overflow(op, arguments, rules.dtype, narrows))
+    policy = CastPolicy::wide;
+  if (policy == CastPolicy::none) return;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    // Attention adds its mask to wide scores.
+    if (op.parameters[i].name == "attn_mask") continue;
+    std::span<Value> argument = arguments.subspan(i, 1);
+    for_each_operand(argument, [&](Tensor& x) {
+      if (!is_inexact(x.dtype())) return;
+      const DType dtype =
+          policy == CastPolicy::wide ? compute_dtype(x.dtype()) : narrowed(x.dtype(), rules.dtype);
+      if (dtype != x.dtype()) x = _cast(x, dtype);
+    });
+  }
 }
 
 }  // namespace argand::amp

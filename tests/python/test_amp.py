@@ -106,3 +106,85 @@ def test_unscale_comes_once():
         scaler.unscale_(descent)
     scaler.minimize(descent)
     assert weight.item() == 0
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16", "complex32"])
+@pytest.mark.parametrize("masters", [True, False])
+@pytest.mark.parametrize("method", [ag.optimizer.Momentum, ag.optimizer.Adam])
+def test_unscale_changes_no_step(dtype, masters, method):
+    def train(unscales):
+        weight = ag.to_tensor(ag.ones([3, 2]).mT, dtype, stop_gradient=False)
+        rate = 0.01 if method is ag.optimizer.Adam else 2**16
+        descent, scaler = method(rate, parameters=[weight], multi_precision=masters), GradScaler()
+        for step in range(6):
+            scaler.scale(ag.real(weight).astype("float32").sum() * 2**-27).backward()
+            if unscales:
+                scaler.unscale_(descent)
+                assert weight.grad[0, 0].item() == 2**-27
+            scaler.minimize(descent)
+            descent.clear_grad(set_to_zero=step % 2 == 0)
+            if step == 2:
+                weight.detach()[0, 0] = 0.5
+        return weight.tolist()
+
+    assert train(True) == train(False)
+
+
+def test_a_change_to_an_unscaled_gradient_counts():
+    weight = ag.to_tensor([0, 0], "float16", stop_gradient=False)
+    descent, scaler = ag.optimizer.SGD(2**30, [weight]), GradScaler()
+    scaler.scale(weight.astype("float32").sum() * 2**-30).backward()
+    scaler.unscale_(descent)
+    weight.grad = weight.grad / 2
+    weight.grad[0] = 0
+    scaler.step(descent)
+    assert weight.tolist() == [0, -0.5]
+
+
+@pytest.mark.parametrize("steps", [False, True])
+@pytest.mark.parametrize("dtype", ["float16", "float32", "complex32"])
+def test_an_overflow_that_unscale_saw_lowers_the_scale(dtype, steps):
+    weights = [ag.to_tensor([1], dtype, stop_gradient=False) for _ in range(2)]
+    bad, good = (ag.optimizer.SGD(1, [weight]) for weight in weights)
+    scaler = GradScaler(init_loss_scaling=4)
+    scaler.scale(ag.real(weights[0]).astype("float32") * 3e38 + ag.real(weights[1])).backward()
+    scaler.unscale_(bad)
+    if steps:
+        weights[0].grad[...] = 1
+        scaler.step(bad)
+    scaler.step(good)
+    scaler.update()
+    assert ([weight.item() for weight in weights], scaler.get_scale()) == ([1, 0], 2)
+
+
+@pytest.mark.parametrize("name", ["fft", "fft2", "fftn", "rfft", "rfft2", "rfftn", "hfft"])
+def test_transforms_are_wide(name):
+    with auto_cast():
+        spectrum = getattr(ag.fft, name)(ag.full([1, 256], 1000, dtype="float16"))
+    assert spectrum[0, 0].item() == pytest.approx(510_000 if name == "hfft" else 256_000)
+
+
+@pytest.mark.parametrize("level", ["O1", "O2"])
+@pytest.mark.parametrize(
+    ("narrow", "low"), [("float16", -1e9), ("float16", -65504), ("bfloat16", -3.4028e38)]
+)
+def test_a_large_finite_mask_stays_finite(level, narrow, low):
+    x = ag.full([2, 2], -4.0)
+    hidden = ag.asarray([[False, True], [True, True]])
+    mask = ag.where(hidden, low, ag.zeros([]))
+    maskings = [
+        lambda x: x @ -x + mask,
+        lambda x: x @ -x - ag.abs(mask),
+        lambda x: x @ -x + hidden.astype(narrow) * low,
+        lambda x: ag.where(hidden, low, x @ -x),
+        lambda x: ag.where(hidden, mask, x @ -x),
+        lambda x: ag.masked_fill(x @ -x, hidden, low),
+        lambda x: ag.masked_fill(x @ -x, hidden, mask),
+        lambda x: ag.addmm(mask, x, -x),
+    ]
+    with auto_cast(level=level, dtype=narrow):
+        for masking in [*maskings, ag.jit.to_static(maskings[0])]:
+            assert nn.functional.softmax(masking(x)).tolist() == [[1, 0], [0.5, 0.5]]
+        q = ag.ones([1, 2, 1, 2])
+        mixed = nn.functional.scaled_dot_product_attention(q, q, q, mask)
+    assert (mixed.dtype.name, mixed.flatten().tolist()) == (narrow, [1] * 4)

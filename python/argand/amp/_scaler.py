@@ -46,10 +46,10 @@ class GradScaler:
         )
         # Good steps in a row, or bad ones if it is negative.
         self._run = 0
-        self._overflowed = False
-        # The optimisers that have been through each since the last update.
+        # The optimisers that have been through each, or have overflowed, since the last update.
         self._unscaled: list[Optimizer] = []
         self._stepped: list[Optimizer] = []
+        self._overflowed: list[Optimizer] = []
 
     def is_enable(self) -> bool:
         return self._enable
@@ -62,15 +62,23 @@ class GradScaler:
         return var.to(dtype=wide_of(var.dtype)) * self._scale if self._enable else var
 
     def unscale_(self, optimizer: Optimizer) -> None:
-        """Divides the gradients by the scale in place, to look at them. `step` does not need it."""
+        """Divides the gradients by the scale, to look at or change them. `step` does not need it.
+
+        A 16-bit gradient is replaced by a 32-bit one, which can hold the quotient. If one is not
+        finite, `step` is skipped and `update` lowers the scale.
+        """
         if not self._enable:
             return
         if optimizer in self._unscaled or optimizer in self._stepped:
             raise RuntimeError("unscale_: it comes once, before step; call update() first")
         self._unscaled.append(optimizer)
         with no_grad():
-            for gradient in optimizer._gradients():
-                gradient /= self._scale
+            for slot in optimizer._slots:
+                if (gradient := slot.parameter.grad) is not None:
+                    # Never in place, since two parameters may have been given one gradient.
+                    slot.parameter.grad = gradient.to(dtype=wide_of(gradient.dtype)) / self._scale
+        if not math.isfinite(global_norm(optimizer._gradients())):
+            self._overflowed.append(optimizer)
 
     def step(self, optimizer: Optimizer) -> None:
         """The optimiser's step on the unscaled gradients, unless one is not finite."""
@@ -79,21 +87,23 @@ class GradScaler:
         if optimizer in self._stepped:
             raise RuntimeError("step: this optimiser has had its step; call update() first")
         self._stepped.append(optimizer)
+        if optimizer in self._overflowed:
+            return None
         norm = global_norm(optimizer._gradients())
         if math.isfinite(norm):
             optimizer._step(1.0 if optimizer in self._unscaled else 1 / self._scale, norm)
         else:
-            self._overflowed = True
+            self._overflowed.append(optimizer)
 
     def update(self) -> None:
         """Adjusts the scale for the next step."""
-        if self._stepped and self._dynamic:
+        if (self._stepped or self._unscaled) and self._dynamic:
             self._run = min(self._run, 0) - 1 if self._overflowed else max(self._run, 0) + 1
             count, ratio = self._fall if self._overflowed else self._rise
             if abs(self._run) >= count:
                 self._scale = min(max(self._scale * ratio, LEAST_SCALE), GREATEST_SCALE)
                 self._run = 0
-        self._overflowed, self._unscaled, self._stepped = False, [], []
+        self._overflowed, self._unscaled, self._stepped = [], [], []
 
     def minimize(self, optimizer: Optimizer, loss: Tensor | None = None) -> None:
         """`step` and then `update`, after the backward pass."""
