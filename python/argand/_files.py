@@ -1,13 +1,13 @@
 """Checkpoints in the safetensors format. docs/training.md describes the metadata."""
 
-import contextlib
 import json
 import os
 import sys
 import zlib
 from collections.abc import Mapping
-from typing import Any
+from typing import IO, Any
 
+from . import _core
 from ._arrays import asarray
 from ._core import Tensor, ops
 from ._dtypes import complex32, complex128
@@ -20,6 +20,7 @@ VERSION_KEY, TREE_KEY, CHECKSUM_KEY = "argand.version", "argand.tree", "argand.c
 PAIRED = (complex32, complex128)
 SEQUENCES = {"list": list, "tuple": tuple}
 DEEPEST = 100
+FORMATS = "load reads the files of argand.save, other safetensors files and Paddle's .pdparams"
 PathLike = str | os.PathLike[str]
 
 
@@ -80,10 +81,10 @@ def _checksum(tree: str, arrays: dict[str, Any]) -> str:
 def save(state: Any, path: PathLike) -> None:
     """Writes tensors and plain values, nested in dicts, lists and tuples.
 
-    An existing file is replaced only once the new one is on the disk. Folders are made as needed.
+    An existing file is replaced only once the new one is on the disk, and keeps its permissions.
+    Links are followed, and folders are made as needed.
     """
-    from safetensors import SafetensorError
-    from safetensors.numpy import save_file
+    from ._safetensors import parts_of
 
     arrays: dict[str, Any] = {}
     tree = json.dumps(_encode(state, (), arrays))
@@ -92,39 +93,24 @@ def save(state: Any, path: PathLike) -> None:
         TREE_KEY: tree,
         CHECKSUM_KEY: _checksum(tree, arrays),
     }
-    target = os.path.realpath(path)
-    os.makedirs(os.path.dirname(target), exist_ok=True)
-    partial = f"{target}.{os.urandom(4).hex()}.part"
     try:
-        with open(partial, "xb") as file:
-            permissions = os.fstat(file.fileno()).st_mode
-        save_file(arrays, partial, metadata)
-        os.chmod(partial, os.stat(target).st_mode if os.path.isfile(target) else permissions)
-        with open(partial, "rb") as file:
-            os.fsync(file.fileno())
-        os.replace(partial, target)
-    except SafetensorError as error:
-        raise OSError(f"save: {os.fspath(path)} was not written: {error}") from None
-    finally:
-        with contextlib.suppress(FileNotFoundError):
-            os.unlink(partial)
+        if not os.path.exists(path):
+            os.makedirs(os.path.dirname(os.path.realpath(path)), exist_ok=True)
+        _core.replace_file(path, parts_of(arrays, metadata))
+    except OSError as error:
+        failure = type(error)(f"save: {os.fspath(path)} was not written: {error.strerror}")
+        failure.errno = error.errno
+        raise failure from None
 
 
-def _read_safetensors(path: str) -> Any:
-    # It gives NumPy the bfloat16 that safetensors asks for.
-    import ml_dtypes  # noqa: F401
-    from safetensors import safe_open
+def _read_safetensors(file: IO[bytes]) -> Any:
+    from ._safetensors import read_arrays, read_header
 
-    with safe_open(path, "numpy") as file:
-        metadata = file.metadata() or {}
-        version = metadata.get(VERSION_KEY)
-        if version not in (None, str(FORMAT_VERSION)):
-            raise ValueError(f"it has format version {version[:20]}; upgrade Argand")
-        arrays = {}
-        for name in file.offset_keys():
-            if (dtype := file.get_slice(name).get_dtype()).startswith(("F4", "F6_", "F8")):
-                raise ValueError(f"{name} is {dtype}, a dtype that Argand lacks")
-            arrays[name] = file.get_tensor(name)
+    entries, metadata = read_header(file)
+    version = metadata.get(VERSION_KEY)
+    if version not in (None, str(FORMAT_VERSION)):
+        raise ValueError(f"it has format version {version!s:.20}; upgrade Argand")
+    arrays = read_arrays(file, entries)
     if not any(key in metadata for key in (VERSION_KEY, TREE_KEY, CHECKSUM_KEY)):
         return {name: asarray(array) for name, array in arrays.items()}
     if version is None or metadata[CHECKSUM_KEY] != _checksum(metadata[TREE_KEY], arrays):
@@ -132,28 +118,39 @@ def _read_safetensors(path: str) -> Any:
     return _decode(json.loads(metadata[TREE_KEY]), arrays)
 
 
+def _read(file: IO[bytes]) -> Any:
+    from ._pickles import read_paddle_file
+    from ._safetensors import has_header
+
+    start = file.read(_core.format_sample_bytes)
+    file.seek(0)
+    # First, since the length of a safetensors header may look like the start of any other format.
+    if has_header(start, os.fstat(file.fileno()).st_size):
+        return _read_safetensors(file)
+    if start[8:10] == b'{"':
+        raise ValueError("it ends inside its safetensors header")
+    if advice := _core.advice_on_format(start):
+        raise ValueError(advice)
+    if start[:1] == b"\x80":
+        return read_paddle_file(file)
+    raise ValueError(f"it starts with {start[:16]!r}" if start else "it is empty")
+
+
 def load(path: PathLike) -> Any:
     """What `save` wrote, the tensors of any other safetensors file, or a Paddle state dict.
 
     Tensors come on the default device, with no gradient. Loading runs no code from the file.
     """
-    from ._pickles import read_paddle_file
-
     name = os.fspath(path)
     if os.path.exists(name) and not os.path.isfile(name) and not os.path.isdir(name):
         raise ValueError(f"load: {name} is not a regular file")
     with open(name, "rb") as file:
-        start = file.read(9)
-        # A safetensors header's length may begin with the same byte as a pickle.
-        fits = int.from_bytes(start[:8], "little") < os.fstat(file.fileno()).st_size
-        is_pickle = start[:1] == b"\x80" and not (fits and start[8:] == b"{")
         try:
-            file.seek(0)
-            return read_paddle_file(file) if is_pickle else _read_safetensors(name)
+            return _read(file)
         except (OSError, ImportError):
             raise
         except MemoryError:
-            raise MemoryError(f"load: {name} claims more memory than there is") from None
+            raise MemoryError(f"load: {name} needs more memory than there is") from None
         except Exception as error:  # damaged bytes can make a parser raise nearly anything
             cause = error if isinstance(error, ValueError) else f"{type(error).__name__}: {error}"
-            raise ValueError(f"load: {name} cannot be read: {cause}") from None
+            raise ValueError(f"load: {name} cannot be read: {cause}. {FORMATS}") from None

@@ -1,11 +1,13 @@
 // The extension module: its parts, and its settings.
 #include "module.h"
 
+#include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
 #include "core/context.h"
+#include "core/processors.h"
 #include "cpu/isa.h"
 #include "cpu/lapack.h"
 
@@ -16,6 +18,7 @@ void bind_settings(nb::module_& module) {
   module.def("get_num_threads", get_num_threads, "How many threads a kernel may use.");
   module.def("set_num_threads", set_num_threads, nb::arg("count"),
              "Sets how many threads a kernel may use.");
+  module.def("processors_to_use", detail::processors_to_use);
   module.def("instruction_set", instruction_set);
   module.def("describe_lapack", cpu::describe_lapack);
   module.def("runnable_instruction_sets", cpu::runnable_isas);
@@ -23,14 +26,21 @@ void bind_settings(nb::module_& module) {
     const RngState state = get_rng_state();
     return nb::make_tuple(state.seed, state.offset);
   });
-  module.def("set_rng_state",
-             [](uint64_t seed, uint64_t offset) { set_rng_state({seed, offset}); });
+  module.def("set_rng_state", [](uint64_t value, uint64_t offset) {
+    // Only seed() tells the generator that the user has chosen its state.
+    seed(value);
+    set_rng_state({value, offset});
+  });
 }
 
 }  // namespace
 }  // namespace argand::python
 
-NB_MODULE(_core, module) {
+// The entry point below is the one that is exported.
+#undef NB_EXPORT
+#define NB_EXPORT
+
+NB_MODULE(argand_core, module) {
   using namespace argand::python;
   // Dtypes and functions live as long as the process.
   nb::set_leak_warnings(false);
@@ -46,7 +56,16 @@ NB_MODULE(_core, module) {
   bind_autograd(module, tensor_class);
   bind_nested(module, tensor_class);
   bind_exchange(module);
+  bind_files(module);
   bind_graphs(module);
   bind_distributions(module);
   bind_training(module);
+}
+
+// The classes and hooks exist once in a process, and would outlive a subinterpreter. The refusal
+// comes before nanobind sets up anything in it.
+PyMODINIT_FUNC PyInit__core() {  // NOLINT(bugprone-reserved-identifier)
+  if (PyInterpreterState_Get() == PyInterpreterState_Main()) return PyInit_argand_core();
+  PyErr_SetString(PyExc_ImportError, "argand: it can be imported in the main interpreter alone");
+  return nullptr;
 }

@@ -1,34 +1,13 @@
 #include "core/files.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <array>
 #include <fstream>
-#include <random>
 
 #include "core/fail.h"
 
 namespace argand::detail {
 
 namespace fs = std::filesystem;
-
-namespace {
-
-[[noreturn]] void throw_errno(const fs::path& path, int number = errno) {
-  throw fs::filesystem_error("argand", path, std::error_code(number, std::generic_category()));
-}
-
-bool write_all(int file, std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t written = ::write(file, bytes.data(), bytes.size());
-    if (written < 0 && errno != EINTR) return false;
-    bytes.remove_prefix(std::max<ssize_t>(written, 0));
-  }
-  return true;
-}
-
-}  // namespace
 
 std::string read_bytes(const fs::path& path, size_t offset, size_t count) {
   // This also refuses a folder, and a pipe that would block.
@@ -43,22 +22,41 @@ std::string read_bytes(const fs::path& path, size_t offset, size_t count) {
   errno = EIO;
   std::ifstream file(path, std::ios::binary);
   if (!file.seekg(static_cast<std::streamoff>(offset)).read(bytes.data(), std::ssize(bytes)))
-    throw_errno(path);
+    throw fs::filesystem_error("argand", path, std::error_code(errno, std::generic_category()));
   return bytes;
 }
 
-void replace_file(const fs::path& path, std::initializer_list<std::string_view> parts,
-                  unsigned mode) {
-  const fs::path partial = path.string() + "." + std::to_string(std::random_device()()) + ".part";
-  const int file = ::open(partial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-  if (file < 0) throw_errno(path);
-  const auto write_part = [&](std::string_view part) { return write_all(file, part); };
-  int error = std::ranges::all_of(parts, write_part) && ::fsync(file) == 0 ? 0 : errno;
-  if (::close(file) != 0 && error == 0) error = errno;
-  if (error == 0 && ::rename(partial.c_str(), path.c_str()) != 0) error = errno;
-  if (error == 0) return;
-  ::unlink(partial.c_str());
-  throw_errno(path, error);
+std::string_view advice_on_format(std::string_view start) {
+  const auto holds = [&](std::string_view part) { return start.find(part) != start.npos; };
+  const bool zip = start.starts_with("PK\3\4") || start.starts_with("PK\5\6");
+  // Before its zip files, PyTorch wrote pickles, of which the first is this number.
+  const bool old_torch =
+      start.starts_with('\x80') &&
+      start.substr(0, 32).find("\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19") != start.npos;
+  if (old_torch || (zip && holds("data.pkl"))) {
+    return zip ? "it is a zip file from torch.save; in PyTorch, write its state dict with "
+                 "safetensors.torch.save_file and load that"
+               : "it is a pickle from torch.save; in PyTorch, write its state dict with "
+                 "safetensors.torch.save_file and load that";
+  }
+  if (zip && holds(".npy")) {
+    return "it is an .npz zip file from numpy.savez; use {name: argand.asarray(array) for name, "
+           "array in numpy.load(path).items()}";
+  }
+  if (zip) {
+    return "it is a zip file; read an .npz with numpy.load, and write a state dict from torch.save "
+           "again with safetensors.torch.save_file";
+  }
+  if (start.starts_with("\x93NUMPY"))
+    return "it is an .npy file from numpy.save; use argand.asarray(numpy.load(path))";
+  if (start.starts_with("\211ARGRAPH")) return "it is a graph file; use argand.jit.load";
+  if (start.starts_with("\x89HDF")) return "it is an HDF5 file; read its arrays with h5py";
+  if (start.starts_with("\x1f\x8b\x08")) return "it is compressed with gzip; unpack it first";
+  if (start.starts_with("version https://git-lfs"))
+    return "it is a Git LFS pointer; fetch the file with git lfs pull";
+  if (start.size() > 9 && start.substr(8).starts_with("{\""))
+    return "it is a safetensors file; use argand.load";
+  return {};
 }
 
 uint32_t crc32(std::string_view bytes) {

@@ -112,7 +112,11 @@ Stored read_file(const std::filesystem::path& path) {
   const auto refuse = [&](const auto&... cause) { fail<ValueError>(path.string(), cause...); };
   // The header is checked first, so that a huge file of another kind is never read.
   const std::string header = read_bytes(path, 0, header_bytes);
-  if (header.size() < header_bytes || !header.starts_with(magic)) refuse(" is not a graph file");
+  if (header.size() < header_bytes || !header.starts_with(magic)) {
+    const std::string_view advice =
+        header.starts_with(magic) ? "" : advice_on_format(read_bytes(path, 0, format_sample_bytes));
+    refuse(" is not a graph file, which only jit.save writes", advice.empty() ? "" : ": ", advice);
+  }
   Reader fields(std::string_view(header).substr(magic.size()));
   if (const int64_t version = fields.integer(); version != format_version) {
     refuse(" has format version ", version, ", and this Argand reads version ", format_version,

@@ -44,6 +44,16 @@ def test_a_round_trip(tmp_path, dtype):
     assert os.listdir(tmp_path / "new") == ["file"]
 
 
+@pytest.mark.parametrize("dtype", ALL, ids=dtype_id)
+def test_the_safetensors_package_agrees_on_every_dtype(tmp_path, dtype):
+    x = random_tensor(np.random.default_rng(0), (3, 5), dtype)
+    ag.save({"odd": ag.ones([3], dtype="int8"), "é": x, "empty": x[:0]}, tmp_path / "ours")
+    with safetensors.safe_open(tmp_path / "ours", "numpy") as file:
+        arrays = {name: file.get_tensor(name) for name in file.offset_keys()}
+        safetensors.numpy.save_file(arrays, tmp_path / "theirs", file.metadata())
+    np.testing.assert_array_equal(stored(ag.load(tmp_path / "theirs")["é"]), stored(x))
+
+
 def test_other_tools_open_it_and_it_opens_theirs(tmp_path):
     ag.save({"model": {"z": ag.asarray([1 + 2j], dtype="complex32")}}, tmp_path / "ours")
     assert safetensors.numpy.load_file(tmp_path / "ours")["model.z"].tolist() == [[1, 2]]

@@ -1,0 +1,86 @@
+"""The safetensors format: the length of a JSON header, the header, and the arrays end to end.
+
+The safetensors package writes only to a name of its own choosing, and panics where memory runs
+out, so the few lines that the format takes are here. The tests check them against that package.
+"""
+
+import json
+import math
+import os
+from typing import IO, Any
+
+import ml_dtypes
+import numpy as np
+
+DTYPES: dict[str, np.dtype[Any]] = {
+    "BOOL": np.dtype(bool),
+    **{
+        f"{kind.upper()}{8 * size}": np.dtype(f"{kind}{size}")
+        for kind in "iu"
+        for size in (1, 2, 4, 8)
+    },
+    **{f"F{8 * size}": np.dtype(f"f{size}") for size in (2, 4, 8)},
+    "BF16": np.dtype(ml_dtypes.bfloat16),
+    "C64": np.dtype("c8"),
+}
+CODES = {dtype.name: code for code, dtype in DTYPES.items()}
+METADATA_KEY = "__metadata__"
+
+
+def bytes_of(array: Any) -> Any:
+    """A contiguous array's memory."""
+    return array.reshape(-1).view(np.uint8)
+
+
+def has_header(start: bytes, size: int) -> bool:
+    """Whether a file of this size, which starts with these bytes, looks like one of these."""
+    return start[8:].lstrip()[:1] == b"{" and 8 + int.from_bytes(start[:8], "little") <= size
+
+
+def parts_of(arrays: dict[str, Any], metadata: dict[str, str]) -> list[Any]:
+    """The file as arrays of bytes, which share the memory of these contiguous arrays."""
+    header: dict[str, Any] = {METADATA_KEY: metadata}
+    # With the widest items first, each array is aligned for readers that map the file.
+    names = sorted(arrays, key=lambda name: (-arrays[name].itemsize, name))
+    end = 0
+    for name in names:
+        array = arrays[name]
+        start, end = end, end + array.nbytes
+        code = CODES[array.dtype.name]
+        header[name] = {"dtype": code, "shape": array.shape, "data_offsets": [start, end]}
+    text = json.dumps(header, separators=(",", ":"), ensure_ascii=False).encode()
+    text += b" " * (-len(text) % 8)
+    front = np.frombuffer(len(text).to_bytes(8, "little") + text, np.uint8)
+    return [front, *(bytes_of(arrays[name]) for name in names)]
+
+
+def read_header(file: IO[bytes]) -> tuple[dict[str, Any], dict[str, str]]:
+    """The arrays' entries, and the metadata, of a file that `has_header`."""
+    entries = json.loads(file.read(int.from_bytes(file.read(8), "little")).decode())
+    metadata = entries.pop(METADATA_KEY, None) or {}
+    if not all(isinstance(value, str) for value in metadata.values()):
+        raise ValueError("its metadata is not all text")
+    return entries, metadata
+
+
+def read_arrays(file: IO[bytes], entries: dict[str, Any]) -> dict[str, Any]:
+    """The arrays after the header. Memory is taken only once the file is known to fill it."""
+    ordered = sorted(entries.items(), key=lambda item: item[1]["data_offsets"])
+    end = 0
+    for name, entry in ordered:
+        code, shape = entry["dtype"], entry["shape"]
+        if code not in DTYPES:
+            raise ValueError(f"{name} is {code[:20]}, a dtype that Argand lacks")
+        if len(shape) > 64 or not all(type(size) is int and 0 <= size < 2**63 for size in shape):
+            raise ValueError(f"the shape of {name} is not a short list of sizes")
+        start, end = end, end + math.prod(shape) * DTYPES[code].itemsize
+        if entry["data_offsets"] != [start, end]:
+            raise ValueError(f"{name} should lie from byte {start} to {end}, but does not")
+    if (found := os.fstat(file.fileno()).st_size - file.tell()) != end:
+        raise ValueError(f"it claims {end} bytes after its header, but has {found}")
+    arrays = {}
+    for name, entry in ordered:
+        arrays[name] = array = np.empty(entry["shape"], DTYPES[entry["dtype"]])
+        if file.readinto(bytes_of(array)) != array.nbytes:  # type: ignore[attr-defined]
+            raise ValueError("it was cut short while it was read")
+    return arrays
