@@ -12,6 +12,17 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
+// PyGILState_Check says yes on every thread once the process has had a subinterpreter. Before
+// Python 3.12 the current state is that of whichever thread holds the GIL, hence the comparison.
+bool holds_gil() {
+#if PY_VERSION_HEX >= 0x030D0000
+  const PyThreadState* current = PyThreadState_GetUnchecked();
+#else
+  const PyThreadState* current = _PyThreadState_UncheckedGet();
+#endif
+  return current && current == PyGILState_GetThisThreadState();
+}
+
 // During shutdown Python ends a daemon thread that asks for the GIL by unwinding its stack, which
 // would abort the process inside a destructor. The thread sleeps instead.
 void take_gil(void* state) {
@@ -36,7 +47,7 @@ void let_other_threads_run() {
 }
 
 void check_interrupt() {
-  if (!PyGILState_Check()) return;
+  if (!holds_gil()) return;
   let_other_threads_run();
   if (PyErr_CheckSignals() != 0) throw nb::python_error();
 }
@@ -45,7 +56,7 @@ std::atomic<int> running_kernels = 0;
 int forks_under_way = 0;
 
 void* begin_kernel() {
-  if (!PyGILState_Check() || forks_under_way > 0) return nullptr;
+  if (!holds_gil() || forks_under_way > 0) return nullptr;
   ++running_kernels;
   return PyEval_SaveThread();
 }
