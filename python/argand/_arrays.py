@@ -91,7 +91,7 @@ def asarray(
     elif isinstance(obj, list | tuple | range | int | float | complex) and not _is_numpy(obj):
         tensor, copied = _core.from_python(obj, wanted, target), True
     elif hasattr(obj, "__dlpack__") and not _is_numpy(obj):
-        tensor, copied = from_dlpack(obj), False
+        tensor, copied = from_dlpack(obj, device=target, copy=copy), bool(copy)
     else:
         tensor, copied = _from_host(obj)
         target = target or _core.get_device()
@@ -105,10 +105,41 @@ def asarray(
     return tensor
 
 
+def _ask_for_capsule(x: Any, target: Device | None, copy: bool | None) -> Any:
+    kind, index = x.__dlpack_device__() if hasattr(x, "__dlpack_device__") else (DLPACK_CPU, 0)
+    plain = {}
+    if kind == DLPACK_CUDA and (target != Device("cpu") or _core.cuda_device_count() > index):
+        # The producer makes Argand's stream wait for the work that fills the array.
+        plain["stream"] = _core.cuda_stream(Device(f"cuda:{index}"))
+    wishes: dict[str, Any] = {} if copy is None else {"copy": bool(copy)}
+    # Only the producer can leave a device that Argand lacks. Argand makes any other move itself.
+    if target == Device("cpu") and kind != DLPACK_CPU:
+        wishes["dl_device"] = (DLPACK_CPU, 0)
+    if wishes:
+        try:
+            return x.__dlpack__(
+                max_version=(1, 1), **wishes, **({} if "dl_device" in wishes else plain)
+            )
+        except TypeError:
+            pass  # It is older than these keywords.
+        except (BufferError, NotImplementedError):
+            # Argand can make a copy that the producer will not.
+            if copy is False:
+                raise
+    # Asking here lets the producer's own refusal through, such as PyTorch's of a lazy conjugate.
+    try:
+        return x.__dlpack__(max_version=(1, 1), **plain)
+    except TypeError:
+        return x.__dlpack__(**plain)
+
+
 def from_dlpack(
     x: Any, /, *, device: Device | str | None = None, copy: bool | None = None
 ) -> Tensor:
-    """A tensor on the memory of any array that has `__dlpack__`."""
+    """A tensor on the memory of any array that has `__dlpack__`.
+
+    With `copy=True` the memory is its own, and with `copy=False` it is shared or there is an error.
+    """
     if isinstance(x, Tensor):
         return asarray(x.detach(), device=device, copy=copy)
     if _is_numpy(x):
@@ -118,18 +149,13 @@ def from_dlpack(
     # PyTorch exports a lazily negated tensor's memory without the sign.
     if hasattr(x, "is_neg") and x.is_neg():
         raise BufferError("from_dlpack: the tensor is negated lazily; call resolve_neg() first")
-    options = {}
-    if hasattr(x, "__dlpack_device__"):
-        kind, index = x.__dlpack_device__()
-        if kind == DLPACK_CUDA:
-            # The producer makes Argand's stream wait for the work that fills the array.
-            options["stream"] = _core.cuda_stream(Device(f"cuda:{index}"))
-    # Asking here lets the producer's own refusal through, such as PyTorch's of a lazy conjugate.
-    try:
-        capsule = x.__dlpack__(max_version=(1, 1), **options)
-    except TypeError:
-        capsule = x.__dlpack__(**options)
-    return asarray(_core.import_array(capsule, None), device=device, copy=copy)
+    target = _to_device(device)
+    capsule = _ask_for_capsule(x, target, copy)
+    copied = _core.is_copied(capsule)
+    if copied and copy is False:
+        raise BufferError(f"from_dlpack: copy=False, but this {type(x).__name__} gave a copy")
+    tensor = _core.import_array(capsule, None)
+    return asarray(tensor, device=target, copy=None if copied and tensor._is_writable else copy)
 
 
 def to_tensor(

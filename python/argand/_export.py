@@ -13,7 +13,8 @@ CPU = Device("cpu")
 def numpy(self: Tensor) -> Any:
     """A NumPy array on the same memory, or on a copy of a GPU's.
 
-    complex32, which NumPy lacks, is copied to complex64.
+    complex32, which NumPy lacks, is copied to complex64. The memory of a result on the tape is
+    read-only.
     """
     if self.device != CPU:
         return numpy(to(self.detach(), CPU))
@@ -61,6 +62,7 @@ def dlpack(
     dl_device: tuple[int, int] | None = None,
     copy: bool | None = None,
 ) -> Any:
+    source, read_only = self, False
     if dl_device is not None and tuple(dl_device) != dlpack_device(self):
         kind, index = dl_device
         known = (kind, index) == (DLPACK_CPU, 0) or (
@@ -69,15 +71,30 @@ def dlpack(
         if not known or copy is False:
             cause = " with copy=False" if known else ""
             raise BufferError(f"__dlpack__: cannot export to the device {dl_device}{cause}")
-        moved = to(self.detach(), CPU if kind == DLPACK_CPU else f"cuda:{index}")
-        return dlpack(moved, stream=stream, max_version=max_version)
-    # Some consumers abort on a negative stride, and old DLPack cannot say "read-only".
-    unsafe = any(stride < 0 for stride in self._strides) or (
-        (max_version is None or max_version[0] < 1) and not self._is_writable
-    )
-    source = ops.clone(self.detach()) if copy or (copy is None and unsafe) else self
+        source = to(self.detach(), CPU if kind == DLPACK_CPU else f"cuda:{index}")
+    elif copy:
+        source = ops.clone(self.detach())
+    else:
+        recorded = _core.tape_forbids_writes(self)
+        # Old DLPack cannot say "read-only".
+        unmarked = (max_version is None or max_version[0] < 1) and (
+            recorded or not self._is_writable
+        )
+        if copy is False and unmarked:
+            raise BufferError(
+                "__dlpack__: copy=False, but the tensor is read-only or requires a gradient, "
+                f"which a consumer with max_version={max_version} cannot be told"
+            )
+        # Some consumers abort on a negative stride, and some write to what is marked read-only.
+        if copy is None and (unmarked or recorded or any(stride < 0 for stride in self._strides)):
+            source = ops.clone(self.detach())
+            # A write to it would not reach the tensor.
+            read_only = recorded and not unmarked
     _hand_over("__dlpack__", source, stream)
-    return _core.export_dlpack(source).__dlpack__(max_version=max_version)
+    capsule = _core.export_dlpack(source, read_only).__dlpack__(max_version=max_version)
+    if source is not self:
+        _core.mark_copied(capsule)
+    return capsule
 
 
 def dlpack_device(self: Tensor) -> tuple[int, int]:

@@ -2,6 +2,7 @@
 #include <nanobind/ndarray.h>
 
 #include "convert.h"
+#include "core/lending.h"
 #include "core/observer.h"
 
 namespace argand::python {
@@ -22,6 +23,38 @@ DType from_dlpack_dtype(nb::dlpack::dtype given) {
   }
   fail<TypeError>("Argand has no dtype for DLPack's type code ", given.code, " with ", given.bits,
                   " bits");
+}
+
+// The start of DLPack's DLManagedTensorVersioned, whose flags nanobind does not offer.
+struct VersionedHeader {
+  static constexpr uint64_t is_copied = 2;
+
+  uint32_t major, minor;
+  void* context;
+  void (*deleter)(VersionedHeader*);
+  uint64_t flags;
+};
+
+// Null for a capsule of DLPack before version 1.
+VersionedHeader* header_of(nb::handle capsule) {
+  constexpr const char* name = "dltensor_versioned";
+  if (!PyCapsule_IsValid(capsule.ptr(), name)) return nullptr;
+  auto* header = static_cast<VersionedHeader*>(PyCapsule_GetPointer(capsule.ptr(), name));
+  if (header->major != 1) {
+    throw nb::buffer_error(
+        ("from_dlpack: Argand reads DLPack up to version 1, not " + std::to_string(header->major))
+            .c_str());
+  }
+  return header;
+}
+
+// Whether a write from outside would leave a gradient wrong. A recorded result must keep the value
+// that its node describes, also under a view made in no_grad. A leaf may take any value, and on the
+// CPU a Loan tells a backward pass that needed the old one.
+bool tape_forbids_writes(const Tensor& x) {
+  const Tensor& base = detail::base_of(x);
+  if (base.requires_grad() && !base.is_leaf()) return true;
+  return (x.requires_grad() || base.requires_grad()) && x.device() != Device();
 }
 
 // `dtype`, unless it is None, says what the array's bits stand for.
@@ -55,7 +88,7 @@ Tensor import_array(nb::handle source, nb::handle dtype) {
                      std::make_shared<nb::ndarray<nb::ro>>(array), read_only, device);
 }
 
-template <class Framework> nb::object export_array(const Tensor& x, DType dtype) {
+template <class Framework> nb::object export_array(const Tensor& x, DType dtype, bool read_only) {
   if (detail::observer) detail::observer->expose(x, "numpy or DLPack");
   if (itemsize(dtype) != itemsize(x.dtype()))
     fail<TypeError>(x.dtype(), " cannot be seen as ", dtype);
@@ -68,16 +101,20 @@ template <class Framework> nb::object export_array(const Tensor& x, DType dtype)
     memory = from_memory(x.raw_data(), x.dtype(), x.shape(), x.strides(),
                          std::make_shared<Tensor>(memory), false, x.device());
   }
-  const nb::object owner = wrap(memory);
+  const bool writable = !read_only && detail::is_writable(x) && !tape_forbids_writes(x);
+  const nb::object owner =
+      writable && !on_gpu
+          ? nb::capsule(new detail::Loan(memory),
+                        [](void* loan) noexcept { delete static_cast<detail::Loan*>(loan); })
+          : wrap(memory);
   const auto make = [&]<class Array>() {
     return Array(x.raw_data(), shape.size(), shape.data(), owner, x.strides().data(),
                  dlpack_dtype(dtype), on_gpu ? nb::device::cuda::value : nb::device::cpu::value,
                  x.device().index)
         .cast(nb::rv_policy::reference);
   };
-  return detail::is_writable(x)
-             ? nb::object(make.template operator()<nb::ndarray<Framework>>())
-             : nb::object(make.template operator()<nb::ndarray<Framework, nb::ro>>());
+  return writable ? nb::object(make.template operator()<nb::ndarray<Framework>>())
+                  : nb::object(make.template operator()<nb::ndarray<Framework, nb::ro>>());
 }
 
 }  // namespace
@@ -91,10 +128,19 @@ void bind_exchange(nb::module_& module) {
       nb::arg("array"), nb::arg("dtype").none());
   module.def("export_numpy", [](const Tensor& x, DTypeObject dtype) {
     if (x.device() != Device()) fail<ValueError>("numpy: the tensor is on ", x.device());
-    return export_array<nb::numpy>(x, dtype.value);
+    return export_array<nb::numpy>(x, dtype.value, false);
   });
-  module.def("export_dlpack",
-             [](const Tensor& x) { return export_array<nb::array_api>(x, x.dtype()); });
+  module.def("export_dlpack", [](const Tensor& x, bool read_only) {
+    return export_array<nb::array_api>(x, x.dtype(), read_only);
+  });
+  module.def("tape_forbids_writes", tape_forbids_writes);
+  module.def("is_copied", [](nb::handle capsule) {
+    const VersionedHeader* header = header_of(capsule);
+    return header && (header->flags & VersionedHeader::is_copied) != 0;
+  });
+  module.def("mark_copied", [](nb::handle capsule) {
+    if (VersionedHeader* header = header_of(capsule)) header->flags |= VersionedHeader::is_copied;
+  });
   module.def("set_array_converter",
              [](nb::object converter) { classes().array_converter = converter.release(); });
 }
