@@ -8,6 +8,7 @@ from ._arrays import asarray
 from ._core import Tensor, ops
 from ._dtypes import uint8
 from ._export import CPU, array, dlpack, dlpack_device, numpy, to, to_device
+from ._numpy_functions import array_function, array_ufunc
 from ._printing import format_tensor, represent
 
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
@@ -69,7 +70,9 @@ def install() -> None:
         "to_device": to_device,
         "__array__": array,
         "__array_namespace__": array_namespace,
-        # Makes `ndarray + tensor` call the tensor's reflected operator, which stays on the tape.
+        "__array_ufunc__": array_ufunc,
+        "__array_function__": array_function,
+        # Makes masked arrays, matrices and pandas leave `theirs + tensor` to the tensor.
         "__array_priority__": 1000,
         "__dlpack__": dlpack,
         "__dlpack_device__": dlpack_device,

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from .. import _numpy_functions
 from .._core import Tensor, ops
 from ..autograd import no_grad
 from ._bits import to_dtype, to_numpy
@@ -26,7 +27,9 @@ def _package_of(frame: FrameType) -> str:
 
 def _is_argand(frame: FrameType) -> bool:
     # NumPy converts a tensor on behalf of whoever called it.
-    while _package_of(frame) == "numpy" and frame.f_back:
+    while frame.f_back and (
+        _package_of(frame) == "numpy" or frame.f_globals is vars(_numpy_functions)
+    ):
         frame = frame.f_back
     return _package_of(frame) == "argand"
 
