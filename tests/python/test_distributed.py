@@ -1,16 +1,19 @@
 """Two ranks on this machine. Under mpiexec, this file runs the function that its argument names."""
 
+import multiprocessing
 import os
 import shutil
 import subprocess
 import sys
 
 import pytest
+from processes import run_python
 from support import ALL, INEXACT, stored
 
 import argand as ag
 from argand import distributed, nn
 from argand.distributed import ReduceOp, _collectives
+from argand.distributed._launchers import find_launch
 from argand.testing import assert_close
 
 
@@ -56,6 +59,43 @@ def data_parallel(rank):
             assert_close(weight, stored(alone.state_dict()[name]), ulps=2, floor=1)
 
 
+def finalizes(rank):
+    from mpi4py import MPI
+
+    # The other rank just exits.
+    if rank == 0:
+        MPI.Finalize()
+        assert (distributed.get_rank(), distributed.get_world_size()) == (0, 2)
+        with pytest.raises(RuntimeError, match="Finalize"):
+            distributed.barrier()
+
+
+def worker(rank):
+    distributed.init_parallel_env()
+    assert (distributed.get_rank(), distributed.get_world_size()) == (rank, 2)
+    with pytest.raises(RuntimeError, match=f"worker of rank {rank}"):
+        distributed.barrier()
+
+
+def starts_workers(rank):
+    for method in ("fork", "spawn"):
+        process = multiprocessing.get_context(method).Process(target=worker, args=[rank])
+        process.start()
+        process.join()
+        assert process.exitcode == 0
+    if os.fork() == 0:
+        sys.exit()
+    assert os.wait()[1] == 0
+    distributed.all_reduce(x := ag.ones([]))
+    assert x.item() == 2
+
+
+def one_finalizes_early(rank):
+    from mpi4py import MPI
+
+    distributed.barrier() if rank == 0 else MPI.Finalize()
+
+
 def one_raises(rank):
     if rank == 1:
         raise KeyError("only here")
@@ -86,19 +126,19 @@ def launch(*arguments):
 
 
 @pytest.mark.host
-@pytest.mark.parametrize("job", [collectives, data_parallel])
+@pytest.mark.parametrize("job", [collectives, data_parallel, finalizes, starts_workers])
 def test_two_ranks(job):
     done = launch(__file__, job.__name__)
     assert (done.returncode, done.stdout.count("finished")) == (0, 2), done.stderr
 
 
 @pytest.mark.host
-@pytest.mark.parametrize("job", [one_raises, one_leaves, shapes_differ])
+@pytest.mark.parametrize("job", [one_raises, one_leaves, one_finalizes_early, shapes_differ])
 def test_a_failure_ends_the_job(job):
-    causes = {one_raises: "only here", one_leaves: "1 at exit", shapes_differ: "float32[2], SUM"}
+    causes = {one_raises: "only here", shapes_differ: "float32[2], SUM"}
     done = launch(__file__, job.__name__)
     assert done.returncode != 0
-    assert causes[job] in done.stderr
+    assert causes.get(job, "1 at exit") in done.stderr
 
 
 @pytest.mark.host
@@ -108,6 +148,34 @@ def test_the_example_runs_on_two_ranks(tmp_path):
     done = launch(spectral_network.__file__, "--epochs", 1, "--plot", tmp_path / "plot.png")
     alone = spectral_network.fit("complex64", epochs=1)
     assert done.stdout.startswith(f"Held-out accuracy {alone[0]:.1%}"), done.stderr
+
+
+@pytest.mark.parametrize(
+    ("variables", "least_size"),
+    [
+        ("PMI_PORT=node:1 PMI_ID=0 MPI_LOCALNRANKS=2", 2),
+        ("PMI_PORT=node:1 PMI_ID=3", 4),
+        ("PALS_RANKID=0 PALS_LOCAL_SIZE=4", 4),
+        ("PALS_APID=a1", 1),
+        ("SLURM_PROCID=0 SLURM_STEP_ID=0 SLURM_STEP_NUM_TASKS=3 SLURM_NTASKS=8", 3),
+        ("SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=3 PMIX_RANK=0", 3),
+        ("SLURM_PROCID=1 SLURM_NTASKS=2", 2),
+        ("SLURM_STEP_NUM_TASKS=4 OMPI_COMM_WORLD_SIZE=2", 2),
+        # A batch script, and an interactive shell.
+        ("SLURM_PROCID=0 SLURM_NTASKS=8", None),
+        ("SLURM_PROCID=0 SLURM_NTASKS=8 SLURM_STEP_ID=4294967290", None),
+    ],
+)
+def test_launchers_are_noticed(monkeypatch, variables, least_size):
+    monkeypatch.setattr(os, "environ", dict(entry.split("=") for entry in variables.split()))
+    assert getattr(find_launch(), "least_size", None) == least_size
+
+
+@pytest.mark.host
+def test_a_job_that_mpi_does_not_see_is_refused():
+    program = "import argand; argand.distributed.get_world_size()"
+    done = run_python("-c", program, PALS_RANKID="0", PALS_LOCAL_SIZE="2")
+    assert "RuntimeError: distributed: " in done.stderr
 
 
 def test_without_a_launcher_it_is_a_world_of_one():

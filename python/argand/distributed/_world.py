@@ -7,52 +7,141 @@ import sys
 from types import TracebackType
 from typing import Any
 
-# Set by the launchers of MPICH and Intel MPI, of Open MPI, and by others through PMIx.
-SIZE_VARIABLES = ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE")
-LAUNCHED_VARIABLES = (*SIZE_VARIABLES, "PMIX_RANK")
+from ._launchers import find_launch
+
+# A rank's workers inherit its launcher's variables. This one tells them that the place in the job
+# is taken: it holds the rank's process, its rank, the size, and what the launcher had said.
+JOINED_VARIABLE = "_ARGAND_JOINED"
 
 
-@functools.cache
-def communicator() -> Any:
-    """None for a world of one."""
-    if not any(name in os.environ for name in LAUNCHED_VARIABLES):
-        return None
+def _load_mpi() -> Any:
     try:
+        import mpi4py
+
+        # mpi4py would finalize MPI in a forked child too, and so end its parent's part in the job.
+        ours = "mpi4py.MPI" not in sys.modules and mpi4py.rc.finalize is None
+        if ours:
+            mpi4py.rc.finalize = False
         from mpi4py import MPI
     except (ImportError, RuntimeError) as error:
         raise RuntimeError(
             f'distributed: mpi4py does not load ({error}); install an MPI and "argand[mpi]"'
         ) from None
-    world = MPI.COMM_WORLD.Dup()
-    launched = max(int(os.environ.get(name, 1)) for name in SIZE_VARIABLES)
-    if launched > world.size:
-        raise RuntimeError(
-            f"distributed: {launched} processes were launched, but MPI sees {world.size}; "
-            "mpiexec and mpi4py's library come from different MPIs"
-        )
-    if world.size == 1:
+    if MPI.Is_finalized():
+        raise RuntimeError("distributed: MPI.Finalize() has been called, so the job is over")
+    if not MPI.Is_initialized():
+        MPI.Init_thread()
+    if ours:
+        atexit.register(_finalize, MPI, os.getpid())
+    return MPI
+
+
+def _finalize(mpi: Any, process: int) -> None:
+    if os.getpid() == process and not mpi.Is_finalized():
+        mpi.Finalize()
+
+
+class _Job:
+    """This process's place among several ranks."""
+
+    def __init__(self, mpi: Any) -> None:
+        self.world = mpi.COMM_WORLD.Dup()
+        self.rank, self.size = int(self.world.rank), int(self.world.size)
+        self.process, self.has_left = os.getpid(), False
+        self._report, sys.excepthook = sys.excepthook, self._abort
+        atexit.register(self._leave)
+        # MPI.Finalize() deletes this attribute first of all, while the ranks can still talk.
+        mpi.COMM_SELF.Set_attr(mpi.Comm.Create_keyval(delete_fn=lambda *_: self._leave()), None)
+        os.environ[JOINED_VARIABLE] = f"{self.process} {self.rank} {self.size} {find_launch()}"
+
+    def _is_member(self) -> bool:
+        return os.getpid() == self.process and not self.has_left
+
+    def _abort(
+        self, kind: type[BaseException], error: BaseException, trace: TracebackType | None
+    ) -> None:
+        self._report(kind, error, trace)
+        if self._is_member():
+            sys.stdout.flush()
+            sys.stderr.flush()
+            self.world.Abort(1)
+
+    def _leave(self) -> None:
+        """A rank that exits early meets the others in their next collective, and ends the job."""
+        if not self._is_member():
+            return
+        try:
+            agree(self.world, "exit")
+        except RuntimeError as error:
+            self._abort(RuntimeError, error, None)
+        self.has_left = True
+
+
+@functools.cache
+def _join() -> _Job | None:
+    """None for a world of one."""
+    launch = find_launch()
+    if launch is None:
+        # The program may have started MPI itself, under a launcher that is not known here.
+        mpi = sys.modules.get("mpi4py.MPI")
+        if mpi is None or not mpi.Is_initialized() or mpi.Is_finalized():
+            return None
+    elif launch.size == launch.least_size == 1:
         return None
-    report = sys.excepthook
-
-    def abort(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
-        report(kind, error, trace)
-        sys.stdout.flush()
-        sys.stderr.flush()
-        world.Abort(1)
-
-    sys.excepthook = abort
-    atexit.register(_leave, world, os.getpid())
-    return world
+    mpi = _load_mpi()
+    size = mpi.COMM_WORLD.size
+    if launch is not None and launch.least_size > size:
+        raise RuntimeError(
+            f"distributed: {launch.least_size}{'' if launch.size else ' or more'} processes were "
+            f"launched, but MPI sees {size}; the launcher and mpi4py's library come from different "
+            "MPIs, or srun needs --mpi=pmix or --mpi=pmi2"
+        )
+    return _Job(mpi) if size > 1 else None
 
 
-def _leave(world: Any, process: int) -> None:
-    """A rank that exits early meets the others in their next collective, and ends the job."""
-    if os.getpid() != process:
-        return
-    try:
-        agree(world, "exit")
-    except RuntimeError as error:
-        sys.excepthook(RuntimeError, error, None)
+def _place_of_parent() -> tuple[int, int] | None:
+    """In a process that a rank started after it had joined: the rank, and the size."""
+    if JOINED_VARIABLE not in os.environ:
+        return None
+    process, rank, size, launch = os.environ[JOINED_VARIABLE].split(" ", 3)
+    # A rank may launch a job of its own.
+    if int(process) == os.getpid() or launch != str(find_launch()):
+        return None
+    return int(rank), int(size)
+
+
+def _is_early_worker() -> bool:
+    """Whether multiprocessing started this process under a launcher, before any had joined."""
+    module = sys.modules.get("multiprocessing.process")
+    if module is None or _join.cache_info().currsize > 0 or find_launch() is None:
+        return False
+    # A spawned worker is "inheriting" while it imports the main module again.
+    return module.parent_process() is not None or hasattr(module.current_process(), "_inheriting")
+
+
+def _place() -> tuple[int, int]:
+    """The rank and the size. A worker gives its parent's, and leaves MPI alone."""
+    if (place := _place_of_parent()) is not None:
+        return place
+    if _is_early_worker() and (launch := find_launch()) is not None:
+        if launch.rank is None or launch.size is None:
+            raise RuntimeError("distributed: call init_parallel_env() before starting workers")
+        return launch.rank, launch.size
+    job = _join()
+    return (0, 1) if job is None else (job.rank, job.size)
+
+
+def communicator() -> Any:
+    """For a collective. None for a world of one."""
+    if (place := _place_of_parent()) is not None:
+        raise RuntimeError(
+            f"distributed: this process is a worker of rank {place[0]}, and only the rank itself "
+            "takes part in collectives"
+        )
+    job = _join()
+    if job is not None and job.has_left:
+        raise RuntimeError("distributed: MPI.Finalize() has been called, so the job is over")
+    return None if job is None else job.world
 
 
 def agree(world: Any, call: str) -> None:
@@ -65,14 +154,13 @@ def agree(world: Any, call: str) -> None:
 
 def init_parallel_env() -> None:
     """Joins the job. From here on, an uncaught exception on any rank ends all of them."""
-    communicator()
+    if _place_of_parent() is None and not _is_early_worker():
+        _join()
 
 
 def get_rank() -> int:
-    world = communicator()
-    return 0 if world is None else int(world.rank)
+    return _place()[0]
 
 
 def get_world_size() -> int:
-    world = communicator()
-    return 1 if world is None else int(world.size)
+    return _place()[1]
