@@ -127,8 +127,6 @@ def _read(file: IO[bytes]) -> Any:
     # First, since the length of a safetensors header may look like the start of any other format.
     if has_header(start, os.fstat(file.fileno()).st_size):
         return _read_safetensors(file)
-    if start[8:10] == b'{"':
-        raise ValueError("it ends inside its safetensors header")
     if advice := _core.advice_on_format(start):
         raise ValueError(advice)
     if start[:1] == b"\x80":
@@ -150,7 +148,7 @@ def load(path: PathLike) -> Any:
         except (OSError, ImportError):
             raise
         except MemoryError:
-            raise MemoryError(f"load: {name} needs more memory than there is") from None
+            raise MemoryError(f"load: {name} claims more memory than there is") from None
         except Exception as error:  # damaged bytes can make a parser raise nearly anything
             cause = error if isinstance(error, ValueError) else f"{type(error).__name__}: {error}"
             raise ValueError(f"load: {name} cannot be read: {cause}. {FORMATS}") from None

@@ -25,6 +25,8 @@ DTYPES: dict[str, np.dtype[Any]] = {
 }
 CODES = {dtype.name: code for code, dtype in DTYPES.items()}
 METADATA_KEY = "__metadata__"
+# The format's own limit.
+LONGEST_HEADER = 100_000_000
 
 
 def bytes_of(array: Any) -> Any:
@@ -34,7 +36,8 @@ def bytes_of(array: Any) -> Any:
 
 def has_header(start: bytes, size: int) -> bool:
     """Whether a file of this size, which starts with these bytes, looks like one of these."""
-    return start[8:].lstrip()[:1] == b"{" and 8 + int.from_bytes(start[:8], "little") <= size
+    header, fits = start[8:], 8 + int.from_bytes(start[:8], "little") <= size
+    return header.startswith((b'{"', b"{}")) or (fits and header.lstrip().startswith(b"{"))
 
 
 def parts_of(arrays: dict[str, Any], metadata: dict[str, str]) -> list[Any]:
@@ -50,13 +53,21 @@ def parts_of(arrays: dict[str, Any], metadata: dict[str, str]) -> list[Any]:
         header[name] = {"dtype": code, "shape": array.shape, "data_offsets": [start, end]}
     text = json.dumps(header, separators=(",", ":"), ensure_ascii=False).encode()
     text += b" " * (-len(text) % 8)
+    if len(text) > LONGEST_HEADER:
+        raise ValueError(
+            f"save: the names and plain values take {len(text)} bytes, over the format's limit of "
+            f"{LONGEST_HEADER}; make long lists into tensors"
+        )
     front = np.frombuffer(len(text).to_bytes(8, "little") + text, np.uint8)
     return [front, *(bytes_of(arrays[name]) for name in names)]
 
 
 def read_header(file: IO[bytes]) -> tuple[dict[str, Any], dict[str, str]]:
-    """The arrays' entries, and the metadata, of a file that `has_header`."""
-    entries = json.loads(file.read(int.from_bytes(file.read(8), "little")).decode())
+    """The arrays' entries, and the metadata."""
+    length = int.from_bytes(file.read(8), "little")
+    if length > min(LONGEST_HEADER, os.fstat(file.fileno()).st_size - 8):
+        raise ValueError(f"header too large: it claims {length} bytes")
+    entries = json.loads(file.read(length).decode())
     metadata = entries.pop(METADATA_KEY, None) or {}
     if not all(isinstance(value, str) for value in metadata.values()):
         raise ValueError("its metadata is not all text")
@@ -77,7 +88,9 @@ def read_arrays(file: IO[bytes], entries: dict[str, Any]) -> dict[str, Any]:
         if entry["data_offsets"] != [start, end]:
             raise ValueError(f"{name} should lie from byte {start} to {end}, but does not")
     if (found := os.fstat(file.fileno()).st_size - file.tell()) != end:
-        raise ValueError(f"it claims {end} bytes after its header, but has {found}")
+        raise ValueError(
+            f"file not fully covered: it claims {end} bytes after its header, but has {found}"
+        )
     arrays = {}
     for name, entry in ordered:
         arrays[name] = array = np.empty(entry["shape"], DTYPES[entry["dtype"]])
