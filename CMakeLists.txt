@@ -45,7 +45,7 @@ include(cmake/Generate.cmake)
 include(cmake/Loops.cmake)
 include(cmake/Kit.cmake)
 
-file(GLOB sources CONFIGURE_DEPENDS src/*/*.cpp src/graph/passes/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS src/*/*.cpp src/graph/*/*.cpp)
 file(GLOB vendor_sources CONFIGURE_DEPENDS src/gpu/*/*.cpp)
 add_library(argand_objects OBJECT ${sources} ${vendor_sources} ${generated}/generated/operators.cpp
             ${generated}/generated/backends.cpp ${generated}/generated/kernel_headers.cpp)

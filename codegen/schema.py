@@ -16,7 +16,7 @@ from .parameters import EntryError, Parameter, Signature, parse_signature
 KINDS = ("pointwise", "infer_meta", "view", "composite")
 KEYS = {
     *KINDS,
-    *("amp", "writes"),
+    *("amp", "writes", "deferrable"),
     *("op", "args", "doc", "namespace", "returns", "fields", "domain", "promotion", "kernel"),
     *("result", "accuracy", "identity_on_real", "derivative", "backward", "in_place"),
     *("interleaved", "devices", "term"),

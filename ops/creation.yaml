@@ -46,5 +46,6 @@
 - op: _iota
   args: (int count, DType dtype, Device? device=None)
   doc: The integers from 0 up to count, in a dtype of at least 32 bits.
+  deferrable: true
   infer_meta: iota_meta(count, dtype)
   kernel: iota_kernel()

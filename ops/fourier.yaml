@@ -172,6 +172,7 @@
   args: (Tensor x, int[] axes, bool inverse, float scale)
   doc: The plain Fourier sums along one or more axes, times the scale.
   domain: complex
+  deferrable: true
   infer_meta: dft_meta(x, axes)
   backward: {x: "_dft(grad, axes, !inverse, scale)"}
 
@@ -179,6 +180,7 @@
   args: (Tensor x, float scale)
   doc: The first half of the forward sums along the last axis, times the scale.
   domain: floating
+  deferrable: true
   infer_meta: real_dft_meta(x)
   backward: {x: "_real_dft_backward(grad, x.shape, scale)"}
 
@@ -193,6 +195,7 @@
     The n inverse sums along the last axis, which holds the first half of a Hermitian sequence, times
     the scale. The imaginary part of a term that is its own mirror image is ignored.
   domain: complex
+  deferrable: true
   infer_meta: hermitian_dft_meta(x, n)
   backward: {x: "_hermitian_dft_backward(grad, scale)"}
 

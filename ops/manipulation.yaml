@@ -13,6 +13,7 @@
 - op: _concat
   args: (Tensor[] arrays, int axis, int[] sizes)
   doc: concat, given each tensor's size along an axis that is not negative.
+  deferrable: true
   infer_meta: concat_meta(arrays, axis)
   kernel: concat_kernel(arrays, axis)
   backward: {arrays: "split(grad, sizes, axis)"}

@@ -13,6 +13,7 @@
 - op: _progression
   args: (int count, Scalar start, Scalar step, DType dtype, Device? device=None)
   doc: start + i * step, as wrapping 64-bit integers, or computed in float64 for float32 and float64.
+  deferrable: true
   infer_meta: progression_meta(count, dtype)
   kernel: progression_kernel(start, step)
 
@@ -60,6 +61,7 @@
 - op: _triangle
   args: (Tensor x, int k, bool lower)
   doc: tril or triu.
+  deferrable: true
   infer_meta: triangle_meta(x)
   backward: {x: "_triangle(grad, k, lower)"}
 

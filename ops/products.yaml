@@ -3,6 +3,7 @@
   doc: The matrix products of two 3-D stacks with equal batch sizes. An inner size of 0 gives zeros.
   domain: numeric
   amp: narrow
+  deferrable: true
   infer_meta: bmm_meta
   backward:
     x: _matmul(grad, matrix_transpose(y), false, true)
@@ -19,6 +20,7 @@
   args: (Tensor x, Tensor y, bool conj_x, bool conj_y)
   doc: The product of stacks of matrices, each conjugated as it is read if its flag is set.
   domain: numeric
+  deferrable: true
   infer_meta: matmul_meta(x, y)
   backward:
     x: _matmul_for(grad, matrix_transpose(y), conj_x, conj_x == conj_y, x.shape)

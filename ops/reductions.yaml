@@ -49,6 +49,7 @@
   doc: argmax or argmin along the last axis, which is kept, a row at a time.
   domain: floating
   devices: cpu
+  deferrable: true
   infer_meta: place_in_rows_meta(x)
 
 - op: all

@@ -22,6 +22,7 @@
 - op: _running_sum
   args: (Tensor x, int axis)
   doc: Running sums in x's own dtype.
+  deferrable: true
   infer_meta: scan_meta
   backward: {x: "_reversed(_running_sum(_reversed(grad, axis), axis), axis)"}
 
@@ -41,6 +42,7 @@
   args: (Tensor x, int axis)
   doc: Running maxima, with no gradient.
   domain: ordered
+  deferrable: true
   infer_meta: scan_meta
 
 - op: _recurrence

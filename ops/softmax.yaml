@@ -37,6 +37,7 @@
   doc: softmax or its logarithm along the last axis, a row at a time.
   domain: floating
   devices: cpu
+  deferrable: true
   infer_meta: rows_meta(x)
 
 - op: _softmax_rows_backward
@@ -44,6 +45,7 @@
   doc: The gradient of softmax along the last axis, from its result.
   domain: floating
   devices: cpu
+  deferrable: true
   infer_meta: row_pairs_meta(grad, shares)
 
 - op: log_softmax

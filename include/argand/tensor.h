@@ -24,6 +24,18 @@ using Shape = detail::SmallVector<int64_t, 6>;
 namespace detail {
 
 struct TensorImpl;
+class Claimant;
+
+// The part of a storage that inline accessors read.
+struct Memory {
+  // Null until a result that is computed later gets its memory.
+  char* data = nullptr;
+  // Set while work that has not run yet reads or writes it.
+  std::atomic<Claimant*> claimant = nullptr;
+};
+
+// Runs that work.
+ARGAND_API void settle(const Memory& memory);
 
 // The part of TensorImpl that inline accessors read.
 struct TensorHeader {
@@ -32,7 +44,9 @@ struct TensorHeader {
   Device device;
   bool contiguous = true;
   int64_t size = 1;
-  char* data = nullptr;
+  Memory* memory = nullptr;
+  // Of the first element, in bytes.
+  int64_t offset = 0;
   Shape shape;
   Shape strides;
 };
@@ -74,7 +88,13 @@ class ARGAND_API Tensor {
   bool is_contiguous() const { return header().contiguous; }
 
   // The first element, in the device's memory. Autograd does not see writes through this pointer.
-  void* raw_data() const { return header().data; }
+  // Inside a to_static function, ask for it again after any operator on the tensor.
+  void* raw_data() const {
+    const detail::TensorHeader& self = header();
+    if (self.memory->claimant.load(std::memory_order_acquire)) [[unlikely]]
+      detail::settle(*self.memory);
+    return self.memory->data + self.offset;
+  }
   // Throws TypeError unless T is the element type.
   template <class T> T* data() const {
     expect_dtype(dtype_of<T>);

@@ -7,6 +7,7 @@
 #include "core/context.h"
 #include "core/fail.h"
 #include "core/observer.h"
+#include "executor/deferral.h"
 #include "generated/composites.h"
 
 namespace argand {
@@ -139,6 +140,7 @@ class Pass {
     ++entry->second.uses;
     if (!added) return;
     entry->second.edge = edge;
+    if (!deferrals_ && edge.node()->kind != Kind::leaf) deferrals_ = edge.node()->deferrals;
     order_.push_back(&entry->second);
   }
 
@@ -250,6 +252,7 @@ class Pass {
 
   void run(bool retain_graph, bool into_leaves) {
     const amp::AutocastState as_recorded(nullptr);
+    const executor::Deferral deferral(deferrals_);
     struct Collecting {
       Callbacks own;
       Callbacks* outer = std::exchange(callbacks, &own);
@@ -287,12 +290,14 @@ class Pass {
       leaf.accumulate(state->sums[0].rounded(leaf.outputs[0].dtype));
       state->sums = {};
     }
+    deferral.finish();
     if (!into_leaves) return;
     for (const auto& callback : std::exchange(collecting.own, {})) callback();
   }
 
   std::unordered_map<const Node*, State> states_;
   std::vector<State*> order_;
+  std::shared_ptr<executor::Deferrals> deferrals_;
   // Those of the node that is running.
   std::vector<Tensor> gradients_, results_;
 };
@@ -335,6 +340,7 @@ std::vector<Tensor> grad(const std::vector<Tensor>& outputs, const std::vector<T
         fail<RuntimeError>("the outputs do not depend on input ", targets.size(),
                            "; pass allow_unused=True to get None for it");
       }
+      if (edge) edge.node()->check_gradient_is_whole(edge.output());
       targets.push_back(edge);
     }
     std::vector<Tensor> found =

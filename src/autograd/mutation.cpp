@@ -4,7 +4,7 @@
 #include "autograd/write_node.h"
 #include "core/fail.h"
 #include "core/observer.h"
-#include "core/registry.h"
+#include "executor/launch.h"
 #include "generated/composites.h"
 #include "generated/operators.h"
 #include "meta/promotion.h"
@@ -40,6 +40,8 @@ bool must_record_write(const Tensor& x, bool value_is_recorded) {
         "the tape cannot follow a write through a view of strided foreign memory; write to a "
         "clone()");
   }
+  if (recorder && recorder->is_outside(x))
+    refuse_while_capturing("a write to an outside tensor that goes on the tape");
   if (observer) observer->record_write(x);
   return true;
 }
@@ -114,11 +116,13 @@ void become_view(const Operator& op, std::span<Value> arguments) {
         "cannot change the shape of a leaf that requires a gradient, or under no_grad of any "
         "tensor that does");
   }
+  if (recorder && recorder->is_outside(x)) refuse_while_capturing("a new shape for an outside tensor");
   if (observer) observer->reshape(x);
   const auto view = std::get<Tensor>(call(op, arguments));
   const bool copied = impl(view).storage != self.storage;
   set_layout(self, view.shape(), view.strides());
-  self.data = impl(view).data;
+  ++self.storage->moves;
+  set_storage(self, impl(view).storage, impl(view).offset);
   self.edge = impl(view).edge;
   self.read_only = impl(view).read_only;
   if (auto* frozen = static_cast<Leaf*>(self.frozen_leaf.node())) {
@@ -127,7 +131,6 @@ void become_view(const Operator& op, std::span<Value> arguments) {
     if (gradient.defined()) frozen->set_gradient(_reshape(gradient, x.shape()));
   }
   if (copied) {
-    self.storage = impl(view).storage;
     self.base = {};
     self.off_tape = false;
   }
@@ -150,7 +153,7 @@ void ops::scatter_into(const Operator& op, const Tensor& x, const Tensor& index,
   check_same_device(x.device(), values.device());
   if (may_share_memory(x, values)) arguments[2] = copy_as(values, values.dtype());
   const int64_t work = element_count(meta::gathered_shape(x.shape(), index.shape(), axis, span));
-  if (work > 0) kernel_for(op, x.device())(DeviceContext(x.device(), work), arguments, x);
+  if (work > 0) executor::launch({.results = {&x, 1}, .op = &op, .arguments = arguments});
   ++impl(x).storage->version;
   if (!recorded) return;
   autograd::record_write(x, edge,

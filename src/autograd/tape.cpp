@@ -2,6 +2,7 @@
 
 #include "core/fail.h"
 #include "core/observer.h"
+#include "executor/deferral.h"
 #include "generated/composites.h"
 #include "meta/shapes.h"
 #include "ops/fused.h"
@@ -33,7 +34,8 @@ void set_grad_enabled(bool enabled) { grad_enabled = enabled; }
 
 uint64_t upcoming_sequence() { return next_sequence; }
 
-Node::Node() : sequence(next_sequence++) {}
+Node::Node()
+    : deferrals(recorder ? executor::current_deferrals() : nullptr), sequence(next_sequence++) {}
 
 std::vector<const Node*> Node::held_nodes() const {
   std::vector<const Node*> nodes;
@@ -132,7 +134,7 @@ const Edge& edge_of(const Tensor& tensor) {
     const Observing unseen(nullptr);
     const Tensor memory = permute_dims(view.base, meta::memory_order(view.base));
     const Tensor renewed =
-        _window(memory, view.shape, view.strides, view.data - impl(view.base).data, view.dtype);
+        _window(memory, view.shape, view.strides, view.offset - impl(view.base).offset, view.dtype);
     view.edge = impl(renewed).edge;
     view.epoch = impl(view.base).epoch;
   }

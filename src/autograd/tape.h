@@ -4,8 +4,13 @@
 #include <mutex>
 
 #include "argand/autograd.h"
+#include "argand/jit.h"
 #include "core/lending.h"
 #include "core/operator.h"
+
+namespace argand::executor {
+class Deferrals;
+}
 
 namespace argand::autograd {
 
@@ -51,8 +56,14 @@ class Node : public std::enable_shared_from_this<Node> {
   // it, and the user's function if it has one.
   virtual std::vector<const Node*> held_nodes() const;
   virtual const CustomBackward* custom_backward() const { return nullptr; }
+  virtual const jit::Function* custom_forward() const { return nullptr; }
+
+  // Throws if the output is also used inside the node, where part of its gradient then stays.
+  virtual void check_gradient_is_whole(size_t /*output*/) const {}
 
   Kind kind = Kind::general;
+  // Set if it was made in compiled mode, which then holds for a backward pass through it too.
+  const std::shared_ptr<executor::Deferrals> deferrals;
   // Greater than that of every node that it depends on.
   const uint64_t sequence;
   std::vector<Edge> inputs;

@@ -25,8 +25,9 @@ void autograd::replace_data(const Tensor& leaf, const Tensor& data) {
     fail<RuntimeError>("to: a tensor that is no leaf cannot change its dtype or device");
   TensorImpl& self = impl(leaf);
   set_layout(self, data.shape(), data.strides());
-  self.storage = impl(data).storage;
-  self.data = impl(data).data;
+  ++self.storage->moves;
+  set_storage(self, impl(data).storage, impl(data).offset);
+  self.storage->is_trained = leaf.requires_grad();
   self.dtype = data.dtype();
   self.device = data.device();
   self.read_only = impl(data).read_only;
@@ -52,6 +53,7 @@ void Tensor::set_requires_grad(bool value) const {
                     " has no gradient; cast to a floating or complex dtype first");
   }
   TensorImpl& self = impl(*this);
+  self.storage->is_trained = value;
   // Its views leave the tape with it, and come back when it is thawed.
   if (!value || self.frozen_leaf) ++self.epoch;
   if (value) {
@@ -101,6 +103,7 @@ void Tensor::clear_grad() const {
 HookRemover Tensor::register_hook(std::function<Tensor(const Tensor&)> hook) const {
   const Edge& edge = edge_of(*this);
   if (!edge) fail<RuntimeError>("register_hook: the tensor does not require a gradient");
+  as_operator("register_hook", [&] { edge.node()->check_gradient_is_whole(edge.output()); });
   const auto shared = std::make_shared<autograd::Hook>(std::move(hook));
   edge.node()->hooks.push_back({edge.output(), shared});
   return [node = std::weak_ptr(edge.shared_node()), added = std::weak_ptr(shared)] {

@@ -13,7 +13,7 @@ WriteNode::WriteNode(const Tensor& x, std::optional<Scatter> scatter)
     : scatter_(std::move(scatter)) {
   const Tensor& base = base_of(x);
   if (!is_same_tensor(base, x))
-    window_ = Layout{x.shape(), x.strides(), impl(x).data - impl(base).data, x.dtype()};
+    window_ = Layout{x.shape(), x.strides(), impl(x).offset - impl(base).offset, x.dtype()};
   if (!base.is_contiguous()) order_ = meta::memory_order(base);
   if (window_ || scatter_) kind = Kind::partial_write;
   outputs = {spec_of(base)};

@@ -18,6 +18,7 @@ std::atomic<DType> default_dtype = DType::float32;
 std::atomic<uint16_t> default_device = std::bit_cast<uint16_t>(Device());
 std::atomic<uint64_t> random_offset = 0;
 thread_local int uninterrupted_scopes = 0;
+thread_local detail::Draws* current_draws = nullptr;
 
 // The seed that the process drew for itself, and whether the user has asked for one.
 std::atomic<uint64_t> drawn_seed = 0;
@@ -30,8 +31,8 @@ uint64_t draw_seed() {
 
 std::atomic<uint64_t>& random_seed() {
   static std::atomic<uint64_t> value = [] {
-    // Forked workers would all draw the same numbers. Graphs rewind the state with set_rng_state,
-    // so that counts as seeding only if it brings another seed.
+    // Forked workers would all draw the same numbers. Restoring a state with set_rng_state
+    // counts as seeding only if it brings another seed.
     pthread_atfork(nullptr, nullptr, [] {
       if (!is_seeded && value == drawn_seed) value = draw_seed();
     });
@@ -88,7 +89,15 @@ void check_interrupt() {
 Uninterrupted::Uninterrupted() { ++uninterrupted_scopes; }
 Uninterrupted::~Uninterrupted() { --uninterrupted_scopes; }
 
-RngState DeviceContext::next_random_stream() const { return {random_seed(), random_offset++}; }
+Drawing::Drawing(Draws& draws) : previous_(std::exchange(current_draws, &draws)) { draws.next = 0; }
+Drawing::~Drawing() { current_draws = previous_; }
+
+RngState DeviceContext::next_random_stream() const {
+  Draws* draws = current_draws;
+  if (!draws) return {random_seed(), random_offset++};
+  if (draws->next == draws->streams.size()) draws->streams.push_back({random_seed(), random_offset++});
+  return draws->streams[draws->next++];
+}
 
 }  // namespace detail
 }  // namespace argand

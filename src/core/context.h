@@ -1,6 +1,8 @@
 // What a kernel gets from its surroundings.
 #pragma once
 
+#include <vector>
+
 #include "argand/device.h"
 #include "argand/settings.h"
 #include "core/float_mode.h"
@@ -26,6 +28,24 @@ class Uninterrupted {
   ~Uninterrupted();
   Uninterrupted(const Uninterrupted&) = delete;
   Uninterrupted& operator=(const Uninterrupted&) = delete;
+};
+
+// The random streams that this thread's kernels have taken, so that they can take the same again.
+struct Draws {
+  std::vector<RngState> streams;
+  size_t next = 0;
+};
+
+// For a scope, kernels go through the streams from the first, and add new ones after the last.
+class Drawing {
+ public:
+  explicit Drawing(Draws& draws);
+  ~Drawing();
+  Drawing(const Drawing&) = delete;
+  Drawing& operator=(const Drawing&) = delete;
+
+ private:
+  Draws* previous_;
 };
 
 // Lives for one kernel call. `work` is a rough count of the elements touched.

@@ -36,7 +36,7 @@ uint64_t digest_elements(const Tensor& x) {
       steps.push_back(step);
     }
   }
-  return digest_runs(impl(x).data, length, sizes, steps, sizes.size());
+  return digest_runs(static_cast<const char*>(x.raw_data()), length, sizes, steps, sizes.size());
 }
 
 }  // namespace

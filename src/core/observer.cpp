@@ -1,10 +1,12 @@
 #include "core/observer.h"
 
 #include "core/fail.h"
+#include "core/recorder.h"
 
 namespace argand::detail {
 
 void refuse_while_tracing(std::string_view what, std::string_view advice) {
+  refuse_while_capturing(what);
   if (observer) fail<RuntimeError>(what, ": a graph cannot repeat this; ", advice);
 }
 

@@ -97,6 +97,8 @@ struct Operator {
   CastPolicy cast_policy = CastPolicy::none;
   // It changes an argument in place.
   bool writes = false;
+  // Its kernel raises no error and draws no random numbers, so it may run later or not at all.
+  bool deferrable = false;
   std::span<const Derivative> derivatives = {};
 
   // An operator is pointwise, or has exactly one of the three functions.

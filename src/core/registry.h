@@ -23,6 +23,10 @@ struct BackendKernels {
   void (*run_reduction)(const DeviceContext&, const plan::Program&, const plan::Reduction&,
                         const Tensor& out) = nullptr;
   void (*descend)(const DeviceContext&, const plan::Descent&) = nullptr;
+  // The most tensors that one program may load and store.
+  size_t most_operands = 0;
+  // Does once what each run of the program would otherwise do first. It may be null.
+  void (*prepare)(plan::Program&) = nullptr;
 
   // The rest are null for the CPU. This throws RuntimeError if the device is not there.
   std::shared_ptr<void> (*allocate)(Device, size_t bytes) = nullptr;

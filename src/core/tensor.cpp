@@ -7,6 +7,7 @@
 #include "core/fail.h"
 #include "core/observer.h"
 #include "core/poison.h"
+#include "core/recorder.h"
 #include "core/registry.h"
 #include "core/tensor_impl.h"
 
@@ -25,10 +26,9 @@ int64_t byte_count(const Shape& shape, int64_t count, DType dtype) {
   return bytes;
 }
 
-// The first byte, and the one after the last.
-std::pair<const char*, const char*> extent(const Tensor& tensor) {
-  const char* low = impl(tensor).data;
-  const char* high = low + itemsize(tensor.dtype());
+// The first byte, and the one after the last, if the first element is at `low`.
+std::pair<int64_t, int64_t> extent(const Tensor& tensor, int64_t low) {
+  int64_t high = low + itemsize(tensor.dtype());
   for (int64_t axis = 0; axis < tensor.ndim(); ++axis) {
     const int64_t reach =
         (tensor.shape()[axis] - 1) * tensor.strides()[axis] * itemsize(tensor.dtype());
@@ -39,30 +39,40 @@ std::pair<const char*, const char*> extent(const Tensor& tensor) {
 
 }  // namespace
 
-Storage::Storage(size_t bytes, Device device) {
+void Storage::allocate() {
+  if (data || owner_) return;
   // Whoever asks for memory is ready for an exception, so a long composite can safely stop here.
-  if (bytes >= interruptible_bytes) check_interrupt();
-  if (device.backend != Backend::cpu) {
-    owner_ = backend_for(device).allocate(device, bytes);
-    data_ = static_cast<char*>(owner_.get());
-    return;
+  if (bytes_ >= interruptible_bytes) check_interrupt();
+  if (device_.backend != Backend::cpu) {
+    owner_ = backend_for(device_).allocate(device_, bytes_);
+    data = static_cast<char*>(owner_.get());
+  } else if (bytes_ <= sizeof inline_) {
+    poison_beyond(inline_, bytes_, sizeof inline_);
+    data = inline_;
+  } else {
+    data = static_cast<char*>(detail::allocate(bytes_));
+    is_allocated_ = true;
   }
-  if (bytes <= sizeof inline_) {
-    poison_beyond(inline_, bytes, sizeof inline_);
-    return;
-  }
-  data_ = static_cast<char*>(allocate(bytes));
-  allocated_ = bytes;
 }
 
-Storage::Storage(void* data, std::shared_ptr<void> owner, bool read_only)
-    : data_(static_cast<char*>(data)),
+void Storage::take_memory_of(Storage& other) {
+  data = std::exchange(other.data, nullptr);
+  owner_ = std::move(other.owner_);
+  is_allocated_ = std::exchange(other.is_allocated_, false);
+}
+
+Storage::Storage(void* memory, std::shared_ptr<void> owner, bool read_only)
+    : Memory{static_cast<char*>(memory)},
       owner_(std::move(owner)),
       read_only_(read_only),
       foreign_(true) {}
 
 Storage::~Storage() {
-  if (allocated_ > 0) deallocate(data_, allocated_);
+  if (is_allocated_) deallocate(data, bytes_);
+}
+
+void settle(const Memory& memory) {
+  if (Claimant* claimant = memory.claimant.load(std::memory_order_acquire)) claimant->settle();
 }
 
 void Edge::retire() noexcept {
@@ -131,17 +141,22 @@ void set_layout(TensorImpl& tensor, const Shape& shape, const Shape& strides) {
   }
 }
 
-Tensor new_tensor(const Shape& shape, DType dtype, Device device) {
+Tensor new_unallocated(const Shape& shape, DType dtype, Device device) {
   const int64_t count = element_count(shape);
   Tensor tensor(new TensorImpl);
   TensorImpl& fresh = impl(tensor);
-  fresh.storage = std::make_shared<Storage>(byte_count(shape, count, dtype), device);
-  fresh.data = fresh.storage->data();
+  set_storage(fresh, std::make_shared<Storage>(byte_count(shape, count, dtype), device), 0);
   fresh.dtype = dtype;
   fresh.device = device;
   fresh.size = count;
   fresh.shape = shape;
   fresh.strides = contiguous_strides(shape);
+  return tensor;
+}
+
+Tensor new_tensor(const Shape& shape, DType dtype, Device device) {
+  Tensor tensor = new_unallocated(shape, dtype, device);
+  impl(tensor).storage->allocate();
   return tensor;
 }
 
@@ -156,7 +171,8 @@ Tensor alias(const Tensor& source, const Layout& layout) {
   TensorImpl& view = impl(tensor);
   set_layout(view, layout.shape, layout.strides);
   view.storage = impl(source).storage;
-  view.data = impl(source).data + (view.size > 0 ? layout.byte_offset : 0);
+  view.memory = impl(source).memory;
+  view.offset = impl(source).offset + (view.size > 0 ? layout.byte_offset : 0);
   view.dtype = layout.dtype;
   view.device = source.device();
   view.read_only = impl(source).read_only || repeats_elements(tensor);
@@ -186,14 +202,17 @@ bool is_writable(const Tensor& tensor) {
 
 bool may_share_memory(const Tensor& a, const Tensor& b) {
   if (a.size() == 0 || b.size() == 0 || a.device() != b.device()) return false;
-  const auto [a_low, a_high] = extent(a);
-  const auto [b_low, b_high] = extent(b);
-  return std::less()(a_low, b_high) && std::less()(b_low, a_high);
+  // Two storages overlap only if one is foreign, and then both have their memory.
+  const bool same = a.header().memory == b.header().memory;
+  if (!same && !(a.header().memory->data && b.header().memory->data)) return false;
+  const auto [a_low, a_high] = extent(a, 0);
+  const auto [b_low, b_high] = extent(b, static_cast<int64_t>(address_of(b) - address_of(a)));
+  return a_low < b_high && b_low < a_high;
 }
 
 bool may_clobber(const Tensor& destination, const Tensor& source) {
   const bool in_step =
-      destination.raw_data() == source.raw_data() && destination.dtype() == source.dtype() &&
+      address_of(destination) == address_of(source) && destination.dtype() == source.dtype() &&
       destination.shape() == source.shape() && destination.strides() == source.strides();
   return !in_step && may_share_memory(destination, source);
 }
@@ -232,8 +251,7 @@ Tensor from_memory(void* data, DType dtype, const Shape& shape, const Shape& str
     if (const auto share = detail::backend_for(device).share)
       owner = share(device, std::move(owner));
     view.device = device;
-    view.storage = std::make_shared<detail::Storage>(data, std::move(owner), read_only);
-    view.data = view.storage->data();
+    set_storage(view, std::make_shared<detail::Storage>(data, std::move(owner), read_only), 0);
     view.dtype = dtype;
     view.read_only = detail::repeats_elements(tensor);
     return tensor;
@@ -249,7 +267,9 @@ Scalar Tensor::item() const {
   return detail::as_operator("item", [&] {
     if (size() != 1) detail::fail<ValueError>("expected one element, but the shape is ", shape());
     if (detail::observer) return detail::observer->read(*this);
-    return detail::first_element(*this);
+    const Scalar value = detail::first_element(*this);
+    if (detail::recorder) detail::recorder->note_read(*this, value);
+    return value;
   });
 }
 

@@ -26,34 +26,63 @@ struct Layout {
 
 class Loan;
 
-class Storage {
+// Whoever holds work on a storage that has not run yet.
+class Claimant {
  public:
-  Storage(size_t bytes, Device device);
-  Storage(void* data, std::shared_ptr<void> owner, bool read_only);
+  // Runs the work and gives up its claims, or throws if the values cannot be had.
+  virtual void settle() = 0;
+
+ protected:
+  ~Claimant() = default;
+};
+
+class Storage : public Memory {
+ public:
+  // It has no memory until allocate() or take_memory_of().
+  Storage(size_t bytes, Device device) : bytes_(bytes), device_(device) {}
+  Storage(void* memory, std::shared_ptr<void> owner, bool read_only);
   ~Storage();
   Storage(const Storage&) = delete;
   Storage& operator=(const Storage&) = delete;
 
-  char* data() const { return data_; }
+  // Does nothing if it has memory already.
+  void allocate();
+  // The other must be as large, and have memory from the allocator.
+  void take_memory_of(Storage& other);
+
+  // Unknown, and so 0, for foreign memory.
+  size_t bytes() const { return bytes_; }
   bool read_only() const { return read_only_; }
   bool is_foreign() const { return foreign_; }
+  // Whether another library may read or write it at any moment.
+  bool is_exposed() const { return foreign_ || exports > 0; }
 
   // Counts writes, so that a backward formula can tell that its saved tensor has changed.
   std::atomic<uint32_t> version = 0;
   // For writes by other libraries; see core/lending.h.
   std::atomic<uint32_t> watchers = 0;
   uint32_t borrowers_writes = 0;
-  // How many traces had begun when it was made, so that one can tell a function's own tensors.
-  const uint32_t birth = traces_begun.load(std::memory_order_relaxed);
-  static inline std::atomic<uint32_t> traces_begun = 0;
+  // How many arrays of other libraries are on it.
+  std::atomic<uint32_t> exports = 0;
+  // How many records had begun when it was made, so that one can tell which tensors are younger.
+  const uint32_t birth = records_begun.load(std::memory_order_relaxed);
+  static inline std::atomic<uint32_t> records_begun = 0;
+  bool is_older_than(uint32_t record) const { return static_cast<int32_t>(birth - record) < 0; }
+  // The claimant's own number for it.
+  uint32_t claim_number = 0;
+  // What a replay needs to know of the tensors on it: how often one has moved to other memory or
+  // changed its shape, and what requires_grad was last set to.
+  uint32_t moves = 0;
+  bool is_trained = false;
   // The newest of a list.
   Loan* loans = nullptr;
 
  private:
   // A tiny tensor needs no second allocation.
   alignas(16) char inline_[64];
-  char* data_ = inline_;
-  size_t allocated_ = 0;
+  size_t bytes_ = 0;
+  Device device_;
+  bool is_allocated_ = false;
   std::shared_ptr<void> owner_;
   bool read_only_ = false;
   bool foreign_ = false;
@@ -117,6 +146,20 @@ inline TensorSpec spec_of(const Tensor& tensor) {
   return {tensor.shape(), tensor.dtype(), tensor.device()};
 }
 
+// The first element's address, without waiting for work on it. It is not for reading.
+inline uintptr_t address_of(const Tensor& x) {
+  const TensorHeader& self = x.header();
+  return (self.memory ? reinterpret_cast<uintptr_t>(self.memory->data) : 0) + self.offset;
+}
+inline bool is_claimed(const Tensor& x) {
+  return x.header().memory->claimant.load(std::memory_order_acquire) != nullptr;
+}
+inline void set_storage(TensorImpl& tensor, std::shared_ptr<Storage> storage, int64_t offset) {
+  tensor.memory = storage.get();
+  tensor.storage = std::move(storage);
+  tensor.offset = offset;
+}
+
 // Throws ValueError, which names both.
 void check_same_device(Device a, Device b);
 // The first element, from any device.
@@ -128,6 +171,8 @@ Shape contiguous_strides(const Shape& shape);
 
 // Contiguous and uninitialised.
 Tensor new_tensor(const Shape& shape, DType dtype, Device device = {});
+// The same, on a storage that has no memory yet.
+Tensor new_unallocated(const Shape& shape, DType dtype, Device device);
 // The same storage with no autograd state.
 Tensor alias(const Tensor& source);
 Tensor alias(const Tensor& source, const Layout& layout);

@@ -1,7 +1,5 @@
 #include "cpu/evaluator.h"
 
-#include <bit>
-
 #include "cpu/copy.h"
 
 namespace argand::cpu {
@@ -12,25 +10,6 @@ namespace {
 
 constexpr int64_t largest_item = 16;
 
-void look_up(const LoopArguments& arguments, int64_t count) {
-  const auto* table = static_cast<const uint16_t*>(arguments.attributes);
-  const auto* in = static_cast<const uint16_t*>(arguments.in[0]);
-  auto* out = static_cast<uint16_t*>(arguments.out);
-  // Loads set the pace, so four keys take one, and the results meet in a vector register.
-  static_assert(std::endian::native == std::endian::little);
-  using Four = uint16_t __attribute__((vector_size(8)));
-  for (int64_t i = 0; i < count; i += 4) {
-    uint64_t keys = 0;
-    std::memcpy(&keys, in + i, sizeof keys);
-    Four found = {};
-    found[0] = table[uint16_t(keys)];
-    found[1] = table[uint32_t(keys) >> 16];
-    found[2] = table[uint16_t(keys >> 32)];
-    found[3] = table[keys >> 48];
-    std::memcpy(out + i, &found, sizeof found);
-  }
-}
-
 // Repeating the last element keeps the spare lanes off a function's slow path.
 void pad(void* to, const void* from, int64_t count, int64_t padded, int64_t itemsize) {
   visit_item_size(itemsize, [&]<class T>() {
@@ -40,13 +19,6 @@ void pad(void* to, const void* from, int64_t count, int64_t padded, int64_t item
 }
 
 }  // namespace
-
-int64_t block_length(const plan::Program& program) {
-  int64_t widest = 1;
-  for (const Step& step : program.steps()) widest = std::max(widest, itemsize(step.dtype));
-  const int64_t fitting = 16384 / (widest * std::ssize(program.steps()));
-  return std::clamp<int64_t>(std::bit_floor<uint64_t>(fitting), block_elements, 4 * block_elements);
-}
 
 void run_loop(Loop loop, const LoopArguments& arguments, int64_t count, const int64_t* in_sizes,
               int64_t out_size) {
@@ -78,97 +50,40 @@ void run_loop(Loop loop, const LoopArguments& arguments, int64_t count, const in
               (count - whole) * out_size);
 }
 
-Evaluator::Evaluator(const plan::Program& program, const uint16_t* table)
-    : table_(table),
-      steps_(program.steps()),
-      lanes_(ARGAND_ACTIVE(lane_count)()),
-      length_(cpu::block_length(program)) {
-  for (int i = 0; i < std::ssize(program.inputs()); ++i)
-    redirect(i, program.inputs()[i].raw_data());
-  const Loop shortcut = take_shortcut();
-  for (const Step& step : steps_) {
-    Loop loop = step.operand_count > 0 ? shortcut : nullptr;
-    if (!loop && step.kind == Step::apply) loop = pointwise_loop(step.op->id, step.operand_dtype);
-    if (!loop && step.kind == Step::cast)
-      loop = ARGAND_ACTIVE(cast_loop)(steps_[step.operands[0]].dtype, step.dtype);
-    passes_ += loop != nullptr;
-    registers_.push_back({loop, nullptr, nullptr, false});
-  }
-  assign_buffers();
-}
-
-// One operator between 16-bit loads and a 16-bit store may have one loop that does it all.
-Loop Evaluator::take_shortcut() {
-  const Step& last = steps_.back();
-  if (last.kind != Step::cast || itemsize(last.dtype) != 2) return nullptr;
-  Step step = steps_[last.operands[0]];
-  if (step.kind != Step::apply) return nullptr;
-  const Loop loop = table_ ? look_up : pointwise_loop(step.op->id, last.dtype);
-  if (!loop || step.dtype != step.operand_dtype) return nullptr;
-  for (int16_t k = 0; k < step.operand_count; ++k) {
-    const Step* source = &steps_[std::exchange(step.operands[k], k)];
-    // Casts between floats that are at least as wide change nothing.
-    while (source->kind == Step::cast && is_floating_point(source->dtype))
-      source = &steps_[source->operands[0]];
-    if (source->kind != Step::load || source->dtype != last.dtype) return nullptr;
-    short_steps_[k] = *source;
-  }
-  step.dtype = last.dtype;
-  short_steps_[step.operand_count] = step;
-  steps_ = {short_steps_, size_t{step.operand_count} + 1};
-  return loop;
-}
-
-void Evaluator::assign_buffers() {
-  int64_t widest = 1;
-  int64_t constants = 0;
-  for (const Step& step : steps_) {
-    widest = std::max(widest, itemsize(step.dtype));
-    constants += step.kind == Step::constant;
-  }
-  const int64_t buffer_bytes = length_ * widest;
-  const int64_t constant_bytes = max_lanes * widest;
-  const int64_t most = (std::ssize(steps_) - constants) * buffer_bytes + constants * constant_bytes;
-  const bool roomy = most <= std::ssize(stack_buffers_) / 2;
-  shares_buffers_ = !roomy;
-  char* next =
-      most <= std::ssize(stack_buffers_) ? stack_buffers_ : heap_buffers_.emplace(most).as<char>();
-
-  // A long program reuses the buffers of finished values, and so stays in the L1 cache.
-  detail::SmallVector<size_t, 32> last_use(roomy ? 0 : steps_.size(), 0);
-  for (size_t i = 0; i < last_use.size(); ++i) {
-    for (int k = 0; k < steps_[i].operand_count; ++k) last_use[steps_[i].operands[k]] = i;
-  }
-  detail::SmallVector<char*, 8> unused;
-  for (size_t i = 0; i < steps_.size(); ++i) {
-    const Step& step = steps_[i];
-    Register& target = registers_[i];
-    if (step.kind == Step::constant) {
-      target = {nullptr, next, next, true};
-      fill(next, step.payload, max_lanes, itemsize(step.dtype));
-      next += constant_bytes;
-    } else if (unused.empty()) {
-      target.buffer = std::exchange(next, next + buffer_bytes);
-    } else {
-      target.buffer = unused.back();
-      unused.pop_back();
-    }
-    for (int k = 0; !roomy && k < step.operand_count; ++k) {
-      const int operand = step.operands[k];
-      if (last_use[operand] != i || steps_[operand].kind == Step::constant) continue;
-      unused.push_back(registers_[operand].buffer);
-      last_use[operand] = 0;
-    }
+Evaluator::Evaluator(const Pipeline& pipeline, std::span<const Tensor> inputs)
+    : pipeline_(pipeline), stages_(pipeline.stages), lanes_(ARGAND_ACTIVE(lane_count)()) {
+  for (const Tensor& input : inputs) origins_.push_back(static_cast<char*>(input.raw_data()));
+  char* memory = pipeline.working_bytes <= std::ssize(stack_buffers_)
+                     ? stack_buffers_
+                     : heap_buffers_.emplace(pipeline.working_bytes).as<char>();
+  registers_.reserve(stages_.size());
+  for (const Stage& stage : stages_) {
+    char* buffer = memory + stage.buffer;
+    registers_.push_back({buffer, buffer, stage.kind == Step::constant});
+    if (stage.kind == Step::constant) fill(buffer, stage.payload, max_lanes, stage.size);
   }
 }
 
-void Evaluator::load(const Step& step, Register& target, const Block& block) const {
-  const int stream = step.operands[0];
-  const int64_t size = itemsize(step.dtype);
-  const char* origin = origins_[stream] + block.offsets[stream];
+void Evaluator::store(const Stage& stage, const Block& block) const {
+  const Register& value = registers_[stage.operands[0]];
+  char* place = place_of(stage, block);
+  if (value.data == place) return;
+  const int64_t size = stage.size, step = value.uniform ? 0 : size;
+  if (block.is_dense(stage.stream, size)) {
+    copy_block(place, {0, size}, value.data, {0, step}, 1, block.rows * block.columns, size);
+  } else {
+    copy_block(place, {block.row.strides[stage.stream], block.column.strides[stage.stream]},
+               value.data, {block.columns * step, step}, block.rows, block.columns, size);
+  }
+}
+
+void Evaluator::load(const Stage& stage, Register& target, const Block& block) const {
+  const int stream = stage.stream;
+  const int64_t size = stage.size;
+  const char* origin = place_of(stage, block);
   target.uniform = block.is_uniform(stream);
   target.data = target.buffer;
-  const bool repeats = block.row.strides[stream] == 0 && !shares_buffers_;
+  const bool repeats = block.row.strides[stream] == 0 && !pipeline_.shares_buffers;
   if (std::exchange(target.row, nullptr) == origin && repeats && !target.uniform &&
       block.columns == target.columns && block.rows <= target.rows) {
     target.row = origin;
@@ -181,21 +96,24 @@ void Evaluator::load(const Step& step, Register& target, const Block& block) con
                {block.row.strides[stream], block.column.strides[stream]}, block.rows, block.columns,
                size);
     if (repeats)
-      target = {nullptr, target.buffer, target.buffer, false, origin, block.rows, block.columns};
+      target = {target.buffer, target.buffer, false, origin, block.rows, block.columns};
   }
 }
 
-void Evaluator::run(const Step& step, Register& target, int64_t count, void* destination) {
-  LoopArguments arguments{
-      target.buffer, {}, {}, table_ ? static_cast<const void*>(table_) : step.payload};
+void Evaluator::run(const Stage& stage, Register& target, int64_t count, void* destination) {
+  LoopArguments arguments{target.buffer, {}, {}, stage.payload};
   bool buffered = destination == nullptr;
   target.uniform = true;
-  for (int k = 0; k < step.operand_count; ++k) {
-    const Register& operand = registers_[step.operands[k]];
+  for (int k = 0; k < stage.operand_count; ++k) {
+    const Register& operand = registers_[stage.operands[k]];
     arguments.in[k] = operand.data;
     arguments.advance[k] = operand.uniform ? 0 : 1;
     target.uniform &= operand.uniform;
     buffered &= operand.data == operand.buffer;
+  }
+  if (!stage.loop) {
+    target.data = arguments.in[0];
+    return;
   }
   arguments.cached = buffered || !ahead_.empty();
   if (destination && !target.uniform) {
@@ -204,19 +122,19 @@ void Evaluator::run(const Step& step, Register& target, int64_t count, void* des
   }
   target.data = arguments.out;
   if (target.uniform) {
-    target.loop(arguments, lanes_);
-    return fill(target.buffer, target.buffer, max_lanes, itemsize(step.dtype));
+    stage.loop(arguments, lanes_);
+    return fill(target.buffer, target.buffer, max_lanes, stage.size);
   }
 
-  if ((count & (lanes_ - 1)) == 0) return target.loop(arguments, count);
+  if ((count & (lanes_ - 1)) == 0) return stage.loop(arguments, count);
   int64_t sizes[plan::max_operands] = {};
-  for (int k = 0; k < step.operand_count; ++k) sizes[k] = itemsize(steps_[step.operands[k]].dtype);
-  run_loop(target.loop, arguments, count, sizes, itemsize(step.dtype));
+  for (int k = 0; k < stage.operand_count; ++k) sizes[k] = stages_[stage.operands[k]].size;
+  run_loop(stage.loop, arguments, count, sizes, stage.size);
 }
 
 void Evaluator::fetch_ahead(const void* from, int64_t block_bytes) {
   constexpr int64_t line = 64;
-  const int64_t share = (block_bytes + passes_ * line - 1) / (passes_ * line) * line;
+  const int64_t share = (block_bytes + pipeline_.passes * line - 1) / (pipeline_.passes * line) * line;
   ahead_.push_back({static_cast<const char*>(from) + 2 * block_bytes, share, block_bytes});
 }
 
@@ -226,23 +144,31 @@ void Evaluator::fetch_share() {
     for (int64_t done = 0; done < bytes; done += 64, stream.next += 64)
       __builtin_prefetch(stream.next);
   }
-  if (++shares_ == passes_) shares_ = 0;
+  if (++shares_ == pipeline_.passes) shares_ = 0;
 }
 
 const void* Evaluator::evaluate(const Block& block, void* destination) {
   const int64_t count = block.rows * block.columns;
-  for (size_t i = 0; i < steps_.size(); ++i) {
-    if (steps_[i].kind == Step::load) {
-      load(steps_[i], registers_[i], block);
-    } else if (steps_[i].kind != Step::constant) {
-      if (!ahead_.empty()) fetch_share();
-      run(steps_[i], registers_[i], count, i + 1 == steps_.size() ? destination : nullptr);
+  for (size_t i = 0; i < stages_.size(); ++i) {
+    const Stage& stage = stages_[i];
+    if (stage.kind == Step::load) load(stage, registers_[i], block);
+    if (stage.operand_count == 0) continue;
+    if (!ahead_.empty()) fetch_share();
+    if (stage.kind == Step::store) {
+      store(stage, block);
+    } else if (i + 1 == stages_.size()) {
+      run(stage, registers_[i], count, destination);
+    } else {
+      // A value that is stored next is computed in its place.
+      const Stage& next = stages_[i + 1];
+      const bool in_place = next.kind == Step::store && std::cmp_equal(next.operands[0], i) &&
+                            block.is_dense(next.stream, next.size);
+      run(stage, registers_[i], count, in_place ? place_of(next, block) : nullptr);
     }
   }
   const Register& result = registers_.back();
-  const int64_t size = itemsize(steps_.back().dtype);
+  const int64_t size = stages_.back().size;
   if (result.uniform) {
-    // A constant is the last step only if it is the only one, so its buffer can grow.
     void* expanded = destination ? destination : result.buffer;
     fill(expanded, result.data, std::max<int64_t>(count, destination ? 0 : max_lanes), size);
     return expanded;
@@ -255,26 +181,24 @@ const void* Evaluator::evaluate(const Block& block, void* destination) {
 void Evaluator::evaluate_rows(const Block& block, char* destination, int64_t destination_stride) {
   Block row{block.offsets, block.row, block.column, 1, block.columns};
   evaluate(row, destination);
-  const Step& last = steps_.back();
+  const Stage& last = stages_.back();
   // Where the first row was one call of a loop on the inputs' own memory, so are the others.
-  bool plain = passes_ == 1 && !registers_.back().uniform;
-  LoopArguments arguments{
-      destination, {}, {}, table_ ? static_cast<const void*>(table_) : last.payload};
+  bool plain = pipeline_.passes == 1 && last.loop && !registers_.back().uniform;
+  LoopArguments arguments{destination, {}, {}, last.payload};
   // Where each operand lies in the current row, and the step to the next.
   const char* places[plan::max_operands] = {};
   int64_t strides[plan::max_operands] = {}, sizes[plan::max_operands] = {};
   // Where rows follow one another, a tail can run on into the next row, and needs no second call.
-  bool runs_on = !streams_ && destination_stride == block.columns * itemsize(last.dtype);
+  bool runs_on = !streams_ && destination_stride == block.columns * last.size;
   for (int k = 0; plain && k < last.operand_count; ++k) {
-    const Step& source = steps_[last.operands[k]];
+    const Stage& source = stages_[last.operands[k]];
     const Register& operand = registers_[last.operands[k]];
     arguments.in[k] = operand.data;
     arguments.advance[k] = operand.uniform ? 0 : 1;
-    sizes[k] = itemsize(source.dtype);
+    sizes[k] = source.size;
     if (source.kind != Step::load) continue;
-    const int stream = source.operands[0];
-    places[k] = origins_[stream] + block.offsets[stream];
-    strides[k] = block.row.strides[stream];
+    places[k] = place_of(source, block);
+    strides[k] = block.row.strides[source.stream];
     plain = operand.uniform || operand.data == places[k];
     runs_on &=
         operand.uniform || (strides[k] == block.columns * sizes[k] && places[k] != destination);
@@ -307,9 +231,9 @@ void Evaluator::evaluate_rows(const Block& block, char* destination, int64_t des
     }
     arguments.streams = streams_ && reinterpret_cast<uintptr_t>(arguments.out) % 64 == 0;
     if (runs_on && number + 1 < block.rows) {
-      registers_.back().loop(arguments, (block.columns + lanes_ - 1) & -lanes_);
+      last.loop(arguments, (block.columns + lanes_ - 1) & -lanes_);
     } else {
-      run_loop(registers_.back().loop, arguments, block.columns, sizes, itemsize(last.dtype));
+      run_loop(last.loop, arguments, block.columns, sizes, last.size);
     }
   }
 }

@@ -2,15 +2,10 @@
 #pragma once
 
 #include "core/allocator.h"
-#include "cpu/loops.h"
+#include "cpu/pipeline.h"
 #include "plan/axes.h"
 
 namespace argand::cpu {
-
-// The fewest elements in a block.
-inline constexpr int64_t block_elements = 512;
-// Short programs on narrow dtypes take longer blocks, as far as their buffers fit the L1 cache.
-int64_t block_length(const plan::Program& program);
 
 // A rectangle of the iteration space. The strides are those of `row` and `column`.
 struct Block {
@@ -36,8 +31,7 @@ void run_loop(Loop loop, const LoopArguments& arguments, int64_t count, const in
 // One for each thread.
 class Evaluator {
  public:
-  // With a `table`, the program is a lookup of its 16-bit input there.
-  explicit Evaluator(const plan::Program& program, const uint16_t* table = nullptr);
+  Evaluator(const Pipeline& pipeline, std::span<const Tensor> inputs);
 
   // Gives the block's results, densely. They are at `destination` if that is not null. A block
   // has at most block_length() elements, unless it needs no buffer: the program is_one_pass(),
@@ -46,11 +40,9 @@ class Evaluator {
   // The same, row by row: each row is such a block.
   void evaluate_rows(const Block& block, char* destination, int64_t destination_stride);
   // From now on, the offsets of this input count from here.
-  void redirect(int stream, const void* origin) {
-    origins_[stream] = static_cast<const char*>(origin);
-  }
-  int64_t block_length() const { return length_; }
-  bool is_one_pass() const { return passes_ <= 1; }
+  void redirect(int input, char* origin) { origins_[input] = origin; }
+  int64_t block_length() const { return pipeline_.block_length; }
+  bool is_one_pass() const { return pipeline_.passes <= 1; }
   // From now on, writes to aligned destinations bypass the caches.
   void stream_results() { streams_ = true; }
   // For consecutive whole blocks from this address on. A program of several passes touches memory
@@ -65,7 +57,6 @@ class Evaluator {
   };
 
   struct Register {
-    Loop loop;
     char* buffer;
     const void* data;
     // Only the first max_lanes elements exist, and all are equal.
@@ -76,24 +67,22 @@ class Evaluator {
     int64_t columns = 0;
   };
 
-  Loop take_shortcut();
-  void assign_buffers();
   void fetch_share();
-  void load(const plan::Step& step, Register& target, const Block& block) const;
-  void run(const plan::Step& step, Register& target, int64_t count, void* destination);
+  char* place_of(const Stage& stage, const Block& block) const {
+    return origins_[stage.input] + block.offsets[stage.stream];
+  }
+  void load(const Stage& stage, Register& target, const Block& block) const;
+  void store(const Stage& stage, const Block& block) const;
+  void run(const Stage& stage, Register& target, int64_t count, void* destination);
 
-  const char* origins_[plan::max_inputs];
-  const uint16_t* table_;
-  std::span<const plan::Step> steps_;
-  plan::Step short_steps_[plan::max_operands + 1];
+  const Pipeline& pipeline_;
+  std::span<const Stage> stages_;
+  detail::SmallVector<char*, plan::max_streams> origins_;
   detail::SmallVector<Register, 16> registers_;
   detail::SmallVector<Ahead, plan::max_streams> ahead_;
   int shares_ = 0;
-  int passes_ = 0;
   bool streams_ = false;
-  bool shares_buffers_ = false;
   int lanes_;
-  int64_t length_;
   std::optional<detail::Scratch> heap_buffers_;
   alignas(64) char stack_buffers_[32768];
 };

@@ -3,7 +3,6 @@
 #include "cpu/backend.h"
 #include "cpu/copy.h"
 #include "cpu/evaluator.h"
-#include "cpu/tables.h"
 
 namespace argand::cpu {
 
@@ -18,14 +17,9 @@ constexpr int64_t streamed_row_bytes = 16384;
 constexpr int64_t long_row = 128;
 
 // Elements that make a piece of work worth handing to another thread.
-int64_t grain_of(const plan::Program& program, bool tabulated) {
-  int64_t cost = 0;
-  for (const plan::Step& step : program.steps()) {
-    if (step.kind == plan::Step::constant) continue;
-    cost += itemsize(step.dtype) * (step.op && step.op->costly ? 16 : 1);
-  }
-  return std::max<int64_t>(1, 1024 / (tabulated ? 16 : std::max<int64_t>(cost, 1))) *
-         block_elements;
+int64_t grain_of(const Pipeline& pipeline) {
+  const int64_t cost = pipeline.passes == 1 && pipeline.stages.back().loop == look_up ? 16 : pipeline.cost;
+  return std::max<int64_t>(1, 1024 / std::max<int64_t>(cost, 1)) * block_elements;
 }
 
 // The whole program as one axis, if every input is laid out as the output is or is one element.
@@ -57,9 +51,9 @@ bool has_direct_rows(const plan::Tiling& tiling, const plan::Program& program, c
   if (std::ranges::count_if(program.steps(), is_pass) > 1) return false;
   // A row with a tail takes two calls.
   int64_t shortest = tiling.column.size % max_lanes == 0 ? long_row : 4 * long_row;
-  for (size_t i = 0; i < program.inputs().size(); ++i) {
+  for (size_t i = 0; i < program.layouts().size(); ++i) {
     const int64_t stride = tiling.column.strides[i];
-    if (stride != 0 && stride != itemsize(program.inputs()[i].dtype())) return false;
+    if (stride != 0 && stride != itemsize(program.layouts()[i].dtype())) return false;
     // The other way would spread each row's one element out, in a pass of its own.
     if (stride == 0 && tiling.row.strides[i] != 0) shortest = long_row / 2;
   }
@@ -170,13 +164,12 @@ void for_each_block(const plan::Tiling& tiling, int64_t begin, int64_t end, cons
 void run_program(const detail::DeviceContext& /*context*/, const plan::Program& program,
                  const Tensor& out) {
   if (out.size() == 0) return;
-  const std::shared_ptr<const Table> table = table_for(program, out.size());
-  const uint16_t* entries = table ? table->data() : nullptr;
-  const int64_t grain =
-      out.size() <= block_elements ? block_elements : grain_of(program, table != nullptr);
-  if (const auto axis = flat_axis(program.inputs(), out)) {
+  std::optional<Pipeline> fresh;
+  const Pipeline& pipeline = pipeline_of(program, out.size(), fresh);
+  const int64_t grain = out.size() <= block_elements ? block_elements : grain_of(pipeline);
+  if (const auto axis = flat_axis(program.layouts(), out)) {
     return detail::parallel_for(out.size(), grain, [&](int64_t begin, int64_t end) {
-      Evaluator evaluator(program, entries);
+      Evaluator evaluator(pipeline, program.inputs());
       if (evaluator.is_one_pass() && should_stream(program.inputs(), out))
         evaluator.stream_results();
       if (!evaluator.is_one_pass() && out.size() >= beyond_near_caches)
@@ -184,11 +177,12 @@ void run_program(const detail::DeviceContext& /*context*/, const plan::Program& 
       run_flat(evaluator, *axis, out, begin, end);
     });
   }
-  plan::Tiling tiling = plan::tile_pointwise(program.inputs(), out, block_length(program));
+  plan::Tiling tiling = plan::tile_pointwise(program.layouts(), out, pipeline.block_length);
   const int64_t size = itemsize(out.dtype()), out_row = tiling.row.strides[output_stream];
   const bool direct_rows = has_direct_rows(tiling, program, out);
   const bool turns = tiling.transposes && tiling.column.size >= long_row &&
-                     tiling.column.strides[output_stream] == size;
+                     tiling.column.strides[output_stream] == size && !program.has_stores() &&
+                     program.inputs().size() <= plan::max_inputs;
   if (direct_rows) {
     // They need no buffer, so their blocks need not fit one.
     constexpr int64_t large_block = 32 * block_elements;
@@ -204,7 +198,7 @@ void run_program(const detail::DeviceContext& /*context*/, const plan::Program& 
   const int64_t blocks = tiling.outer.count() * tiling.row_blocks() * tiling.column_blocks();
   const int64_t block_grain = std::max<int64_t>(1, grain / (tiling.rows * tiling.columns));
   detail::parallel_for(blocks, block_grain, [&](int64_t begin, int64_t end) {
-    Evaluator evaluator(program, entries);
+    Evaluator evaluator(pipeline, program.inputs());
     if (direct_rows && tiling.columns * size >= streamed_row_bytes &&
         should_stream(program.inputs(), out))
       evaluator.stream_results();

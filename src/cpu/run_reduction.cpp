@@ -21,10 +21,10 @@ constexpr int64_t elements_per_piece = 65536;
 // Reduces one tile at a time; one for each thread.
 class TileReducer {
  public:
-  TileReducer(const plan::Program& program, const plan::ReductionPlan& plan, plan::Reducer reducer,
+  TileReducer(const plan::Program& program, const Pipeline& pipeline, const plan::ReductionPlan& plan, plan::Reducer reducer,
               DType total_dtype)
       : plan_(plan),
-        evaluator_(program),
+        evaluator_(pipeline, program.inputs()),
         accumulate_((plan.folds ? ARGAND_ACTIVE(fold_loop) : ARGAND_ACTIVE(accumulate_loop))(
             reducer, program.steps().back().dtype)),
         merge_(ARGAND_ACTIVE(accumulate_loop)(reducer, total_dtype)),
@@ -173,8 +173,10 @@ class TileReducer {
 void run_reduction(const detail::DeviceContext& /*context*/, const plan::Program& program,
                    const plan::Reduction& reduction, const Tensor& out) {
   const int64_t size = itemsize(out.dtype());
+  std::optional<Pipeline> fresh;
+  const Pipeline& pipeline = pipeline_of(program, detail::element_count(program.shape()), fresh);
   const plan::ReductionPlan plan =
-      plan::plan_reduction(program, reduction.axes, size, block_length(program));
+      plan::plan_reduction(program, reduction.axes, size, pipeline.block_length);
   const int64_t out_bytes = out.size() * size;
   std::optional<detail::Scratch> later_segments;
   if (plan.segments > 1) later_segments.emplace((plan.segments - 1) * out_bytes);
@@ -183,7 +185,7 @@ void run_reduction(const detail::DeviceContext& /*context*/, const plan::Program
   const int64_t per_task = std::max<int64_t>(64, detail::element_count(program.shape()) / tasks);
   detail::parallel_for(
       tasks, std::max<int64_t>(1, elements_per_piece / per_task), [&](int64_t begin, int64_t end) {
-        TileReducer reducer(program, plan, reduction.reducer, out.dtype());
+        TileReducer reducer(program, pipeline, plan, reduction.reducer, out.dtype());
         for (int64_t task = begin; task < end; ++task) {
           const int64_t segment = plan.segments == 1 ? 0 : task % plan.segments;
           reducer.run(plan.segments == 1 ? task : task / plan.segments, segment,

@@ -4,14 +4,18 @@
 #include <array>
 #include <memory>
 
+#include "cpu/loops.h"
 #include "plan/program.h"
 
 namespace argand::cpu {
 
 using Table = std::array<uint16_t, 65536>;
 
-// Null unless the program is such a function and has been asked for enough elements to pay for a
-// table. A table holds what the program computes, so results never depend on whether one exists.
-std::shared_ptr<const Table> table_for(const plan::Program& program, int64_t elements);
+// Null unless the step is such a function and has been asked for enough elements to pay for a
+// table. A table holds what the step computes, so results never depend on whether one exists.
+std::shared_ptr<const Table> table_for(const plan::Step& step, DType dtype, int64_t elements);
+
+// The loop that reads a table, which it gets as its attributes.
+void look_up(const LoopArguments& arguments, int64_t count);
 
 }  // namespace argand::cpu

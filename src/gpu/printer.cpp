@@ -43,7 +43,7 @@ class Printer {
           "    Packet<Result, Packets::width> out;\n"
           "    ARGAND_UNROLL\n"
           "    for (int k = 0; k < Packets::width; ++k) out.items[k] = element(constants",
-          arguments_, ");\n    return out;\n  }\n};\n}\n");
+          arguments_, ");\n", writes_, "    return out;\n  }\n};\n}\n");
     return {std::move(text), constants_};
   }
 
@@ -61,6 +61,14 @@ class Printer {
         write(reads_, "    const auto ", value, " = packets.template read<", stored, ", ",
               step.operands[0], ">(at);\n");
         break;
+      }
+      case Step::store: {
+        const std::string name = "out" + std::to_string(step.operands[1]);
+        write(parameters_, ", ", type, "& ", name);
+        write(arguments_, ", ", name, ".items[k]");
+        write(reads_, "    Packet<", type, ", Packets::width> ", name, ";\n");
+        write(writes_, "    packets.template write<", step.operands[1], ">(at, ", name, ");\n");
+        return write(body_, "    ", name, " = v", step.operands[0], ";\n");
       }
       case Step::constant: value = constant(step.dtype, step.payload); break;
       case Step::cast: write(value, "cast<", type, ">(v", step.operands[0], ")"); break;
@@ -112,7 +120,7 @@ class Printer {
     return text + ")";
   }
 
-  std::string parameters_, body_, reads_, arguments_;
+  std::string parameters_, body_, reads_, writes_, arguments_;
   Fields constants_;
   std::vector<const detail::Extension*> extensions_;
   int applied_ = 0;

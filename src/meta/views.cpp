@@ -135,7 +135,7 @@ std::optional<Layout> place_view(const Tensor& x, const Shape& shape, const Shap
                      last);
   const int64_t alignment = itemsize(detail::real_dtype(dtype));
   if (low < high &&
-      (byte_offset % alignment != 0 || reinterpret_cast<uintptr_t>(x.raw_data()) % alignment != 0))
+      (byte_offset % alignment != 0 || detail::address_of(x) % alignment != 0))
     fail<ValueError>(dtype, " data needs an address that is a multiple of ", alignment);
   return layout;
 }

@@ -1,5 +1,6 @@
 // Operators that make tensors, and copies.
 #include "argand/settings.h"
+#include "executor/launch.h"
 #include "generated/composites.h"
 #include "meta/promotion.h"
 #include "ops/execute.h"
@@ -8,7 +9,7 @@ namespace argand::ops {
 
 Tensor empty_composite(const Shape& shape, std::optional<DType> dtype,
                        std::optional<Device> device) {
-  return detail::new_tensor(shape, dtype.value_or(get_default_dtype()),
+  return executor::new_result(shape, dtype.value_or(get_default_dtype()),
                             device.value_or(get_device()));
 }
 

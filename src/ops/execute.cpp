@@ -2,8 +2,8 @@
 
 #include "core/fail.h"
 #include "core/observer.h"
-#include "core/registry.h"
 #include "cpu/backend.h"
+#include "executor/deferral.h"
 #include "meta/promotion.h"
 
 namespace argand::ops {
@@ -21,6 +21,12 @@ DType holding(const Scalar& number, DType dtype, ResultRule rule) {
   if (rule != ResultRule::boolean) meta::check_storable(number, dtype);
   if (dtype != DType::uint64 && meta::fits(number, DType::int64)) return DType::int64;
   return DType::float64;
+}
+
+// For a thread that has a recorder.
+bool lets_small_calls_pass() {
+  const auto& deferrals = executor::current_deferrals();
+  return deferrals && deferrals->least_bytes >= executor::Deferrals::usual_least_bytes;
 }
 
 }  // namespace
@@ -65,11 +71,11 @@ void run_into(Program& program, const Term& term, const Tensor& out) {
     check_same_device(out.device(), program.device());
   program.finish(term, out.dtype());
   if (observer) observer->write(program, out);
-  backend_for(out.device()).run_program(DeviceContext(out.device(), out.size()), program, out);
+  if (out.size() > 0) executor::launch({.results = {&out, 1}, .program = &program});
 }
 
 Tensor run(Program& program, const Term& term, DType dtype) {
-  Tensor out = new_tensor(program.shape(), dtype, program.device());
+  Tensor out = executor::new_result(program.shape(), dtype, program.device());
   run_into(program, term, out);
   return out;
 }
@@ -80,12 +86,11 @@ Tensor run_reduction(Program& program, const Term& term, const plan::Reduction& 
   const DType accumulator = plan::accumulator_dtype(reduction.reducer, computed);
   const int64_t count = element_count(program.shape());
   program.finish(term, computed);
-  Tensor totals = new_tensor(shape, accumulator, program.device());
+  Tensor totals = executor::new_result(shape, accumulator, program.device());
   if (count > 0 && observer) {
     totals = observer->reduce(program, reduction, shape);
   } else if (count > 0) {
-    backend_for(totals.device())
-        .run_reduction(DeviceContext(totals.device(), count), program, reduction, totals);
+    executor::launch({.results = {&totals, 1}, .program = &program, .reduction = &reduction});
   } else {
     Program constant;
     run_into(constant, plan::identity(reduction.reducer, accumulator), totals);
@@ -104,13 +109,13 @@ void copy_into(const Tensor& out, const Tensor& x) {
 }
 
 Tensor run_pointwise(const Operator& op, Arguments arguments) {
-  if (!observer) {
+  if (!observer && (!recorder || lets_small_calls_pass())) {
     if (Tensor out = cpu::apply_directly(op, arguments); out.defined()) return out;
   }
   Program program;
   const PointwiseTypes types = pointwise_types(op, arguments);
   const Term term = add_call(program, op, arguments, types.operands);
-  Tensor out = new_tensor(program.shape(), types.result, program.device());
+  Tensor out = executor::new_result(program.shape(), types.result, program.device());
   if (const auto strides = plan::inherited_strides(program))
     set_layout(impl(out), program.shape(), *strides);
   run_into(program, term, out);
@@ -120,17 +125,12 @@ Tensor run_pointwise(const Operator& op, Arguments arguments) {
 Tensor run_kernel(const Operator& op, Arguments arguments) {
   // A device argument places the result, and otherwise the tensors do.
   Device device = common_device(arguments).value_or(get_device());
-  int64_t work = 0;
   for (const Value& argument : arguments) {
     if (const auto* given = std::get_if<Device>(&argument)) device = *given;
-    for_each_tensor(argument, [&](const Tensor& tensor) { work = std::max(work, tensor.size()); });
   }
   const TensorSpec spec = op.infer_meta(arguments);
-  Tensor out = new_tensor(spec.shape, spec.dtype, device);
-  if (out.size() > 0) {
-    kernel_for(op, out.device())(DeviceContext(out.device(), std::max(work, out.size())), arguments,
-                                 out);
-  }
+  Tensor out = executor::new_result(spec.shape, spec.dtype, device, op.deferrable);
+  if (out.size() > 0) executor::launch({.results = {&out, 1}, .op = &op, .arguments = arguments});
   return out;
 }
 

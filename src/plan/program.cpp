@@ -9,6 +9,30 @@ namespace argand::plan {
 
 using namespace detail;
 
+bool are_laid_out_alike(const Tensor& a, const Tensor& b) {
+  if (a.size() == 1 || b.size() == 1) return a.size() == b.size();
+  return itemsize(a.dtype()) == itemsize(b.dtype()) && a.shape() == b.shape() &&
+         a.strides() == b.strides();
+}
+
+Program::Program(const Shape& shape, std::span<const Step> steps, std::vector<Tensor> inputs)
+    : steps_(steps.begin(), steps.end()),
+      has_stores_(std::ranges::count(steps, Step::store, &Step::kind) > 0),
+      shape_(shape) {
+  if (inputs.size() <= max_inputs) {
+    for (Tensor& input : inputs) inputs_[input_count_++] = std::move(input);
+    return;
+  }
+  for (const Tensor& input : inputs) {
+    size_t stream = 0;
+    while (stream < input_count_ && !are_laid_out_alike(inputs_[stream], input)) ++stream;
+    if (stream == max_inputs) fail<RuntimeError>("a program has at most ", max_inputs, " layouts");
+    if (stream == input_count_) inputs_[input_count_++] = input;
+    streams_.push_back(static_cast<uint8_t>(stream));
+  }
+  many_inputs_ = std::move(inputs);
+}
+
 int Program::add(const Step& step) {
   steps_.push_back(step);
   return static_cast<int>(steps_.size()) - 1;

@@ -9,18 +9,19 @@
 
 namespace argand::plan {
 
+// The most layouts that a program's tensors may have, and so the most inputs that a formula takes.
 inline constexpr int max_inputs = 7;
 inline constexpr int max_operands = 3;
 inline constexpr int max_attributes = 2;
 
 struct Step {
-  enum Kind : uint8_t { load, constant, cast, apply };
+  enum Kind : uint8_t { load, constant, cast, apply, store };
 
   Kind kind;
-  // Only a load and the last step may have a dtype that is not computed in.
+  // No operator is applied to a dtype that is not computed in. A cast to its own dtype does nothing.
   DType dtype;
   uint8_t operand_count = 0;
-  // Earlier steps; for a load, the first is the input's number.
+  // Earlier steps. For a load the first is the tensor's number, and for a store the second.
   int16_t operands[max_operands] = {};
   const detail::Operator* op = nullptr;
   DType operand_dtype = DType::boolean;
@@ -57,6 +58,9 @@ class Term {
 class Program {
  public:
   Program() = default;
+  // A finished program, which may also store values on the way to its result. The tensors that it
+  // stores to count among its inputs, and have its shape.
+  Program(const Shape& shape, std::span<const Step> steps, std::vector<Tensor> inputs);
   Program(const Program&) = delete;
   Program& operator=(const Program&) = delete;
 
@@ -73,9 +77,17 @@ class Program {
   void finish(const Term& term, DType dtype);
 
   std::span<const Step> steps() const { return steps_; }
-  std::span<const Tensor> inputs() const { return {inputs_.data(), input_count_}; }
+  std::span<const Tensor> inputs() const { return many_inputs_.empty() ? layouts() : many_inputs_; }
+  // A kernel keeps one offset, a stream, for all inputs that are laid out alike. This has an input
+  // for each stream.
+  std::span<const Tensor> layouts() const { return {inputs_.data(), input_count_}; }
+  int stream_of(int input) const { return streams_.empty() ? input : streams_[input]; }
+  bool has_stores() const { return has_stores_; }
   const Shape& shape() const { return shape_; }
   Device device() const { return input_count_ > 0 ? inputs_[0].device() : get_device(); }
+
+  // What the backend's `prepare` has made of the steps. It holds for any memory in these layouts.
+  std::shared_ptr<const void> prepared;
 
  private:
   int add(const Step& step);
@@ -86,10 +98,17 @@ class Program {
   detail::SmallVector<Step, 8> steps_;
   std::array<Tensor, max_inputs> inputs_;
   size_t input_count_ = 0;
+  // Both are empty unless there are more than max_inputs inputs.
+  std::vector<Tensor> many_inputs_;
+  std::vector<uint8_t> streams_;
+  bool has_stores_ = false;
   Shape shape_;
   // What an operator whose operands are all plain floats computes in.
   DType floating_ = DType::float32;
 };
+
+// Whether two inputs can share a stream.
+bool are_laid_out_alike(const Tensor& a, const Tensor& b);
 
 // Applies the operator in the program that its operands belong to.
 Term apply(const detail::Operator& op, std::initializer_list<Term> operands,

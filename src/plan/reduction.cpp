@@ -44,7 +44,7 @@ ReductionPlan plan_reduction(const Program& program, meta::AxisSet axes, int64_t
   detail::SmallVector<Axis, 6> all;
   for (int64_t number = 0; number < std::ssize(shape); ++number) {
     order.push_back(number);
-    all.push_back(axis_of(program.inputs(), shape, number));
+    all.push_back(axis_of(program.layouts(), shape, number));
     if (!meta::contains(axes, number))
       all.back().strides[output_stream] = out_strides[number] * out_itemsize;
   }

@@ -1,0 +1,67 @@
+// Every pass over memory is a launch. A recorder sees each launch of its thread, and decides when
+// it runs. Without one, a launch runs at once, and costs one more test of a pointer.
+#pragma once
+
+#include "core/operator.h"
+
+namespace argand::plan {
+class Program;
+struct Reduction;
+}  // namespace argand::plan
+
+namespace argand::detail {
+
+// A finished program, perhaps reduced, or else an operator's kernel with its arguments.
+struct Launch {
+  std::span<const Tensor> results;
+  const plan::Program* program = nullptr;
+  const plan::Reduction* reduction = nullptr;
+  const Operator* op = nullptr;
+  Arguments arguments = {};
+};
+
+class Recorder {
+ public:
+  enum class Purpose : uint8_t {
+    // To run large launches later, fused.
+    deferral,
+    // To run them at once, and list them for a replay.
+    capture,
+    // To run none.
+    inference,
+  };
+  const Purpose purpose;
+
+  // A contiguous tensor for a launch to fill. Unless it `may_wait`, that launch cannot be put off.
+  virtual Tensor new_result(const Shape& shape, DType dtype, Device device, bool may_wait) = 0;
+  virtual void launch(const Launch& launch) = 0;
+  // The caller has got this value from x.item(), and may branch on it.
+  virtual void note_read(const Tensor& /*x*/, const Scalar& /*value*/) {}
+  // Whether a replay would get the tensor from outside, and so could change only its elements.
+  virtual bool is_outside(const Tensor& /*x*/) const { return false; }
+
+ protected:
+  explicit Recorder(Purpose given) : purpose(given) {}
+  ~Recorder() = default;
+};
+
+inline constinit thread_local Recorder* recorder = nullptr;
+
+// Installs a recorder, or with null removes it, for a scope.
+class Recording {
+ public:
+  explicit Recording(Recorder* installed) : previous_(std::exchange(recorder, installed)) {}
+  ~Recording() { recorder = previous_; }
+  Recording(const Recording&) = delete;
+  Recording& operator=(const Recording&) = delete;
+
+ private:
+  Recorder* previous_;
+};
+
+// Whether what this thread does now will be replayed without the code that does it.
+inline bool is_capturing() { return recorder && recorder->purpose == Recorder::Purpose::capture; }
+// For an effect that a replay would not have. Throws RuntimeError during a capture.
+void refuse_while_capturing(std::string_view what);
+
+}  // namespace argand::detail
