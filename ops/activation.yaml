@@ -77,10 +77,10 @@
   args: (Tensor x)
   doc: x * sigmoid(x).
   namespace: nn.functional
-  domain: floating
+  domain: inexact
   pointwise: math::silu
   accuracy: special
-  derivative: {x: "t * (sigmoid(x) + silu(_clip(x, -800, 800)) * sigmoid(-x))"}
+  derivative: {x: "t * (sigmoid(x) + silu(where(isinf(x), 0, x)) * sigmoid(-x))"}
 
 - op: softplus
   args: (Tensor x, float beta=1.0, float threshold=20.0)

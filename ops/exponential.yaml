@@ -56,14 +56,14 @@
 
 - op: logaddexp
   args: (Operand x1, Operand x2, /)
-  doc: log(exp(x1) + exp(x2)), without overflow.
-  domain: floating
+  doc: log(exp(x1) + exp(x2)), without overflow; the principal value if complex.
+  domain: inexact
   amp: wide
   pointwise: math::logaddexp
   accuracy: elementary
   derivative:
-    x1: t * sigmoid(where(isinf(x1) & (x1 == x2), 0, x1 - x2))
-    x2: t * sigmoid(where(isinf(x1) & (x1 == x2), 0, x2 - x1))
+    x1: t * sigmoid(where(isinf(x1) & (real(x1) == real(x2)), 0, x1 - x2))
+    x2: t * sigmoid(where(isinf(x1) & (real(x1) == real(x2)), 0, x2 - x1))
 
 - op: xlogy
   args: (Operand x, Operand y)
@@ -72,6 +72,7 @@
   amp: wide
   pointwise: math::xlogy
   accuracy: special
+  # An impossible event, whose logarithm is infinite, has no gradient if the loss leaves it out.
   derivative:
-    x: t * log(where((x == 0) & (y == 0), 1, y))
-    y: t * (x / where((x == 0) & (y == 0), 1, y))
+    x: _weighted_share(t, log(where((x == 0) & (y == 0), 1, y)))
+    y: _weighted_share(t, x / where((x == 0) & (y == 0), 1, y))

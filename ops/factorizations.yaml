@@ -104,3 +104,36 @@
   args: (Tensor grad, Tensor out, int[] shape, bool full)
   doc: The gradient of _svd.
   composite: true
+
+# Where complex vectors reach the user, the backward pass first checks how the loss has used them.
+
+- op: _eigh_vectors
+  args: (Tensor x)
+  doc: _eigh with its vectors, for a loss that must not depend on their phases.
+  domain: inexact
+  composite: true
+  backward: {x: "_eigh_backward(_without_eigen_phases(grad, out, x.shape), out, x.shape)"}
+
+- op: _eig_vectors
+  args: (Tensor x)
+  doc: _eig with its vectors, for a loss that must not depend on their phases.
+  domain: inexact
+  composite: true
+  backward: {x: "_eig_backward(_without_eigen_phases(grad, out, x.shape), out, x.shape)"}
+
+- op: _without_eigen_phases
+  args: (Tensor grad, Tensor out, int[] shape)
+  doc: grad itself, or an error if it would turn the phase of an eigenvector.
+  composite: true
+
+- op: _svd_vectors
+  args: (Tensor x, bool full)
+  doc: _svd with its vectors, for a loss that must not depend on their phases.
+  domain: inexact
+  composite: true
+  backward: {x: "_svd_backward(_without_singular_phases(grad, out, x.shape, full), out, x.shape, full)"}
+
+- op: _without_singular_phases
+  args: (Tensor grad, Tensor out, int[] shape, bool full)
+  doc: grad itself, or an error if it would turn the common phase of a pair of singular vectors.
+  composite: true

@@ -233,6 +233,12 @@
   composite: true
   backward: {x: "_power_norm_backward(grad, x, out, axis, ord)"}
 
+- op: _wide_norm
+  args: (Tensor x, int[]? axis, float ord)
+  doc: _power_norm in float64, so that the gradient finds a narrower dtype's norm in range.
+  composite: true
+  backward: {x: "_power_norm_backward(grad, x, out, axis, ord)"}
+
 - op: _power_norm_backward
   args: (Tensor grad, Tensor x, Tensor out, int[]? axis, float ord)
   doc: The gradient of _power_norm, which is 0 at 0.

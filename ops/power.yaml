@@ -58,3 +58,34 @@
   derivative:
     x1: t * x2 * _pow_slope(x1, where((x1 == 0) & (x2 == 0), 0, x2 - 1))
     x2: t * (pow(x1, x2 - 1) + xlogy(out, x1))
+
+- op: _exponent
+  args: (Tensor x, /)
+  doc: floor(log2) of the size of x or of its larger part, and 0 for 0, infinity and NaN.
+  domain: inexact
+  pointwise: math::binary_exponent
+  result: real
+  backward: {x: null}
+
+- op: _ldexp
+  args: (Operand x, Operand k, /)
+  doc: x * 2 ** k for a whole number k of any size, rounded once.
+  domain: inexact
+  pointwise: math::times_power_of_two
+  backward: {x: "_ldexp(grad, k)", k: null}
+
+- op: _outside
+  args: (Tensor x, float low, float high)
+  doc: 1 where the size of x or of its larger part is NaN or outside [low, high], and otherwise 0.
+  domain: inexact
+  pointwise: math::outside
+  result: real
+  backward: {x: null}
+
+- op: _outlying
+  args: (Tensor x, float low, float high)
+  doc: The same as _outside, but 0 for 0, infinity and NaN.
+  domain: inexact
+  pointwise: math::outlying
+  result: real
+  backward: {x: null}

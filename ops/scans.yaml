@@ -31,6 +31,12 @@
   infer_meta: scan_meta
   backward: {x: "_running_product_backward(grad, x, axis)"}
 
+- op: _running_product_in_range
+  args: (Tensor x, int axis)
+  doc: _running_product, in which a product that leaves the range does not spoil those after it.
+  composite: true
+  backward: {x: "_running_product_backward(grad, x, axis)"}
+
 - op: _running_product_backward
   args: (Tensor grad, Tensor x, int axis)
   doc: The gradient of _running_product. It divides by nothing, so zeros are no special case.

@@ -66,3 +66,36 @@
   doc: The gradient of _log_softmax.
   promotion: wide
   composite: true
+
+- op: _log_softmax_rows_backward
+  args: (Tensor grad, Tensor x)
+  doc: The gradient of log_softmax along the last axis, from its input.
+  domain: floating
+  devices: cpu
+  infer_meta: row_pairs_meta(grad, x)
+
+- op: _if_winner
+  args: (Tensor share, Operand won, Operand lost)
+  doc: won where the share is that of the winner of a confident row, and lost elsewhere.
+  domain: floating
+  pointwise: math::if_winner
+  backward: {share: null, won: "_if_winner(share, grad, 0)", lost: "_if_winner(share, 0, grad)"}
+
+- op: _weighted_share
+  args: (Operand weight, Operand share)
+  doc: weight * share, and 0 where the weight is 0 even if the share is NaN.
+  domain: inexact
+  pointwise: math::weighted_share
+  derivative:
+    weight: t * where((weight == 0) & isnan(share), 0, share)
+    share: t * weight
+
+- op: _possible_share
+  args: (Operand weight, Operand share, Operand x)
+  doc: _weighted_share, and 0 where the real part of x is -inf.
+  domain: inexact
+  pointwise: math::possible_share
+  derivative:
+    weight: t * where((real(x) == -inf) | ((weight == 0) & isnan(share)), 0, share)
+    share: where(real(x) == -inf, 0, t * weight)
+    x: null

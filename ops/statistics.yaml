@@ -28,6 +28,13 @@
   promotion: none
   amp: wide
   composite: true
+
+- op: _wide_std
+  args: (Tensor x, int[]? axis, float correction, bool keepdims)
+  doc: std in float64, so that the gradient finds a narrower dtype's deviation in range.
+  domain: inexact
+  promotion: none
+  composite: true
   backward: {x: "_spread_backward(grad, x, out, axis, correction)"}
 
 - op: _spread_backward

@@ -25,8 +25,16 @@ struct Panel {
   void* b = nullptr;
 };
 
-// Returns a bit for each lane whose matrix is singular or not positive definite.
-using PanelKernel = unsigned (*)(const Panel&);
+// A pivot other than 0 is extreme if it or its reciprocal exceeds this. The quotient of any two
+// other pivots is a normal number.
+inline constexpr double largest_single_pivot = 0x1p55, largest_double_pivot = 0x1p480;
+
+// A bit for each lane whose matrix is singular or not positive definite, and for each that met an
+// extreme pivot and must be done again.
+struct PanelReport {
+  unsigned failed, extreme;
+};
+using PanelKernel = PanelReport (*)(const Panel&);
 ARGAND_PER_ISA(PanelKernel panel_kernel(DType dtype))
 
 }  // namespace argand::cpu

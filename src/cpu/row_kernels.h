@@ -20,6 +20,8 @@ struct RowKernels {
   RowKernel softmax, log_softmax;
   // From the result's gradient and the result.
   RowKernel softmax_backward;
+  // From the result's gradient and the input.
+  RowKernel log_softmax_backward;
   // An int64 for each row: the first place of its extremum, or of a NaN.
   RowKernel argmax, argmin;
 };

@@ -56,6 +56,11 @@ void softmax_rows_backward_kernel(const DeviceContext& context, const Tensor& gr
   run_rows(context, &RowKernels::softmax_backward, {grad, shares}, out, 1 << 15);
 }
 
+void log_softmax_rows_backward_kernel(const DeviceContext& context, const Tensor& grad,
+                                      const Tensor& x, const Tensor& out) {
+  run_rows(context, &RowKernels::log_softmax_backward, {grad, x}, out, 1 << 14);
+}
+
 void place_in_rows_kernel(const DeviceContext& context, const Tensor& x, bool least,
                           const Tensor& out) {
   run_rows(context, least ? &RowKernels::argmin : &RowKernels::argmax, {x}, out, 1 << 16);

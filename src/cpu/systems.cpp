@@ -1,6 +1,10 @@
 // Elimination and substitution: small matrices across the batch in panels, the others in LAPACK.
+#include <cmath>
+
+#include "core/dtype_traits.h"
 #include "core/parallel.h"
 #include "cpu/backend.h"
+#include "cpu/extreme_systems.h"
 #include "cpu/lapack.h"
 #include "cpu/loops.h"
 #include "cpu/matrices.h"
@@ -16,6 +20,32 @@ namespace {
 
 bool fits_panel(const Stack& a, int64_t columns = 0) {
   return a.rows == a.columns && a.rows <= largest_panel_side && columns <= most_panel_columns;
+}
+
+// Whether any of the first `count` elements on the diagonal is an extreme pivot.
+bool has_extreme_pivot(const ColumnMatrix& factors, DType dtype, int64_t count) {
+  const auto scan = [&]<class Real>(double most) {
+    for (int64_t i = 0; i < count; ++i) {
+      const auto* parts = reinterpret_cast<const Real*>(factors.at(i, i));
+      const double size = std::abs(parts[0]) + (is_complex(dtype) ? std::abs(parts[1]) : 0);
+      if (size != 0 && !(size <= most && size >= 1 / most)) return true;
+    }
+    return false;
+  };
+  return detail::real_dtype(dtype) == DType::float32
+             ? scan.operator()<float>(largest_single_pivot)
+             : scan.operator()<double>(largest_double_pivot);
+}
+
+// Does the job again for one matrix with an extreme pivot. Returns false if that is singular.
+bool redo(const Panel& job, const Tensor& a, const Tensor& b, const Tensor& out, int64_t number) {
+  const Stack stack(a.shape());
+  const int64_t count = stack.count();
+  return solve_extreme({job.job, out.dtype(), stack.rows, stack.columns,
+                        job.job == PanelJob::lu ? 0 : out.shape().back(),
+                        record_of(a, count, number),
+                        b.defined() ? record_of(b, count, number) : nullptr,
+                        record_of(out, count, number), job.unit_diagonal});
 }
 
 // `a` and `b` are contiguous; `b` is undefined if the job has no right sides to read.
@@ -49,20 +79,24 @@ void run_panels(Panel job, const Tensor& a, const Tensor& b, const Tensor& out) 
       const int64_t filled = std::min(lanes, end - first);
       gather(a, side * side, first, filled, panel.a);
       if (b.defined()) gather(b, results, first, filled, panel.b);
-      if (const unsigned failed = kernel(panel))
-        return failure.note(first + std::countr_zero(failed));
+      const PanelReport report = kernel(panel);
       copy({static_cast<std::byte*>(job.columns > 0 ? panel.b : panel.a), 0, size, row},
            {static_cast<std::byte*>(out.raw_data()) + first * results * size, 0, results * size,
             size},
            {1, filled, results});
+      for (int64_t lane = 0; (report.failed | report.extreme) != 0 && lane < filled; ++lane) {
+        const bool done = (report.extreme >> lane & 1) != 0 ? redo(job, a, b, out, first + lane)
+                                                            : (report.failed >> lane & 1) == 0;
+        if (!done) return failure.note(first + lane);
+      }
     }
   });
   failure.check(stack, job.job == PanelJob::cholesky ? Failure::indefinite : Failure::singular);
 }
 
 // Loads each matrix and its right sides (or the identity), and stores what `solve` leaves of those.
-template <class Solve>
-void solve_each(const Tensor& a, const Tensor& b, const Tensor& out, const Solve& solve) {
+template <class Solve> void solve_each(const Panel& job, const Tensor& a, const Tensor& b,
+                                       const Tensor& out, const Solve& solve) {
   const Stack stack(a.shape());
   const int64_t n = stack.rows, columns = out.shape().back(), count = stack.count();
   for_each_matrix(stack, out, Failure::singular, [&]() -> MatrixJob {
@@ -72,6 +106,9 @@ void solve_each(const Tensor& a, const Tensor& b, const Tensor& out, const Solve
       left->load(record_of(a, count, number), n);
       b.defined() ? right->load(record_of(b, count, number), columns) : right->set_identity();
       const Outcome outcome = solve(*left, *right);
+      if (outcome != Outcome::not_finite && !job.unit_diagonal &&
+          has_extreme_pivot(*left, out.dtype(), n))
+        return redo(job, a, b, out, number) ? Outcome::done : Outcome::failed;
       right->store(record, n, columns);
       return outcome;
     };
@@ -80,11 +117,10 @@ void solve_each(const Tensor& a, const Tensor& b, const Tensor& out, const Solve
 
 void solve_general(const Tensor& a, const Tensor& b, const Tensor& out) {
   const int64_t n = a.shape().back(), columns = out.shape().back();
-  if (fits_panel(Stack(a.shape()), columns))
-    return run_panels({b.defined() ? PanelJob::solve : PanelJob::invert, int(n), int(columns)}, a,
-                      b, out);
+  const Panel job{b.defined() ? PanelJob::solve : PanelJob::invert, int(n), int(columns)};
+  if (fits_panel(Stack(a.shape()), columns)) return run_panels(job, a, b, out);
   const LapackRoutine gesv(out.dtype(), "gesv");
-  solve_each(a, b, out, [&](const ColumnMatrix& left, const ColumnMatrix& right) {
+  solve_each(job, a, b, out, [&](const ColumnMatrix& left, const ColumnMatrix& right) {
     if (!left.is_finite(n)) return Outcome::not_finite;
     std::vector<int> pivots(n);
     return gesv(n, columns, left.data(), n, pivots.data(), right.data(), n) == 0 ? Outcome::done
@@ -107,11 +143,10 @@ void triangular_solve_kernel(const DeviceContext& context, const Tensor& a, cons
                              bool upper, bool unit, const Tensor& out) {
   const Tensor matrices = dense(context, a, out.dtype()), sides = dense(context, b, out.dtype());
   const int64_t n = a.shape().back(), columns = out.shape().back();
-  if (fits_panel(Stack(a.shape()), columns))
-    return run_panels({upper ? PanelJob::upper : PanelJob::lower, int(n), int(columns), unit},
-                      matrices, sides, out);
+  const Panel job{upper ? PanelJob::upper : PanelJob::lower, int(n), int(columns), unit};
+  if (fits_panel(Stack(a.shape()), columns)) return run_panels(job, matrices, sides, out);
   const LapackRoutine trtrs(out.dtype(), "trtrs");
-  solve_each(matrices, sides, out, [&](const ColumnMatrix& left, const ColumnMatrix& right) {
+  solve_each(job, matrices, sides, out, [&](const ColumnMatrix& left, const ColumnMatrix& right) {
     const int info = trtrs(upper ? 'U' : 'L', 'N', unit ? 'U' : 'N', n, columns, left.data(), n,
                            right.data(), n);
     return info == 0 ? Outcome::done : Outcome::failed;
@@ -150,6 +185,8 @@ void lu_kernel(const DeviceContext& context, const Tensor& x, const Tensor& out)
       if (!matrix->is_finite(n)) return Outcome::not_finite;
       std::vector<int> pivots(stack.shorter());
       getrf(m, n, matrix->data(), m, pivots.data());
+      if (has_extreme_pivot(*matrix, out.dtype(), stack.shorter()))
+        return redo({PanelJob::lu, int(n)}, a, {}, out, number), Outcome::done;
       store_numbers(matrix->store(record, m, n), out.dtype(), stack.shorter(),
                     [&](int64_t i) { return pivots[i] - 1; });
       return Outcome::done;

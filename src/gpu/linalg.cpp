@@ -137,6 +137,7 @@ Tensor factor(Job& job, const Tensor& a) {
 
 void solve_general(Job& job, const Tensor& a, const Tensor& b) {
   const int64_t n = job.stack.rows, columns = b.shape()[1];
+  job.run("BalanceEquations", job.count * n, fields_of(n, columns, a, b));
   const Tensor pivots = factor(job, a);
   job.check(Failure::singular);
   if (job.is_small()) {

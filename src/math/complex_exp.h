@@ -183,4 +183,15 @@ template <Real V> ARGAND_OUTLINE Complex<V> sinc(Complex<V> z) {
                 select(vanishes, Complex<V>{V(0), V(0)}, result));
 }
 
+// z sigmoid(z), which is 0 far to the left.
+template <Real V> ARGAND_OUTLINE Complex<V> silu(Complex<V> z) {
+  using W = Wide<V>;
+  const Complex<W> w = widen(z);
+  // Where sigmoid(z) is subnormal it equals exp(z), so exp(-64) can be taken out until the end.
+  const auto far = w.re < -700;
+  const Complex<W> share = sigmoid(Complex<W>{select(far, w.re + 64, w.re), w.im});
+  const W rest = select(far, W(1.603810890548638e-28), W(1));
+  return narrow<V>(select(is_zero(share), share, multiply(w, share) * rest));
+}
+
 }  // namespace argand::math

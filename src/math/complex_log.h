@@ -4,6 +4,7 @@
 #pragma once
 
 #include "math/arithmetic.h"
+#include "math/complex_exp.h"
 #include "math/exp_log.h"
 #include "math/inverse_trigonometric.h"
 
@@ -79,6 +80,26 @@ template <Double W> ARGAND_OUTLINE Complex<Pair<W>> precise_log(Complex<Pair<W>>
   const auto [re, im] = split.value;
   return {times_exact(precise_log(re * re + im * im, split.exponent + split.exponent), 0.5),
           flip_sign(upper_angle(abs(im), re), im.hi)};
+}
+
+// The principal logarithm of exp(x) + exp(y), as high + log1p(exp(low - high)). The imaginary parts
+// are not subtracted, since that would round large ones. Error: 3 ULP of the larger of the result
+// and the larger real part, times the factor by which the two terms cancel.
+template <Real V> ARGAND_OUTLINE Complex<V> logaddexp(Complex<V> x, Complex<V> y) {
+  using W = Wide<V>;
+  using C = Complex<W>;
+  const auto first = widen(x.re) > widen(y.re);
+  const C high = select(first, widen(x), widen(y)), low = select(first, widen(y), widen(x));
+  const C turn = polar(W(1), high.im);
+  // Equal infinities count as equal numbers.
+  const W distance = select(low.re == high.re, W(0), low.re - high.re);
+  const C rest = log1p(polar(exp(distance), low.im) * conj(turn));
+  const W pi(table::pi[0]);
+  W phase = high.im;
+  if (any(abs(phase) > pi)) phase = select(abs(phase) > pi, atan2(turn.im, turn.re), phase);
+  phase = phase + rest.im;
+  phase = select(abs(phase) > pi, phase - copysign(pi + pi, phase), phase);
+  return narrow<V>(C{high.re + rest.re, phase});
 }
 
 // x log(y), and 0 where x is 0 unless y is NaN. Error: 3 ULP.

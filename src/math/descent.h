@@ -1,7 +1,7 @@
 // One optimiser step for one real number. A complex parameter is two of them.
 #pragma once
 
-#include "math/lane.h"
+#include "math/floating.h"
 
 namespace argand::math {
 
@@ -24,6 +24,23 @@ template <class V> ARGAND_INLINE DescentRule<V> rule_in(const DescentRule<double
           V(r.root_scale),     V(r.epsilon)};
 }
 
+// Adam's direction where the second moment is out of range. Such a moment is stored as minus its
+// square root, which always fits. `second` comes as it was before this step.
+template <class V> struct RootedStep {
+  V direction, second;
+};
+template <class V>
+ARGAND_PRIMITIVE RootedStep<V> rooted_step(const DescentRule<V>& rule, V slope, V first, V second) {
+  const V kept = root(rule.second_decay) * select(second < V(0), -second, root(abs(second)));
+  const V added = root(rule.second_share) * abs(slope);
+  const V high = larger(kept, added), ratio = smaller(added, kept) / high;
+  const V size = select(ratio <= V(1), high * root(fma(ratio, ratio, V(1))), kept + added);
+  const V square = size * size;
+  const auto fits = (square >= smallest_normal<V>()) & isfinite(square);
+  return {first / rule.root_scale / (size + rule.epsilon / rule.root_scale),
+          select(fits | (size == V(0)) | !isfinite(size), square, -size)};
+}
+
 // Gives the new weight, and updates the moments that the method has.
 template <class V> ARGAND_PRIMITIVE V descend(Method method, const DescentRule<V>& rule, V weight,
                                               V gradient, V& first, V& second) {
@@ -33,8 +50,18 @@ template <class V> ARGAND_PRIMITIVE V descend(Method method, const DescentRule<V
     direction = first = fma(rule.first_decay, first, rule.first_share * slope);
   if (method == Method::nesterov) direction = fma(rule.first_decay, first, slope);
   if (method == Method::adam) {
-    second = fma(rule.second_decay, second, rule.second_share * slope * slope);
+    const V before = second;
+    second = fma(rule.second_decay, before, rule.second_share * slope * slope);
     direction = first / fma(rule.root_scale, root(second), rule.epsilon);
+    // Beside an ordinary epsilon, a moment that underflows makes no difference.
+    const V least =
+        select(rule.epsilon > by_precision<V>(0x1p-36, 0x1p-450), V(0), smallest_normal<V>());
+    const auto usual = (smaller(before, second - least) >= V(0)) & (second < infinity<V>());
+    if (!all(usual)) [[unlikely]] {
+      const RootedStep<V> careful = rooted_step(rule, slope, first, before);
+      direction = select(usual, direction, careful.direction);
+      second = select(usual, second, careful.second);
+    }
   }
   return fma(-rule.rate, direction, rule.kept * weight);
 }

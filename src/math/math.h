@@ -11,6 +11,7 @@
 #include "math/derivatives.h"
 #include "math/error_function.h"
 #include "math/exp_log.h"
+#include "math/exponents.h"
 #include "math/gamma.h"
 #include "math/hyperbolic.h"
 #include "math/incomplete_gamma.h"
@@ -19,4 +20,5 @@
 #include "math/polygamma.h"
 #include "math/power.h"
 #include "math/rounding.h"
+#include "math/shares.h"
 #include "math/trigonometric.h"

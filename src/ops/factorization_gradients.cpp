@@ -2,6 +2,7 @@
 // here, which must stay zeros where values repeat or vanish.
 #include "argand/autograd.h"
 #include "ops/matrices.h"
+#include "ops/ranges.h"
 
 namespace argand::ops {
 
@@ -76,7 +77,8 @@ Tensor lu_backward_composite(const Tensor& grad, const Tensor& out, const Shape&
                                      upper);
   const Tensor permuted =
       stack.rows > k ? concat({square, bottom}, -2) : concat({square, right}, -1);
-  return times(permutation_of(real(parts[1].detach()), stack.rows, out.dtype()), permuted);
+  const Tensor places = argsort(row_order(real(parts[1].detach()), stack.rows));
+  return take_along_axis(permuted, broadcast_to(matrix_transpose(places), shape), -2);
 }
 
 Tensor qr_backward_composite(const Tensor& grad, const Tensor& out, const Shape& shape,
@@ -104,7 +106,11 @@ Tensor eigh_backward_composite(const Tensor& grad, const Tensor& out, const Shap
   const Tensor& vectors = parts[1];
   const Tensor turn = off_diagonal(less_adjoint(adjoint_times(vectors, seeds[1])));
   const Tensor middle = quotient(turn, gaps(real(parts[0])) * 2) + diag_embed(real(seeds[0]));
-  return times_adjoint(times(vectors, middle), vectors);
+  const Tensor result = times_adjoint(times(vectors, middle), vectors);
+  // In a higher derivative, this removes a seed's anti-Hermitian part exactly. Its rounding error
+  // would otherwise look like a dependence on phases.
+  return is_complex(result.dtype()) && is_on_tape(result) ? (result + adjoint(result)) * 0.5
+                                                          : result;
 }
 
 Tensor eig_backward_composite(const Tensor& grad, const Tensor& out, const Shape& shape) {

@@ -1,13 +1,10 @@
 // The public factorizations: they unpack what the kernels give.
-#include "argand/autograd.h"
 #include "ops/matrices.h"
+#include "ops/ranges.h"
 
 namespace argand::ops {
 
 namespace {
-
-// The gradient of the values needs the vectors.
-bool is_recorded(const Tensor& x) { return is_grad_enabled() && x.requires_grad(); }
 
 Tensor real_values(const Tensor& values) { return clone(real(values)); }
 
@@ -16,6 +13,7 @@ Tensor identities(const Tensor& x, int64_t side) {
   return clone(broadcast_to(identity_like(x, side), Stack(x.shape()).with({side, side})));
 }
 
+// The gradient of the values needs the vectors.
 std::vector<Tensor> eigen(decltype(_eigh)& kernel, const Tensor& x, bool vectors) {
   return unpacked(kernel(x, vectors), meta::eigen_parts(meta::square_stack(x.shape()), vectors));
 }
@@ -67,32 +65,36 @@ std::vector<Tensor> qr_composite(const Tensor& x, const std::string& mode) {
 }
 
 std::vector<Tensor> eigh_composite(const Tensor& x) {
-  const std::vector<Tensor> parts = eigen(_eigh, x, true);
+  const std::vector<Tensor> parts =
+      unpacked(is_complex(x.dtype()) ? _eigh_vectors(x) : _eigh(x, true),
+               meta::eigen_parts(meta::square_stack(x.shape()), true));
   return {real_values(parts[0]), clone(parts[1])};
 }
 
 Tensor eigvalsh_composite(const Tensor& x) {
-  return real_values(eigen(_eigh, x, is_recorded(x))[0]);
+  return real_values(eigen(_eigh, x, is_on_tape(x))[0]);
 }
 
 std::vector<Tensor> eig_composite(const Tensor& x) {
-  const std::vector<Tensor> parts = eigen(_eig, x, true);
+  const std::vector<Tensor> parts =
+      unpacked(_eig_vectors(x), meta::eigen_parts(meta::square_stack(x.shape()), true));
   return {clone(parts[0]), clone(parts[1])};
 }
 
-Tensor eigvals_composite(const Tensor& x) { return clone(eigen(_eig, x, is_recorded(x))[0]); }
+Tensor eigvals_composite(const Tensor& x) { return clone(eigen(_eig, x, is_on_tape(x))[0]); }
 
 std::vector<Tensor> svd_composite(const Tensor& x, bool full_matrices) {
   const Stack stack(x.shape());
   if (full_matrices && stack.shorter() == 0)
     return {identities(x, stack.rows), linalg::svdvals(x), identities(x, stack.columns)};
-  const std::vector<Tensor> parts =
-      unpacked(_svd(x, true, full_matrices), meta::svd_parts(stack, true, full_matrices));
+  const std::vector<Tensor> parts = unpacked(
+      is_complex(x.dtype()) ? _svd_vectors(x, full_matrices) : _svd(x, true, full_matrices),
+      meta::svd_parts(stack, true, full_matrices));
   return {clone(parts[1]), real_values(parts[0]), clone(parts[2])};
 }
 
 Tensor svdvals_composite(const Tensor& x) {
-  return real_values(columns_of(_svd(x, is_recorded(x), false), 0, Stack(x.shape()).shorter()));
+  return real_values(columns_of(_svd(x, is_on_tape(x), false), 0, Stack(x.shape()).shorter()));
 }
 
 }  // namespace argand::ops

@@ -28,10 +28,14 @@ void check_label(const Tensor& input, const Tensor& label) {
     fail<ValueError>("the label ", label.shape(), " does not fit the input ", input.shape());
 }
 
-// The sum of shares times logarithms along an axis. A share of 0 ignores a logarithm of -inf.
-Tensor weighted_sum(const Tensor& shares, const Tensor& logarithms, int64_t axis) {
-  return sum(shares * where(logical_and(equal(shares, 0), isinf(logarithms)), 0, logarithms),
-             Shape{axis}, std::nullopt, true);
+// weights * terms, where a weight of 0 ignores a term that is infinite or NaN.
+Tensor weighted(const Tensor& weights, const Tensor& terms) {
+  return weights * where(logical_or(not_equal(weights, 0), isfinite(terms)), terms, 0);
+}
+
+// log(probabilities). One that is not `used` may be anything, and then has a gradient of 0.
+Tensor log_where(const Tensor& used, const Tensor& probabilities) {
+  return log(where(logical_or(used, greater(probabilities, 0)), probabilities, 1));
 }
 
 }  // namespace
@@ -66,32 +70,42 @@ Tensor cross_entropy_composite(const Tensor& input, const Tensor& label, const O
                     label.dtype());
   if (weight && weight->shape() != Shape{classes})
     fail<ValueError>("the weight is ", weight->shape(), ", for ", classes, " classes");
-  const Tensor logarithms = use_softmax ? log_softmax(widened(input), axis) : log(widened(input));
-  const DType dtype = logarithms.dtype();
+  const Tensor values = use_softmax ? log_softmax(widened(input), axis) : widened(input);
+  const DType dtype = values.dtype();
+  const auto over_classes = [&](const Tensor& x) {
+    return sum(x, Shape{axis}, std::nullopt, true);
+  };
 
   Tensor losses, weights;
   if (soft_label) {
     const Tensor shares = astype(label, dtype, false);
-    losses = weighted_sum(shares, logarithms, axis);
     if (weight)
-      weights = sum(shares * laid_along(astype(*weight, dtype, false), axis, input.ndim()),
-                    Shape{axis}, std::nullopt, true);
+      weights =
+          over_classes(shares * laid_along(astype(*weight, dtype, false), axis, input.ndim()));
+    const auto used = [&] {
+      return weight ? logical_and(not_equal(shares, 0), not_equal(weights, 0))
+                    : not_equal(shares, 0);
+    };
+    losses = over_classes(weighted(shares, use_softmax ? values : log_where(used(), values)));
   } else {
     const Tensor counted = reshaped(not_equal(label, ignore_index), kept);
     const Tensor chosen = where(counted, reshaped(label, kept), 0);
     check_indices(chosen, classes, "class");
-    losses = where(counted, take_along_axis(logarithms, chosen, axis), 0);
     weights =
         weight ? where(counted,
                        reshaped(take(astype(*weight, dtype, false), flattened(chosen), 0), kept), 0)
                : astype(counted, dtype);
+    const Tensor picked = take_along_axis(values, chosen, axis);
+    losses = where(counted, use_softmax ? picked : log_where(not_equal(weights, 0), picked), 0);
   }
   if (label_smoothing > 0) {
-    const Tensor uniform = mean(logarithms, Shape{axis}, true);
-    losses = losses * (1 - label_smoothing) +
-             (weights.defined() ? where(equal(weights, 0), 0, uniform) : uniform) * label_smoothing;
+    const Tensor used =
+        weights.defined() ? not_equal(weights, 0) : ones({}, DType::boolean, input.device());
+    const Tensor uniform = mean(use_softmax ? values : log_where(used, values), Shape{axis}, true);
+    const Tensor smooth = where(used, uniform, 0) * label_smoothing;
+    losses = label_smoothing == 1 ? smooth : losses * (1 - label_smoothing) + smooth;
   }
-  losses = 0 - (weights.defined() && weight ? losses * weights : losses);
+  losses = 0 - (weight ? weighted(weights, losses) : losses);
   return rounded_like(
       reduced(label.ndim() < input.ndim() ? reshaped(losses, dropped) : losses, reduction, weights),
       input);
@@ -107,7 +121,7 @@ Tensor binary_cross_entropy_with_logits_composite(const Tensor& logit, const Ten
   };
   const Tensor losses =
       term(pos_weight ? label * *pos_weight : label, -logit) + term(1 - label, logit);
-  return reduced(weight ? losses * *weight : losses, reduction);
+  return reduced(weight ? weighted(*weight, losses) : losses, reduction);
 }
 
 }  // namespace argand::ops

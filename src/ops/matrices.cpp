@@ -18,7 +18,7 @@ std::vector<Tensor> unpacked(const Tensor& packed, const meta::Parts& parts) {
 }
 
 // Each exchange is a permutation of its own. They are composed in pairs, in log(count) gathers.
-Tensor permutation_of(const Tensor& exchanges, int64_t rows, DType dtype) {
+Tensor row_order(const Tensor& exchanges, int64_t rows) {
   const Device device = exchanges.device();
   const Tensor places = arange(rows, std::nullopt, 1, DType::int64, device);
   const Tensor other = as_column(astype(exchanges, DType::int64));
@@ -33,7 +33,12 @@ Tensor permutation_of(const Tensor& exchanges, int64_t rows, DType dtype) {
     };
     orders = take_along_axis(every_other(0), every_other(1), -1);
   }
-  return astype(equal(as_column(places), orders), dtype);
+  return orders;
+}
+
+Tensor permutation_of(const Tensor& exchanges, int64_t rows, DType dtype) {
+  const Tensor places = arange(rows, std::nullopt, 1, DType::int64, exchanges.device());
+  return astype(equal(as_column(places), row_order(exchanges, rows)), dtype);
 }
 
 }  // namespace argand::ops

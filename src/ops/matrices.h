@@ -39,7 +39,9 @@ inline Tensor identity_like(const Tensor& x, int64_t side) {
 
 // Views of the results that a kernel laid end to end.
 std::vector<Tensor> unpacked(const Tensor& packed, const meta::Parts& parts);
-// The matrix P of P L U, from the row exchanged with each in turn, counted from 0.
+// From the row exchanged with each in turn, counted from 0: the row of the matrix that each row of
+// L U equals, as a matrix of one row, and the matrix P of P L U.
+Tensor row_order(const Tensor& exchanges, int64_t rows);
 Tensor permutation_of(const Tensor& exchanges, int64_t rows, DType dtype);
 
 }  // namespace argand::ops

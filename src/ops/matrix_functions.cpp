@@ -3,14 +3,15 @@
 
 #include "meta/shapes.h"
 #include "ops/matrices.h"
+#include "ops/ranges.h"
 
 namespace argand::ops {
 
 namespace {
 
 // The Taylor series in blocks of four terms (Paterson and Stockmeyer). For a growth rate up to 1,
-// the terms left out, from 1 / 20! on, are under the rounding error.
-Tensor exp_near_zero(const Tensor& x) {
+// the terms left out, from 1 / 20! on, are under the rounding error. `first` is the first term.
+Tensor exp_near_zero(const Tensor& x, const Tensor& first) {
   constexpr int blocks = 5;
   const Tensor square = times(x, x);
   const std::array powers{identity_like(x, x.shape().back()), x, square, times(square, x)};
@@ -19,23 +20,41 @@ Tensor exp_near_zero(const Tensor& x) {
   for (int block = blocks - 1; block >= 0; --block) {
     if (total.defined()) total = times(total, fourth);
     for (int k = 3; k >= 0; --k) {
-      const Tensor term = powers[k] * (1 / std::tgamma(4 * block + k + 1));
+      const Tensor term = block + k == 0 ? first : powers[k] * (1 / std::tgamma(4 * block + k + 1));
       total = total.defined() ? total + term : term;
     }
   }
   return total;
 }
 
-// A bound on the k-th root of the 1-norm of x^k for every k from 12 on (Al-Mohy and Higham). For a
-// nearly nilpotent matrix it is far below the norm, halving by which would lose the diagonal.
-Tensor growth_rates(const Tensor& x) {
+// log2 of a bound on the k-th root of the 1-norm of x^k for every k from 12 on (Al-Mohy and
+// Higham). For a nearly nilpotent matrix it is far below the norm, which saves many squarings.
+Tensor growth_octaves(const Tensor& x) {
   const auto norms_of = [](const Tensor& a) { return linalg::matrix_norm(a, true, 1.0); };
-  const Tensor norms = norms_of(x), unit = x / where(equal(norms, 0), 1, norms);
+  const Tensor exponents = largest_exponent(x, Shape{-2, -1}), unit = _ldexp(x, -exponents);
   const Tensor square = times(unit, unit), fourth = times(square, square);
   const Tensor rates =
       maximum(pow(norms_of(fourth), 0.25), pow(norms_of(times(fourth, unit)), 0.2));
   // Below this the powers may have underflowed.
-  return norms * maximum(rates, 1e-60);
+  return exponents + log2(maximum(rates, 1e-60));
+}
+
+// Each squaring doubles the error of a diagonal element near 1. Beyond this many, that matters.
+constexpr int64_t most_plain_squarings = 6;
+
+// Squares each matrix as often as `counts` says. It is result + diag(ones), where `ones` is 1 for
+// as long as that element is near 1, so that a slow change beside a fast one keeps its digits.
+Tensor squared_beside_ones(Tensor result, Tensor ones, const Tensor& counts, int64_t most) {
+  for (int64_t round = 0; round < most; ++round) {
+    const Tensor due = greater(counts, round);
+    const Tensor far = where(greater(abs(diagonal_of(result.detach())), 0.5), ones, 0);
+    result = result + diag_embed(far);
+    ones = ones - far;
+    const Tensor factor = where(due, result, 0), weights = as_row(ones) + as_column(ones);
+    result =
+        where(due, times(factor, factor) + where(equal(weights, 0), 0, factor) * weights, result);
+  }
+  return result + diag_embed(ones);
 }
 
 }  // namespace
@@ -58,10 +77,18 @@ Tensor matrix_power_composite(const Tensor& x, int64_t n) {
 Tensor matrix_exp_composite(const Tensor& x) {
   meta::square_stack(x.shape());
   if (x.size() == 0) return clone(x);
-  const Tensor norms = growth_rates(astype(x.detach(), detail::widest_dtype(x.dtype())));
-  const Tensor halvings = where(isfinite(norms), maximum(ceil(log2(norms)), 0), 0);
+  const Tensor octaves = growth_octaves(astype(x.detach(), detail::widest_dtype(x.dtype())));
+  const Tensor halvings = where(isfinite(octaves), maximum(ceil(octaves), 0), 0);
   const auto most = astype(max(halvings), DType::int64).item().to<int64_t>();
-  Tensor result = exp_near_zero(x * pow(0.5, halvings));
+  const Tensor small = _ldexp(x, -halvings);
+  const int64_t side = x.shape().back();
+  if (most > most_plain_squarings) {
+    const Tensor stiff = astype(greater(halvings, most_plain_squarings), DType::float64);
+    const Tensor ones = broadcast_to(squeeze(stiff, {-1}), Stack(x.shape()).with({side}));
+    const Tensor start = exp_near_zero(small, diag_embed(1 - ones));
+    return astype(squared_beside_ones(start, ones, halvings, most), x.dtype(), false);
+  }
+  Tensor result = exp_near_zero(small, identity_like(small, side));
   for (int64_t round = 0; round < most; ++round) {
     const Tensor due = greater(halvings, round);
     // The others are kept out of the product, whose overflow would spoil their gradient.

@@ -1,7 +1,5 @@
-// Sums, products, extrema and their places, and tests of truth.
+// Sums, extrema and their places, and tests of truth.
 #include "ops/reductions.h"
-
-#include <numeric>
 
 #include "core/fail.h"
 #include "generated/composites.h"
@@ -106,10 +104,8 @@ Tensor sum_composite(const Tensor& x, const std::optional<Shape>& axis, std::opt
   return reduce(Reducer::sum, cast_for_total(x, total), axis, keepdims, total);
 }
 
-Tensor prod_composite(const Tensor& x, const std::optional<Shape>& axis, std::optional<DType> dtype,
-                      bool keepdims) {
-  const DType total = total_dtype(x.dtype(), dtype);
-  return reduce(Reducer::product, cast_for_total(x, total), axis, keepdims, total);
+Tensor plain_product(const Tensor& x) {
+  return reduce(Reducer::product, x, Shape{-1}, false, x.dtype());
 }
 
 Tensor max_composite(const Tensor& x, const std::optional<Shape>& axis, bool keepdims) {
@@ -150,25 +146,6 @@ Tensor extremum_backward_composite(const Tensor& grad, const Tensor& x, const Te
   Program marks;
   const Tensor chosen = run(marks, is_chosen(marks, x, _reshape(out, kept)), DType::boolean);
   return where(chosen, divide(_reshape(grad, kept), count_nonzero(chosen, axis, true)), 0);
-}
-
-// Each element gets the product of those before it and those after it.
-Tensor prod_backward_composite(const Tensor& grad, const Tensor& x,
-                               const std::optional<Shape>& axis) {
-  const Along along(x.shape(), axis);
-  if (x.size() == 0) return zeros(x.shape(), x.dtype(), x.device());
-  Shape order = x.shape();
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {},
-                    [&](int64_t i) { return std::pair(meta::contains(along.axes(), i), i); });
-  const Tensor arranged = permute_dims(x, order);
-  const Tensor rows = _reshape(arranged, {-1, along.count()});
-  const auto before = [](const Tensor& values) {
-    return _shifted(_running_product(values, 1), 1, 1);
-  };
-  const Tensor others = multiply(before(rows), _reversed(before(_reversed(rows, 1)), 1));
-  return multiply(_reshape(grad, along.kept()),
-                  conj(_unpermute(_reshape(others, arranged.shape()), order)));
 }
 
 }  // namespace argand::ops

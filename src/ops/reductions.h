@@ -32,6 +32,9 @@ bool suits_rows(const Tensor& x, const Along& along);
 DType total_dtype(DType given, std::optional<DType> wanted);
 Tensor cast_for_total(const Tensor& x, DType dtype);
 
+// The product along the last axis, off the tape, of factors that cannot take it out of range.
+Tensor plain_product(const Tensor& x);
+
 // Integers give the default dtype, but are not rounded to it before they are summed.
 Tensor as_inexact(const Tensor& x);
 plan::Term squared_modulus(const plan::Term& z);

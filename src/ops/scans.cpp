@@ -49,7 +49,7 @@ Tensor cumulative_sum_composite(const Tensor& x, std::optional<int64_t> axis,
 
 Tensor cumulative_prod_composite(const Tensor& x, std::optional<int64_t> axis,
                                  std::optional<DType> dtype, bool include_initial) {
-  return accumulate(_running_product, x, axis, dtype,
+  return accumulate(_running_product_in_range, x, axis, dtype,
                     include_initial ? std::optional<Scalar>(1) : std::nullopt);
 }
 
@@ -65,11 +65,6 @@ Tensor logcumsumexp_composite(const Tensor& x, std::optional<int64_t> axis,
   const Tensor rescale = scaled_exp(_shifted(peak, along, -HUGE_VAL), peak);
   return astype(add(peak, log(_recurrence(rescale, scaled_exp(values, peak), along))), result,
                 false);
-}
-
-Tensor running_product_backward_composite(const Tensor& grad, const Tensor& x, int64_t axis) {
-  return multiply(conj(_shifted(_running_product(x, axis), axis, 1)),
-                  _reverse_recurrence(x, grad, axis));
 }
 
 Tensor reverse_recurrence_composite(const Tensor& factor, const Tensor& term, int64_t axis) {

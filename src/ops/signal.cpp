@@ -1,6 +1,9 @@
 // The short-time Fourier transform and its inverse.
+#include <cmath>
+
 #include "argand/arithmetic.h"
 #include "ops/arrays.h"
+#include "ops/ranges.h"
 
 namespace argand::ops {
 namespace {
@@ -141,9 +144,13 @@ Tensor istft_composite(const Tensor& x, int64_t n_fft, std::optional<int64_t> ho
   const auto assembled = [&](const Tensor& parts) {
     return narrowed(overlap_add(parts, positions, whole), parts.ndim() - 2, start, start + kept);
   };
-  const Tensor envelope = assembled(broadcast_to(real(weights * conj(weights)), {count, n_fft}));
+  // The window is brought near 1 before it is squared. The limit keeps its reciprocal in range.
+  const double limit = -std::log2(normal_range(weights.dtype()).low) - 6;
+  const Tensor exponent = -maximum(largest_exponent(weights, std::nullopt), -limit);
+  const Tensor unit = _ldexp(weights, exponent);
+  const Tensor envelope = assembled(broadcast_to(real(unit * conj(unit)), {count, n_fft}));
   check_covered(envelope);
-  return zero_padded(assembled(frames * conj(weights)) / envelope, 0, wanted - kept);
+  return zero_padded(assembled(frames * conj(_ldexp(unit, exponent))) / envelope, 0, wanted - kept);
 }
 
 }  // namespace argand::ops

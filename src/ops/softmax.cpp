@@ -1,8 +1,10 @@
 // softmax and its logarithms. Each shifts x by its largest real part, so that exp cannot overflow.
-#include "argand/autograd.h"
+#include <cmath>
+
 #include "generated/composites.h"
 #include "ops/execute.h"
 #include "ops/fused.h"
+#include "ops/ranges.h"
 #include "ops/reductions.h"
 
 namespace argand::ops {
@@ -29,6 +31,14 @@ Tensor log_total(const Tensor& x, const Tensor& shift, const Along& along) {
       evaluate_sum(program, terms, along.axes(), along.kept(), detail::widest_dtype(x.dtype())));
 }
 
+// softmax(x) for a gradient. In a row with no finite peak it is NaN, which the caller masks. No
+// mask would keep that NaN out of a higher derivative, so on the tape the row is a constant.
+Tensor shares_of(const Tensor& x, const std::optional<Shape>& axis) {
+  if (!is_on_tape(x)) return _softmax(x, axis);
+  const Tensor defined = isfinite(peak_of(x.detach(), Along(x.shape(), axis)));
+  return where(defined, _softmax(where(defined, x, 0), axis), NAN);
+}
+
 Tensor cast_to(const Tensor& x, std::optional<DType> dtype) {
   return astype(x, dtype.value_or(x.dtype()), false);
 }
@@ -52,7 +62,11 @@ Tensor logsumexp_composite(const Tensor& x, const std::optional<Shape>& axis, bo
 
 Tensor logsumexp_backward_composite(const Tensor& grad, const Tensor& x,
                                     const std::optional<Shape>& axis) {
-  return multiply(_reshape(grad, Along(x.shape(), axis).kept()), conj(_softmax(x, axis)));
+  const Tensor shares = shares_of(x, axis);
+  Program program;
+  const Term seed = program.input(_reshape(grad, Along(x.shape(), axis).kept()));
+  return evaluate(program, _possible_share(seed, conj(program.input(shares)), program.input(x)),
+                  x.dtype());
 }
 
 Tensor softmax_composite(const Tensor& x, int64_t axis, std::optional<DType> dtype) {
@@ -78,15 +92,28 @@ Tensor softmax_over(const Tensor& x, const std::optional<Shape>& axis) {
 Tensor softmax_backward_composite(const Tensor& grad, const Tensor& out,
                                   const std::optional<Shape>& axis) {
   const Along along(out.shape(), axis);
-  const bool recorded = is_grad_enabled() && (grad.requires_grad() || out.requires_grad());
+  const bool recorded = is_on_tape(grad) || is_on_tape(out);
   if (!recorded && suits_rows(out, along) && grad.shape() == out.shape())
     return _softmax_rows_backward(grad, out);
+  const DType computed = detail::compute_dtype(out.dtype());
+  // A constant may be taken from grad. The winner's own leaves it out of the mean. Along other
+  // axes than the last, that extra pass is spent only on 16-bit shares, which round to 1 so soon.
+  Tensor pivot;
+  if (!is_complex(computed) && (computed != out.dtype() || out.ndim() == 0 ||
+                                meta::contains(along.axes(), out.ndim() - 1))) {
+    Program choosing;
+    const Term own = _if_winner(choosing.input(out.detach()), choosing.input(grad.detach()), 0);
+    pivot = evaluate_sum(choosing, own, along.axes(), along.kept(), computed);
+  }
+  const auto seed = [&](Program& program) {
+    return pivot.defined() ? program.input(grad) - program.input(pivot) : program.input(grad);
+  };
   Program first;
-  const Term products = first.input(grad) * conj(first.input(out));
-  const Tensor total =
-      evaluate_sum(first, products, along.axes(), along.kept(), detail::compute_dtype(out.dtype()));
+  const Tensor mean = evaluate_sum(first, _weighted_share(seed(first), conj(first.input(out))),
+                                   along.axes(), along.kept(), computed);
   Program second;
-  return evaluate(second, conj(second.input(out)) * (second.input(grad) - second.input(total)),
+  return evaluate(second,
+                  _weighted_share(seed(second) - second.input(mean), conj(second.input(out))),
                   out.dtype());
 }
 
@@ -105,10 +132,19 @@ Tensor log_softmax_over(const Tensor& x, const std::optional<Shape>& axis) {
 
 Tensor log_softmax_backward_composite(const Tensor& grad, const Tensor& x,
                                       const std::optional<Shape>& axis) {
-  Program program;
-  const Term shares =
-      conj(program.input(_softmax(x, axis))) * program.input(sum(grad, axis, std::nullopt, true));
-  return evaluate(program, program.input(grad) - shares, x.dtype());
+  const Along along(x.shape(), axis);
+  if (!is_on_tape(grad) && !is_on_tape(x) && suits_rows(x, along) && grad.shape() == x.shape())
+    return _log_softmax_rows_backward(grad, x);
+  const Tensor shares = shares_of(x, axis), total = sum(grad, axis, std::nullopt, true);
+  Program first;
+  const Term taken = _weighted_share(first.input(total), conj(first.input(shares)));
+  Tensor plain = evaluate(first, first.input(grad) - taken, x.dtype());
+  if (is_complex(x.dtype())) return plain;
+  // A row's gradients sum to 0.
+  Program others;
+  const Tensor rest = evaluate_sum(others, _if_winner(others.input(shares), 0, others.input(plain)),
+                                   along.axes(), along.kept(), x.dtype());
+  return _if_winner(shares, negative(rest), plain);
 }
 
 }  // namespace argand::ops

@@ -5,6 +5,7 @@
 #include "generated/composites.h"
 #include "ops/execute.h"
 #include "ops/fused.h"
+#include "ops/ranges.h"
 #include "ops/reductions.h"
 
 namespace argand::ops {
@@ -45,49 +46,89 @@ Tensor wide_mean(const Tensor& x, const Along& along) {
   return where(isfinite(means), means, divide(totals, count * scale));
 }
 
-// A second pass removes the mean's rounding error, so that equal elements have no spread at all.
-Tensor refined(const Tensor& centre, const Tensor& x, const Along& along) {
-  if (!can_leave_range(x.dtype())) return centre;
-  Program program;
-  const Term residual = program.input(x.detach()) - program.input(centre.detach());
-  const Tensor total = evaluate_sum(program, residual, along.axes(), along.kept(), x.dtype());
-  return add(centre, divide(where(isfinite(total), total, 0), static_cast<double>(along.count())));
-}
+// The mean, to more digits than x has: a large mean that is rounded would shift every deviation.
+class Centre {
+ public:
+  // Without `refined`, a float64 mean keeps its rounding error.
+  Centre(const Tensor& x, const Along& along, bool refined = true) : x_(x) {
+    const auto count = static_cast<double>(along.count());
+    const DType wide = widest_dtype(x.dtype());
+    Program program;
+    if (real_dtype(x.dtype()) == DType::float32) {
+      mean_ = divide(
+          evaluate_sum(program, wide_input(program, x), along.axes(), along.kept(), wide), count);
+      return;
+    }
+    mean_ = wide_mean(x, along);
+    if (!refined || !can_leave_range(x.dtype())) return;
+    // A second pass finds the rounding error, which is too small to be added to the mean.
+    const Term residual = program.input(x.detach()) - program.input(mean_.detach());
+    const Tensor total = evaluate_sum(program, residual, along.axes(), along.kept(), wide);
+    error_ = divide(where(isfinite(total), total, 0), count);
+  }
+
+  const Tensor& mean() const { return mean_; }
+  Term deviations(Program& program) const {
+    const Term rough = wide_input(program, x_) - program.input(mean_);
+    return error_.defined() ? rough - program.input(error_) : rough;
+  }
+
+ private:
+  Tensor x_, mean_, error_;
+};
 
 double divisor(const Along& along, double correction) {
   const double freedom = static_cast<double>(along.count()) - correction;
   return freedom > 0 ? freedom : NAN;
 }
 
-// The variance, or with `root` the standard deviation.
+// The sum of the squared deviations, with the axes kept.
+Tensor sum_of_squares(const Centre& centre, const Along& along) {
+  Program program;
+  return evaluate_sum(program, squared_modulus(centre.deviations(program)), along.axes(),
+                      along.kept(), DType::float64);
+}
+
+// The variance, or with `root` the standard deviation, in float64.
 Tensor spread(const Tensor& given, const std::optional<Shape>& axis, double correction,
               bool keepdims, bool root) {
   const Tensor x = as_inexact(given);
   const Along along(x.shape(), axis);
-  const Tensor mean = refined(wide_mean(x, along), x, along);
-  Program plain;
-  const Term squares = squared_modulus(wide_input(plain, x) - plain.input(mean));
-  const Tensor totals = evaluate_sum(plain, squares, along.axes(), along.kept(), DType::float64);
-  Tensor result = divide(totals, divisor(along, correction));
-  if (root) result = sqrt(result);
-
+  const auto finish = [&](const Tensor& totals) {
+    const Tensor variance = divide(totals, divisor(along, correction));
+    return root ? sqrt(variance) : variance;
+  };
+  const Centre centre(x, along, false);
+  const Tensor totals = sum_of_squares(centre, along);
+  Tensor result = finish(totals);
   if (can_leave_range(x.dtype()) && x.size() > 0) {
-    const Tensor in_range = logical_and(greater(totals, 1e-280), less(totals, HUGE_VAL));
-    if (!holds_everywhere(in_range)) {
-      // The squares overflowed or underflowed, so they are taken relative to the largest element.
-      const Tensor largest = max(maximum(abs(real(x)), abs(imag(x))), axis, true);
-      const Tensor scale = pow(2.0, clip(floor(log2(largest)), -1000, 1000));
-      Program scaled;
-      const Term unit = scaled.input(scale);
-      const Term relative = squared_modulus(scaled.input(x) / unit - scaled.input(mean) / unit);
+    // The squares must be in range, and far above that of the mean's rounding error.
+    Program program;
+    const Term total = program.input(totals), size = squared_modulus(program.input(centre.mean()));
+    const Term least = size * (static_cast<double>(along.count()) * 0x1p-44) + 1e-280;
+    const Tensor right =
+        run(program, logical_and(greater(total, least), isfinite(total)), DType::boolean);
+    if (!holds_everywhere(right)) {
+      const Tensor exponents = largest_exponent(x, axis);
       const Tensor small =
-          divide(evaluate_sum(scaled, relative, along.axes(), along.kept(), DType::float64),
-                 divisor(along, correction));
-      result =
-          where(in_range, result, multiply(root ? sqrt(small) : multiply(small, scale), scale));
+          finish(sum_of_squares(Centre(_ldexp(x, negative(exponents)), along), along));
+      result = where(right, result, _ldexp(small, root ? exponents : multiply(exponents, 2)));
     }
   }
-  return astype(_reshape(result, along.result(keepdims)), real_dtype(result_for(given)), false);
+  return _reshape(result, along.result(keepdims));
+}
+
+// The gradient of var, or of std if `deviation` is defined.
+Tensor spread_gradient(const Tensor& grad, const Tensor& x, const Tensor& deviation,
+                       const Along& along, double correction) {
+  const Centre centre(x, along);
+  Program program;
+  Term slope = centre.deviations(program);
+  if (deviation.defined())
+    slope = slope / program.input(where(equal(deviation, 0), HUGE_VAL, deviation));
+  const Tensor seeds = multiply(astype(_reshape(grad, along.kept()), DType::float64, false),
+                                (deviation.defined() ? 1 : 2) / divisor(along, correction));
+  return evaluate(program, slope * program.input(seeds), x.dtype());
 }
 
 }  // namespace
@@ -105,11 +146,16 @@ Tensor mean_backward_composite(const Tensor& grad, const Shape& shape,
 
 Tensor var_composite(const Tensor& x, const std::optional<Shape>& axis, double correction,
                      bool keepdims) {
-  return spread(x, axis, correction, keepdims, false);
+  return astype(spread(x, axis, correction, keepdims, false), real_dtype(result_for(x)), false);
 }
 
 Tensor std_composite(const Tensor& x, const std::optional<Shape>& axis, double correction,
                      bool keepdims) {
+  return astype(_wide_std(x, axis, correction, keepdims), real_dtype(result_for(x)), false);
+}
+
+Tensor wide_std_composite(const Tensor& x, const std::optional<Shape>& axis, double correction,
+                          bool keepdims) {
   return spread(x, axis, correction, keepdims, true);
 }
 
@@ -117,16 +163,16 @@ Tensor spread_backward_composite(const Tensor& grad, const Tensor& x,
                                  const std::optional<Tensor>& deviation,
                                  const std::optional<Shape>& axis, double correction) {
   const Along along(x.shape(), axis);
-  const Tensor centre =
-      refined(mean(astype(x, widest_dtype(x.dtype()), false), axis, true), x, along);
-  Program program;
-  Term slope = wide_input(program, x) - program.input(centre);
-  if (deviation) {
-    const Term size = program.input(_reshape(*deviation, along.kept()));
-    slope = slope / where(equal(size, 0), HUGE_VAL, size);
-  }
-  const double factor = (deviation ? 1 : 2) / divisor(along, correction);
-  return evaluate(program, slope * factor * program.input(_reshape(grad, along.kept())), x.dtype());
+  if (!deviation) return spread_gradient(grad, x, {}, along, correction);
+  const Tensor size = _reshape(*deviation, along.kept());
+  constexpr SizeRange safe{1e-280, 1e280};
+  if (!can_leave_range(x.dtype()) || x.size() == 0 || all_within(size, safe))
+    return spread_gradient(grad, x, size, along, correction);
+  // The gradient of std does not depend on the scale of x.
+  const Tensor exponents = where(lies_within(size, safe), 0, largest_exponent(x, axis));
+  const Tensor scaled = _ldexp(x, negative(exponents));
+  return spread_gradient(grad, scaled, _wide_std(scaled, axis, correction, true), along,
+                         correction);
 }
 
 Tensor nansum_composite(const Tensor& x, const std::optional<Shape>& axis,

@@ -1,14 +1,18 @@
-// Linear systems, inverses and determinants.
+// Linear systems, inverses and least squares.
 #include <cfloat>
+#include <cmath>
 
+#include "meta/arrays.h"
 #include "meta/shapes.h"
 #include "ops/matrices.h"
+#include "ops/ranges.h"
 
 namespace argand::ops {
 
 namespace {
 
-// Gives `solve` equal batch shapes. One matrix is factored once, for all the right sides together.
+// Gives `solve` equal batch shapes. Each matrix is factored once: the batch axes along which it
+// repeats join the columns of the right sides.
 template <class Solve>
 Tensor broadcast_system(const Tensor& a, const Tensor& b, const Solve& solve) {
   Stack left = meta::square_stack(a.shape(), "the matrix");
@@ -17,27 +21,66 @@ Tensor broadcast_system(const Tensor& a, const Tensor& b, const Solve& solve) {
     fail<ValueError>("the matrices ", a.shape(), " do not fit the right sides ", b.shape());
   if (left.batch == right.batch) return solve(a, b);
   const int64_t n = left.rows;
-  const bool single = left.count() == 1;
-  left.batch = meta::broadcast_shapes(left.batch, right.batch);
-  const Tensor sides = broadcast_to(b, left.with({n, right.columns}));
-  if (!single) return solve(broadcast_to(a, left.with({n, n})), sides);
-  const Tensor gathered = moveaxis(sides, {-2}, {0});
+  const Shape batch = meta::broadcast_shapes(left.batch, right.batch);
+  const int64_t rank = std::ssize(batch), missing = rank - std::ssize(left.batch);
+  Shape distinct, repeated, last;
+  int64_t columns = right.columns;
+  for (int64_t axis = 0; axis < rank; ++axis) {
+    if (axis >= missing && a.shape()[axis - missing] != 1) {
+      distinct.push_back(batch[axis]);
+    } else {
+      repeated.push_back(axis);
+      columns *= batch[axis];
+    }
+  }
+  for (int64_t i = std::ssize(repeated); i > 0; --i) last.push_back(-1 - i);
+  left.batch = distinct;
+  const Shape whole = meta::replace_axes(batch, rank, 0, {n, right.columns});
+  const Tensor gathered = moveaxis(broadcast_to(b, whole), repeated, last);
   const Tensor solved =
-      solve(_reshape(a, {n, n}), _reshape(gathered, {n, left.count() * right.columns}));
-  return clone(moveaxis(_reshape(solved, gathered.shape()), {0}, {-2}));
+      solve(_reshape(a, left.with({n, n})), _reshape(gathered, left.with({n, columns})));
+  return clone(moveaxis(_reshape(solved, gathered.shape()), last, repeated));
 }
 
-// U's diagonal, negated at each exchange of rows. Its product is the determinant.
-Tensor signed_pivots(const Tensor& x) {
-  const Stack stack = meta::square_stack(x.shape());
-  const std::vector<Tensor> parts = unpacked(_lu(x), meta::lu_parts(stack));
-  const Tensor diagonal = diagonal_of(parts[0]);
-  const Tensor places =
-      arange(stack.rows, std::nullopt, 1, detail::real_dtype(x.dtype()), x.device());
-  return where(equal(real(parts[1]), places), diagonal, -diagonal);
+// The exponent of each matrix's largest element if that is an outlier, and otherwise 0.
+Tensor outlying_exponents(const Tensor& x) {
+  const Tensor exponents = largest_exponent(x, Shape{-2, -1});
+  return where(greater_equal(abs(exponents), std::log2(moderate_range(x.dtype()).high)), exponents,
+               0);
 }
 
-Tensor as_matrices(const Tensor& numbers) { return expand_dims(numbers, {-2, -1}); }
+// The reduced SVD of x / 2^exponents, which are undefined unless a singular value of x itself is
+// near the end of the range.
+struct ScaledSvd {
+  ScaledSvd(const Tensor& x, bool vectors) {
+    factor(x, vectors);
+    const double high = normal_range(x.dtype()).high * 0x1p-24;
+    if (all_within(columns_of(values, 0, 1), {1 / high * 0x1p24, high})) return;
+    exponents = outlying_exponents(x);
+    factor(_ldexp(x, -exponents), vectors);
+  }
+
+  void factor(const Tensor& x, bool vectors) {
+    if (!vectors) return void(values = linalg::svdvals(x));
+    const std::vector<Tensor> factors = linalg::svd(x, false);
+    u = factors[0], values = factors[1], vh = factors[2];
+  }
+
+  // Divides by the power of two that x was divided by.
+  Tensor scaled(const Tensor& y) const { return exponents.defined() ? _ldexp(y, -exponents) : y; }
+
+  Tensor u, values, vh, exponents;
+};
+
+// Golub and Pereyra's derivative for a matrix that is not wide, with the products ordered so that
+// none has the longer side twice.
+Tensor tall_pinv_gradient(const Tensor& grad, const Tensor& x, const Tensor& out) {
+  const Tensor left = adjoint_times(grad, times_adjoint(out, out));
+  const Tensor both = times_adjoint(out, grad);
+  const Tensor right = adjoint_times(out, both);
+  return left - times(x, times(out, left)) + right - times(right, times(out, x)) -
+         adjoint_times(out, adjoint(both));
+}
 
 // The size up to which a singular value counts as 0, for each matrix.
 Tensor cutoff(const Tensor& values, const Tensor& rtol) {
@@ -98,44 +141,10 @@ Tensor cholesky_solve_composite(const Tensor& x, const Tensor& y, bool upper) {
   });
 }
 
-Tensor det_composite(const Tensor& x) { return prod(signed_pivots(x), Shape{-1}); }
-
-Tensor det_backward_composite(const Tensor& grad, const Tensor& x, const Tensor& out) {
-  if (all(out).item().to<bool>()) return as_matrices(grad * conj(out)) * adjoint(_inv(x));
-  // A singular matrix has cofactors too: each singular value becomes the product of the others.
-  const std::vector<Tensor> factors = linalg::svd(x);
-  const Tensor &u = factors[0], &values = factors[1], &vh = factors[2];
-  const Tensor others =
-      _prod_backward(ones(out.shape(), values.dtype(), x.device()), values, Shape{-1});
-  return as_matrices(grad * conj(linalg::det(u) * linalg::det(vh))) * times(u * as_row(others), vh);
-}
-
-Tensor packed_slogdet(const Tensor& x) {
-  const Tensor pivots = astype(signed_pivots(x), detail::widest_dtype(x.dtype()), false);
-  // Adding 0 clears the sign of a zero.
-  return astype(stack({prod(sgn(pivots), Shape{-1}) + 0, sum(log(abs(pivots)), Shape{-1})}, -1),
-                x.dtype());
-}
-
-std::vector<Tensor> slogdet_composite(const Tensor& x) {
-  const std::vector<Tensor> parts = unstack(_slogdet(x), -1);
-  return {clone(parts[0]), clone(real(parts[1]))};
-}
-
-Tensor slogdet_backward_composite(const Tensor& grad, const Tensor& x, const Tensor& out) {
-  if (grad.shape() != out.shape() || out.ndim() == 0 || out.shape().back() != 2)
-    fail<ValueError>("expected two stacks of pairs, not ", grad.shape(), " and ", out.shape());
-  const std::vector<Tensor> seeds = unstack(grad, -1);
-  Tensor factor = real(seeds[1]);
-  if (is_complex(x.dtype())) factor = complex(factor, imag(seeds[0] * conj(unstack(out, -1)[0])));
-  return as_matrices(factor) * adjoint(_inv(x));
-}
-
 Tensor wide_pinv(const Tensor& x, const Tensor& rtol) {
-  const std::vector<Tensor> factors = linalg::svd(x, false);
-  const Tensor &u = factors[0], &values = factors[1], &vh = factors[2];
-  return _matmul(matrix_transpose(vh / as_column(divisors(values, rtol))), matrix_transpose(u),
-                 true, true);
+  const ScaledSvd svd(x, true);
+  return svd.scaled(_matmul(matrix_transpose(svd.vh / as_column(divisors(svd.values, rtol))),
+                            matrix_transpose(svd.u), true, true));
 }
 
 Tensor pinv_composite(const Tensor& x, const std::optional<Operand>& rtol) {
@@ -143,22 +152,21 @@ Tensor pinv_composite(const Tensor& x, const std::optional<Operand>& rtol) {
   return rounded_like(_pinv(wide, tolerance(wide, rtol)), x);
 }
 
-// Golub and Pereyra's derivative, with the products ordered so that none has the longer side twice.
 Tensor pinv_backward_composite(const Tensor& grad, const Tensor& x, const Tensor& out) {
   const Stack stack(x.shape());
   if (stack.rows < stack.columns)
     return matrix_transpose(
         _pinv_backward(matrix_transpose(grad), matrix_transpose(x), matrix_transpose(out)));
-  const Tensor left = adjoint_times(grad, times_adjoint(out, out));
-  const Tensor both = times_adjoint(out, grad);
-  const Tensor right = adjoint_times(out, both);
-  return left - times(x, times(out, left)) + right - times(right, times(out, x)) -
-         adjoint_times(out, adjoint(both));
+  if (!has_outlier(out)) return tall_pinv_gradient(grad, x, out);
+  // The formula holds the square of `out`, which may leave the range although the result does not.
+  const Tensor own = outlying_exponents(out), seeds = outlying_exponents(grad);
+  return _ldexp(tall_pinv_gradient(_ldexp(grad, -seeds), _ldexp(x, own), _ldexp(out, -own)),
+                own * 2 + seeds);
 }
 
 Tensor matrix_rank_composite(const Tensor& x, const std::optional<Operand>& rtol) {
   const Tensor wide = widened(x.detach());
-  return rank_of(linalg::svdvals(wide), tolerance(wide, rtol));
+  return rank_of(ScaledSvd(wide, false).values, tolerance(wide, rtol));
 }
 
 std::vector<Tensor> lstsq_composite(const Tensor& x, const Tensor& y, std::optional<double> rcond,
@@ -170,21 +178,22 @@ std::vector<Tensor> lstsq_composite(const Tensor& x, const Tensor& y, std::optio
   if (Stack(sides.shape(), "y").rows != stack.rows)
     fail<ValueError>("the numbers of rows differ: x is ", x.shape(), ", y is ", y.shape());
   const Tensor rtol = tolerance(x, rcond);
-  const std::vector<Tensor> factors = linalg::svd(x, false);
-  const Tensor& values = factors[1];
+  const ScaledSvd svd(x, true);
+  const Tensor& values = svd.values;
   // A product with the pseudo-inverse would leave a residual that grows with the condition number.
-  const Tensor scaled = adjoint_times(factors[0], sides) / as_column(divisors(values, rtol));
-  Tensor solution = adjoint_times(factors[2], scaled);
+  const Tensor scaled = adjoint_times(svd.u, svd.scaled(sides)) / as_column(divisors(values, rtol));
+  Tensor solution = adjoint_times(svd.vh, scaled);
   if (solution.requires_grad()) {
     // Its gradient, though, holds where singular values repeat.
-    const Tensor product = times(_pinv(x, rtol), sides);
+    const Tensor product = times(_pinv(svd.scaled(x), rtol), svd.scaled(sides));
     solution = solution.detach() + (product - product.detach());
   }
   const Tensor error = sides - times(x, solution);
   const Tensor residuals = sum(real(error * conj(error)), Shape{-2});
   return {y.ndim() == 1 ? squeeze(solution, {-1}) : solution,
           stack.rows > stack.columns ? residuals : columns_of(residuals, 0, 0),
-          astype(rank_of(values, rtol), DType::int32), values};
+          astype(rank_of(values, rtol), DType::int32),
+          svd.exponents.defined() ? _ldexp(values, squeeze(svd.exponents, {-1})) : values};
 }
 
 }  // namespace argand::ops

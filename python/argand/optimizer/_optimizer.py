@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from .. import _core
 from .._arrays import asarray
-from .._core import Tensor, ops
+from .._core import DType, Tensor, ops
 from .._precision import is_inexact, wide_of
 from ..nn._clipping import ClipGradByGlobalNorm, global_norm
 from .lr import LRScheduler
@@ -28,6 +28,19 @@ class Rule(NamedTuple):
     second_share: float = 0.0
     root_scale: float = 1.0
     epsilon: float = 0.0
+
+
+def converted(name: str, state: Tensor, dtype: DType) -> Tensor:
+    """A second moment that does not fit is stored as minus its square root, as the kernel does."""
+
+    def fitted(part: Tensor) -> Tensor:
+        return ops.where(part > 2.0**127, -ops.sqrt(part), part)
+
+    if name == "second" and state.dtype.itemsize > dtype.itemsize:
+        is_real = ops.real(state).dtype is state.dtype
+        parts = ops.real(state), ops.imag(state)
+        state = fitted(state) if is_real else ops.complex(*map(fitted, parts))
+    return state.to(dtype=dtype)
 
 
 class Slot:
@@ -50,7 +63,7 @@ class Slot:
         if layout == self.layout:
             return
         self.state = {
-            name: old[name].to(device=device, dtype=dtype)
+            name: converted(name, old[name], dtype).to(device=device)
             if name in old
             # The kernel replaces a master weight that does not round to its parameter.
             else ops.zeros(parameter.shape, dtype=dtype, device=device)
@@ -146,13 +159,17 @@ class Optimizer:
 
     def _step(self, scale: float, norm: float | None = None) -> None:
         """Multiplies the gradients by `scale` in wide arithmetic. `norm` is theirs, if known."""
+        shift = 0
         if self._grad_clip is not None:
-            norm = global_norm(self._gradients()) if norm is None else norm
-            scale *= self._grad_clip._factor(norm * scale)
+            gradients = self._gradients()
+            norm = global_norm(gradients) if norm is None else norm
+            shift, scale = self._grad_clip._factors(gradients, scale, norm)
         rate = self.get_lr()
         for slot in self._slots:
             if (gradient := slot.parameter.grad) is None:
                 continue
+            if shift:
+                gradient = ops._ldexp(gradient.detach(), shift)
             slot.prepare(self._moments, self._multi_precision)
             rule = self._rule(rate * slot.rate_factor, slot.weight_decay, slot.steps + 1)
             state = slot.state.get

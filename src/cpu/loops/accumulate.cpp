@@ -9,12 +9,17 @@ namespace {
 // the prefetcher follows them all.
 constexpr int group = 8;
 
-template <Reducer R, int Count, class Read>
+// How many elements cannot have a subnormal product in their total's type.
+template <class T> constexpr int safe_factors = std::is_same_v<T, float> ? 4 : 1;
+
+template <Reducer R, int Count, int Safe = 1, class Read>
 ARGAND_PRIMITIVE auto tree(const Read& read, int first = 0) {
   if constexpr (Count == 1) {
     return read(first);
   } else {
-    return combine<R>(tree<R, Count / 2>(read, first), tree<R, Count / 2>(read, first + Count / 2));
+    const auto left = tree<R, Count / 2, Safe>(read, first);
+    const auto right = tree<R, Count / 2, Safe>(read, first + Count / 2);
+    return Count <= Safe ? combine<R>(left, right) : reduce_pair<R>(left, right);
   }
 }
 
@@ -22,7 +27,7 @@ template <Reducer R, class T>
 ARGAND_OUTLINE Lane<Total<R, T>> wide_total(const T* from, int64_t stride, int64_t count) {
   auto total = load_total<Total<R, T>>(from);
   for (int64_t i = 1; i < count; ++i)
-    total = combine<R>(total, load_total<Total<R, T>>(from + i * stride));
+    total = reduce_pair<R>(total, load_total<Total<R, T>>(from + i * stride));
   return total;
 }
 
@@ -38,8 +43,9 @@ template <Reducer R, class T> ARGAND_PRIMITIVE auto load_term(const T* from) {
 // The total of a group of vectors, `stride` elements apart.
 template <Reducer R, class T>
 ARGAND_PRIMITIVE Lane<Total<R, T>> group_total(const T* from, int64_t stride) {
-  if constexpr (R == Reducer::product) return wide_total<R>(from, stride, group);
-  const auto sum = tree<R, group>(
+  if constexpr (R == Reducer::product && !std::is_floating_point_v<T>)
+    return wide_total<R>(from, stride, group);
+  const auto sum = tree<R, group, safe_factors<T>>(
       [=](int i) __attribute__((always_inline)) { return load_term<R>(from + i * stride); });
   if constexpr (widens_late<R, T>) {
     const Vec<double> total = convert<double>(sum);
@@ -56,7 +62,7 @@ template <Reducer R, class T>
 ARGAND_PRIMITIVE Total<R, T> scalar_total(const T* from, int64_t stride, int64_t count) {
   auto total = read_total<Total<R, T>>(from);
   for (int64_t i = 1; i < count; ++i)
-    total = combine<R>(total, read_total<Total<R, T>>(from + i * stride));
+    total = reduce_pair<R>(total, read_total<Total<R, T>>(from + i * stride));
   return total;
 }
 
@@ -69,21 +75,21 @@ template <Reducer R, class T> void accumulate(void* totals_memory, const void* m
     const T* top = static_cast<const T*>(memory) + first * stride;
     for (int64_t column = 0; count == group && column < whole; column += lanes) {
       store(totals + column,
-            combine<R>(load(totals + column), group_total<R>(top + column, stride)));
+            reduce_pair<R>(load(totals + column), group_total<R>(top + column, stride)));
     }
     for (int64_t column = 0; count < group && column < whole; column += lanes) {
       auto total = load_total<Total<R, T>>(top + column);
       for (int64_t row = 1; row < count; ++row)
-        total = combine<R>(total, load_total<Total<R, T>>(top + row * stride + column));
-      store(totals + column, combine<R>(load(totals + column), total));
+        total = reduce_pair<R>(total, load_total<Total<R, T>>(top + row * stride + column));
+      store(totals + column, reduce_pair<R>(load(totals + column), total));
     }
     for (int64_t column = whole; column < columns; ++column) {
       const auto read = [=](int i) __attribute__((always_inline)) {
         return read_total<Total<R, T>>(top + i * stride + column);
       };
-      totals[column] =
-          combine<R>(totals[column], count == group ? tree<R, group>(read)
-                                                    : scalar_total<R>(top + column, stride, count));
+      totals[column] = reduce_pair<R>(
+          totals[column],
+          count == group ? tree<R, group>(read) : scalar_total<R>(top + column, stride, count));
     }
   }
 }
@@ -115,7 +121,7 @@ ARGAND_OUTLINE void fold_into(Total<R, T>* out, int64_t step, const T* data, int
   constexpr int run = 4;
   const int64_t whole = columns / lanes * lanes, done = whole / (run * lanes) * (run * lanes);
   const auto run_total = [](const T* from) __attribute__((always_inline)) {
-    const auto sum = tree<R, run>(
+    const auto sum = tree<R, run, safe_factors<T>>(
         [=](int i) __attribute__((always_inline)) { return load_term<R>(from + i * lanes); });
     if constexpr (widens_late<R, T>) {
       return convert<double>(sum);
@@ -129,22 +135,23 @@ ARGAND_OUTLINE void fold_into(Total<R, T>* out, int64_t step, const T* data, int
   for (int64_t at = run * lanes; at < done; at += run * lanes) {
     ARGAND_UNROLL
     for (int i = 0; i < Rows; ++i)
-      totals[i] = combine<R>(totals[i], run_total(data + i * stride + at));
+      totals[i] = reduce_pair<R>(totals[i], run_total(data + i * stride + at));
   }
   ARGAND_UNROLL
   for (int i = 0; i < Rows; ++i, data += stride, out += step) {
-    if (whole < columns) *out = combine<R>(*out, scalar_total<R>(data + whole, 1, columns - whole));
+    if (whole < columns)
+      *out = reduce_pair<R>(*out, scalar_total<R>(data + whole, 1, columns - whole));
     if (whole == 0) continue;
     Lane<Sum> total = done > 0 ? totals[i] : load_total<Sum>(data);
     for (int64_t at = done > 0 ? done : lanes; at < whole; at += lanes)
-      total = combine<R>(total, load_total<Sum>(data + at));
+      total = reduce_pair<R>(total, load_total<Sum>(data + at));
     if constexpr (widens_late<R, T>) {
       if (!all(math::isfinite(total))) [[unlikely]]
         total = wide_total<R>(data, lanes, whole / lanes);
     }
     Sum parts[lanes];
     store(parts, total);
-    *out = combine<R>(
+    *out = reduce_pair<R>(
         *out, tree<R, lanes>([&](int lane) __attribute__((always_inline)) { return parts[lane]; }));
   }
 }

@@ -12,10 +12,16 @@ template <class T> struct Arrays {
   const T* gradient;
   Wide *master, *first, *second;
 
+  // Adam's loop is the longest, so it is compiled apart, with no test of the method in it.
   void run(const plan::Descent& step, int64_t begin, int64_t end) const {
+    step.method == math::Method::adam ? loop<true>(step, begin, end)
+                                      : loop<false>(step, begin, end);
+  }
+
+  template <bool Adam> void loop(const plan::Descent& step, int64_t begin, int64_t end) const {
     using V = Lane<T>;
     const Arrays own = *this;
-    const math::Method method = step.method;
+    const math::Method method = Adam ? math::Method::adam : step.method;
     const auto rule = math::rule_in<V>(step.rule);
     for (int64_t i = begin; i < end; i += lanes) {
       V weight = load(own.weights + i);
@@ -25,13 +31,13 @@ template <class T> struct Arrays {
         store(rounded, wide);
         weight = select(load(rounded) == weight, wide, weight);
       }
-      V mean = own.first ? load(own.first + i) : V(0),
-        square = own.second ? load(own.second + i) : V(0);
+      V mean = Adam || own.first ? load(own.first + i) : V(0),
+        square = Adam ? load(own.second + i) : V(0);
       weight = math::descend(method, rule, weight, load(own.gradient + i), mean, square);
       store(own.weights + i, weight);
       if (own.master) store(own.master + i, weight);
-      if (own.first) store(own.first + i, mean);
-      if (own.second) store(own.second + i, square);
+      if (Adam || own.first) store(own.first + i, mean);
+      if (Adam) store(own.second + i, square);
     }
   }
 

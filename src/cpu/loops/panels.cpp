@@ -46,7 +46,11 @@ template <class T> class Worker {
   using V = Lane<detail::RealType<T>>;
 
  public:
-  static unsigned run(const Panel& panel) { return Worker(panel).work(panel.job); }
+  static PanelReport run(const Panel& panel) {
+    Worker worker(panel);
+    const unsigned failed = worker.work(panel.job);
+    return {failed, worker.extreme_};
+  }
 
  private:
   explicit Worker(const Panel& panel)
@@ -103,6 +107,11 @@ template <class T> class Worker {
     for (int j = 0; j < count; ++j) row[j] = less_product(row[j], factor, other[j]);
   }
 
+  ARGAND_PRIMITIVE void note_pivot(V size) {
+    constexpr double most = math::Single<V> ? largest_single_pivot : largest_double_pivot;
+    extreme_ |= mask_bits((size > V(most)) | ((size < V(1 / most)) & (size > V(0))));
+  }
+
   // Gaussian elimination with partial pivoting, on `b` too. L is kept only if `keeps_factors`.
   void eliminate(bool keeps_factors) {
     const int n = n_, r = r_;
@@ -114,6 +123,7 @@ template <class T> class Worker {
         place = select(size > largest, V(i), place);
         largest = select(size > largest, size, largest);
       }
+      note_pivot(largest);
       if (keeps_factors) a_[n * n + k] = lane(place);
       if (k + 1 == n) return;
       const int first = keeps_factors ? 0 : k;
@@ -169,7 +179,7 @@ template <class T> class Worker {
   L* const b_;
   const int n_, r_;
   const bool unit_;
-  unsigned failed_ = 0;
+  unsigned failed_ = 0, extreme_ = 0;
 };
 
 }  // namespace

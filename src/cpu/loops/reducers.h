@@ -3,7 +3,7 @@
 
 #include "cpu/loops.h"
 #include "cpu/simd/memory.h"
-#include "math/arithmetic.h"
+#include "math/exponents.h"
 
 namespace argand::cpu::ARGAND_ISA {
 
@@ -27,6 +27,19 @@ template <Reducer R, class V> ARGAND_PRIMITIVE V combine(V a, V b) {
     return {a.re + b.re, a.im + b.im};
   } else {
     return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
+  }
+}
+
+// The same for a reduction, which does not show its partial products: see normal_or_zero.
+template <Reducer R, class V> ARGAND_PRIMITIVE V reduce_pair(V a, V b) {
+  const V total = combine<R>(a, b);
+  if constexpr (R == Reducer::product && math::Real<V>) {
+    return math::normal_or_zero(total);
+  } else if constexpr (R == Reducer::product && requires { a.re; }) {
+    const auto kept = math::normal_or_zero(math::Complex<decltype(a.re)>{total.re, total.im});
+    return {kept.re, kept.im};
+  } else {
+    return total;
   }
 }
 

@@ -4,9 +4,12 @@
 #include "cpu/simd/memory.h"
 #include "math/arithmetic.h"
 #include "math/exp_log.h"
+#include "math/shares.h"
 
 namespace argand::cpu::ARGAND_ISA {
 namespace {
+
+using math::confident_share;
 
 // The vectors that cover a row of one length. A body gets a vector's start, and `keep(x, other)`,
 // which puts `other` in the lanes of x that lie beyond the row.
@@ -108,14 +111,81 @@ template <class T> void softmax_backward(const DenseRows& rows) {
   auto* out = static_cast<T*>(rows.out);
   for (int64_t left = rows.count; left > 0;
        --left, grad += length, shares += length, out += length) {
-    const V mean(cover.sum([&](int64_t at, auto keep) ARGAND_LAMBDA {
+    V largest(0);
+    const double mean = cover.sum([&](int64_t at, auto keep) ARGAND_LAMBDA {
       prefetch<sizeof(V)>(out + at, ahead);
       prefetch<sizeof(V)>(shares + at, ahead);
-      return keep(load(grad + at) * load(shares + at), V(0));
+      const V share = load(shares + at);
+      largest = larger(largest, keep(share, V(0)));
+      return keep(load(grad + at) * share, V(0));
+    });
+    if (!math::isnan(mean) && all(largest <= V(confident_share))) {
+      const V centre(mean);
+      cover.each([&](int64_t at, auto /*keep*/) ARGAND_LAMBDA {
+        prefetch<sizeof(V)>(grad + at, ahead);
+        store(out + at, load(shares + at) * (load(grad + at) - centre));
+      });
+      continue;
+    }
+    // A constant may be taken from grad. The winner's own leaves it out of the mean.
+    const V pivot(cover.sum([&](int64_t at, auto keep) ARGAND_LAMBDA {
+      return keep(math::if_winner(load(shares + at), load(grad + at), V(0)), V(0));
+    }));
+    const V centre(cover.sum([&](int64_t at, auto keep) ARGAND_LAMBDA {
+      prefetch<sizeof(V)>(grad + at, ahead);
+      return keep(math::weighted_share(load(grad + at) - pivot, load(shares + at)), V(0));
     }));
     cover.each([&](int64_t at, auto /*keep*/) ARGAND_LAMBDA {
-      prefetch<sizeof(V)>(grad + at, ahead);
-      store(out + at, load(shares + at) * (load(grad + at) - mean));
+      store(out + at, math::weighted_share((load(grad + at) - pivot) - centre, load(shares + at)));
+    });
+  }
+}
+
+// grad - softmax(x) sum(grad). Where that sum is 0, as in a row that the loss ignores, x is not
+// used.
+template <class T> void log_softmax_backward(const DenseRows& rows) {
+  using C = detail::ComputeType<T>;
+  using V = Vec<C>;
+  const int64_t length = rows.length;
+  const Cover<T> cover(length);
+  const size_t ahead = distance_ahead<T>(length);
+  const auto* grad = static_cast<const T*>(rows.in[0]);
+  const auto* x = static_cast<const T*>(rows.in[1]);
+  auto* out = static_cast<T*>(rows.out);
+  auto* terms = static_cast<C*>(rows.work);
+  for (int64_t left = rows.count; left > 0; --left, grad += length, x += length, out += length) {
+    const double seeds =
+        cover.sum([&](int64_t at, auto keep) ARGAND_LAMBDA { return keep(load(grad + at), V(0)); });
+    if (seeds == 0) {
+      cover.each([&](int64_t at, auto /*keep*/)
+                     ARGAND_LAMBDA { store(out + at, load(grad + at)); });
+      continue;
+    }
+    const V peak = cover.fold([](V a, V b) ARGAND_LAMBDA { return larger(a, b); },
+                              [&](int64_t at, auto keep) ARGAND_LAMBDA {
+                                return keep(load(x + at), -math::infinity<V>());
+                              });
+    const double total = cover.sum([&](int64_t at, auto keep) ARGAND_LAMBDA {
+      prefetch<lanes * sizeof(C)>(x + at, ahead);
+      prefetch<lanes * sizeof(C)>(grad + at, ahead);
+      prefetch<lanes * sizeof(C)>(out + at, ahead);
+      const V term = math::exp(keep(load(x + at) - peak, V(0)));
+      store(terms + at, term);
+      return keep(term, V(0));
+    });
+    const V scale(-seeds / total);
+    const auto plain = [&](int64_t at)
+                           ARGAND_LAMBDA { return fma(load(terms + at), scale, load(grad + at)); };
+    if (!(total < 1 / confident_share)) {
+      cover.each([&](int64_t at, auto /*keep*/) ARGAND_LAMBDA { store(out + at, plain(at)); });
+      continue;
+    }
+    // A row's gradients sum to 0.
+    const V winner(-cover.sum([&](int64_t at, auto keep) ARGAND_LAMBDA {
+      return keep(select(load(terms + at) < V(1), plain(at), V(0)), V(0));
+    }));
+    cover.each([&](int64_t at, auto /*keep*/) ARGAND_LAMBDA {
+      store(out + at, select(load(terms + at) < V(1), plain(at), winner));
     });
   }
 }
@@ -152,8 +222,8 @@ template <class T, bool Least> void place(const DenseRows& rows) {
 RowKernels row_kernels(DType dtype) {
   return detail::visit_dtype(dtype, []<class T>() -> RowKernels {
     if constexpr (is_floating_point(dtype_of<T>)) {
-      return {softmax<T, false>, softmax<T, true>, softmax_backward<T>, place<T, false>,
-              place<T, true>};
+      return {softmax<T, false>,       softmax<T, true>, softmax_backward<T>,
+              log_softmax_backward<T>, place<T, false>,  place<T, true>};
     } else {
       return {};
     }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "gpu/kernels/elements.h"
-#include "math/arithmetic.h"
+#include "math/exponents.h"
 
 namespace argand::gpu::kernels {
 
@@ -60,6 +60,34 @@ template <class T> struct MarkZeroDiagonal {
   ARGAND_INLINE void run(i64 block) const {
     const i64 i = thread_number(block);
     if (i < count && size_of(a[i / n * n * n + i % n * (n + 1)]) == 0) info[i / n] = 1;
+  }
+};
+
+// A thread an equation. One whose largest coefficient is extreme is multiplied by the power of two
+// that brings it near 1, so that elimination stays in range. The solution does not change.
+template <class T> struct BalanceEquations {
+  i64 count, n, columns;
+  T *matrices, *sides;
+
+  ARGAND_INLINE void run(i64 block) const {
+    const i64 equation = thread_number(block);
+    if (equation >= count) return;
+    T* a = matrices + equation / n * n * n + equation % n;
+    T* b = sides + equation / n * n * columns + equation % n;
+    using Real = decltype(real_part(*a));
+    Real largest = 0;
+    ARGAND_ROLLED
+    for (i64 j = 0; j < n; ++j) {
+      largest = math::larger(math::abs(math::real(a[j * n])), largest);
+      largest = math::larger(math::abs(math::imag(a[j * n])), largest);
+    }
+    const Real exponent = math::binary_exponent(largest);
+    if (math::abs(exponent) <= math::by_precision<Real>(55, 480)) return;
+    ARGAND_ROLLED
+    for (i64 j = 0; j < n + columns; ++j) {
+      T& element = j < n ? a[j * n] : b[(j - n) * n];
+      element = math::scale(element, -exponent);
+    }
   }
 };
 

@@ -3,6 +3,7 @@
 
 #include "gpu/kernels/teams.h"
 #include "gpu/kernels/walk.h"
+#include "math/exponents.h"
 
 namespace argand::gpu::kernels {
 
@@ -10,6 +11,18 @@ namespace argand::gpu::kernels {
 template <class Reducer, class Term, class Total> struct Accumulator : Reducer {
   using State = Total;
   static ARGAND_INLINE State start(Term term) { return cast<Total>(term); }
+  static ARGAND_INLINE Total finish(State state) { return state; }
+};
+
+// A product does not show its partial products: see normal_or_zero.
+template <class Term, class Total>
+  requires(!math::Integer<Total>)
+struct Accumulator<Product, Term, Total> {
+  using State = Total;
+  static ARGAND_INLINE State start(Term term) { return cast<Total>(term); }
+  static ARGAND_INLINE State combine(State a, State b) {
+    return math::normal_or_zero(Product::combine(a, b));
+  }
   static ARGAND_INLINE Total finish(State state) { return state; }
 };
 

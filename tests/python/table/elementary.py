@@ -21,10 +21,19 @@ def power_conditioning(x1, x2):
 
 def logaddexp_cancellation(x1, x2):
     """The larger argument, if negative, may cancel the logarithm of the rest."""
+    if np.iscomplexobj(x1):
+        # So may any real part, and the two terms may cancel each other.
+        high = np.maximum(x1.real, x2.real)
+        return np.maximum(np.abs(high), 1 / np.abs(np.exp(x1 - high) + np.exp(x2 - high)))
     return np.clip(-np.maximum(x1, x2), 0, 1) * 2.0**-44
 
 
 def logaddexp(x1, x2):
+    if isinstance(x1, mpmath.mpc):
+        high = max(x1.real, x2.real)
+        return high + mpmath.log(
+            sum(mpmath.exp(x - high) for x in (x1, x2) if x.real > high - 10_000)
+        )
     high = max(x1, x2)
     return high + mpmath.log1p(mpmath.exp(max(min(x1, x2) - high, -10_000)))
 
