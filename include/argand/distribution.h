@@ -61,6 +61,8 @@ class ARGAND_API Distribution {
   virtual Tensor wide_variance() const = 0;
   virtual Tensor wide_entropy() const = 0;
   virtual Tensor wide_log_prob(const Tensor& value) const = 0;
+  // By default, the exponential of wide_log_prob.
+  virtual Tensor wide_prob(const Tensor& value) const;
   virtual Tensor wide_kl(const Distribution& same_family) const = 0;
 
   template <class Body> Tensor as_member(std::string_view member, const Body& body) const;
@@ -87,6 +89,7 @@ class ARGAND_API Normal : public Distribution {
 
  private:
   ARGAND_CLOSED_FORMS;
+  Tensor wide_prob(const Tensor& value) const override;
   Tensor draw_smoothly(const Shape& shape) const override;
 };
 
@@ -106,6 +109,7 @@ class ARGAND_API Gamma : public Distribution {
 
  private:
   ARGAND_CLOSED_FORMS;
+  Tensor wide_prob(const Tensor& value) const override;
   Tensor draw_smoothly(const Shape& shape) const override;
 };
 
@@ -115,6 +119,7 @@ class ARGAND_API Beta : public Distribution {
 
  private:
   ARGAND_CLOSED_FORMS;
+  Tensor wide_prob(const Tensor& value) const override;
   Tensor draw_smoothly(const Shape& shape) const override;
   // Both parameters, as the concentration of a Dirichlet distribution of two classes.
   Tensor paired() const;
@@ -129,6 +134,7 @@ class ARGAND_API Dirichlet : public Distribution {
 
  private:
   ARGAND_CLOSED_FORMS;
+  Tensor wide_prob(const Tensor& value) const override;
   Tensor draw(const Shape& shape) const override;
   Tensor draw_smoothly(const Shape& shape) const override;
 };
@@ -149,6 +155,7 @@ class ARGAND_API Bernoulli : public Distribution {
 
  private:
   ARGAND_CLOSED_FORMS;
+  Tensor wide_prob(const Tensor& value) const override;
   Tensor draw(const Shape& shape) const override;
 };
 

@@ -5,6 +5,7 @@
 #include "argand/settings.h"
 #include "core/observer.h"
 #include "meta/promotion.h"
+#include "ops/ranges.h"
 
 namespace argand::distribution {
 namespace {
@@ -27,7 +28,11 @@ void require(const Tensor& fine, const Tensor& values, std::string_view demand) 
 }
 
 Tensor times_log_complement(const Tensor& weight, const Tensor& x) {
-  return weight * log1p(-where(logical_and(equal(weight, 0), equal(x, 1)), 0, x));
+  const Tensor end = equal(x, 1);
+  // xlogy keeps an infinite slope out of a gradient that does not use it.
+  if ((ops::is_on_tape(weight) || ops::is_on_tape(x)) && any(end).item().to<bool>())
+    return where(end, xlogy(weight, 1 - x), weight * log1p(-where(end, 0, x)));
+  return weight * log1p(-where(logical_and(equal(weight, 0), end), 0, x));
 }
 
 void check_classes(const Tensor& parameter, const char* name, const Tensor& other,
@@ -141,16 +146,17 @@ Tensor Distribution::entropy() const {
   return as_member("entropy", [&] { return astype(wide_entropy(), dtype_); });
 }
 
+Tensor Distribution::wide_prob(const Tensor& value) const { return exp(wide_log_prob(value)); }
+
 Tensor Distribution::density(std::string_view member, const Operand& value, bool logarithm) const {
   return as_member(member, [&] {
     meta::CommonDType common;
     common.add(dtype_);
     add_to(common, value);
     const auto* tensor = std::get_if<Tensor>(&value.value());
-    const Tensor result =
-        wide_log_prob(tensor ? astype(*tensor, float64, false)
-                             : full({}, std::get<Scalar>(value.value()), float64, device()));
-    return astype(logarithm ? result : exp(result), common.result(), false);
+    const Tensor point = tensor ? astype(*tensor, float64, false)
+                                : full({}, std::get<Scalar>(value.value()), float64, device());
+    return astype(logarithm ? wide_log_prob(point) : wide_prob(point), common.result(), false);
   });
 }
 

@@ -13,6 +13,7 @@ namespace argand::distribution {
 using detail::fail;
 
 inline constexpr DType float64 = DType::float64;
+inline constexpr double log_root_two_pi = 0.91893853320467274178;
 
 // Throws ValueError with the first of the values where `fine`, of the same shape, is false.
 void require(const Tensor& fine, const Tensor& values, std::string_view demand);

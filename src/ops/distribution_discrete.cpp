@@ -1,5 +1,6 @@
 // The categorical and Bernoulli distributions.
 #include "ops/distribution.h"
+#include "ops/ranges.h"
 
 namespace argand::distribution {
 namespace {
@@ -100,6 +101,15 @@ Tensor Bernoulli::wide_log_prob(const Tensor& value) const {
   const Tensor p = wide(0);
   return on_support(logical_or(less(value, 0), greater(value, 1)), value, 0.5,
                     [&](const Tensor& x) { return xlogy(x, p) + times_log_complement(1 - x, p); });
+}
+
+Tensor Bernoulli::wide_prob(const Tensor& value) const {
+  if (!ops::is_on_tape(parameters()[0]) && !ops::is_on_tape(value))
+    return exp(wide_log_prob(value));
+  // Unlike the exponential of a logarithm, powers have a gradient where the result is 0.
+  const Tensor p = wide(0), outside = logical_or(less(value, 0), greater(value, 1));
+  const Tensor x = where(outside, 0, value);
+  return where(outside, 0, pow(p, x) * pow(1 - p, 1 - x));
 }
 
 Tensor Bernoulli::wide_kl(const Distribution& same_family) const {

@@ -4,8 +4,6 @@
 namespace argand::distribution {
 namespace {
 
-constexpr double log_root_two_pi = 0.91893853320467274178;
-
 // The least number of a dtype that is not under the bound.
 Tensor rounded_up(const Tensor& bound, DType dtype) {
   const Tensor nearest = astype(bound, dtype, false);
@@ -36,6 +34,14 @@ Tensor Normal::wide_entropy() const { return over_batch(log(wide(1)) + (0.5 + lo
 Tensor Normal::wide_log_prob(const Tensor& value) const {
   const Tensor scale = wide(1);
   return square((value - wide(0)) / scale) * -0.5 - (log(scale) + log_root_two_pi);
+}
+
+Tensor Normal::wide_prob(const Tensor& value) const {
+  Tensor density = exp(wide_log_prob(value));
+  if (!density.requires_grad() || all(density).item().to<bool>()) return density;
+  // Where the density is 0, the gradient of its logarithm may be infinite.
+  const Tensor far = equal(density, 0);
+  return where(far, 0, exp(wide_log_prob(where(far, wide(0), value))));
 }
 
 Tensor Normal::wide_kl(const Distribution& same_family) const {
