@@ -16,6 +16,8 @@ class Domain:
     computed: int
     converted: int = 0
     refusal: str = ""
+    # The domain with the same dtypes, if this one differs from it only in its reason.
+    variant_of: str = ""
 
     def mark(self, kind: int) -> str:
         """How the docs show a kind of dtype."""
@@ -44,6 +46,14 @@ DOMAINS = {
             REAL,
             BOOL | INTEGER,
             "has no meaning here: the function is defined on real numbers",
+        ),
+        Domain(
+            "floating_so_far",
+            "real; integers become the default float",
+            REAL,
+            BOOL | INTEGER,
+            "is not supported: Argand computes this function for real numbers only",
+            variant_of="floating",
         ),
         Domain("ordered", "bool, integer and real", BOOL | INTEGER | REAL, refusal=NO_ORDER),
         Domain(

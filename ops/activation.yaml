@@ -48,7 +48,7 @@
   args: (Tensor x, bool approximate=False)
   doc: x times the normal distribution function, or times its approximation by tanh.
   namespace: nn.functional
-  domain: floating
+  domain: floating_so_far
   pointwise: math::gelu
   accuracy: special
   derivative: {x: t * (_gelu_tanh_slope(x) if approximate else _gelu_slope(x))}
@@ -86,7 +86,7 @@
   args: (Tensor x, float beta=1.0, float threshold=20.0)
   doc: log(1 + exp(beta * x)) / beta, and x where beta * x is above the threshold.
   namespace: nn.functional
-  domain: floating
+  domain: floating_so_far
   amp: wide
   pointwise: math::softplus
   accuracy: special

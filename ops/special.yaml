@@ -28,7 +28,7 @@
 - op: erfinv
   args: (Tensor x)
   doc: The inverse of erf on [-1, 1].
-  domain: floating
+  domain: floating_so_far
   amp: wide
   pointwise: math::erfinv
   accuracy: special
@@ -46,7 +46,7 @@
 - op: i0
   args: (Tensor x)
   doc: The modified Bessel function of the first kind and order 0.
-  domain: floating
+  domain: floating_so_far
   amp: wide
   pointwise: math::i0
   accuracy: special
@@ -55,7 +55,7 @@
 - op: i1
   args: (Tensor x)
   doc: The modified Bessel function of the first kind and order 1.
-  domain: floating
+  domain: floating_so_far
   amp: wide
   pointwise: math::i1
   accuracy: special
@@ -72,7 +72,7 @@
 - op: i0e
   args: (Tensor x)
   doc: exp(-abs(x)) * i0(x).
-  domain: floating
+  domain: floating_so_far
   amp: wide
   pointwise: math::i0e
   accuracy: special
@@ -81,7 +81,7 @@
 - op: i1e
   args: (Tensor x)
   doc: exp(-abs(x)) * i1(x).
-  domain: floating
+  domain: floating_so_far
   amp: wide
   pointwise: math::i1e
   accuracy: special
@@ -98,7 +98,7 @@
 - op: gammainc
   args: (Operand x, Operand y)
   doc: The regularised lower incomplete gamma function of shape x, integrated up to y.
-  domain: floating
+  domain: floating_so_far
   amp: wide
   pointwise: math::gammainc
   accuracy: special
@@ -107,7 +107,7 @@
 - op: gammaincc
   args: (Operand x, Operand y)
   doc: 1 - gammainc(x, y), accurate in its tail.
-  domain: floating
+  domain: floating_so_far
   amp: wide
   pointwise: math::gammaincc
   accuracy: special

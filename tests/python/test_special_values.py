@@ -236,3 +236,9 @@ def test_a_derivative_on_a_cut_is_the_limit_from_the_side_of_the_zero(name):
         return derivative(getattr(ag, name), ag.asarray(values, dtype=ag.complex128))
 
     assert_close(slopes(0.0), slopes(1e-30), ulps=4)
+
+
+@pytest.mark.parametrize("function", [ag.erfinv, ag.i0, ag.i1e, ag.nn.functional.gelu])
+def test_a_complex_continuation_is_not_called_meaningless(function):
+    with pytest.raises(TypeError, match="complex64 is not supported"):
+        function(ag.asarray([1j]))
