@@ -4,6 +4,7 @@ from typing import Any
 
 from .. import _core
 from .._core import Tensor
+from .._tree import tree_leaves, tree_map
 from ._modes import no_grad
 
 
@@ -22,19 +23,13 @@ class PyLayerContext:
         return tuple(self._saved)
 
 
-def _tensors(values: Any) -> list[Tensor]:
-    """The tensors in a value, or in nested lists and tuples."""
-    if isinstance(values, list | tuple):
-        return [tensor for value in values for tensor in _tensors(value)]
-    return [values] if isinstance(values, Tensor) else []
+def _tensors(tree: Any) -> list[Tensor]:
+    """The tensors in nested lists and tuples. Those in a dict or a dataclass get no gradient."""
+    return [leaf for leaf in tree_leaves(tree, _is_leaf) if isinstance(leaf, Tensor)]
 
 
-def _replaced(values: Any, replacements: list[Tensor]) -> Any:
-    """The values, with each tensor replaced by the next of a list that this empties."""
-    if isinstance(values, list | tuple):
-        items = [_replaced(value, replacements) for value in values]
-        return items if isinstance(values, list) else tuple(items)
-    return replacements.pop(0) if isinstance(values, Tensor) else values
+def _is_leaf(value: Any) -> bool:
+    return not isinstance(value, list | tuple)
 
 
 class PyLayer:
@@ -69,4 +64,6 @@ class PyLayer:
         recorded = _core.custom_gradient(
             cls.__name__, inputs, _tensors(outputs), _tensors(saved), backward
         )
-        return _replaced(outputs, recorded)
+        return tree_map(
+            lambda x: recorded.pop(0) if isinstance(x, Tensor) else x, outputs, _is_leaf
+        )

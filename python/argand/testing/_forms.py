@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .._core import Tensor
+from .._tree import tree_map
 from ..jit._static import StaticFunction
 
 EAGER = "eager"
@@ -37,10 +38,7 @@ def label_of(op_type: str, form: str) -> str:
     return op_type if form == EAGER else f"{op_type} ({form} graph)"
 
 
-def _copied(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {name: _copied(item) for name, item in value.items()}
-    assert isinstance(value, Tensor)
+def _copied(value: Tensor) -> Tensor:
     copy = value.detach().clone()
     copy.requires_grad = value.requires_grad
     return copy
@@ -55,7 +53,7 @@ def in_form(function: Callable[..., Any], form: str, label: str) -> Callable[...
     def run(*arguments: Any) -> Any:
         try:
             # Tracing other tensors first makes this call a replay, which has to read its inputs.
-            static(*map(_copied, arguments))
+            static(*tree_map(_copied, arguments))
             return static(*arguments)
         except Exception as error:
             error.add_note(f"It was raised by {label}.")
