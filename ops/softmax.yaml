@@ -74,6 +74,7 @@
   doc: The gradient of log_softmax along the last axis, from its input.
   domain: floating
   devices: cpu
+  deferrable: true
   infer_meta: row_pairs_meta(grad, x)
 
 - op: _if_winner

@@ -9,7 +9,7 @@ from ._export import CPU, numpy
 def represent(self: Tensor) -> str:
     import numpy as np
 
-    # Inside jit.to_static this shows the values of the trace.
+    # While a function is recorded, this shows the values of that call.
     values = _core.untraced(
         lambda: numpy(self.detach().astype(float32) if self.dtype is bfloat16 else self)
     )

@@ -109,6 +109,7 @@ class Ownership {
     };
     for (const Node::HookEntry& entry : node->hooks) note(*entry.hook);
     if (const CustomBackward* backward = node->custom_backward()) note(*backward);
+    if (const jit::Function* forward = node->custom_forward()) note(*forward);
   }
 
   void mirror(Vertex& vertex) {

@@ -5,7 +5,7 @@
 
 namespace argand::python {
 
-// Serves as a hook, and as a custom backward function.
+// Serves as a hook, as a custom backward function, and as a pure function.
 class Callback {
  public:
   explicit Callback(nb::object callable);
@@ -13,6 +13,7 @@ class Callback {
   Tensor operator()(const Tensor& gradient) const;
   std::vector<Tensor> operator()(const std::vector<Tensor>& gradients,
                                  const std::vector<Tensor>& saved) const;
+  std::vector<Tensor> operator()(const std::vector<Tensor>& arguments) const;
 
   std::shared_ptr<nb::object> function;
 

@@ -4,6 +4,7 @@
 #include "convert.h"
 #include "core/lending.h"
 #include "core/observer.h"
+#include "core/recorder.h"
 
 namespace argand::python {
 namespace {
@@ -88,8 +89,27 @@ Tensor import_array(nb::handle source, nb::handle dtype) {
                      std::make_shared<nb::ndarray<nb::ro>>(array), read_only, device);
 }
 
+// Lives as long as another library's array on the memory does.
+class Export {
+ public:
+  Export(Tensor memory, const Tensor& x, bool is_lent)
+      : memory_(std::move(memory)), storage_(detail::impl(x).storage) {
+    if (is_lent) loan_.emplace(memory_);
+    ++storage_->exports;
+  }
+  ~Export() { --storage_->exports; }
+  Export(const Export&) = delete;
+  Export& operator=(const Export&) = delete;
+
+ private:
+  Tensor memory_;
+  std::shared_ptr<detail::Storage> storage_;
+  std::optional<detail::Loan> loan_;
+};
+
 template <class Framework> nb::object export_array(const Tensor& x, DType dtype, bool read_only) {
   if (detail::observer) detail::observer->expose(x, "numpy or DLPack");
+  detail::refuse_while_capturing("numpy or DLPack");
   if (itemsize(dtype) != itemsize(x.dtype()))
     fail<TypeError>(x.dtype(), " cannot be seen as ", dtype);
   const std::vector<size_t> shape(x.shape().begin(), x.shape().end());
@@ -103,10 +123,8 @@ template <class Framework> nb::object export_array(const Tensor& x, DType dtype,
   }
   const bool writable = !read_only && detail::is_writable(x) && !tape_forbids_writes(x);
   const nb::object owner =
-      writable && !on_gpu
-          ? nb::capsule(new detail::Loan(memory),
-                        [](void* loan) noexcept { delete static_cast<detail::Loan*>(loan); })
-          : wrap(memory);
+      nb::capsule(new Export(memory, x, writable && !on_gpu),
+                  [](void* held) noexcept { delete static_cast<Export*>(held); });
   const auto make = [&]<class Array>() {
     return Array(x.raw_data(), shape.size(), shape.data(), owner, x.strides().data(),
                  dlpack_dtype(dtype), on_gpu ? nb::device::cuda::value : nb::device::cpu::value,

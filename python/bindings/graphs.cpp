@@ -6,8 +6,8 @@
 
 #include "convert.h"
 #include "core/observer.h"
+#include "core/recorder.h"
 #include "generated/operators.h"
-#include "graph/cache.h"
 #include "graph/stored.h"
 #include "ops/lookup.h"
 
@@ -24,43 +24,9 @@ graph::Source as_source(nb::callable function) {
   };
 }
 
-graph::Form form_named(std::string_view name) {
-  if (name == "traced") return graph::Form::traced;
-  if (name == "primitive") return graph::Form::primitive;
-  if (name == "fused") return graph::Form::fused;
-  fail<ValueError>("a graph's form is 'traced', 'primitive' or 'fused', not '", name, "'");
-}
-
-// A pass written in Python: `rename` maps each node's operator to one with the same parameters.
-std::function<void(graph::Graph&)> renaming_pass(nb::object rename) {
-  if (rename.is_none()) return nullptr;
-  return [rename = share(std::move(rename))](graph::Graph& graph) {
-    for (graph::Node& node : graph.nodes) {
-      const auto name = nb::cast<std::string>((*rename)(node.op->full_name));
-      if (const graph::Operator* op = ops::find_operator(name)) node.op = op;
-    }
-  };
-}
-
 }  // namespace
 
 void bind_graphs(nb::module_& module) {
-  nb::class_<graph::Cache>(module, "GraphCache")
-      .def(
-          "__init__",
-          [](graph::Cache* self, std::string_view form, nb::object rename) {
-            new (self) graph::Cache({form_named(form), renaming_pass(std::move(rename))});
-          },
-          nb::arg("form"), nb::arg("rename").none())
-      .def("call",
-           [](graph::Cache& cache, nb::callable function, int64_t key, const Tensors& arguments) {
-             graph::Results results = cache.call(as_source(std::move(function)), key, arguments);
-             return nb::make_tuple(std::move(results.tensors),
-                                   *static_cast<const nb::object*>(results.note.get()));
-           })
-      .def("__len__", &graph::Cache::size)
-      .def("describe", &graph::Cache::describe);
-
   nb::class_<graph::Stored>(module, "StoredGraph")
       .def_static("trace",
                   [](nb::callable function, const Tensors& examples, const Tensors& others) {
@@ -91,6 +57,7 @@ void bind_graphs(nb::module_& module) {
 
   module.def("untraced", [](const nb::callable& function) {
     const detail::Observing unseen(nullptr);
+    const detail::Recording direct(detail::is_capturing() ? nullptr : detail::recorder);
     return function();
   });
   module.def("primitives", [] {

@@ -62,6 +62,7 @@ NB_MODULE(argand_core, module) {
   bind_nested(module, tensor_class);
   bind_exchange(module);
   bind_files(module);
+  bind_compiling(module);
   bind_graphs(module);
   bind_distributions(module);
   bind_training(module);

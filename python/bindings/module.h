@@ -20,6 +20,7 @@ void bind_functions(nb::module_& module, nb::handle tensor_class);
 void bind_operator(nb::handle owner, nb::handle tensor_class, const Binding& binding);
 void bind_extensions(nb::module_& module);
 void bind_autograd(nb::module_& module, nb::class_<Tensor>& tensor_class);
+void bind_compiling(nb::module_& module);
 void bind_graphs(nb::module_& module);
 void bind_devices(nb::module_& module);
 void bind_distributions(nb::module_& module);

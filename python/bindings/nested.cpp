@@ -8,6 +8,7 @@
 #include "convert.h"
 #include "core/context.h"
 #include "core/observer.h"
+#include "core/recorder.h"
 #include "generated/composites.h"
 #include "meta/promotion.h"
 
@@ -175,6 +176,7 @@ void bind_nested(nb::module_& module, nb::class_<Tensor>& tensor_class) {
       "tolist",
       [](const Tensor& x) {
         if (detail::observer) detail::observer->expose(x, "tolist");
+        detail::refuse_while_capturing("tolist");
         check_lists_fit(x.shape());
         // An alias, so that no other thread can change its shape on the way.
         const Tensor host =

@@ -2,6 +2,7 @@
 #include "argand/ops.h"
 #include "convert.h"
 #include "core/observer.h"
+#include "core/recorder.h"
 
 namespace argand::python {
 namespace {
@@ -30,10 +31,16 @@ nb::tuple to_tuple(const Shape& values) {
   return tuple;
 }
 
+// A replay is guarded by the values that were read, and a float is hardly ever the same again.
+Scalar item_of(const Tensor& x) {
+  if (is_inexact(x.dtype())) detail::refuse_while_capturing("reading a floating-point value");
+  return x.item();
+}
+
 nb::object only_element(const Tensor& x, const char* conversion, bool allowed = true) {
   return detail::as_operator(conversion, [&] {
     if (!allowed) fail<TypeError>("a ", x.dtype(), " tensor does not convert to it");
-    return wrap(x.item());
+    return wrap(item_of(x));
   });
 }
 
@@ -75,7 +82,7 @@ nb::class_<Tensor> bind_tensor(nb::module_& module) {
       .def("is_contiguous", &Tensor::is_contiguous,
            "Whether the elements lie in row-major order with no gaps.")
       .def(
-          "item", [](const Tensor& x) { return wrap(x.item()); },
+          "item", [](const Tensor& x) { return wrap(item_of(x)); },
           "The only element, as a Python number.")
       .def("__len__",
            [](const Tensor& x) {
@@ -85,7 +92,8 @@ nb::class_<Tensor> bind_tensor(nb::module_& module) {
       .def("__bool__",
            [](const Tensor& x) {
              // A graph guards the truth alone, not the value behind it.
-             const Tensor value = detail::observer ? astype(x, DType::boolean, false) : x;
+             const Tensor value =
+                 detail::observer || detail::is_capturing() ? astype(x, DType::boolean, false) : x;
              // Python compares a float with zero, which must not flush a subnormal one.
              const detail::StandardFloatMode standard;
              return nb::bool_(only_element(value, "bool"));
@@ -104,7 +112,7 @@ nb::class_<Tensor> bind_tensor(nb::module_& module) {
              return only_element(x, "index", is_integer(x.dtype()));
            })
       .def("__complex__", [](const Tensor& x) {
-        return detail::as_operator("complex", [&] { return wrap(x.item().to<complex128>()); });
+        return detail::as_operator("complex", [&] { return wrap(item_of(x).to<complex128>()); });
       });
   nb::class_<Part, Tensor>(module, "Part").def("__call__", [](const Part& part) {
     return wrap(part);

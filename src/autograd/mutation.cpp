@@ -116,7 +116,8 @@ void become_view(const Operator& op, std::span<Value> arguments) {
         "cannot change the shape of a leaf that requires a gradient, or under no_grad of any "
         "tensor that does");
   }
-  if (recorder && recorder->is_outside(x)) refuse_while_capturing("a new shape for an outside tensor");
+  if (recorder && recorder->is_outside(x))
+    refuse_while_capturing("a new shape for an outside tensor");
   if (observer) observer->reshape(x);
   const auto view = std::get<Tensor>(call(op, arguments));
   const bool copied = impl(view).storage != self.storage;

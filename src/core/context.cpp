@@ -95,7 +95,8 @@ Drawing::~Drawing() { current_draws = previous_; }
 RngState DeviceContext::next_random_stream() const {
   Draws* draws = current_draws;
   if (!draws) return {random_seed(), random_offset++};
-  if (draws->next == draws->streams.size()) draws->streams.push_back({random_seed(), random_offset++});
+  if (draws->next == draws->streams.size())
+    draws->streams.push_back({random_seed(), random_offset++});
   return draws->streams[draws->next++];
 }
 

@@ -6,7 +6,8 @@ namespace argand::detail {
 
 void refuse_while_capturing(std::string_view what) {
   if (!is_capturing()) return;
-  fail<RuntimeError>(what, ": to_static(pure=True) replays operators alone, and cannot repeat this; "
+  fail<RuntimeError>(what,
+                     ": to_static(pure=True) replays operators alone, and cannot repeat this; "
                      "do it outside the function, or leave out pure=True");
 }
 

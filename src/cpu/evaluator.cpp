@@ -56,7 +56,6 @@ Evaluator::Evaluator(const Pipeline& pipeline, std::span<const Tensor> inputs)
   char* memory = pipeline.working_bytes <= std::ssize(stack_buffers_)
                      ? stack_buffers_
                      : heap_buffers_.emplace(pipeline.working_bytes).as<char>();
-  registers_.reserve(stages_.size());
   for (const Stage& stage : stages_) {
     char* buffer = memory + stage.buffer;
     registers_.push_back({buffer, buffer, stage.kind == Step::constant});
@@ -95,8 +94,7 @@ void Evaluator::load(const Stage& stage, Register& target, const Block& block) c
     copy_block(target.buffer, {block.columns * size, size}, origin,
                {block.row.strides[stream], block.column.strides[stream]}, block.rows, block.columns,
                size);
-    if (repeats)
-      target = {target.buffer, target.buffer, false, origin, block.rows, block.columns};
+    if (repeats) target = {target.buffer, target.buffer, false, origin, block.rows, block.columns};
   }
 }
 
@@ -134,7 +132,8 @@ void Evaluator::run(const Stage& stage, Register& target, int64_t count, void* d
 
 void Evaluator::fetch_ahead(const void* from, int64_t block_bytes) {
   constexpr int64_t line = 64;
-  const int64_t share = (block_bytes + pipeline_.passes * line - 1) / (pipeline_.passes * line) * line;
+  const int64_t share =
+      (block_bytes + pipeline_.passes * line - 1) / (pipeline_.passes * line) * line;
   ahead_.push_back({static_cast<const char*>(from) + 2 * block_bytes, share, block_bytes});
 }
 

@@ -17,7 +17,8 @@ int16_t narrow_source(std::span<const Step> steps, int16_t number, DType dtype) 
   while (steps[number].kind == Step::cast && is_floating_point(steps[number].dtype) &&
          !is_16_bit_float(steps[number].dtype))
     number = steps[number].operands[0];
-  return steps[number].dtype == dtype && steps[number].kind != Step::constant ? number : int16_t{-1};
+  return steps[number].dtype == dtype && steps[number].kind != Step::constant ? number
+                                                                              : int16_t{-1};
 }
 
 }  // namespace
@@ -34,9 +35,15 @@ Pipeline::Pipeline(const plan::Program& program, int64_t elements)
   const std::span<const Step> steps = program.steps();
   bool rounds_to_16_bits = false;
   for (const Step& step : steps) {
-    Stage stage{step.kind, step.operand_count, static_cast<uint8_t>(itemsize(step.dtype)),
-                0,         0,                  {step.operands[0], step.operands[1], step.operands[2]},
-                0,         nullptr,            step.payload};
+    Stage stage{step.kind,
+                step.operand_count,
+                static_cast<uint8_t>(itemsize(step.dtype)),
+                0,
+                0,
+                {step.operands[0], step.operands[1], step.operands[2]},
+                0,
+                nullptr,
+                step.payload};
     if (step.kind == Step::load || step.kind == Step::store) {
       stage.input = step.operands[step.operand_count];
       stage.stream = static_cast<uint8_t>(program.stream_of(stage.input));
@@ -117,7 +124,8 @@ void Pipeline::assign_buffers() {
     Stage& stage = stages[i];
     if (stage.kind == Step::constant) {
       // As the result, a constant is spread over a whole block.
-      stage.buffer = reserve(i + 1 == stages.size() ? buffer_bytes : 64 * ((max_lanes * widest + 63) / 64));
+      stage.buffer =
+          reserve(i + 1 == stages.size() ? buffer_bytes : 64 * ((max_lanes * widest + 63) / 64));
     } else if (stage.kind != Step::store && unused.empty()) {
       stage.buffer = reserve(buffer_bytes);
     } else if (stage.kind != Step::store) {

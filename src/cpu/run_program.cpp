@@ -18,7 +18,8 @@ constexpr int64_t long_row = 128;
 
 // Elements that make a piece of work worth handing to another thread.
 int64_t grain_of(const Pipeline& pipeline) {
-  const int64_t cost = pipeline.passes == 1 && pipeline.stages.back().loop == look_up ? 16 : pipeline.cost;
+  const int64_t cost =
+      pipeline.passes == 1 && pipeline.stages.back().loop == look_up ? 16 : pipeline.cost;
   return std::max<int64_t>(1, 1024 / std::max<int64_t>(cost, 1)) * block_elements;
 }
 

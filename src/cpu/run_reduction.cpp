@@ -21,8 +21,8 @@ constexpr int64_t elements_per_piece = 65536;
 // Reduces one tile at a time; one for each thread.
 class TileReducer {
  public:
-  TileReducer(const plan::Program& program, const Pipeline& pipeline, const plan::ReductionPlan& plan, plan::Reducer reducer,
-              DType total_dtype)
+  TileReducer(const plan::Program& program, const Pipeline& pipeline,
+              const plan::ReductionPlan& plan, plan::Reducer reducer, DType total_dtype)
       : plan_(plan),
         evaluator_(pipeline, program.inputs()),
         accumulate_((plan.folds ? ARGAND_ACTIVE(fold_loop) : ARGAND_ACTIVE(accumulate_loop))(

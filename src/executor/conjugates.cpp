@@ -29,8 +29,8 @@ void fold_conjugates(Record& record) {
   std::vector<const Instruction*> last_writer(record.buffers.size(), nullptr);
   const auto writer_of = [&](const Tensor& x) { return last_writer[buffer_of(x).number]; };
   for (Instruction& instruction : record.instructions) {
-    for (size_t side = 0; side < 2 && (instruction.op == &op::bmm || instruction.op == &op::_matmul);
-         ++side) {
+    for (size_t side = 0;
+         side < 2 && (instruction.op == &op::bmm || instruction.op == &op::_matmul); ++side) {
       const Tensor operand = instruction.inputs[side];
       const Instruction* writer = writer_of(operand);
       if (!writer || !only_conjugates(*writer) || operand.dtype() != writer->outputs[0].dtype())

@@ -22,7 +22,8 @@ int64_t bytes_of(const Tensor& x) { return x.size() * itemsize(x.dtype()); }
 // Claims the results of a record that could not finish.
 class Lost final : public Claimant {
   void settle() override {
-    fail<MemoryError>("to_static: the tensor has no values, since memory ran out as they were computed");
+    fail<MemoryError>(
+        "to_static: the tensor has no values, since memory ran out as they were computed");
   }
 } lost;
 
@@ -141,7 +142,8 @@ class Deferrer final : public Recorder, public Claimant {
       for_each_access(launch, set_aside,
                       [&](const Tensor& x) { runs_now |= impl(x).storage->is_exposed(); });
     const auto in_record = [&](const Tensor& x) -> const Tensor& {
-      const auto copy = std::ranges::find(copies, &x.header(), [](const auto& pair) { return pair.first; });
+      const auto copy =
+          std::ranges::find(copies, &x.header(), [](const auto& pair) { return pair.first; });
       return runs_now || copy == copies.end() ? x : copy->second;
     };
 
@@ -183,8 +185,9 @@ class Deferrer final : public Recorder, public Claimant {
     for (const Buffer* buffer : made_meanwhile_)
       orphaned += buffer->storage.use_count() == 1 ? buffer->bytes : 0;
     is_overdue_ = record_->instructions.size() >= most_instructions ||
-                  small_in_a_row_ > most_small_in_a_row || kernel_elements_ > most_kernel_elements ||
-                  elements_ > most_elements || orphaned > largest_fresh_;
+                  small_in_a_row_ > most_small_in_a_row ||
+                  kernel_elements_ > most_kernel_elements || elements_ > most_elements ||
+                  orphaned > largest_fresh_;
   }
 
   // Needs the lock.
@@ -254,7 +257,8 @@ std::string Deferrals::describe() const {
   if (count_ == 0) return "# Nothing was deferred: small operators run at once.\n";
   std::string text;
   for (size_t i = 0; i < plans_.size(); ++i)
-    text += "# record " + std::to_string(i + 1) + " of " + std::to_string(count_) + "\n" + to_text(*plans_[i]);
+    text += "# record " + std::to_string(i + 1) + " of " + std::to_string(count_) + "\n" +
+            to_text(*plans_[i]);
   return text;
 }
 

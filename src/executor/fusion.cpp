@@ -32,7 +32,9 @@ struct Group {
   std::vector<Access> accesses = {};
 };
 
-bool is_program(const Instruction& instruction) { return instruction.kind <= Instruction::reduction; }
+bool is_program(const Instruction& instruction) {
+  return instruction.kind <= Instruction::reduction;
+}
 
 bool needs_no_shape(const Instruction& instruction, int64_t count) {
   const auto fits = [=](const Tensor& x) { return x.size() == 1 || is_flat(x, count); };
@@ -125,9 +127,10 @@ class Grouping {
   // Running later keeps the inputs alive for longer. That must take no more than the result would.
   bool may_wait_for(const Instruction& instruction, int64_t group) {
     const Tensor& out = instruction.outputs[0];
-    int64_t spared = buffer_of(out).is_fresh && out.size() * itemsize(out.dtype()) == buffer_of(out).bytes
-                         ? buffer_of(out).bytes
-                         : 0;
+    int64_t spared =
+        buffer_of(out).is_fresh && out.size() * itemsize(out.dtype()) == buffer_of(out).bytes
+            ? buffer_of(out).bytes
+            : 0;
     int64_t held = 0;
     for (const Tensor& x : instruction.inputs) {
       if (&buffer_of(x) == &buffer_of(out)) {
@@ -149,9 +152,11 @@ class Grouping {
     if (!(out.is_contiguous() && other.is_contiguous()) && out.strides() != other.strides())
       return false;
     return out.size() * itemsize(out.dtype()) < large_buffer_bytes ||
-           std::ranges::any_of(instruction.inputs, [&](const Tensor& x) {
-             return x.size() == out.size() && uses_of(x).first_user == front();
-           });
+           std::ranges::any_of(
+               instruction.inputs,
+               [&](const Tensor& x) {
+                 return x.size() == out.size() && uses_of(x).first_user == front();
+               });
   }
 
   void begin_group(const Instruction& instruction) {

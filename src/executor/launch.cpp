@@ -18,7 +18,8 @@ void run_now(const Launch& launch) {
   const DeviceContext context(out.device(), work);
   if (launch.op) return kernel_for(*launch.op, out.device())(context, launch.arguments, out);
   const BackendKernels& backend = backend_for(out.device());
-  if (launch.reduction) return backend.run_reduction(context, *launch.program, *launch.reduction, out);
+  if (launch.reduction)
+    return backend.run_reduction(context, *launch.program, *launch.reduction, out);
   backend.run_program(context, *launch.program, out);
 }
 

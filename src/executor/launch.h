@@ -8,7 +8,8 @@ namespace argand::executor {
 
 using detail::Launch;
 
-// Calls visit(tensor) on each tensor that the launch reads, and visit_result on each that it writes.
+// Calls visit(tensor) on each tensor that the launch reads, and visit_result on each that it
+// writes.
 template <class Visit, class VisitResult>
 void for_each_access(const Launch& launch, const Visit& visit, const VisitResult& visit_result) {
   if (launch.program) std::ranges::for_each(launch.program->inputs(), visit);

@@ -34,7 +34,8 @@ class Merger {
     }
     // A stored value that is merely loaded stays in its input's memory until then.
     for (Place& load : loads_) {
-      load.is_spoken_for |= load.step == result_ || std::ranges::count(stores, load.step, &Store::step) > 0;
+      load.is_spoken_for |=
+          load.step == result_ || std::ranges::count(stores, load.step, &Store::step) > 0;
     }
     for (const Store& store : stores) find_donor(*store.view, store.after);
     if (!reduces) find_donor(final.outputs[0], last);
@@ -104,7 +105,8 @@ class Merger {
     }
     const auto number = static_cast<int16_t>(operands_.size());
     operands_.push_back(in_region_shape(view));
-    loads_.push_back({&view, add({.kind = Step::load, .dtype = view.dtype(), .operands = {number}}), 0});
+    loads_.push_back(
+        {&view, add({.kind = Step::load, .dtype = view.dtype(), .operands = {number}}), 0});
     return loads_.back().step;
   }
 
@@ -150,7 +152,8 @@ class Merger {
     }
     if (instruction.kind == Instruction::reduction) return;
     const Tensor& out = instruction.outputs[0];
-    std::erase_if(writes_, [&](const Place& write) { return are_in_step(*write.view, out, count_); });
+    std::erase_if(writes_,
+                  [&](const Place& write) { return are_in_step(*write.view, out, count_); });
     writes_.push_back({&out, result_, member});
   }
 
@@ -167,7 +170,8 @@ class Merger {
   void find_donor(const Tensor& out, size_t member) {
     Buffer& buffer = buffer_of(out);
     const auto loads_from = [&](const Buffer& source) {
-      return std::ranges::count_if(loads_, [&](const Place& load) { return &buffer_of(*load.view) == &source; });
+      return std::ranges::count_if(
+          loads_, [&](const Place& load) { return &buffer_of(*load.view) == &source; });
     };
     if (has_memory_[buffer.number] || buffer.bytes <= large_buffer_bytes || !is_whole_buffer(out) ||
         loads_from(buffer) > 0)

@@ -49,7 +49,8 @@ Plan::Plan(std::unique_ptr<Record> record, PlanOptions options) : record_(std::m
   // A tensor from `empty` may never be touched.
   Task untouched{nullptr};
   for (Buffer& buffer : record_->buffers) {
-    if (buffer.is_kept && !has_memory[buffer.number]) untouched.before.push_back({&buffer, nullptr});
+    if (buffer.is_kept && !has_memory[buffer.number])
+      untouched.before.push_back({&buffer, nullptr});
   }
   plan_frees();
   if (!untouched.before.empty()) tasks_.push_back(std::move(untouched));
@@ -91,7 +92,9 @@ void Plan::share_block() {
   constexpr int64_t alignment = 64;
   std::vector<int64_t> offsets(record_->buffers.size(), -1);
   std::map<int64_t, std::vector<int64_t>> vacant;
-  const auto padded = [](const Buffer& buffer) { return (buffer.bytes + alignment - 1) & -alignment; };
+  const auto padded = [](const Buffer& buffer) {
+    return (buffer.bytes + alignment - 1) & -alignment;
+  };
   for (Task& task : tasks_) {
     std::erase_if(task.before, [&](const Allocation& allocation) {
       Buffer& buffer = *allocation.buffer;
@@ -99,7 +102,8 @@ void Plan::share_block() {
           (!placed_.empty() && buffer.device != placed_[0].first->device))
         return false;
       std::vector<int64_t>& places = vacant[padded(buffer)];
-      if (places.empty()) places.push_back(std::exchange(block_bytes_, block_bytes_ + padded(buffer)));
+      if (places.empty())
+        places.push_back(std::exchange(block_bytes_, block_bytes_ + padded(buffer)));
       placed_.emplace_back(&buffer, offsets[buffer.number] = places.back());
       places.pop_back();
       return true;

@@ -32,7 +32,7 @@ class Plan {
   // storage that holds it. Returns false if a guard stops it.
   bool run();
 
-  Record& record() { return *record_; }
+  Record& record() const { return *record_; }
   std::span<const Task> tasks() const { return tasks_; }
 
  private:

@@ -27,7 +27,9 @@ std::string listed(std::span<const Tensor> views, bool with_types) {
 }
 
 std::string step_text(const plan::Program& program, const Step& step) {
-  const auto input = [&](int16_t number) { return listed(program.inputs().subspan(number, 1), true); };
+  const auto input = [&](int16_t number) {
+    return listed(program.inputs().subspan(number, 1), true);
+  };
   switch (step.kind) {
     case Step::load: return "load " + input(step.operands[0]);
     case Step::constant: return joined(Scalar::read(step.dtype, step.payload));

@@ -1,7 +1,8 @@
 #include "argand/jit.h"
 
 #include "core/fail.h"
-#include "graph/cache.h"
+#include "executor/deferral.h"
+#include "graph/replay/pure_function.h"
 #include "graph/stored.h"
 
 namespace argand::jit {
@@ -20,9 +21,22 @@ graph::Source as_source(Function function) {
 }  // namespace
 
 Function to_static(Function function) {
-  return [source = as_source(std::move(function)),
-          cache = std::make_shared<graph::Cache>()](const std::vector<Tensor>& arguments) {
-    return cache->call(source, 0, arguments).tensors;
+  return [function = std::move(function), deferrals = std::make_shared<executor::Deferrals>()](
+             const std::vector<Tensor>& arguments) {
+    const executor::Deferral deferral(deferrals);
+    std::vector<Tensor> results = function(arguments);
+    deferral.finish();
+    return results;
+  };
+}
+
+Function to_static(Function function, Pure /*promise*/) {
+  // Shared, since every call that the tape records keeps a copy.
+  const Function shared = [held = std::make_shared<Function>(std::move(function))](
+                              const auto& arguments) { return (*held)(arguments); };
+  return [shared,
+          cache = std::make_shared<graph::replay::PureFunction>()](const std::vector<Tensor>& arguments) {
+    return cache->call(shared, 0, arguments, [] { return nullptr; }).tensors;
   };
 }
 

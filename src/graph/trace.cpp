@@ -3,7 +3,6 @@
 #include "autograd/tape.h"
 #include "core/fail.h"
 #include "generated/composites.h"
-#include "graph/passes.h"
 #include "graph/tracer.h"
 
 namespace argand::graph {
@@ -42,7 +41,6 @@ void trace_backward(Tracer& tracer, const std::vector<Tensor>& outputs,
   if (count_writes(tracer) != writes)
     fail<RuntimeError>("a graph cannot repeat a write that a hook makes to an outside tensor");
   result.backward.nodes = tracer.take_nodes();
-  remove_dead_code(result.backward);
 }
 
 bool holds_same_values(const Tensor& a, const Tensor& b) {
@@ -102,7 +100,6 @@ Trace trace(const Source& source, const std::vector<Tensor>& arguments) {
   if (!result.differentiable.empty()) {
     try {
       trace_backward(tracer, outputs, edges, result);
-      hand_over_residuals(result.forward, result.backward);
       result.has_backward = true;
     } catch (const Error&) {
       result.backward = {};

@@ -16,7 +16,7 @@ using namespace detail;
 
 namespace {
 
-const char* data_of(const Tensor& tensor) { return impl(tensor).data; }
+const char* data_of(const Tensor& tensor) { return static_cast<const char*>(tensor.raw_data()); }
 
 bool is_at(const Tensor& tensor, const char* data, const Tensor& value) {
   return data_of(tensor) == data && has_type_of(tensor, value) &&

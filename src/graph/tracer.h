@@ -91,7 +91,7 @@ class Tracer final : detail::Observer {
   bool is_unwritten_constant(const Tensor& tensor);
 
   const Level level_;
-  const uint32_t birth_ = ++detail::Storage::traces_begun;
+  const uint32_t birth_ = ++detail::Storage::records_begun;
   const uint64_t first_sequence_;
   const RngState random_state_ = get_rng_state();
   bool drew_ = false;

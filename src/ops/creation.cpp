@@ -10,7 +10,7 @@ namespace argand::ops {
 Tensor empty_composite(const Shape& shape, std::optional<DType> dtype,
                        std::optional<Device> device) {
   return executor::new_result(shape, dtype.value_or(get_default_dtype()),
-                            device.value_or(get_device()));
+                              device.value_or(get_device()));
 }
 
 Tensor full_composite(const Shape& shape, const Scalar& fill_value, std::optional<DType> dtype,

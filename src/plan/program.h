@@ -18,7 +18,8 @@ struct Step {
   enum Kind : uint8_t { load, constant, cast, apply, store };
 
   Kind kind;
-  // No operator is applied to a dtype that is not computed in. A cast to its own dtype does nothing.
+  // No operator is applied to a dtype that is not computed in. A cast to its own dtype does
+  // nothing.
   DType dtype;
   uint8_t operand_count = 0;
   // Earlier steps. For a load the first is the tensor's number, and for a store the second.

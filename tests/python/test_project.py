@@ -18,6 +18,7 @@ LAYERS = [
     "plan",
     "cpu",
     "gpu",
+    "executor",
     "ops",
     "amp",
     "autograd",
@@ -30,7 +31,7 @@ GENERATED = {
     "meta.h": "meta",
     "cpu.h": "cpu",
     "gpu.h": "gpu",
-    "operators.h": "ops",
+    "operators.h": "executor",
     "terms.h": "ops",
     "composites.h": "ops",
 }

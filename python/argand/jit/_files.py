@@ -12,7 +12,7 @@ from .._core import Tensor
 from ..nn._layer import Layer
 from ._nesting import Outline, put_together, take_apart
 from ._spec import InputSpec
-from ._static import StaticFunction, call_flat
+from ._static import StaticFunction
 
 # The function is traced with each of these for the sizes given as -1.
 FREE_SIZES = (32, 67)
@@ -90,7 +90,9 @@ def save(
     arrangements = []
 
     def source(tensors: list[Tensor]) -> tuple[list[Tensor], None]:
-        results, arrangement = call_flat(layer, outline, tensors)
+        args, kwargs = put_together(outline, iter(tensors))
+        results: list[Tensor] = []
+        arrangement = take_apart(layer(*args, **kwargs), results)
         arrangements.append(arrangement)
         return results, None
 

@@ -1,26 +1,28 @@
-"""to_static: a function that runs as a compiled graph."""
+"""to_static: a function whose work is fused."""
 
 from __future__ import annotations
 
 import functools
-import itertools
-import numbers
 import types
 import weakref
 from collections.abc import Callable, Sequence
-from enum import Enum
 from typing import Any
 
 from .. import _core
 from .._core import Tensor
-from ..nn import _watching
 from ..nn._layer import Layer
-from ._nesting import Outline, plain_values, put_together, take_apart
+from ._pure import PureCalls
 from ._spec import InputSpec
 
-# How many sets of plain arguments are told apart; the cache holds as many traces.
-MOST_KEYS = 64
-PLAIN_RESULTS = (type(None), numbers.Number, str, bytes, Enum, _core.DType, _core.Device)
+Runner = _core.Deferrals | PureCalls
+# The ways to run a function. Users get the first two, and the others let a test tell which stage
+# went wrong: the first of them defers even the smallest operator, and the second fuses nothing.
+FORMS: dict[str, Callable[[], Runner]] = {
+    "default": _core.Deferrals,
+    "fused": PureCalls,
+    "traced": functools.partial(_core.Deferrals, 0),
+    "primitive": functools.partial(PureCalls, fuses=False),
+}
 
 _enabled = True
 
@@ -33,103 +35,51 @@ def enable_to_static(enable_to_static_bool: bool) -> None:
     _enabled = enable_to_static_bool
 
 
-def call_flat(
-    function: Callable[..., Any], outline: Outline, tensors: list[Tensor]
-) -> tuple[list[Tensor], Outline]:
-    """Calls the function on the arguments that the outline and the tensors make up."""
-    args, kwargs = put_together(outline, iter(tensors))
-    results: list[Tensor] = []
-    with _watching.tracing():
-        if isinstance(owner := getattr(function, "__self__", None), Layer):
-            owner._watch()
-        arrangement = take_apart(function(*args, **kwargs), results)
-    for value in plain_values(arrangement):
-        if not isinstance(value, PLAIN_RESULTS):
-            raise TypeError(
-                f"to_static: the function returned a {type(value).__name__}, which a graph cannot "
-                "make again; return tensors and plain values, in tuples, lists or dicts"
-            )
-    return results, arrangement
-
-
-class Traces:
-    """The core's cache, and a number for each set of plain arguments by which it knows them."""
-
-    def __init__(self, form: str, rename: Callable[[str], str] | None) -> None:
-        self.cache = _core.GraphCache(form, rename)
-        self.keys: dict[Outline, int] = {}
-        self.new_keys = itertools.count()
-
-    def key_for(self, outline: Outline) -> int:
-        try:
-            key = self.keys.get(outline)
-        except TypeError as error:
-            raise TypeError(
-                f"to_static: an argument that is no tensor must be hashable ({error})"
-            ) from None
-        if key is None:
-            key = next(self.new_keys)
-            for oldest in list(self.keys)[: -MOST_KEYS + 1]:
-                self.keys.pop(oldest, None)
-        # The latest goes last.
-        self.keys.pop(outline, None)
-        self.keys[outline] = key
-        return key
-
-
 class StaticFunction:
-    """What to_static gives. `form` and `rename` serve tests of the compiler."""
+    """What to_static gives."""
 
     def __init__(
         self,
         function: Callable[..., Any],
-        form: str = "fused",
+        form: str = "default",
         input_spec: Sequence[Any] | None = None,
-        rename: Callable[[str], str] | None = None,
     ) -> None:
         if not callable(function):
             raise TypeError(f"to_static: expected a function, not {type(function).__name__}")
         functools.update_wrapper(self, function, updated=())
-        self._function = function
-        self._input_spec = input_spec
-        self._new_traces = functools.partial(Traces, form, rename)
-        self._traces = self._new_traces()
-        self._instances: dict[int, Traces] = {}
+        self._function, self._form, self._input_spec = function, form, input_spec
+        self._runner = FORMS[form]()
+        self._instances: dict[int, Runner] = {}
 
     def __get__(self, instance: Any, owner: Any = None) -> Any:
-        """As a method, it has traces for each instance, which end with that instance."""
+        """As a method, it has records for each instance, which end with that instance."""
         if instance is None:
             return self
         if not hasattr(instance, "__weakref__"):
             return types.MethodType(self, instance)
         if id(instance) not in self._instances:
-            self._instances[id(instance)] = self._new_traces()
+            self._instances[id(instance)] = FORMS[self._form]()
             weakref.finalize(instance, self._instances.pop, id(instance), None)
         bound = object.__new__(type(self))
         method = types.MethodType(self._function, instance)
-        vars(bound).update(vars(self), _traces=self._instances[id(instance)])
+        vars(bound).update(vars(self), _runner=self._instances[id(instance)])
         vars(bound).update(_function=method, __wrapped__=method)
         return bound
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         if self._input_spec is not None:
             self._check(args)
         if not _enabled:
             return self._function(*args, **kwargs)
-        tensors: list[Tensor] = []
-        outline = take_apart((args, kwargs), tensors)
-        key = self._traces.key_for((_watching.fingerprint, outline))
-        source = functools.partial(call_flat, self._function, outline)
-        results, arrangement = self._traces.cache.call(source, key, tensors)
-        return put_together(arrangement, iter(results))
+        return self._runner.call(self._function, args, kwargs)
 
     def __reduce__(self) -> Any:
-        """A copy of a compiled layer traces its own parameters afresh."""
-        return StaticFunction, (self._function, "fused", self._input_spec)
+        """A copy of a compiled layer records its own parameters afresh."""
+        return StaticFunction, (self._function, self._form, self._input_spec)
 
     def describe(self) -> str:
-        """The graphs of the latest call as text: as traced and as compiled, in both directions."""
-        return self._traces.cache.describe()
+        """The passes of the latest call as text. With pure=True, how often it recorded and why."""
+        return self._runner.describe()
 
     def _check(self, args: Sequence[Any]) -> None:
         specs = [spec for spec in self._input_spec or () if isinstance(spec, InputSpec)]
@@ -149,20 +99,23 @@ def to_static(
     backend: str | None = "CINN",
     *,
     full_graph: bool = True,
+    pure: bool = False,
 ) -> Any:
-    """The function as a compiled graph, with its gradient. It also serves as a decorator.
+    """The function with its pointwise work fused, forward and backward. It is also a decorator.
 
-    A Layer is returned itself, with its `forward` compiled.
+    The function runs in every call, and means what it means in eager mode. `pure=True` promises
+    that it depends on its arguments and on the contents of its tensors alone. It then runs once for
+    each set of shapes, dtypes and plain arguments, and later calls replay its work without Python.
 
-    The function is traced once for each set of shapes, dtypes and plain arguments. `input_spec`
-    limits what it accepts, and is what `save` uses by default. The other parameters are Paddle's;
-    Argand has one compiler, which always takes the whole function.
+    A Layer is returned itself, with its `forward` compiled. `input_spec` limits what the function
+    accepts, and is what `save` uses by default. The other parameters are Paddle's.
     """
     if backend not in ("CINN", None):
         raise ValueError(f"to_static: the backend is 'CINN' or None, not {backend!r}")
     if function is None:
-        return functools.partial(to_static, input_spec=input_spec)
+        return functools.partial(to_static, input_spec=input_spec, pure=pure)
+    form = "fused" if pure else "default"
     if isinstance(function, Layer):
-        vars(function)["forward"] = StaticFunction(function.forward, input_spec=input_spec)
+        vars(function)["forward"] = StaticFunction(function.forward, form, input_spec)
         return function
-    return StaticFunction(function, input_spec=input_spec)
+    return StaticFunction(function, form, input_spec)

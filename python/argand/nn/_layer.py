@@ -11,7 +11,6 @@ from .._arrays import asarray
 from .._core import Device, Tensor, ops
 from .._precision import REAL_OF, dtype_named, is_inexact, wide_of, with_precision
 from ..autograd import no_grad
-from . import _watching
 from .initializer import Constant, Initializer, XavierUniform
 
 PARAMETER, BUFFER, UNSAVED, LAYER = "parameter", "buffer", "unsaved buffer", "layer"
@@ -30,47 +29,22 @@ class Layer:
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         layer = super().__new__(cls)
-        vars(layer).update(_roles={}, training=True, _dtype=None, _is_traced=False)
-        # One that a traced function builds for itself may take parts.
-        vars(layer)["_maker"] = _watching.this_thread.trace
+        vars(layer).update(_roles={}, training=True, _dtype=None)
         return layer
 
     def __init__(self, name_scope: str | None = None, dtype: Any = None) -> None:
         self._roles: dict[str, str]
         self.training: bool
-        self._is_traced: bool
-        self._maker: object
         self._dtype = dtype
 
     def forward(self, *args: Any, **kwargs: Any) -> Any:
         raise NotImplementedError(f"{type(self).__name__} does not define forward")
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        if _watching.this_thread.trace is not None:
-            self._watch()
         return self.forward(*args, **kwargs)
-
-    def _watch(self) -> None:
-        """From now on, a change to its parts or theirs outdates the traces."""
-        for layer in self.sublayers(include_self=True):
-            layer._is_traced = True
-
-    def _before_changing(self, name: str) -> None:
-        trace = _watching.this_thread.trace
-        if trace is not None and trace is not self._maker:
-            raise RuntimeError(
-                f"to_static: a graph cannot repeat the assignment to {type(self).__name__}.{name}; "
-                f"create it before the call and write in place, as in self.{name}[...] = value"
-            )
-        if self._is_traced and trace is None:
-            _watching.note_change()
 
     def __setattr__(self, name: str, value: Any) -> None:
         role = self._roles.get(name)
-        if (role or isinstance(value, Layer | Tensor)) and vars(self).get(name) is not value:
-            self._before_changing(name)
-        if name == "training" and bool(value) != self.training:
-            _watching.note_mode(self, bool(value))
         if isinstance(value, Layer):
             self._roles[name] = LAYER
         elif isinstance(value, Tensor):
