@@ -10,11 +10,13 @@
   args: (Tensor x, /)
   doc: A view of the real part of complex input. Any other input is returned itself.
   composite: true
+  accuracy: exact
 
 - op: imag
   args: (Tensor x, /)
   doc: A view of the imaginary part; read-only zeros for input that is not complex.
   composite: true
+  accuracy: exact
 
 - op: _real_part
   args: (Tensor x)

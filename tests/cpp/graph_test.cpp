@@ -30,7 +30,7 @@ TEST(Graph, ToStaticIsDifferentiableAndTracesOnce) {
   const jit::Function cube = jit::to_static([&](const Tensors& x) -> Tensors {
     ++runs;
     return {sum(x[0] * x[0] * x[0])};
-  });
+  }, jit::Pure());
   for (const double given : {2.0, 3.0}) {
     const Tensor x = asarray<double>({given});
     x.set_requires_grad(true);

@@ -125,7 +125,7 @@ def test_gradients_of_two_orders(trial, dtype):
 
 @pytest.mark.parametrize("dtype", ["bfloat16", "float32", "complex32", "complex128"])
 def test_it_is_fused_with_argands_operators(trial, dtype):
-    loss = ag.jit.to_static(lambda x: ag.sum(trial.power(trial.cube(x * 0.5) + 1)))
+    loss = ag.jit.to_static(lambda x: ag.sum(trial.power(trial.cube(x * 0.5) + 1)), pure=True)
     loss(leaf([100], dtype))
     x = leaf([100], dtype) * 0.75
     found, half = loss(x), wide(x) / 2
@@ -133,7 +133,7 @@ def test_it_is_fused_with_argands_operators(trial, dtype):
     assert_close(ag.grad(found, x)[0], 3 * np.conj(half**2) * (half**3 + 1))
     # With nothing to keep for a gradient, it is all one pass.
     assert_close(loss(x.detach()), np.sum(np.abs(half**3 + 1) ** 2))
-    regions = re.findall(r"= fused\(.*?\{(.*?)\}", loss.describe(), re.DOTALL)
+    regions = re.findall(r"= fused \{(.*?)\}", loss.describe(), re.DOTALL)
     names = ("multiply", "trial::cube", "add", "trial::power", "_reduce")
     assert any(all(name in region for name in names) for region in regions), loss.describe()
 

@@ -1,250 +1,226 @@
-"""jit.to_static: caching, state, guards, writes and gradients. Eager mode is the reference."""
+"""jit.to_static runs its function in every call, so each program means what it does eagerly."""
 
-import collections
-import dataclasses
+import contextlib
+import copy
 import gc
 import threading
 import weakref
 
 import numpy as np
 import pytest
+from memory import allocated_bytes, held_bytes
+from processes import run_program
 
 import argand as ag
+from argand import nn
 from argand.jit import InputSpec, to_static
-from argand.testing import assert_close, gradcheck
+from argand.jit._static import StaticFunction
+
+# Large enough to be deferred.
+LARGE = 40_000
 
 
 def leaf(values, dtype=ag.float64):
     return ag.to_tensor(values, dtype, stop_gradient=False)
 
 
-def counted(function):
-    """The function compiled, with the number of times that its Python has run in `.runs`."""
-
-    def watched(*args, **kwargs):
-        static.runs += 1
-        return function(*args, **kwargs)
-
-    static = to_static(watched)
-    static.runs = 0
-    return static
+def deferring_everything(function):
+    return StaticFunction(function, "traced")
 
 
-def test_it_traces_once_for_each_shape_dtype_and_plain_argument():
-    scaled = counted(lambda x, factor=2: x * factor)
-    x = ag.asarray([1.0, 2.0])
-    for _ in range(2):
-        assert scaled(x).tolist() == [2, 4]
-        assert scaled(x + 1).tolist() == [4, 6]
-        assert scaled(x[:1]).tolist() == [2]
-        assert scaled(x.astype("int32")).dtype is ag.int32
-        assert scaled(x.astype("int32"), 2.0).dtype is ag.float32
-        assert scaled(x, factor=3).tolist() == [3, 6]
-        assert np.signbit(scaled(x, -0.0).numpy()).all()
-        assert not np.signbit(scaled(x, 0.0).numpy()).any()
-        assert np.isnan(scaled(x, float("nan")).numpy()).all()
-        assert scaled(np.float32([3, 4])).tolist() == [6, 8]
-    assert scaled.runs == 8
+def python_state(compile, n):
+    weight, extra, cache = leaf(np.ones(n)), [], {"total": ag.zeros([n])}
+
+    def step(x, cache):
+        cache["total"] = cache["total"] + x * beta
+        extra.append(weight * weight)
+        return x * weight * beta + ag.asarray(generator.normal(size=n))
+
+    step, generator = compile(step), np.random.default_rng(0)
+    for beta in (0.0, 0.5, -0.0):  # noqa: B007
+        extra.clear()
+        (result := step(ag.ones([n]), cache) + extra[0]).backward()
+        yield from (result, weight.grad, cache["total"])
+        weight = leaf(weight.detach() + 1)
 
 
-def test_the_cache_is_bounded_and_keeps_what_is_in_use():
-    shifted = counted(lambda x, by: x + by)
-    for n in range(200):
-        assert shifted(ag.ones([n % 100 + 2]), n).tolist()[0] == n + 1
-        shifted(ag.ones([1]), 0)
-    assert shifted.runs == 201
-    assert len(shifted._traces.cache) == len(shifted._traces.keys) == 64
+def layer_state(compile, n):
+    model = nn.Sequential(nn.Linear(2, 2), nn.BatchNorm1D(2), nn.Dropout(0.0))
+    forward = compile(model.forward)
+    for change in (
+        model.train,
+        lambda: setattr(model[2], "p", 0.5),
+        lambda: model.append(nn.Tanh()),
+        model.eval,
+        lambda: model.to("float64"),
+    ):
+        change()
+        yield from (forward(ag.randn([n, 2])), model[1]._mean.clone())
 
 
-def test_the_default_dtype_is_part_of_the_key():
-    halved = to_static(lambda x: x / 2)
-    assert halved(ag.asarray([1])).dtype is ag.float32
-    ag.set_default_dtype("float64")
-    try:
-        assert halved(ag.asarray([1])).dtype is ag.float64
-    finally:
-        ag.set_default_dtype("float32")
+def loop_with_a_tolerance(compile, n):
+    def root(x):
+        guess = x + 1
+        while float(ag.max(abs(guess * guess - x))) > 1e-9:
+            guess = (guess + x / guess) / 2
+        return guess[guess > 1.5] * guess.tolist()[0]
+
+    for top in (3, 300):
+        yield compile(root)(ag.linspace(1, top, n, dtype="float64"))
 
 
-def test_nested_arguments_and_results():
-    Pair = collections.namedtuple("Pair", "low high")
+def writes_through_views(compile, n):
+    outside = ag.zeros([2, n])
 
-    @dataclasses.dataclass(frozen=True)
-    class Box:
-        content: object
-        label: str
+    def function(x, same):
+        before = x * 1
+        x[0] += before[1]
+        same.mT[:, 1] *= 2
+        outside[...] = x
+        x[...] = x[::-1]
+        before.flatten_()
+        return x[0], before
 
-    @to_static
-    def function(items, *, box):
-        return {
-            "pair": Pair(items[0] - 1, [items[1]["b"] + 1, None]),
-            "box": Box(-box.content, "b"),
-        }
-
-    for value in (1.0, 5.0):
-        x = ag.asarray(value)
-        result = function([x, {"b": x * 2}], box=Box(x, "a"))
-        assert result["pair"].low.item() == value - 1
-        assert result["pair"].high[0].item() == 2 * value + 1
-        assert result["pair"].high[1] is None
-        assert (result["box"].content.item(), result["box"].label) == (-value, "b")
+    x = ag.randn([2, n])
+    row, before = compile(function)(x, x)
+    row[0] = 7
+    yield from (x, before, outside)
 
 
-def test_a_method_is_traced_for_each_instance_and_nothing_leaks():
-    class Scale:
-        def __init__(self, factor):
-            self.factor = ag.asarray(factor)
-            self.twice = to_static(lambda x: self(self(x)))
+def memory_that_numpy_shares(compile, n):
+    array, lent = np.zeros(n), ag.zeros([n], dtype="float64")
+    borrowed, seen = ag.asarray(array), lent.numpy()
 
-        @to_static
-        def __call__(self, x):
-            return x * self.factor
-
-    assert [Scale(k)(ag.asarray(3)).item() for k in (2, 5)] == [6, 15]
-    scale = Scale(2)
-    assert scale.twice(ag.asarray(3)).item() == 12
-    alive = weakref.ref(scale)
-    del scale
-    gc.collect()
-    assert alive() is None
-
-
-def test_captured_tensors_are_read_afresh():
-    weight = leaf([[1.0, 2.0], [3.0, 4.0]])
-    column = weight.detach()[:, 1]
-    function = counted(lambda x: ag.sum(x @ weight) + ag.sum(column))
-    x = ag.ones([2], dtype=ag.float64)
-    assert function(x).item() == 16
-    with ag.no_grad():
-        weight *= 2
-    function(x).backward()
-    assert (function(x).item(), weight.grad.tolist(), function.runs) == (32, [[1, 1], [1, 1]], 1)
-    weight.requires_grad = False
-    assert not function(x).requires_grad
-
-
-def test_a_captured_result_passes_its_gradient_on_once():
-    weight = leaf([1.0, 2.0])
-    squared = weight * weight
-    calls = []
-    weight.register_hook(lambda gradient: calls.append(gradient.tolist()))
-    to_static(lambda x: ag.sum(x * weight + squared))(weight).backward()
-    assert calls == [[4, 8]]
-
-
-@pytest.mark.parametrize(
-    "draw",
-    [
-        lambda x: x + ag.randn(x.shape) - ag.randn(x.shape),
-        lambda x: (ag.rand([2]), ag.uniform([4]))[1],
-        lambda x: ag.randint(100, shape=[4]) + ag.randperm(4),
-        lambda x: ag.normal(x, x) * ag.bernoulli(x / 8),
-        lambda x: ag.multinomial(x, 3) + ag.multinomial(x, 3, True),
-        lambda x: ag.standard_gamma(x),
-        lambda x: ag.distribution.Dirichlet(x).sample([2]),
-    ],
-)
-def test_random_operators_draw_afresh_and_as_eager_mode_does(draw):
-    static = counted(draw)
-    runs = []
-    for function in (draw, static):
-        ag.seed(7)
-        runs.append([function(ag.asarray([1.0, 2.0, 3.0, k])).tolist() for k in (4, 4, 5)])
-    assert runs[0] == runs[1]
-    assert runs[1][0] != runs[1][1]
-    assert static.runs == 1
-
-
-def test_a_branch_on_a_value_is_guarded():
-    def step(x):
-        noise = ag.rand([])
-        return x * 2 + noise if ag.sum(x) > 0 else (x - 1, "negative")
-
-    static = counted(step)
-    for value in (1.0, -1.0, 2.0, -3.0, 4.0):
-        ag.seed(3)
-        expected = repr(step(ag.asarray([value]))), ag.get_rng_state()
-        ag.seed(3)
-        assert (repr(static(ag.asarray([value]))), ag.get_rng_state()) == expected
-    assert static.runs == 2
-
-
-def test_sizes_that_depend_on_values_are_guarded():
-    static = to_static(lambda x: ag.sum(x[x > 0] ** 2) / ag.unique_values(x).shape[0])
-    for positives in [*range(12), 3]:
-        values = np.arange(12.0) + positives - 11
-        x = leaf(values)
-        result = static(x)
-        result.backward()
-        assert_close(result, np.sum(values[values > 0] ** 2) / 12, ulps=1)
-        assert_close(x.grad, np.maximum(values, 0) / 6, ulps=1)
-
-
-def test_a_branch_inside_an_operator_needs_no_new_trace():
-    static = counted(lambda x: (ag.mean(x), ag.argmax(x)))
-    assert [y.item() for y in static(ag.asarray([1.0, 3.0], dtype="float64"))] == [2, 1]
-    assert [y.item() for y in static(ag.asarray([1e308, 1e308], dtype="float64"))] == [1e308, 0]
-    assert static(ag.asarray([1.0, np.nan], dtype="float64"))[1].item() == 1
-    assert static.runs == 1
-
-
-def test_value_checks_still_raise():
-    sample = to_static(lambda a: ag.distribution.Dirichlet(a).mean)
-    sample(ag.asarray([1.0, 2.0]))
-    with pytest.raises(ValueError, match="must be positive and finite, but holds -2"):
-        sample(ag.asarray([1.0, -2.0]))
-    pick = to_static(lambda x, i: ag.take(x * 2, i))
-    assert pick(ag.arange(3), ag.asarray([2])).tolist() == [4]
-    with pytest.raises(IndexError, match="7"):
-        pick(ag.arange(3), ag.asarray([7]))
-    assert pick(ag.arange(3), ag.asarray([1])).tolist() == [2]
-
-
-@pytest.mark.parametrize(
-    ("misuse", "advice"),
-    [
-        (lambda x: x * x.item(), "keep it a tensor"),
-        (lambda x: x * float(x), "keep it a tensor"),
-        (lambda x: ag.full([2], x.detach()), "keep it a tensor"),
-        (lambda x: ag.asarray(np.sin(x.numpy())), "compute with its operators"),
-        (lambda x: ag.asarray(x.tolist()), "compute with its operators"),
-        (lambda x: ag.from_dlpack(np.from_dlpack(x)), "compute with its operators"),
-        (lambda x: (x * 2).backward(), r"use grad\(\)"),
-        (lambda x: ag.seed(1), "before the call"),
-        (lambda x: x.flatten_(), "without the underscore"),
-    ],
-)
-def test_what_a_graph_cannot_follow_raises_with_advice(misuse, advice):
-    with pytest.raises(RuntimeError, match=advice):
-        to_static(misuse)(leaf(2.0))
-    assert (leaf(2.0) * 2).item() == 4
-
-
-def test_constants_may_be_read_and_anything_printed(capsys):
-    @to_static
     def function(x):
-        print(repr(x + 1))
-        return x * ag.asarray(2.5).item()
+        for k in range(3):
+            array[:] = seen[:] = k
+            x = x * 2 + borrowed + lent * 3 + ag.asarray(array)
+        borrowed[...] = x
+        return x + array[0]
 
-    assert function(ag.asarray([2.0])).tolist() == [5]
-    assert "[3.]" in capsys.readouterr().out
+    yield compile(function)(ag.ones([n], dtype="float64"))
 
 
-def test_bad_arguments_and_results_are_refused():
-    with pytest.raises(TypeError, match=r"must be hashable.*set"):
-        to_static(lambda x: x)({1})
-    with pytest.raises(TypeError, match="returned a generator"):
-        to_static(lambda x: (y for y in [x]))(ag.ones([1]))
-    with pytest.raises(TypeError, match="expected a function, not int"):
-        to_static(3)
+def whole_training_step(compile, n):
+    model, scaler = nn.Linear(3, 2), ag.amp.GradScaler()
+    adam = ag.optimizer.Adam(0.1, parameters=model.parameters())
+
+    @compile
+    def step(x):
+        scaler.scale(ag.mean(ag.tanh(model(x)) ** 2)).backward()
+        scaler.minimize(adam)
+        adam.clear_grad()
+
+    for _ in range(3):
+        step(ag.randn([n, 3]))
+    yield from model.parameters()
+
+
+class Reversed(ag.autograd.PyLayer):
+    @staticmethod
+    def forward(ctx, x):
+        return x * 1
+
+    @staticmethod
+    def backward(ctx, gradient):
+        return -gradient
+
+
+def gradients_of_every_kind(compile, n):
+    def function(x):
+        features = ag.sin(x)
+        features.register_hook(lambda gradient: gradient * 3 if gradient[0] < 0 else gradient)
+        return features, Reversed.apply(features * features) * x.detach()
+
+    x = leaf(np.linspace(0.5, 1, n))
+    features, score = compile(function)(x)
+    of_features, slope = ag.grad(score, [features, x], create_graph=True)
+    yield from (of_features, slope, *ag.grad(slope, x))
+
+
+def errors(compile, n):
+    state = ag.zeros([n])
+
+    def function(matrix, index):
+        state.add_(1)
+        try:
+            root = ag.linalg.cholesky(matrix * 1)
+        except ValueError:
+            root = ag.linalg.cholesky(matrix + 10)
+        ag.take(state * root[0], index)
+        return state.add_(root[0])
+
+    for value, index in [(-1.0, 0), (4.0, n), (4.0, 0)]:
+        with pytest.raises(IndexError, match=r"^take: ") if index else contextlib.nullcontext():
+            compile(function)(ag.asarray([[value]]), ag.asarray([index]))
+        yield state.clone()
+
+
+def another_thread(compile, n):
+    def function(x):
+        y, found = x * 2, []
+        worker = threading.Thread(target=lambda: found.extend([y + 1, x.add_(5)]))
+        worker.start()
+        worker.join()
+        return y + found[0] + x
+
+    yield compile(function)(ag.ones([n]))
+
+
+def random_numbers(compile, n):
+    def function(x):
+        ag.rand([n])
+        noise = ag.randn([n])
+        ag.seed(3)
+        return nn.functional.dropout(x * noise) + ag.standard_gamma(x + 1)
+
+    yield from (compile(function)(ag.ones([n])), ag.rand([2]))
+
+
+def nested_functions(compile, n):
+    inner, pure = compile(ag.tanh), to_static(lambda x: x * x, pure=True)
+    outer = compile(lambda x: pure(inner(x * 2) + 1) * 3)
+    for _ in range(2):
+        x = leaf(np.linspace(0, 1, n))
+        yield from (y := outer(x), *ag.grad(y, x))
+
+
+@pytest.mark.parametrize(("compile", "n"), [(deferring_everything, 5), (to_static, LARGE)])
+@pytest.mark.parametrize(
+    "program",
+    [
+        *(python_state, layer_state, loop_with_a_tolerance, writes_through_views, errors),
+        *(whole_training_step, gradients_of_every_kind, another_thread, random_numbers),
+        *(nested_functions, pytest.param(memory_that_numpy_shares, marks=pytest.mark.host)),
+    ],
+)
+def test_a_program_means_what_it_does_eagerly(program, compile, n):
+    def outcome(compile):
+        ag.seed(0)
+        return [np.array(x.detach()) for x in program(compile, n)]
+
+    for found, expected in zip(outcome(compile), outcome(lambda f: f), strict=True):
+        # A fused sum may take its terms in another order.
+        np.testing.assert_allclose(found, expected, rtol=1e-5, atol=1e-6, strict=True)
+
+
+def test_arguments_and_results_pass_as_they_are():
+    given = {"set": {1}, "array": np.ones(2), "self": object()}
+    assert to_static(lambda **kwargs: kwargs)(**given) == given
+    assert next(to_static(lambda x: (y * 2 for y in [x]))(ag.ones([]))).item() == 2
+
+
+def test_input_spec_limits_the_arguments():
     limited = to_static(input_spec=[InputSpec([None, 2])])(ag.exp)
     assert limited(ag.zeros([3, 2])).shape == (3, 2)
     with pytest.raises(ValueError, match=r"float32\[3, 3\], which does not fit"):
         limited(ag.zeros([3, 3]))
+    with pytest.raises(TypeError, match="expected a function, not int"):
+        to_static(3)
 
 
 def test_it_can_be_turned_off():
-    static = counted(lambda x: x.item())
+    static = to_static(lambda x: x.item(), pure=True)
     ag.jit.enable_to_static(False)
     try:
         assert [static(ag.asarray(k)) for k in (1.0, 2.0)] == [1, 2]
@@ -252,180 +228,86 @@ def test_it_can_be_turned_off():
         ag.jit.enable_to_static(True)
 
 
-def test_writes_to_arguments_and_captures_happen_once_a_call():
-    total = ag.zeros([2, 2])
-
-    @to_static
-    def update(x):
-        own = ag.asarray([1.0, 1.0])
-        own += x
-        x[0] = 10
-        total[1] += own
-        return ag.asarray([x[1], 7.0]) + total[1]
-
-    for calls in (1, 2, 3):
-        x = ag.asarray([1.0, 2.0])
-        assert update(x).tolist() == [2 + 2 * calls, 7 + 3 * calls]
-        assert x.tolist() == [10, 2]
-        assert total.tolist() == [[0, 0], [2 * calls, 3 * calls]]
+def test_a_copy_of_a_compiled_layer_uses_its_own_parameters():
+    layer = to_static(nn.Linear(1, 1, nn.initializer.Constant(1)), pure=True)
+    layer(ag.ones([1, 1]))
+    twin = copy.deepcopy(layer)
+    twin.weight.detach()[...] = 5
+    assert [each(ag.ones([1, 1])).item() for each in (layer, twin)] == [1, 5]
 
 
-def test_a_failed_trace_leaves_no_write_behind():
-    state = ag.zeros([2])
-
-    def broken():
-        state.add_(1)
-        raise KeyError("mine")
-
-    with pytest.raises(KeyError, match="mine"):
-        to_static(broken)()
-    assert state.tolist() == [0, 0]
-
-
-def test_a_write_to_an_argument_is_differentiable():
-    x = leaf([2.0, 3.0])
-    y = x * 1
-    to_static(lambda y: y.multiply_(y))(y)
-    y.backward()
-    assert (y.tolist(), x.grad.tolist()) == ([4, 9], [4, 6])
-    with pytest.raises(RuntimeError, match="cannot write to a leaf"):
-        to_static(lambda y: y.multiply_(y))(x)
-
-
-def test_writes_that_a_graph_would_get_wrong_raise():
-    x = ag.ones([3])
-    with pytest.raises(RuntimeError, match="shares memory"):
-        to_static(lambda a, b: a.add_(1) + b)(x, x[::-1])
-    with pytest.raises(RuntimeError, match="write under no_grad"):
-        to_static(lambda a: x.add_(a))(leaf([1.0, 2.0, 3.0], ag.float32))
-    assert x.tolist() == [1, 1, 1]
-    assert not x.requires_grad
-
-
-def test_results_share_no_memory():
-    static = to_static(lambda x: (x + 1, x + 1, x, ag.asarray([5.0]), ag.clone(x)))
-    x = ag.ones([1])
+@pytest.mark.host
+@pytest.mark.parametrize("pure", [False, True])
+def test_no_tensor_or_layer_is_kept_alive(pure):
+    static, before = to_static(lambda layer, x: ag.tanh(layer(x)) * 2, pure=pure), held_bytes()
+    layer = nn.Linear(200, 200)
     for _ in range(2):
-        results = static(x)
-        for number, result in enumerate(results):
-            assert result.item() == [2, 2, 1, 5, 1][number]
-            result[...] = -1
-    assert x.item() == 1
+        static(layer, ag.ones([200, 200])).backward()
+    layer.output, alive = static(layer, ag.ones([200, 200])), weakref.ref(layer)
+    del layer
+    gc.collect()
+    assert alive() is None and held_bytes() <= before
 
 
-def test_an_unused_output_adds_no_nan():
-    static = to_static(lambda x, y: (x * 3, ag.sqrt(x) + ag.sqrt(y)))
-    x, y = leaf([0.0]), leaf([0.0])
-    static(x, y)[0].backward()
-    assert (x.grad.item(), y.grad) == (3, None)
+def unrolled(x, weight):
+    for _ in range(12):
+        x = x - ag.real(ag.fft.ifft(ag.fft.fft(x) * weight)) * ag.tanh(x + 1)
+    return ag.grad(x, weight)
 
 
-def test_the_tape_rules_hold_across_a_graph():
-    static = to_static(lambda x: ag.sin(x * x))
-    x = leaf([1.0]) * 1
-    y = static(x)
-    x += 1
-    with pytest.raises(RuntimeError, match="changed in place"):
-        y.backward()
-    y = static(leaf([1.0]))
-    y.backward()
-    with pytest.raises(RuntimeError, match="retain_graph"):
-        y.backward()
-    with ag.no_grad():
-        assert not static(leaf([1.0])).requires_grad
+def accumulated(x, weight):
+    for _ in range(30):
+        x = x + ag.rand(x.shape) * ag.asarray(np.ones(x.shape, "float32"), copy=True)
+    return x
 
 
-def test_hooks_detach_and_custom_gradients_are_traced():
-    class Reversed(ag.autograd.PyLayer):
-        @staticmethod
-        def forward(ctx, x):
-            return x * 1
-
-        @staticmethod
-        def backward(ctx, gradient):
-            return -gradient
-
-    def function(x):
-        x.register_hook(lambda gradient: gradient * 10 if ag.sum(gradient) < 0 else gradient)
-        with ag.no_grad():
-            frozen = x * x
-        return Reversed.apply(x) * x.detach() + frozen
-
-    static = to_static(function)
-    for value, expected in [(2.0, -20), (-3.0, 3), (4.0, -40)]:
-        x = leaf([value])
-        static(x).backward()
-        assert x.grad.item() == expected
+@pytest.mark.host
+@pytest.mark.parametrize(("function", "spare_tensors"), [(unrolled, 0), (accumulated, 3)])
+def test_peak_memory_is_that_of_eager_mode(function, spare_tensors):
+    x, weight = ag.ones([1 << 16]), leaf(np.ones(1 << 16), ag.float32)
+    function(x, weight)
+    eager, compiled = (
+        allocated_bytes(lambda f=f: f(x, weight)).peak for f in (function, to_static(function))
+    )
+    assert compiled <= eager + spare_tensors * 4 * x.size
 
 
-def test_higher_derivatives():
-    weight = leaf([0.5, -1.5j], ag.complex128)
-    static = to_static(lambda x, y: ag.exp(x * weight) * ag.conj(y))
-    gradcheck(lambda x: static(x, x), [leaf([0.3 + 1j, -0.2], ag.complex128)], order=2)
-    noisy = to_static(lambda x: x * x * ag.rand([1], "float64"))
-    x = leaf([1.0])
-    y = noisy(x)
-    (slope,) = ag.grad([y], [x], create_graph=True)
-    assert ag.grad([slope], [x])[0].item() == 2 * y.item()
-
-
-def test_a_gradient_inside_the_function():
-    @to_static
-    def penalty(x):
-        (slope,) = ag.grad([ag.sum(x**3)], [x], create_graph=True)
-        return ag.sum(slope**2)
-
+@pytest.mark.host
+@pytest.mark.parametrize("pure", [False, True])
+def test_writing_a_row_copies_no_more(pure):
+    cache = ag.zeros([100, LARGE])
+    write = to_static(lambda row: cache.__setitem__(3, row * 2), pure=pure)
     for value in (1.0, 2.0):
-        x = leaf([value])
-        penalty(x).backward()
-        assert x.grad.item() == 36 * value**3
+        assert allocated_bytes(lambda v=value: write(ag.full([LARGE], v))).total <= 16 * LARGE
+        assert cache[3, 0].item() == 2 * value
 
 
-def test_a_gradient_inside_follows_the_links_between_operands():
-    static = to_static(lambda y, x: ag.grad(y * x, x)[0])
-    x = leaf(3.0)
-    assert [static(y, x).item() for y in (leaf(9.0), x * x, x, leaf(5.0))] == [9, 27, 6, 5]
-
-
-def test_a_higher_derivative_refuses_a_function_that_has_changed():
-    factors, x = [leaf(2.0)], leaf(1.0)
-    y = to_static(lambda x: x * x * factors[0])(x)
-    factors[0] = leaf(7.0)
-    with pytest.raises(RuntimeError, match="no longer does what it did"):
-        ag.grad(y, x, create_graph=True)
-
-
-def test_a_write_to_a_copy_of_a_strided_argument_stays_there():
-    x = ag.ones([2, 3])[:, :2]
-    assert to_static(lambda x: (x.flatten().multiply_(0), ag.sum(x))[1])(x).item() == 4
-    assert x.tolist() == [[1, 1], [1, 1]]
-
-
-def test_an_error_that_depends_on_values_is_not_part_of_the_trace():
-    @to_static
-    def root(x):
-        try:
-            return ag.linalg.cholesky(x)
-        except ValueError:
-            return ag.linalg.cholesky(x + 10)
-
-    assert [root(ag.asarray([[value]])).item() for value in (-1.0, 4.0, -9.0)] == [3, 2, 1]
-    static = to_static(lambda x: ag.linalg.slogdet(x)[1])
-    static(leaf([[0.0]]))
-    x = leaf([[4.0]])
-    assert ag.grad(static(x), x)[0].item() == 0.25
-
-
-def test_threads_share_one_function():
-    static = to_static(lambda x: ag.sum(ag.exp(x * 0) * x + x[0]))
-    results = {}
+@pytest.mark.parametrize("pure", [False, True])
+def test_threads_share_one_function_and_its_weights(pure):
+    weight, results = leaf(np.ones(LARGE), ag.float32), {}
+    static = to_static(lambda x: ag.sum(ag.exp(x * 0) * x * weight + x[0]), pure=pure)
 
     def work(k):
-        results[k] = {static(ag.full([40000], float(k))).item() for _ in range(30)}
+        losses = [static(ag.full([LARGE], float(k))) for _ in range(20)]
+        results[k] = {(y.item(), ag.grad(y, weight)[0][-1].item()) for y in losses}
 
     threads = [threading.Thread(target=work, args=(k,)) for k in range(4)]
     for thread in threads:
         thread.start()
     for thread in threads:
         thread.join()
-    assert results == {k: {80000.0 * k} for k in range(4)}
+    assert results == {k: {(2.0 * LARGE * k, k)} for k in range(4)}
+
+
+@pytest.mark.host
+@pytest.mark.unsanitized
+def test_a_result_that_did_not_fit_in_memory_says_so():
+    run_program("""
+import argand as ag, pytest
+kept = []
+with pytest.raises(MemoryError, match="^to_static: "):
+    ag.jit.to_static(lambda: kept.append(ag.ones([1 << 50])))()
+with pytest.raises(MemoryError, match="has no values"):
+    kept[0][0].item()
+assert ag.jit.to_static(ag.sum)(ag.ones([1 << 16])).item() == 1 << 16
+""")

@@ -1,7 +1,6 @@
 """Layers, and what the table's rows leave out of their functions."""
 
 import copy
-import itertools
 import pickle
 
 import numpy as np
@@ -11,7 +10,7 @@ from support import COMPLEX, INEXACT, dtype_id, stored
 
 import argand as ag
 from argand import nn
-from argand.nn import _watching, functional
+from argand.nn import functional
 from argand.testing import assert_close, gradcheck
 
 IMAGES, ROWS = (2, 2, 4, 4), (3, 4)
@@ -178,7 +177,6 @@ def test_a_compiled_layer_follows_its_mode_and_statistics(tmp_path):
             results.append(getattr(model, mode)()(ag.randn([8, 2])))
             results[-1].backward()
         assert_close(results[1], stored(results[0]), ulps=4, floor=1)
-    assert len(static.forward._traces.cache) == 2
     assert_close(static.body[1]._variance, stored(eager.body[1]._variance), ulps=2)
     assert_close(static.body[1].weight.grad, stored(eager.body[1].weight.grad), ulps=8, floor=1)
 
@@ -187,41 +185,6 @@ def test_a_compiled_layer_follows_its_mode_and_statistics(tmp_path):
     x = ag.randn([3, 2])
     assert_close(ag.jit.load(tmp_path / "model")(x), stored(eager(x)), ulps=4, floor=1)
     assert_close(copy.deepcopy(static).eval()(x), stored(eager(x)), ulps=4, floor=1)
-
-
-def test_a_compiled_layer_sees_changes_to_its_own_parts_alone():
-    one, x = nn.initializer.Constant(1), ag.ones([1, 1])
-    model = ag.jit.to_static(nn.Sequential(nn.Linear(1, 1, one, False)))
-    other = nn.Linear(1, 1)
-    for _ in range(3):
-        other.note = ag.ones([1])
-        assert model(x).item() == 1
-    assert len(model.forward._traces.cache) == 1
-    model[0].bias = ag.asarray([5.0])
-    assert model(x).item() == 6
-    model.append(nn.Linear(1, 1, one, one))
-    assert model(x).item() == 7
-
-
-def test_no_two_sets_of_modes_share_a_trace():
-    layers, seen = [nn.Dropout() for _ in range(60)], set()
-    for first, second in itertools.combinations(layers, 2):
-        first.eval(), second.eval()
-        seen.add(_watching.fingerprint)
-        first.train(), second.train()
-    assert len(seen) == 60 * 59 // 2
-
-
-def test_a_traced_forward_cannot_rebind_state():
-    class Recurrent(nn.Layer):
-        def forward(self, x):
-            self.state = self.state + nn.Sequential(nn.Identity())(x)
-            return self.state
-
-    layer = ag.jit.to_static(Recurrent())
-    layer.state = ag.zeros([1])
-    with pytest.raises(RuntimeError, match=r"self\.state\[\.\.\.\] = value"):
-        layer(ag.ones([1]))
 
 
 def test_attention_is_saved_with_free_sizes(tmp_path):

@@ -1,7 +1,5 @@
 """The founding operators under OpTest, at default tolerances, and OpTest's own failures."""
 
-from functools import partial
-
 import numpy as np
 import pytest
 import scipy.special
@@ -244,17 +242,16 @@ def test_a_flag_runs_its_form_and_a_failure_names_it(monkeypatch, flag, form):
 
 
 @pytest.mark.parametrize(
-    ("case", "method", "right", "wrong"),
+    ("case", "method", "wrong"),
     [
-        (TestSqrtComplex64, "test_output", "sqrt", "rsqrt"),
-        (TestSqrtComplex128, "test_gradient", "conj", "positive"),
-        (TestDigammaFloat16, "test_output", "digamma", "lgamma"),
+        (TestSqrtComplex64, "test_output", ag.reciprocal),
+        (TestSqrtComplex128, "test_gradient", lambda out: out.conj() + (out - out.conj()).detach()),
+        (TestDigammaFloat16, "test_output", ag.negative),
     ],
 )
-def test_a_broken_pass_fails_the_founding_cases(monkeypatch, case, method, right, wrong):
-    broken = partial(_forms.StaticFunction, rename=lambda name: wrong if name == right else name)
-    monkeypatch.setattr(_forms, "StaticFunction", broken)
-    with pytest.raises(AssertionError, match=r"\((primitive|fused) graph\)"):
+def test_a_broken_form_fails_the_founding_cases(monkeypatch, case, method, wrong):
+    spoil(monkeypatch, "primitive", wrong)
+    with pytest.raises(AssertionError, match=r"\(primitive graph\)"):
         case(method).debug()
 
 

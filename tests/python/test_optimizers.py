@@ -95,8 +95,6 @@ def test_a_step_is_a_write():
     descent.step()
     with pytest.raises(RuntimeError, match="changed in place"):
         loss.backward()
-    with pytest.raises(RuntimeError, match="a graph cannot repeat this"):
-        ag.jit.to_static(descent.step)()
 
 
 def test_bad_input():

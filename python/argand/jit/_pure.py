@@ -79,12 +79,12 @@ class PureCalls:
 
     def _number_of(self, key: Any) -> int:
         try:
-            number = self._keys.pop(key, None)
+            hash(key)
         except TypeError as error:
             raise TypeError(
                 f"to_static: with pure=True, an argument that is no tensor must be hashable ({error})"
             ) from None
-        if number is None:
+        if (number := self._keys.pop(key, None)) is None:
             number = next(self._new_keys)
             for oldest in list(self._keys)[: -MOST_KEYS + 1]:
                 self._keys.pop(oldest, None)
