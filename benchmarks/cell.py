@@ -46,7 +46,7 @@ class Cell:
     inputs: tuple[Input, ...]
     detail: str = ""
     options: dict[str, Any] = field(default_factory=dict)
-    # Whether Argand runs it through jit.to_static. JAX always compiles, and the others never do.
+    # Whether Argand runs it through to_static(pure=True). Of the peers, only JAX compiles.
     as_graph: bool = False
     # Whether the backward pass follows. The last input is then the result's gradient.
     backward: bool = False

@@ -101,7 +101,7 @@ class Argand(Library):
 
     def function(self, cell: Cell) -> Function:
         eager = super().function(cell)
-        function: Function = self.module.jit.to_static(eager) if cell.as_graph else eager
+        function: Function = self.module.jit.to_static(eager, pure=True) if cell.as_graph else eager
         return function
 
     def tensor(self, values: NDArray[Any], dtype: str) -> Any:

@@ -58,7 +58,10 @@ def argand_step(ag: Any, network: str, dtype: str, mixed: bool) -> Callable[[], 
             truth = nn.functional.one_hot(labels, CLASSES).astype(evidence.dtype)
             return evidential_loss(ag, ag.distribution, evidence, truth)
 
-    compiled, adam = ag.jit.to_static(loss), ag.optimizer.Adam(parameters=model.parameters())
+    compiled, adam = (
+        ag.jit.to_static(loss, pure=True),
+        ag.optimizer.Adam(parameters=model.parameters()),
+    )
     scaler = ag.amp.GradScaler(dtype in ("float16", "complex32"), 1024)
 
     def step() -> None:

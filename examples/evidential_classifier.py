@@ -34,7 +34,7 @@ def fit(dtype: str, mixed: bool = False, epochs: int = 40) -> list[float]:
         nn.Softplus(),
     )
 
-    @ag.jit.to_static
+    @ag.jit.to_static(pure=True)
     def loss(images: ag.Tensor, labels: ag.Tensor) -> ag.Tensor:
         with ag.amp.auto_cast(mixed, dtype=dtype if mixed else "float16"):
             return evidential_loss(model(images), labels)

@@ -27,7 +27,7 @@ def far_amplitude(phase: ag.Tensor) -> ag.Tensor:
     return ag.abs(ag.fft.fft2(ag.exp(1j * phase), norm="ortho"))
 
 
-@ag.jit.to_static
+@ag.jit.to_static(pure=True)
 def step(phase: ag.Tensor, velocity: ag.Tensor, target: ag.Tensor) -> tuple[ag.Tensor, ag.Tensor]:
     """One step of gradient descent with momentum."""
     error = far_amplitude(phase) - target

@@ -19,7 +19,7 @@ HADAMARD = (-1) ** (BITS.T @ BITS) / np.sqrt(SIZE)
 HAMILTONIAN = -np.diag(BONDS.sum(axis=0)) - HADAMARD @ np.diag(SPINS.sum(axis=0)) @ HADAMARD
 
 
-@ag.jit.to_static
+@ag.jit.to_static(pure=True)
 def energy(angles: ag.Tensor, dtype: str) -> ag.Tensor:
     """Each layer turns every bond about ZZ and then every qubit about X, starting from |+...+>."""
     hadamard = ag.asarray(HADAMARD, dtype=dtype)

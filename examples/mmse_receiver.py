@@ -28,7 +28,7 @@ def squared_errors(channel: ag.Tensor, regulariser: ag.Tensor, count: int = 1) -
     return ag.real(error * ag.conj(error))
 
 
-@ag.jit.to_static
+@ag.jit.to_static(pure=True)
 def loss(channel: ag.Tensor, log_regulariser: ag.Tensor) -> ag.Tensor:
     """A sum, since the gradients of a mean would underflow in 16 bits."""
     return ag.sum(squared_errors(channel, ag.exp(log_regulariser)), dtype=ag.float32)

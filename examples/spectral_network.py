@@ -30,7 +30,7 @@ def fit(dtype: str, epochs: int = 10) -> list[float]:
     ag.seed(0)
     model = ag.DataParallel(Network(dtype))
 
-    @ag.jit.to_static
+    @ag.jit.to_static(pure=True)
     def loss(spectra: ag.Tensor, labels: ag.Tensor) -> ag.Tensor:
         return nn.functional.cross_entropy(model(spectra), labels)
 

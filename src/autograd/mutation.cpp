@@ -94,7 +94,9 @@ void update(const Operator& op, std::span<Value> arguments) {
     // The backward formula may need the values that are about to be replaced.
     if (recorded && impl(*tensor).storage == impl(x).storage) *tensor = clone(*tensor);
   }
-  if (direct) {
+  if (direct && ops::try_small_update(op, arguments)) {
+    ++impl(x).storage->version;
+  } else if (direct) {
     plan::Program program;
     const ops::PointwiseTypes types = ops::pointwise_types(op, arguments);
     const plan::Term result = ops::add_call(program, op, arguments, types.operands);

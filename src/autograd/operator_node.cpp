@@ -167,7 +167,8 @@ class OperatorNode final : public Node {
 }  // namespace
 
 void record(const Operator& op, Arguments arguments, const Tensor& out) {
-  auto node = std::make_shared<OperatorNode>(op, arguments, out);
+  auto node =
+      std::allocate_shared<OperatorNode>(SmallAllocator<OperatorNode>(), op, arguments, out);
   if (std::ranges::any_of(node->inputs, &Edge::operator bool))
     impl(out).edge = Edge(std::move(node), 0);
 }

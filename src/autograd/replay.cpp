@@ -39,6 +39,8 @@ Tensor replay(const plan::Program& program, Device device) {
         break;
       case Step::cast: values.push_back(_cast(values[step.operands[0]], step.dtype)); break;
       case Step::apply: values.push_back(replay_operator(step, values)); break;
+      // Only fusion makes one, and that comes after the tape.
+      case Step::store: std::abort();
     }
   }
   const Tensor& result = values.back();

@@ -11,6 +11,7 @@
 
 #include "core/fail.h"
 #include "core/poison.h"
+#include "core/small_blocks.h"
 
 namespace argand::detail {
 namespace {
@@ -131,6 +132,11 @@ void* allocate_fresh(size_t bytes) {
 
 void* allocate(size_t bytes) {
   const size_t size = rounded_size(std::max<size_t>(bytes, 1));
+  if (size <= largest_small_block) {
+    void* block = allocate_small(size, true);
+    poison_beyond(block, bytes, size);
+    return block;
+  }
   void* memory = size >= smallest_cached ? Cache::instance().take(size) : nullptr;
   if (!memory) memory = allocate_fresh(size);
   if (!memory) {
@@ -144,7 +150,8 @@ void* allocate(size_t bytes) {
 }
 
 void deallocate(void* block, size_t bytes) noexcept {
-  const size_t size = rounded_size(bytes);
+  const size_t size = rounded_size(std::max<size_t>(bytes, 1));
+  if (size <= largest_small_block) return free_small(block, size, true);
   if (size >= smallest_cached) {
     poison_beyond(block, 0, size);
     Cache::instance().keep(block, size);

@@ -12,6 +12,12 @@
 
 namespace argand::detail {
 
+#ifdef ASAN_POISON_MEMORY_REGION
+inline constexpr bool is_address_sanitized = true;
+#else
+inline constexpr bool is_address_sanitized = false;
+#endif
+
 // Of the block's `size` bytes, only the first `used` may be touched.
 inline void poison_beyond([[maybe_unused]] void* block, [[maybe_unused]] size_t used,
                           [[maybe_unused]] size_t size) {

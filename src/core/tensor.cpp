@@ -145,7 +145,10 @@ Tensor new_unallocated(const Shape& shape, DType dtype, Device device) {
   const int64_t count = element_count(shape);
   Tensor tensor(new TensorImpl);
   TensorImpl& fresh = impl(tensor);
-  set_storage(fresh, std::make_shared<Storage>(byte_count(shape, count, dtype), device), 0);
+  set_storage(fresh,
+              std::allocate_shared<Storage>(SmallAllocator<Storage>(),
+                                            byte_count(shape, count, dtype), device),
+              0);
   fresh.dtype = dtype;
   fresh.device = device;
   fresh.size = count;

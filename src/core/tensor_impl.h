@@ -2,6 +2,7 @@
 #pragma once
 
 #include "argand/tensor.h"
+#include "core/small_blocks.h"
 
 namespace argand::autograd {
 class Node;
@@ -119,6 +120,9 @@ class Edge {
 };
 
 struct TensorImpl : TensorHeader {
+  static void* operator new(size_t bytes) { return allocate_small(bytes); }
+  static void operator delete(void* block) { free_small(block, sizeof(TensorImpl)); }
+
   std::shared_ptr<Storage> storage;
   // Where this tensor's gradient goes; empty if it needs none.
   Edge edge;

@@ -21,8 +21,9 @@ void prepare(plan::Program& program);
 void run_program(const detail::DeviceContext& context, const plan::Program& program,
                  const Tensor& out);
 // A pointwise operator's result, without the cost of a program, where the call is small and its
-// operands are contiguous and alike. Otherwise an undefined tensor.
-Tensor apply_directly(const detail::Operator& op, detail::Arguments arguments);
+// operands are contiguous and alike. Otherwise an undefined tensor. With `in_place` the result is
+// the first argument, which no other may partly overlap.
+Tensor apply_directly(const detail::Operator& op, detail::Arguments arguments, bool in_place);
 // The program ends in a compute dtype. `out` is contiguous and has the accumulator's dtype.
 void run_reduction(const detail::DeviceContext& context, const plan::Program& program,
                    const plan::Reduction& reduction, const Tensor& out);

@@ -5,7 +5,7 @@
 
 namespace argand::cpu {
 
-Tensor apply_directly(const detail::Operator& op, detail::Arguments arguments) {
+Tensor apply_directly(const detail::Operator& op, detail::Arguments arguments, bool in_place) {
   // Too few to share among threads, or to give up the interpreter's lock for.
   const int64_t most = op.costly ? 2 * block_elements : 16 * block_elements;
   const auto* first = std::get_if<Tensor>(arguments.data());
@@ -26,7 +26,9 @@ Tensor apply_directly(const detail::Operator& op, detail::Arguments arguments) {
     call.advance[i] = 1;
     sizes[i] = itemsize(dtype);
   }
-  Tensor out = detail::new_tensor(first->shape(), meta::result_dtype(op.result, dtype));
+  const DType result = meta::result_dtype(op.result, dtype);
+  if (in_place && result != dtype) return {};
+  Tensor out = in_place ? *first : detail::new_tensor(first->shape(), result);
   call.out = out.raw_data();
   call.cached = true;
   run_loop(pointwise_loop(op.id, dtype), call, out.size(), sizes, itemsize(out.dtype()));

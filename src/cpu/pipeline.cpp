@@ -26,6 +26,10 @@ int16_t narrow_source(std::span<const Step> steps, int16_t number, DType dtype) 
 int64_t block_length(const plan::Program& program) {
   int64_t widest = 1;
   for (const Step& step : program.steps()) widest = std::max(widest, itemsize(step.dtype));
+  // A long fused program has few values alive at once. It gains more from fewer calls and longer
+  // runs in each of its many tensors than it loses in the L1 cache.
+  if (program.steps().size() > 64)
+    return std::clamp<int64_t>(8192 / widest, block_elements, 4 * block_elements);
   const int64_t fitting = 16384 / (widest * std::ssize(program.steps()));
   return std::clamp<int64_t>(std::bit_floor<uint64_t>(fitting), block_elements, 4 * block_elements);
 }

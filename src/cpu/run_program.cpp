@@ -20,7 +20,8 @@ constexpr int64_t long_row = 128;
 int64_t grain_of(const Pipeline& pipeline) {
   const int64_t cost =
       pipeline.passes == 1 && pipeline.stages.back().loop == look_up ? 16 : pipeline.cost;
-  return std::max<int64_t>(1, 1024 / std::max<int64_t>(cost, 1)) * block_elements;
+  const int64_t least = pipeline.stages.size() > 64 ? pipeline.block_length : block_elements;
+  return std::max(least, 1024 / std::max<int64_t>(cost, 1) * block_elements);
 }
 
 // The whole program as one axis, if every input is laid out as the output is or is one element.
@@ -64,6 +65,8 @@ bool has_direct_rows(const plan::Tiling& tiling, const plan::Program& program, c
 
 void fetch_ahead(Evaluator& evaluator, std::span<const Tensor> inputs, const Tensor& out,
                  int64_t begin) {
+  // The later blocks of so many would push the present ones out of the L1 cache.
+  if (inputs.size() > plan::max_inputs) return;
   const auto add = [&](const Tensor& x) {
     const int64_t size = itemsize(x.dtype());
     if (x.size() > 1)

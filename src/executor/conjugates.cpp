@@ -26,17 +26,19 @@ bool only_conjugates(const Instruction& instruction) {
 }  // namespace
 
 void fold_conjugates(Record& record) {
-  std::vector<const Instruction*> last_writer(record.buffers.size(), nullptr);
+  // For each buffer, the number of the last instruction so far that wrote to it.
+  std::vector<int64_t> last_writer(record.buffers.size(), -1);
   const auto writer_of = [&](const Tensor& x) { return last_writer[buffer_of(x).number]; };
+  int64_t number = 0;
   for (Instruction& instruction : record.instructions) {
     for (size_t side = 0;
          side < 2 && (instruction.op == &op::bmm || instruction.op == &op::_matmul); ++side) {
       const Tensor operand = instruction.inputs[side];
-      const Instruction* writer = writer_of(operand);
-      if (!writer || !only_conjugates(*writer) || operand.dtype() != writer->outputs[0].dtype())
-        continue;
+      if (writer_of(operand) < 0) continue;
+      const Instruction* writer = &record.instructions[writer_of(operand)];
+      if (!only_conjugates(*writer) || operand.dtype() != writer->outputs[0].dtype()) continue;
       const Tensor& source = writer->inputs[0];
-      if (writer_of(source) && writer_of(source) > writer) continue;
+      if (writer_of(source) > writer_of(operand)) continue;
       Tensor plain = view_in(buffer_of(source), operand);
       plain.header().offset += source.header().offset - writer->outputs[0].header().offset;
       instruction.op = &op::_matmul;
@@ -44,7 +46,8 @@ void fold_conjugates(Record& record) {
       instruction.arguments[side] = instruction.inputs[side] = plain;
       instruction.arguments[2 + side] = !std::get<bool>(instruction.arguments[2 + side]);
     }
-    for (const Tensor& out : instruction.outputs) last_writer[buffer_of(out).number] = &instruction;
+    for (const Tensor& out : instruction.outputs) last_writer[buffer_of(out).number] = number;
+    ++number;
   }
 }
 

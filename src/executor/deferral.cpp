@@ -68,7 +68,8 @@ class Deferrer final : public Recorder, public Claimant {
       exposed |= impl(x).storage->is_exposed();
     };
     for_each_access(launch, survey, survey);
-    if (!(large || claimed) || (launch.op && !launch.op->deferrable)) return run_now(launch);
+    if (launch.op ? !(claimed && launch.op->deferrable) : !(claimed || large))
+      return run_now(launch);
     // The caller may since have dropped tensors that would otherwise have to be stored.
     if (is_overdue_) settle();
     add(launch, large, exposed);

@@ -16,7 +16,7 @@ namespace argand::executor {
 class Deferrals {
  public:
   // On a CPU, smaller work fits the caches, and would gain less from fusion than planning costs.
-  static constexpr int64_t usual_least_bytes = 128 << 10;
+  static constexpr int64_t usual_least_bytes = 256 << 10;
 
   explicit Deferrals(int64_t least = usual_least_bytes) : least_bytes(least) {}
 

@@ -3,6 +3,8 @@
 // region or the caller needs it too. The time is linear in the number of instructions.
 #include "executor/fusion.h"
 
+#include <bit>
+
 #include "core/registry.h"
 #include "executor/places.h"
 
@@ -12,12 +14,20 @@ using namespace detail;
 
 namespace {
 
-constexpr size_t most_steps = 512;
+constexpr size_t most_steps = 1024;
 
 // A place that a group loads or stores.
 struct Access {
+  Access(const Tensor& x, int64_t count, bool writes)
+      : view(&x),
+        buffer(&buffer_of(x)),
+        flat_itemsize(is_flat(x, count) ? static_cast<uint8_t>(itemsize(x.dtype())) : 0),
+        is_written(writes) {}
+
   const Tensor* view;
-  bool is_loaded;
+  const Buffer* buffer;
+  // 0 unless the view is flat.
+  uint8_t flat_itemsize;
   bool is_written;
 };
 
@@ -43,19 +53,19 @@ bool needs_no_shape(const Instruction& instruction, int64_t count) {
 }
 
 // Whether the tensors have no more layouts than a program can walk.
-bool have_few_layouts(std::span<const Access> accesses, int64_t count) {
-  SmallVector<const Tensor*, plan::max_streams> layouts;
+bool have_few_layouts(std::span<const Access> accesses) {
+  // Item sizes are powers of two, so they form a set of bits.
+  unsigned flat_itemsizes = 0;
+  SmallVector<const Tensor*, plan::max_streams> others;
   for (const Access& access : accesses) {
-    const Tensor& x = *access.view;
-    const auto is_alike = [&](const Tensor* other) {
-      if (is_flat(x, count) && is_flat(*other, count))
-        return itemsize(x.dtype()) == itemsize(other->dtype());
-      return plan::are_laid_out_alike(x, *other);
+    flat_itemsizes |= access.flat_itemsize;
+    const auto is_alike = [&](const Tensor* x) {
+      return plan::are_laid_out_alike(*access.view, *x);
     };
-    if (std::ranges::none_of(layouts, is_alike)) layouts.push_back(&x);
-    if (layouts.size() > plan::max_inputs) return false;
+    if (access.flat_itemsize == 0 && std::ranges::none_of(others, is_alike))
+      others.push_back(access.view);
   }
-  return true;
+  return others.size() + std::popcount(flat_itemsizes) <= plan::max_inputs;
 }
 
 class Grouping {
@@ -142,7 +152,8 @@ class Grouping {
     return held <= spared;
   }
 
-  // Sharing a pass with unrelated work pays if they read the same memory, or if passes are short.
+  // Sharing a pass with work that does not depend on it pays if passes are short, if they read the
+  // same memory, or if it is a link of a chain: the earlier links can then join that pass too.
   bool suits_front(const Instruction& instruction) {
     const Group& group = groups_.back();
     const Instruction& last = *group.members_last_first[0];
@@ -152,6 +163,7 @@ class Grouping {
     if (!(out.is_contiguous() && other.is_contiguous()) && out.strides() != other.strides())
       return false;
     return out.size() * itemsize(out.dtype()) < large_buffer_bytes ||
+           uses_of(out).last_reader != never ||
            std::ranges::any_of(
                instruction.inputs,
                [&](const Tensor& x) {
@@ -167,15 +179,16 @@ class Grouping {
     group.steps = instruction.steps.size();
     group.accesses.reserve(2 * plan::max_streams);
     if (instruction.kind == Instruction::pointwise)
-      group.accesses.push_back({instruction.outputs.data(), false, true});
+      group.accesses.emplace_back(instruction.outputs[0], group.count, true);
     for (const Tensor& x : instruction.inputs) add_load(group.accesses, x, group.count);
   }
 
   static void add_load(std::vector<Access>& accesses, const Tensor& x, int64_t count) {
-    const auto same = std::ranges::find_if(
-        accesses, [&](const Access& access) { return are_in_step(*access.view, x, count); });
-    if (same == accesses.end()) return accesses.push_back({&x, true, false});
-    same->is_loaded = true;
+    const Access load(x, count, false);
+    const auto is_same = [&](const Access& access) {
+      return access.buffer == load.buffer && are_in_step(*access.view, x, count);
+    };
+    if (std::ranges::none_of(accesses, is_same)) accesses.push_back(load);
   }
 
   // Makes the instruction the group's first, if each element of the group depends only on the same
@@ -199,23 +212,28 @@ class Grouping {
     joined_.clear();
     // A mere copy leaves its value in the input's memory, where a later write would change it.
     const bool copies = instruction.steps.back().kind == plan::Step::load;
+    for (const Tensor& x : instruction.inputs) {
+      const Buffer* buffer = &buffer_of(x);
+      const auto conflicts = [&](const Access& access) {
+        return access.buffer == buffer && access.is_written &&
+               (copies || !are_in_step(x, *access.view, count));
+      };
+      if (uses_of(x).first_writer == number && std::ranges::any_of(group.accesses, conflicts))
+        return false;
+    }
+    const Buffer* written = &buffer_of(out);
     for (const Access& access : group.accesses) {
-      for (const Tensor& x : instruction.inputs) {
-        if (access.is_written && &buffer_of(x) == &buffer_of(*access.view) &&
-            (copies || !are_in_step(x, *access.view, count)))
-          return false;
-      }
-      if (&buffer_of(*access.view) != &buffer_of(out)) {
+      if (access.buffer != written) {
         joined_.push_back(access);
       } else if (!are_in_step(*access.view, out, count) &&
                  (access.is_written || part_of(*access.view, out, count) == Part::none)) {
         return false;
       }
     }
-    if (is_needed_after(out, number)) joined_.push_back({&out, false, true});
+    if (is_needed_after(out, number)) joined_.emplace_back(out, count, true);
     for (const Tensor& x : instruction.inputs) add_load(joined_, x, count);
     if (joined_.size() > backend_for(out.device()).most_operands ||
-        (joined_.size() > plan::max_inputs && !have_few_layouts(joined_, count)))
+        (joined_.size() > plan::max_inputs && !have_few_layouts(joined_)))
       return false;
 
     std::swap(group.accesses, joined_);

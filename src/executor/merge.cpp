@@ -29,8 +29,8 @@ class Merger {
 
     std::vector<Store> stores;
     for (const Place& write : writes_) {
-      if (&buffer_of(*write.view) == &buffer_of(final.outputs[0])) continue;
-      if (schedule_.outlives(buffer_of(*write.view), number_)) stores.push_back(store_for(write));
+      if (write.buffer == &buffer_of(final.outputs[0])) continue;
+      if (schedule_.outlives(*write.buffer, number_)) stores.push_back(store_for(write));
     }
     // A stored value that is merely loaded stays in its input's memory until then.
     for (Place& load : loads_) {
@@ -51,6 +51,7 @@ class Merger {
     int16_t step;
     // For a write, the member that makes it. For a load, the last member that uses the value.
     size_t member;
+    Buffer* buffer = &buffer_of(*view);
     // A load whose memory cannot be given to a result.
     bool is_spoken_for = false;
   };
@@ -94,14 +95,15 @@ class Merger {
 
   // The step that has what the view holds at this point.
   int16_t read(const Tensor& view) {
+    const Buffer& buffer = buffer_of(view);
     for (auto write = writes_.rbegin(); write != writes_.rend(); ++write) {
-      if (&buffer_of(*write->view) != &buffer_of(view)) continue;
+      if (write->buffer != &buffer) continue;
       if (are_in_step(view, *write->view, count_)) return write->step;
       if (const Part part = part_of(view, *write->view, count_); part != Part::none)
         return take_part(write->step, part);
     }
     for (const Place& load : loads_) {
-      if (are_in_step(view, *load.view, count_)) return load.step;
+      if (load.buffer == &buffer && are_in_step(view, *load.view, count_)) return load.step;
     }
     const auto number = static_cast<int16_t>(operands_.size());
     operands_.push_back(in_region_shape(view));
@@ -152,8 +154,9 @@ class Merger {
     }
     if (instruction.kind == Instruction::reduction) return;
     const Tensor& out = instruction.outputs[0];
-    std::erase_if(writes_,
-                  [&](const Place& write) { return are_in_step(*write.view, out, count_); });
+    std::erase_if(writes_, [&](const Place& write) {
+      return write.buffer == &buffer_of(out) && are_in_step(*write.view, out, count_);
+    });
     writes_.push_back({&out, result_, member});
   }
 
@@ -161,8 +164,7 @@ class Merger {
   Store store_for(const Place& write) {
     Store store{write.view, write.step, write.member};
     for (const Place& load : loads_) {
-      if (&buffer_of(*load.view) == &buffer_of(*write.view))
-        store.after = std::max(store.after, load.member);
+      if (load.buffer == write.buffer) store.after = std::max(store.after, load.member);
     }
     return store;
   }
@@ -170,14 +172,14 @@ class Merger {
   void find_donor(const Tensor& out, size_t member) {
     Buffer& buffer = buffer_of(out);
     const auto loads_from = [&](const Buffer& source) {
-      return std::ranges::count_if(
-          loads_, [&](const Place& load) { return &buffer_of(*load.view) == &source; });
+      return std::ranges::count_if(loads_,
+                                   [&](const Place& load) { return load.buffer == &source; });
     };
     if (has_memory_[buffer.number] || buffer.bytes <= large_buffer_bytes || !is_whole_buffer(out) ||
         loads_from(buffer) > 0)
       return;
     for (Place& load : loads_) {
-      Buffer& donor = buffer_of(*load.view);
+      Buffer& donor = *load.buffer;
       if (load.is_spoken_for || load.member > member || donor.bytes != buffer.bytes ||
           !is_flat(*load.view, count_) || !is_whole_buffer(*load.view) ||
           !has_memory_[donor.number] || schedule_.outlives(donor, number_) || loads_from(donor) > 1)
@@ -189,7 +191,8 @@ class Merger {
 
   int16_t operand_for(const Tensor& view) {
     for (const Place& load : loads_) {
-      if (are_in_step(view, *load.view, count_)) return steps_[load.step].operands[0];
+      if (load.buffer == &buffer_of(view) && are_in_step(view, *load.view, count_))
+        return steps_[load.step].operands[0];
     }
     operands_.push_back(in_region_shape(view));
     return static_cast<int16_t>(operands_.size() - 1);

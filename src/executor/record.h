@@ -58,7 +58,7 @@ struct Record {
   void add(const Launch& launch, const std::function<Buffer&(const Tensor&)>& find);
 
   std::deque<Buffer> buffers;
-  std::vector<Instruction> instructions;
+  std::deque<Instruction> instructions;
 };
 
 // A tensor like x, at the same offset in the buffer.

@@ -23,10 +23,14 @@ DType holding(const Scalar& number, DType dtype, ResultRule rule) {
   return DType::float64;
 }
 
-// For a thread that has a recorder.
-bool lets_small_calls_pass() {
-  const auto& deferrals = executor::current_deferrals();
-  return deferrals && deferrals->least_bytes >= executor::Deferrals::usual_least_bytes;
+// The result of a small call that needs no launch, or else an undefined tensor.
+Tensor run_directly(const Operator& op, Arguments arguments, bool in_place) {
+  if (observer) return {};
+  if (recorder) {
+    const auto& deferrals = executor::current_deferrals();
+    if (!deferrals || deferrals->least_bytes < executor::Deferrals::usual_least_bytes) return {};
+  }
+  return cpu::apply_directly(op, arguments, in_place);
 }
 
 }  // namespace
@@ -109,9 +113,7 @@ void copy_into(const Tensor& out, const Tensor& x) {
 }
 
 Tensor run_pointwise(const Operator& op, Arguments arguments) {
-  if (!observer && (!recorder || lets_small_calls_pass())) {
-    if (Tensor out = cpu::apply_directly(op, arguments); out.defined()) return out;
-  }
+  if (Tensor out = run_directly(op, arguments, false); out.defined()) return out;
   Program program;
   const PointwiseTypes types = pointwise_types(op, arguments);
   const Term term = add_call(program, op, arguments, types.operands);
@@ -122,14 +124,22 @@ Tensor run_pointwise(const Operator& op, Arguments arguments) {
   return out;
 }
 
+bool try_small_update(const Operator& op, Arguments arguments) {
+  return run_directly(op, arguments, true).defined();
+}
+
 Tensor run_kernel(const Operator& op, Arguments arguments) {
   // A device argument places the result, and otherwise the tensors do.
   Device device = common_device(arguments).value_or(get_device());
   for (const Value& argument : arguments) {
     if (const auto* given = std::get_if<Device>(&argument)) device = *given;
   }
+  // A kernel fuses with nothing, so it waits only so as not to cut short the work before it.
+  bool waits = false;
+  if (recorder && op.deferrable)
+    for_each_operand(arguments, [&](const Tensor& x) { waits |= is_claimed(x); });
   const TensorSpec spec = op.infer_meta(arguments);
-  Tensor out = executor::new_result(spec.shape, spec.dtype, device, op.deferrable);
+  Tensor out = executor::new_result(spec.shape, spec.dtype, device, waits);
   if (out.size() > 0) executor::launch({.results = {&out, 1}, .op = &op, .arguments = arguments});
   return out;
 }

@@ -33,6 +33,8 @@ Tensor copy_as(const Tensor& x, DType dtype);
 void copy_into(const Tensor& out, const Tensor& x);
 
 Tensor run_pointwise(const Operator& op, Arguments arguments);
+// Writes a pointwise result to the first argument, if the call is small enough to need no program.
+bool try_small_update(const Operator& op, Arguments arguments);
 Tensor run_kernel(const Operator& op, Arguments arguments);
 
 }  // namespace argand::ops

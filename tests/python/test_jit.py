@@ -17,7 +17,7 @@ from argand.jit import InputSpec, to_static
 from argand.jit._static import StaticFunction
 
 # Large enough to be deferred.
-LARGE = 40_000
+LARGE = 70_000
 
 
 def leaf(values, dtype=ag.float64):

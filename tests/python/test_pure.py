@@ -39,9 +39,9 @@ def test_it_records_once_for_each_kind_of_call_and_says_why():
         for zero in (0.0, -0.0, np.float64(0), np.float64(-0.0)):
             assert np.signbit(scaled(x, zero).numpy()).all() == np.signbit(zero)
         assert np.isnan(scaled(x, float("nan")).numpy()).all()
-    assert scaled.runs == 10
+    assert scaled.runs == 11
     assert scaled.describe().splitlines()[:3] == [
-        "# recorded forward 6 times: a plain argument, a layer's mode or a setting such as no_grad "
+        "# recorded forward 7 times: a plain argument, a layer's mode or a setting such as no_grad "
         "differs",
         "# recorded forward 3 times: an argument has another shape, dtype, layout or requires_grad",
         "# recorded forward 1 time: the first call",

@@ -28,14 +28,26 @@ def _filled(treedef: TreeDef, plain: list[Any], tensors: list[Tensor]) -> Any:
 
 
 class _FlatFunction:
-    """The function of a list of tensors. It leaves the rest of its result in `note`."""
+    """The function of a list of tensors. It leaves the rest of its result in `note`.
 
-    def __init__(self, function: Callable[..., Any], treedef: TreeDef, plain: list[Any]) -> None:
+    With no `treedef` the tensors are its arguments, and with no `note` its result is one tensor.
+    """
+
+    note: tuple[TreeDef, list[Any]] | None = None
+
+    def __init__(
+        self, function: Callable[..., Any], treedef: TreeDef | None, plain: list[Any]
+    ) -> None:
         self._function, self._treedef, self._plain = function, treedef, plain
 
     def __call__(self, tensors: list[Tensor]) -> list[Tensor]:
-        args, kwargs = _filled(self._treedef, self._plain, tensors)
-        leaves, treedef = flatten(self._function(*args, **kwargs))
+        args, kwargs = (
+            _filled(self._treedef, self._plain, tensors) if self._treedef else (tensors, {})
+        )
+        result = self._function(*args, **kwargs)
+        if isinstance(result, Tensor):
+            return [result]
+        leaves, treedef = flatten(result)
         for leaf in leaves:
             if not isinstance(leaf, (Tensor, *PLAIN_RESULTS)):
                 raise TypeError(
@@ -69,6 +81,25 @@ def _key_of(leaf: Any) -> Any:
     return type(leaf), leaf
 
 
+def _split(
+    function: Callable[..., Any], args: Any, kwargs: dict[str, Any], key: list[Any]
+) -> tuple[list[Tensor], _FlatFunction]:
+    """The tensors, NumPy arrays among them, and a function of those. The rest is added to `key`."""
+    try:
+        plain, treedef = flatten((args, kwargs))
+    except ValueError as error:
+        raise ValueError(f"to_static: {error}") from None
+    key.append(treedef)
+    tensors, array_class = [], getattr(sys.modules.get("numpy"), "ndarray", Tensor)
+    for place, leaf in enumerate(plain):
+        if isinstance(leaf, (Tensor, array_class)):
+            tensors.append(leaf if isinstance(leaf, Tensor) else asarray(leaf))
+            plain[place] = Tensor
+        else:
+            key += [place, _key_of(leaf)]
+    return tensors, _FlatFunction(function, treedef, plain)
+
+
 class PureCalls:
     """The core's records of one function, and a number for each set of plain arguments."""
 
@@ -82,7 +113,7 @@ class PureCalls:
             hash(key)
         except TypeError as error:
             raise TypeError(
-                f"to_static: with pure=True, an argument that is no tensor must be hashable ({error})"
+                f"to_static: with pure=True, a plain argument must be hashable ({error})"
             ) from None
         if (number := self._keys.pop(key, None)) is None:
             number = next(self._new_keys)
@@ -93,25 +124,16 @@ class PureCalls:
         return number
 
     def call(self, function: Callable[..., Any], args: Any, kwargs: dict[str, Any]) -> Any:
-        try:
-            plain, treedef = flatten((args, kwargs))
-        except ValueError as error:
-            raise ValueError(f"to_static: {error}") from None
-        tensors: list[Tensor] = []
-        key: list[Any] = [treedef]
-        for place, leaf in enumerate(plain):
-            if not isinstance(leaf, Tensor):
-                if not isinstance(leaf, getattr(sys.modules.get("numpy"), "ndarray", ())):
-                    key += [place, _key_of(leaf)]
-                    continue
-                leaf = asarray(leaf)
-            tensors.append(leaf)
-            plain[place] = Tensor
+        key: list[Any] = []
+        if not kwargs and all(type(arg) is Tensor for arg in args):
+            # The usual call has no tree to walk.
+            tensors, flat = list(args), _FlatFunction(function, None, [])
+        else:
+            tensors, flat = _split(function, args, kwargs, key)
         if isinstance(owner := getattr(function, "__self__", None), Layer):
             key.append(_key_of(owner))
-        flat = _FlatFunction(function, treedef, plain)
         results, note = self._records.call(flat, self._number_of(tuple(key)), tensors)
-        return _filled(*note, results)
+        return results[0] if note is None else _filled(*note, results)
 
     def describe(self) -> str:
         return self._records.describe()
