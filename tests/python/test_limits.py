@@ -69,7 +69,7 @@ def refusal_of(source):
         ("x[itself]", "ValueError: getitem: the lists nest deeper"),
         ("x.__setitem__(0, itself)", "ValueError: setitem: the lists nest deeper"),
         ("ag.save(own_dict, 'unwritten')", "ValueError: save: the state contains itself"),
-        ("ag.jit.to_static(len)(itself)", "ValueError: to_static: "),
+        ("ag.jit.to_static(len, pure=True)(itself)", "ValueError: to_static: "),
     ],
 )
 def test_a_refusal_is_quick_and_leaves_the_process_usable(source, refusal):
