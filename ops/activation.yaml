@@ -51,21 +51,21 @@
   domain: floating_so_far
   pointwise: math::gelu
   accuracy: special
-  derivative: {x: t * (_gelu_tanh_slope(x) if approximate else _gelu_slope(x))}
+  derivative: {x: t * (_gelu_tanh_derivative(x) if approximate else _gelu_derivative(x))}
 
-- op: _gelu_slope
+- op: _gelu_derivative
   args: (Tensor x, /)
   doc: The derivative of gelu.
   domain: floating
-  pointwise: math::gelu_slope
+  pointwise: math::gelu_derivative
   accuracy: special
   derivative: {x: "t * sqrt(0.5 / pi) * _gaussian(x, 0.5) * (2 - square(_clip(x, -40, 40)))"}
 
-- op: _gelu_tanh_slope
+- op: _gelu_tanh_derivative
   args: (Tensor x, /)
   doc: The derivative of the approximation of gelu.
   domain: floating
-  pointwise: math::gelu_tanh_slope
+  pointwise: math::gelu_tanh_derivative
   accuracy: special
   derivative:
     x: >-

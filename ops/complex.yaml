@@ -45,7 +45,7 @@
   accuracy: elementary
   result: real
   backward:
-    x: complex(-grad * _angle_slope(imag(x), real(x)), grad * _angle_slope(real(x), imag(x)))
+    x: complex(-grad * _angle_derivative(imag(x), real(x)), grad * _angle_derivative(real(x), imag(x)))
 
 - op: sgn
   args: (Tensor x)

@@ -39,13 +39,13 @@
   domain: inexact
   pointwise: math::asinh
   accuracy: elementary
-  derivative: {x: t * _asinh_slope(x)}
+  derivative: {x: t * _asinh_derivative(x)}
 
-- op: _asinh_slope
+- op: _asinh_derivative
   args: (Tensor x, /)
   doc: 1 / sqrt(1 + x ** 2).
   domain: inexact
-  pointwise: math::asinh_slope
+  pointwise: math::asinh_derivative
   accuracy: special
   derivative: {x: -t * (x * out) * out * out}
 

@@ -46,17 +46,17 @@
   accuracy: elementary
   in_place: true
   derivative:
-    x1: t * _pow_slope(x1, x2)
+    x1: t * _pow_derivative(x1, x2)
     x2: t * xlogy(out, where((x1 == 0) & (real(x2) >= 0), 1, x1))
 
-- op: _pow_slope
+- op: _pow_derivative
   args: (Operand x1, Operand x2, /)
   doc: x2 * x1 ** (x2 - 1), and 0 where x2 is 0.
   domain: inexact
-  pointwise: math::pow_slope
+  pointwise: math::pow_derivative
   accuracy: special
   derivative:
-    x1: t * x2 * _pow_slope(x1, where((x1 == 0) & (x2 == 0), 0, x2 - 1))
+    x1: t * x2 * _pow_derivative(x1, where((x1 == 0) & (x2 == 0), 0, x2 - 1))
     x2: t * (pow(x1, x2 - 1) + xlogy(out, x1))
 
 - op: _exponent

@@ -121,11 +121,11 @@
   accuracy: special
   derivative: {a: "t * _gammainc_shape_derivative(a, x, n + 1)", x: "t * _gamma_density(a, x, n)"}
 
-- op: _gamma_quantile_slope
+- op: _gamma_quantile_derivative
   args: (Tensor a, Tensor x)
   doc: The derivative of log x in a, where gammainc(a, x) is held fixed.
   domain: floating
-  pointwise: math::gamma_quantile_slope
+  pointwise: math::gamma_quantile_derivative
   accuracy: special
   derivative:
     a: -t * (_gammainc_shape_derivative(a, x, 2) / (x * _gamma_density(a, x, 0)) + out * (log(x) - digamma(a)))

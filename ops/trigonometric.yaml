@@ -37,7 +37,7 @@
   domain: inexact
   pointwise: math::asin
   accuracy: elementary
-  derivative: {x: t * _asin_slope(x)}
+  derivative: {x: t * _asin_derivative(x)}
 
 - op: acos
   args: (Tensor x, /)
@@ -45,13 +45,13 @@
   domain: inexact
   pointwise: math::acos
   accuracy: elementary
-  derivative: {x: -t * _asin_slope(x)}
+  derivative: {x: -t * _asin_derivative(x)}
 
-- op: _asin_slope
+- op: _asin_derivative
   args: (Tensor x, /)
   doc: 1 / sqrt(1 - x ** 2).
   domain: inexact
-  pointwise: math::asin_slope
+  pointwise: math::asin_derivative
   accuracy: special
   derivative: {x: t * (x * out) * out * out}
 
@@ -61,13 +61,13 @@
   domain: inexact
   pointwise: math::atan
   accuracy: elementary
-  derivative: {x: t * _atan_slope(x)}
+  derivative: {x: t * _atan_derivative(x)}
 
-- op: _atan_slope
+- op: _atan_derivative
   args: (Tensor x, /)
   doc: 1 / (1 + x ** 2).
   domain: inexact
-  pointwise: math::atan_slope
+  pointwise: math::atan_derivative
   accuracy: special
   derivative: {x: -2 * t * (x * out) * out}
 
@@ -77,17 +77,17 @@
   domain: floating
   pointwise: math::atan2
   accuracy: elementary
-  derivative: {x1: "t * _angle_slope(x2, x1)", x2: "-t * _angle_slope(x1, x2)"}
+  derivative: {x1: "t * _angle_derivative(x2, x1)", x2: "-t * _angle_derivative(x1, x2)"}
 
-- op: _angle_slope
+- op: _angle_derivative
   args: (Operand x1, Operand x2, /)
   doc: x1 / (x1 ** 2 + x2 ** 2), and 0 at the origin.
   domain: floating
-  pointwise: math::angle_slope
+  pointwise: math::angle_derivative
   accuracy: special
   derivative:
-    x1: t * (_angle_slope(x2, x1) - out) * (_angle_slope(x2, x1) + out)
-    x2: -2 * t * out * _angle_slope(x2, x1)
+    x1: t * (_angle_derivative(x2, x1) - out) * (_angle_derivative(x2, x1) + out)
+    x2: -2 * t * out * _angle_derivative(x2, x1)
 
 - op: sinc
   args: (Tensor x)

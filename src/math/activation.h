@@ -9,11 +9,11 @@ namespace argand::math {
 // and its power of two is applied last, so it cannot underflow before the result does.
 template <Real V> ARGAND_INLINE V times_logistic(V factor, V x, V x_lo) {
   const V down = larger(by_precision<V>(-120, -800), -abs(x));
-  const V n = octaves_in(down);
-  const V fraction = reduced_expm1(minus_octaves(down, n, flip_sign(x_lo, -x)));
-  const V octaves = power_of_two(larger(V(-100), n));
-  const Pair<V> base = ordered_sum(V(1), octaves);
-  const V rest = fma(fraction, octaves, base.lo);
+  const V n = nearest_multiple_of_ln2(down);
+  const V fraction = reduced_expm1(reduce_by_ln2(down, n, flip_sign(x_lo, -x)));
+  const V two_to_n = power_of_two(larger(V(-100), n));
+  const Pair<V> base = ordered_sum(V(1), two_to_n);
+  const V rest = fma(fraction, two_to_n, base.lo);
   const V inverse = 1 / (base.hi + rest);
   // One Newton step makes the quotient that of the unrounded sums.
   const V extra = select(x < 0, fraction, V(0)) * factor;

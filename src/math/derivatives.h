@@ -49,41 +49,41 @@ template <Real V> ARGAND_INLINE Complex<V> sec_squared(Complex<V> z) {
 }
 
 // 1 / sqrt(1 - x^2), on the same side of its cuts as asin.
-template <Real V> ARGAND_INLINE V asin_slope(V x) { return rsqrt(fma(-x, x, V(1))); }
-template <Real V> ARGAND_OUTLINE Complex<V> asin_slope(Complex<V> z) {
+template <Real V> ARGAND_INLINE V asin_derivative(V x) { return rsqrt(fma(-x, x, V(1))); }
+template <Real V> ARGAND_OUTLINE Complex<V> asin_derivative(Complex<V> z) {
   using C = Complex<Wide<V>>;
   const C w = widen(z);
   return narrow<V>(multiply(rsqrt(C{1 - w.re, -w.im}), rsqrt(C{1 + w.re, w.im})));
 }
 
 // 1 / sqrt(1 + x^2).
-template <Real V> ARGAND_INLINE V asinh_slope(V x) {
+template <Real V> ARGAND_INLINE V asinh_derivative(V x) {
   return 1 / select(abs(x) > V(0x1p40), abs(x), root(fma(x, x, V(1))));
 }
-template <Real V> ARGAND_INLINE Complex<V> asinh_slope(Complex<V> z) {
-  return asin_slope(times_i(z));
+template <Real V> ARGAND_INLINE Complex<V> asinh_derivative(Complex<V> z) {
+  return asin_derivative(times_i(z));
 }
 
 // 1 / (1 + x^2).
-template <Real V> ARGAND_INLINE V atan_slope(V x) {
+template <Real V> ARGAND_INLINE V atan_derivative(V x) {
   const V shrink = select(abs(x) > V(0x1p40), by_precision<V>(0x1p-64, 0x1p-512), V(1));
   const V unit = shrink * shrink;
   return shrink / fma(x * shrink, x * shrink, unit) * shrink;
 }
-template <Real V> ARGAND_OUTLINE Complex<V> atan_slope(Complex<V> z) {
+template <Real V> ARGAND_OUTLINE Complex<V> atan_derivative(Complex<V> z) {
   using C = Complex<Wide<V>>;
   const C w = widen(z);
   return narrow<V>(divide(reciprocal(C{w.re, w.im + 1}), C{w.re, w.im - 1}));
 }
 
 // x / (x^2 + y^2), and 0 at the origin: the derivative of atan2(y, x) in y.
-template <Real V> ARGAND_INLINE V angle_slope(V x, V y) {
+template <Real V> ARGAND_INLINE V angle_derivative(V x, V y) {
   const Complex<V> z = {x, y};
   return select(is_zero(z), V(0), reciprocal(z).re);
 }
 
 // y x^(y - 1), and 0 where y is 0.
-template <Real V> ARGAND_INLINE V pow_slope(V x, V y) {
+template <Real V> ARGAND_INLINE V pow_derivative(V x, V y) {
   const Pair<V> lowered = exact_sum(y, V(-1));
   V result = y * pow(x, lowered.hi);
   // The logarithm amplifies the rounding of y - 1.
@@ -91,7 +91,7 @@ template <Real V> ARGAND_INLINE V pow_slope(V x, V y) {
   if (any(inexact)) result = select(inexact, fma(lowered.lo * log(abs(x)), result, result), result);
   return select(y == 0, V(0), result);
 }
-template <Real V> ARGAND_INLINE Complex<V> pow_slope(Complex<V> z, Complex<V> w) {
+template <Real V> ARGAND_INLINE Complex<V> pow_derivative(Complex<V> z, Complex<V> w) {
   const Complex<V> result = multiply(w, pow(z, Complex<V>{w.re - 1, w.im}));
   return select(is_zero(w), Complex<V>{V(0), V(0)}, result);
 }
@@ -108,7 +108,7 @@ template <Real V> ARGAND_OUTLINE Complex<V> gaussian(Complex<V> z, double /*rate
 }
 
 // The normal distribution function plus x times its density.
-template <Real V> ARGAND_INLINE V gelu_slope(V x) {
+template <Real V> ARGAND_INLINE V gelu_derivative(V x) {
   const V size = smaller(by_precision<V>(15, 39), abs(x));
   const V tail =
       size * gaussian(size, 0.5) * V(table::inverse_root_two_pi[0]) - normal_tail(size, V(1));
@@ -116,7 +116,7 @@ template <Real V> ARGAND_INLINE V gelu_slope(V x) {
 }
 
 // s(u) (1 + x u' s(-u)), where s is the logistic function and u the cubic.
-template <Real V> ARGAND_INLINE V gelu_tanh_slope(V x) {
+template <Real V> ARGAND_INLINE V gelu_tanh_derivative(V x) {
   x = clamp(x, V(-40), V(40));
   const Pair<V> u = gelu_cubic(x);
   const V slope = fma(x * x, V(3 * table::gelu_cubic[0]), V(table::gelu_linear[0]));
@@ -276,7 +276,7 @@ template <Real V> ARGAND_OUTLINE V gammainc_shape_derivative(V a, V x, double n)
 // d log x / da along a quantile x of the gamma distribution of shape a. The series of P gives it as
 // the sum of x^k (digamma(a + k + 1) - log x) / (a (a + 1) ... (a + k)). That cancels in the upper
 // tail and is long for a large x, where the differences above take over. Error: 1e-12 relative.
-template <Real V> ARGAND_OUTLINE V gamma_quantile_slope(V shape, V point) {
+template <Real V> ARGAND_OUTLINE V gamma_quantile_derivative(V shape, V point) {
   using W = Wide<V>;
   const W a = widen(shape), x = widen(point), log_x = log(x);
   const auto summed = (a > 0) & (x > 0) & (x < 1000) & (x - a < 20 + 5 * root(a));

@@ -13,19 +13,19 @@ template <Real V> ARGAND_INLINE V erf(V x) {
   const auto& slope = pick<Single<V>>(table::erf_float, table::erf);
   const V rest = -size * fma(polynomial<1>(size, slope), size, V(slope[0]));
   const Pair<V> exponent = exact_sum(rest, -size);
-  const V n = octaves_in(exponent.hi);
-  const V r = minus_octaves(exponent.hi, n);
-  const V octaves = power_of_two(n);
+  const V n = nearest_multiple_of_ln2(exponent.hi);
+  const V r = reduce_by_ln2(exponent.hi, n);
+  const V two_to_n = power_of_two(n);
   const V small = fma(exp_curvature(r), r * r, exponent.lo);
-  return copysign(fma(octaves, r + small, octaves - 1), x);
+  return copysign(fma(two_to_n, r + small, two_to_n - 1), x);
 }
 
 // factor exp(exponent + x R(x)) / (2 (x + offset)), the shape of a Gaussian tail.
 template <Real V, class Table>
 ARGAND_INLINE V gaussian_tail(V x, Pair<V> exponent, V factor, V offset, const Table& shape) {
   const V bend = fma(x, rational(x, shape), exponent.lo);
-  const V n = octaves_in(exponent.hi + bend);
-  const V fraction = reduced_expm1(minus_octaves(exponent.hi, n, bend));
+  const V n = nearest_multiple_of_ln2(exponent.hi + bend);
+  const V fraction = reduced_expm1(reduce_by_ln2(exponent.hi, n, bend));
   const Pair<V> ratio = factor / exact_sum(x, offset);
   return scale(fma(ratio.hi, fraction, fma(ratio.lo, fraction, ratio.lo)) + ratio.hi, n - 1);
 }

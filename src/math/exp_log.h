@@ -6,19 +6,20 @@
 namespace argand::math {
 
 // x - n ln(2), for a whole number n near x / ln(2). The first FMA is exact.
-template <Real V> ARGAND_PRIMITIVE V minus_octaves(V x, V n, V x_lo) {
+template <Real V> ARGAND_PRIMITIVE V reduce_by_ln2(V x, V n, V x_lo) {
   using T = Element<V>;
   constexpr T hi = T(table::ln2[0]);
   constexpr T lo = T((table::ln2[0] - double(hi)) + table::ln2[1]);
   return fma(n, V(-hi), x) + fma(n, V(-lo), x_lo);
 }
-template <Real V> ARGAND_PRIMITIVE V minus_octaves(V x, V n) {
+template <Real V> ARGAND_PRIMITIVE V reduce_by_ln2(V x, V n) {
   using T = Element<V>;
   constexpr T hi = T(table::ln2[0]);
   constexpr T lo = T((table::ln2[0] - double(hi)) + table::ln2[1]);
   return fma(n, V(-lo), fma(n, V(-hi), x));
 }
-template <Real V> ARGAND_PRIMITIVE V octaves_in(V x) {
+// The whole number n for which n ln(2) is nearest to x.
+template <Real V> ARGAND_PRIMITIVE V nearest_multiple_of_ln2(V x) {
   return nearest_to_product(x, V(table::log2_e[0]));
 }
 
@@ -39,14 +40,14 @@ template <Real V> ARGAND_PRIMITIVE V reduced_exp(V r) {
 template <Real V> ARGAND_INLINE V exp(V x) {
   if (all(abs(x) < by_precision<V>(86, 707))) [[likely]] {
     const V shifted = fma(x, V(table::log2_e[0]), integer_shift<V>());
-    const V value = reduced_exp(minus_octaves(x, shifted - integer_shift<V>()));
+    const V value = reduced_exp(reduce_by_ln2(x, shifted - integer_shift<V>()));
     return from_bits(to_bits(value) + (to_bits(shifted) << fraction_bits<V>));
   }
   // Lanes that underflow, as masked scores do, skip the slow subnormal product.
   const auto vanishes = x < by_precision<V>(-104, -746);
   x = smaller(by_precision<V>(89, 710), select(vanishes, V(0), x));
-  const V n = octaves_in(x);
-  return select(vanishes, V(0), scale(reduced_exp(minus_octaves(x, n)), n));
+  const V n = nearest_multiple_of_ln2(x);
+  return select(vanishes, V(0), scale(reduced_exp(reduce_by_ln2(x, n)), n));
 }
 
 // exp(x) = (1 + fraction) 2^exponent, with the fraction accurate relative to its own size.
@@ -57,12 +58,12 @@ template <class N> struct Exponential {
 
 // For |x| < 2^40.
 template <Double W> ARGAND_INLINE Exponential<W> split_exp(W x) {
-  const W n = octaves_in(x);
+  const W n = nearest_multiple_of_ln2(x);
   const W r = fma(n, W(-table::ln2[0]), x);
   return {fma(horner(r, table::exp_rough), r * r, r), n};
 }
 template <Double W> ARGAND_INLINE Exponential<Pair<W>> split_exp(Pair<W> x) {
-  const W n = octaves_in(x.hi);
+  const W n = nearest_multiple_of_ln2(x.hi);
   const Pair<W> r = exact_sum(fma(n, W(-table::ln2[0]), x.hi), fma(n, W(-table::ln2[1]), x.lo));
   const Pair<W> half_square = exact_product(r.hi, r.hi * 0.5);
   const Pair<W> head = ordered_sum(r.hi, half_square.hi);
@@ -107,10 +108,10 @@ template <Real V> ARGAND_INLINE V expm1(V x) {
 }
 
 // x = significand 2^exponent for a positive normal x, with the significand in [low, 2 low).
-template <class V> struct Octave {
+template <class V> struct Decomposed {
   V significand, exponent;
 };
-template <Real V> ARGAND_PRIMITIVE Octave<V> split_octave(V x, Element<V> low) {
+template <Real V> ARGAND_PRIMITIVE Decomposed<V> decompose(V x, Element<V> low) {
   using U = Bits<V>;
   if constexpr (Single<V>) {
     const SignedBits<V> exponent = as_signed(to_bits(x) - U(to_bits(low))) >> 23;
@@ -133,7 +134,7 @@ template <Real V> ARGAND_INLINE V with_log_limits(V value, V x) {
   return select(usual, value, select(x == 0, -infinity<V>(), select(x < 0, not_a_number<V>(), x)));
 }
 
-template <Single V> ARGAND_INLINE V log_of_octave(Octave<V> x) {
+template <Single V> ARGAND_INLINE V log_of_decomposed(Decomposed<V> x) {
   const V f = x.significand - 1;
   return fma(x.exponent, V(table::ln2[0]), fma(horner(f, table::log1p_float) * f, f, f));
 }
@@ -144,7 +145,7 @@ template <Double V> ARGAND_INLINE V log_of_excess(V f, V exponent) {
   const V rest = fma(square * -2, polynomial(square, table::atanh), f);
   return fma(exponent, V(table::ln2[0]), f - fma(s, rest, exponent * -table::ln2[1]));
 }
-template <Double V> ARGAND_INLINE V log_of_octave(Octave<V> x) {
+template <Double V> ARGAND_INLINE V log_of_decomposed(Decomposed<V> x) {
   return log_of_excess(x.significand - 1, x.exponent);
 }
 
@@ -153,12 +154,12 @@ template <Double V> ARGAND_INLINE V log_of_octave(Octave<V> x) {
 template <Real V> ARGAND_INLINE V log(V x) {
   constexpr auto low = Element<V>(Single<V> ? 2.0 / 3 : root_half);
   if (all((x >= smallest_normal<V>()) & (x < infinity<V>()))) [[likely]] {
-    return log_of_octave(split_octave(x, low));
+    return log_of_decomposed(decompose(x, low));
   }
   const auto tiny = x < smallest_normal<V>();
-  Octave<V> parts = split_octave(select(tiny, x * V(0x1p64), x), low);
+  Decomposed<V> parts = decompose(select(tiny, x * V(0x1p64), x), low);
   parts.exponent -= select(tiny, V(64), V(0));
-  return with_log_limits(log_of_octave(parts), x);
+  return with_log_limits(log_of_decomposed(parts), x);
 }
 
 // log((1 + f) 2^exponent), for 1 + f within a factor of sqrt(2) of 1.
@@ -175,37 +176,37 @@ template <Double W> ARGAND_INLINE Pair<W> reduced_log(Pair<W> f, W exponent) {
   const W square = s * s;
   const Pair<W> half_square = exact_product(f.hi, f.hi * -0.5);
   const Pair<W> head = ordered_sum(f.hi, half_square.hi);
-  const Pair<W> octaves = constant<Pair<W>>(table::ln2) * exponent;
-  const Pair<W> sum = ordered_sum(octaves.hi, head.hi);
+  const Pair<W> exponent_part = constant<Pair<W>>(table::ln2) * exponent;
+  const Pair<W> sum = ordered_sum(exponent_part.hi, head.hi);
   const W small =
-      fma(f.lo, fma(s + s, s - 1, W(1)), (head.lo + half_square.lo) + (octaves.lo + sum.lo));
+      fma(f.lo, fma(s + s, s - 1, W(1)), (head.lo + half_square.lo) + (exponent_part.lo + sum.lo));
   const W series = fma(square + square, polynomial(square, table::atanh), -half_square.hi);
   return ordered_sum(sum.hi, fma(s, series, small));
 }
 
 // x 2^exponent as (1 + excess) 2^exponent, for a positive finite x.
-template <Double W> struct PairOctave {
+template <Double W> struct DecomposedPair {
   Pair<W> excess;
   W exponent;
 };
-template <Double W> ARGAND_INLINE PairOctave<W> split_octave(Pair<W> x, W exponent) {
+template <Double W> ARGAND_INLINE DecomposedPair<W> decompose(Pair<W> x, W exponent) {
   const auto tiny = x.hi < smallest_normal<W>();
   if (any(tiny)) [[unlikely]] {
     x = times_exact(x, select(tiny, W(0x1p64), W(1)));
     exponent -= select(tiny, W(64), W(0));
   }
-  const Octave<W> parts = split_octave(x.hi, root_half);
+  const Decomposed<W> parts = decompose(x.hi, root_half);
   const W lo = x.lo * power_of_two(-smaller(W(1022), parts.exponent));
   return {ordered_sum(parts.significand - 1, lo), parts.exponent + exponent};
 }
 
 // log(x 2^exponent) for a positive finite x. A plain double must be normal.
 template <Double W> ARGAND_INLINE W extended_log(W x, Lead<W> exponent = W(-0.0)) {
-  const Octave<W> parts = split_octave(x, root_half);
+  const Decomposed<W> parts = decompose(x, root_half);
   return reduced_log(parts.significand - 1, parts.exponent + exponent);
 }
 template <Double W> ARGAND_INLINE Pair<W> extended_log(Pair<W> x, Lead<W> exponent = W(-0.0)) {
-  const PairOctave<W> parts = split_octave(x, exponent);
+  const DecomposedPair<W> parts = decompose(x, exponent);
   return reduced_log(parts.excess, parts.exponent);
 }
 
@@ -214,7 +215,7 @@ template <Double W> ARGAND_INLINE W precise_log(W x, Lead<W> exponent = W(-0.0))
   return extended_log(x, exponent);
 }
 template <Double W> ARGAND_OUTLINE Pair<W> precise_log(Pair<W> x, Lead<W> exponent = W(0)) {
-  const PairOctave<W> parts = split_octave(x, exponent);
+  const DecomposedPair<W> parts = decompose(x, exponent);
   const Pair<W> divisor = ordered_sum(W(2), parts.excess.hi);
   const Pair<W> s = parts.excess / Pair<W>{divisor.hi, divisor.lo + parts.excess.lo};
   const Pair<W> square = s * s;
@@ -223,19 +224,19 @@ template <Double W> ARGAND_OUTLINE Pair<W> precise_log(Pair<W> x, Lead<W> expone
   series.lo += table::third[1];
   const Pair<W> cubic = square * s * series;
   const Pair<W> half = ordered_sum(s.hi, cubic.hi);
-  const Pair<W> octaves = constant<Pair<W>>(table::ln2) * parts.exponent;
-  const Pair<W> sum = ordered_sum(octaves.hi, half.hi + half.hi);
-  return {sum.hi, fma(half.lo + (s.lo + cubic.lo), W(2), sum.lo + octaves.lo)};
+  const Pair<W> exponent_part = constant<Pair<W>>(table::ln2) * parts.exponent;
+  const Pair<W> sum = ordered_sum(exponent_part.hi, half.hi + half.hi);
+  return {sum.hi, fma(half.lo + (s.lo + cubic.lo), W(2), sum.lo + exponent_part.lo)};
 }
 
 // For a finite x above -1.
 template <Double W> ARGAND_INLINE W extended_log1p(W x) {
-  const Octave<W> parts = split_octave(x + 1, root_half);
+  const Decomposed<W> parts = decompose(x + 1, root_half);
   return reduced_log(select(parts.exponent == 0, x, parts.significand - 1), parts.exponent);
 }
 template <Double W> ARGAND_INLINE Pair<W> extended_log1p(Pair<W> x) {
   const Pair<W> sum = x + 1;
-  const Octave<W> parts = split_octave(sum.hi, root_half);
+  const Decomposed<W> parts = decompose(sum.hi, root_half);
   const Pair<W> excess = {parts.significand - 1, sum.lo * inverse_power_of_two(parts.exponent)};
   return reduced_log(select(parts.exponent == 0, x, excess), parts.exponent);
 }
@@ -272,7 +273,7 @@ template <Double W> ARGAND_RARE Pair<W> full_expm1(Pair<W> x) {
 }
 // log1p(expm1(high) + exp(low)), for a result much nearer to zero than high is.
 template <Double W> ARGAND_RARE W logaddexp_cancelling(W high, W low) {
-  const W n = octaves_in(low);
+  const W n = nearest_multiple_of_ln2(low);
   const Pair<W> rest =
       (low - exact_product(n, W(table::ln2[0]))) - exact_product(n, W(table::ln2[1]));
   const Pair<W> excess = full_expm1(Pair<W>{high, W(0)}) + scale(full_expm1(rest) + W(1), n);

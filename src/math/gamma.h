@@ -21,7 +21,7 @@ template <Real V> ARGAND_INLINE Wide<V> positive_digamma(Wide<V> x) {
     const W offset = (x - table::digamma_root[0]) - table::digamma_root[1];
     const W ratio = offset / x;
     const W moved = fma(x, W(0.5), W(1 - table::digamma_root[0] / 2));
-    const Octave<W> parts = split_octave(moved, root_half);
+    const Decomposed<W> parts = decompose(moved, root_half);
     const W log = log_of_excess(select(parts.exponent == 0, offset * 0.5, parts.significand - 1),
                                 parts.exponent);
     return fma(ratio, W(0.6875), fma(ratio, rational(capped, table::digamma), log));

@@ -41,10 +41,10 @@ template <Real V> ARGAND_INLINE V tanh(V x) {
   // With the exponent's bias in the shift, the sum's low bits are those of 2^n.
   const V shift = integer_shift<V>() + exponent_bias<V>;
   const V shifted = fma(twice, V(table::log2_e[0]), shift);
-  const V octaves = from_bits(to_bits(shifted) << fraction_bits<V>);
+  const V two_to_n = from_bits(to_bits(shifted) << fraction_bits<V>);
   // The quotient damps the rounding error of ln(2) to a small part of an ULP.
   const V rest = fma(shifted - shift, V(-table::ln2[0]), twice);
-  const V far = 1 - 2 / fma(reduced_expm1(rest), octaves, octaves + 1);
+  const V far = 1 - 2 / fma(reduced_expm1(rest), two_to_n, two_to_n + 1);
   return flip_sign(select(size < by_precision<V>(0.90625, 0.625), near, far), x);
 }
 

@@ -64,8 +64,8 @@ template <class F> ARGAND_OUTLINE Scaled<F> add_scaled(Scaled<F> a, Scaled<F> b,
 template <class F> ARGAND_OUTLINE Scaled<F> hurwitz_zeta(F x, u32 s, int direct) {
   using W = Lead<F>;
   const Scaled<F> split = normalize(Scaled<F>{x, W(0)});
-  const W octaves = larger(split.exponent, W(0));
-  const W step = scale(W(1), -octaves);
+  const W shift = larger(split.exponent, W(0));
+  const W step = scale(W(1), -shift);
   const F start = times_exact(x, step);
   F sum = embed<F>(W(1));
   for (int k = 1; k < direct; ++k) {
@@ -86,7 +86,7 @@ template <class F> ARGAND_OUTLINE Scaled<F> hurwitz_zeta(F x, u32 s, int direct)
       over_real(end, W(s - 1.0)) + times_exact(plus_real(embed(series, x), W(0.5)), step);
   sum = times_exact(sum, step) + power_by_squaring(start * inverse, s) * tail;
   const Scaled<F> first = power_by_squaring(Scaled<F>{inverse_of(split.value), -split.exponent}, s);
-  return first * Scaled<F>{sum, octaves};
+  return first * Scaled<F>{sum, shift};
 }
 
 template <ExtendedReal N> ARGAND_OUTLINE Scaled<N> factorial(u32 n) {

@@ -161,9 +161,9 @@ Tensor careful_det_gradient(const Tensor& grad, const Tensor& x) {
 
 // The derivatives of det(x) inv(x) lose as many digits as the condition number has.
 Tensor is_well_conditioned(const Tensor& x, const Tensor& inverse) {
-  const int octaves = detail::real_dtype(x.dtype()) == DType::float64 ? 10 : 5;
+  const int most_lost_bits = detail::real_dtype(x.dtype()) == DType::float64 ? 10 : 5;
   return less_equal(largest_exponent(x, Shape{-2, -1}) + largest_exponent(inverse, Shape{-2, -1}),
-                    octaves);
+                    most_lost_bits);
 }
 
 }  // namespace

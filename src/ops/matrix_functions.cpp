@@ -29,7 +29,7 @@ Tensor exp_near_zero(const Tensor& x, const Tensor& first) {
 
 // log2 of a bound on the k-th root of the 1-norm of x^k for every k from 12 on (Al-Mohy and
 // Higham). For a nearly nilpotent matrix it is far below the norm, which saves many squarings.
-Tensor growth_octaves(const Tensor& x) {
+Tensor log2_growth(const Tensor& x) {
   const auto norms_of = [](const Tensor& a) { return linalg::matrix_norm(a, true, 1.0); };
   const Tensor exponents = largest_exponent(x, Shape{-2, -1}), unit = _ldexp(x, -exponents);
   const Tensor square = times(unit, unit), fourth = times(square, square);
@@ -77,8 +77,8 @@ Tensor matrix_power_composite(const Tensor& x, int64_t n) {
 Tensor matrix_exp_composite(const Tensor& x) {
   meta::square_stack(x.shape());
   if (x.size() == 0) return clone(x);
-  const Tensor octaves = growth_octaves(astype(x.detach(), detail::widest_dtype(x.dtype())));
-  const Tensor halvings = where(isfinite(octaves), maximum(ceil(octaves), 0), 0);
+  const Tensor growth = log2_growth(astype(x.detach(), detail::widest_dtype(x.dtype())));
+  const Tensor halvings = where(isfinite(growth), maximum(ceil(growth), 0), 0);
   const auto most = astype(max(halvings), DType::int64).item().to<int64_t>();
   const Tensor small = _ldexp(x, -halvings);
   const int64_t side = x.shape().back();

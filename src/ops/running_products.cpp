@@ -27,8 +27,8 @@ constexpr SizeRange half_range{0x1p-500, 0x1p500};
 ScaledTensor levelled(const Tensor& x, int64_t axis, double drop = 0) {
   const Tensor wide = astype(x, widest_dtype(x.dtype()), false), values = wide.detach();
   const Tensor own = _exponent(values), rest = log2(abs(_ldexp(values, -own)));
-  const Tensor octaves = where(equal(values, 0), -drop, where(isfinite(rest), own + rest, 0));
-  const Tensor levels = round(_running_sum(octaves, axis));
+  const Tensor log2_sizes = where(equal(values, 0), -drop, where(isfinite(rest), own + rest, 0));
+  const Tensor levels = round(_running_sum(log2_sizes, axis));
   return {_ldexp(wide, _shifted(levels, axis, 0) - levels), levels};
 }
 
@@ -61,14 +61,14 @@ class AsRows {
 // `products` with those computed again that are not normal, unless 0 or infinity is the answer.
 Tensor mended_products(const Tensor& products, const Tensor& x, const Along& along) {
   Program program;
-  const Tensor octaves = evaluate_sum(program, log2(abs(program.input(x))), along.axes(),
+  const Tensor log2_sizes = evaluate_sum(program, log2(abs(program.input(x))), along.axes(),
                                       products.shape(), DType::float64);
   const Tensor right = logical_or(lies_within(products, normal_range(products.dtype())),
-                                  where(less(octaves, -1100), equal(products, 0),
-                                        logical_and(greater(octaves, 1100), isinf(products))));
+                                  where(less(log2_sizes, -1100), equal(products, 0),
+                                        logical_and(greater(log2_sizes, 1100), isinf(products))));
   // The modulus of a complex number may overflow, and then says nothing.
   const Tensor settled =
-      is_complex(x.dtype()) ? logical_and(right, less(octaves, HUGE_VAL)) : right;
+      is_complex(x.dtype()) ? logical_and(right, less(log2_sizes, HUGE_VAL)) : right;
   if (all(settled).item().to<bool>()) return products;
   const ScaledTensor again = scaled_product(AsRows(x, along).rows());
   return where(settled, products,

@@ -185,7 +185,7 @@ Tensor standard_gamma_backward_composite(const Tensor& grad, const Tensor& x, co
   // A sample that underflowed to 0 stays there.
   const Term vanished = equal(sample, 0);
   const Term point = where(vanished, shape, sample);
-  const Term slope = _gamma_quantile_slope(shape, point) * point;
+  const Term slope = _gamma_quantile_derivative(shape, point) * point;
   return evaluate(program, where(vanished, 0, program.input(grad) * slope), x.dtype());
 }
 
@@ -206,7 +206,7 @@ Tensor log_gamma_samples_backward_composite(const Tensor& grad, const Tensor& x,
   // Below exp(-40) the distribution function is g^a / gamma(a + 1) to within rounding.
   const Term tiny = less(logarithm, -40);
   const Term point = exp(where(tiny, -40, logarithm));
-  const Term slope = _gamma_quantile_slope(shape, point);
+  const Term slope = _gamma_quantile_derivative(shape, point);
   const Term result = incoming * where(tiny, (digamma(shape + 1) - logarithm) / shape, slope);
   // Where nothing depends on a sample, a slope that overflowed must not make NaN.
   return evaluate(program,
