@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import _core
 from ._core import Device, DType, Tensor
+from ._precision import PROPERTIES, is_inexact, is_integer, is_signed_integer, real_of
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -35,18 +36,16 @@ __array_api_version__ = "2025.12"
 e, inf, nan, pi = math.e, math.inf, math.nan, math.pi
 newaxis = None
 
-# The beginnings of the names of each kind's dtypes.
+# The standard's kinds, and those of the table that each one covers.
 KINDS = {
     "bool": ("bool",),
-    "signed integer": ("int",),
-    "unsigned integer": ("uint",),
-    "integral": ("int", "uint"),
-    "real floating": ("float", "bfloat"),
-    "complex floating": ("complex",),
-    "numeric": ("int", "uint", "float", "bfloat", "complex"),
+    "signed integer": ("signed integer",),
+    "unsigned integer": ("unsigned integer",),
+    "integral": ("signed integer", "unsigned integer"),
+    "real floating": ("real floating",),
+    "complex floating": ("complex floating",),
+    "numeric": ("signed integer", "unsigned integer", "real floating", "complex floating"),
 }
-# The bits of the significand, and the largest exponent.
-FORMATS = {"float16": (11, 15), "bfloat16": (8, 127), "float32": (24, 127), "float64": (53, 1023)}
 BEYOND_THE_STANDARD = ("float16", "bfloat16", "complex32")
 MAX_AXES = 32
 
@@ -82,12 +81,10 @@ def dtype_of(function: str, given: Tensor | DTypeLike) -> DType:
 
 def finfo(type: Tensor | DTypeLike, /) -> FloatInfo:
     """The limits of a real dtype, or of a complex dtype's parts."""
-    dtype = dtype_of("finfo", type)
-    if isdtype(dtype, "complex floating"):
-        dtype = _core.dtypes[f"float{4 * dtype.itemsize}"]
-    if dtype.name not in FORMATS:
+    dtype = real_of(dtype_of("finfo", type))
+    if not is_inexact(dtype):
         raise TypeError(f"finfo: {dtype.name} is neither real nor complex")
-    digits, exponent = FORMATS[dtype.name]
+    digits, exponent = PROPERTIES[dtype].digits, PROPERTIES[dtype].max_exponent
     eps = math.ldexp(1, 1 - digits)
     largest = math.ldexp(2 - eps, exponent)
     return FloatInfo(8 * dtype.itemsize, eps, largest, -largest, math.ldexp(1, 1 - exponent), dtype)
@@ -96,11 +93,11 @@ def finfo(type: Tensor | DTypeLike, /) -> FloatInfo:
 def iinfo(type: Tensor | DTypeLike, /) -> IntegerInfo:
     """The limits of an integer dtype."""
     dtype = dtype_of("iinfo", type)
-    if not isdtype(dtype, "integral"):
+    if not is_integer(dtype):
         raise TypeError(f"iinfo: {dtype.name} is not an integer dtype")
-    bits = 8 * dtype.itemsize
-    least = -(1 << (bits - 1)) if isdtype(dtype, "signed integer") else 0
-    return IntegerInfo(bits, least + (1 << bits) - 1, least, dtype)
+    limit = 1 << PROPERTIES[dtype].digits
+    least = -limit if is_signed_integer(dtype) else 0
+    return IntegerInfo(8 * dtype.itemsize, limit - 1, least, dtype)
 
 
 def isdtype(dtype: DTypeLike, kind: DType | str | tuple[DType | str, ...]) -> bool:
@@ -111,7 +108,7 @@ def isdtype(dtype: DTypeLike, kind: DType | str | tuple[DType | str, ...]) -> bo
         if not isinstance(item, str):
             matches.append(known is dtype_of("isdtype", item))
         elif item in KINDS:
-            matches.append(known.name.startswith(KINDS[item]))
+            matches.append(PROPERTIES[known].kind in KINDS[item])
         else:
             raise ValueError(f"isdtype: {item!r} is not one of the kinds {', '.join(KINDS)}")
     return any(matches)

@@ -1,13 +1,23 @@
-"""The dtypes that go with an inexact one."""
+"""The core's table of dtypes, and the questions that the package asks of it."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
-from ._core import DType, Tensor, ops
-from ._dtypes import bfloat16, complex32, complex64, complex128, float16, float32, float64
+from ._core import DType, Tensor, dtype_table, ops
 
-REAL_OF = {complex32: float16, complex64: float32, complex128: float64}
-COMPLEX_OF = {real: both for both, real in REAL_OF.items()} | {bfloat16: complex64}
-WIDE_OF = {float16: float32, bfloat16: float32, complex32: complex64}
+
+class Properties(NamedTuple):
+    """A row of the table in include/argand/dtype.h, which explains the fields."""
+
+    # The Array API standard's name, such as "signed integer".
+    kind: str
+    digits: int
+    max_exponent: int
+    real: DType
+    complex: DType
+    compute: DType
+
+
+PROPERTIES = {dtype: Properties(*row) for dtype, row in dtype_table.items()}
 
 
 def dtype_named(name: Any) -> DType:
@@ -15,25 +25,37 @@ def dtype_named(name: Any) -> DType:
     return ops.empty([0], dtype=name, device="cpu").dtype
 
 
-def is_inexact(dtype: DType) -> bool:
-    return dtype in REAL_OF or dtype in COMPLEX_OF
+def is_signed_integer(dtype: DType) -> bool:
+    return PROPERTIES[dtype].kind == "signed integer"
+
+
+def is_integer(dtype: DType) -> bool:
+    return PROPERTIES[dtype].kind in ("signed integer", "unsigned integer")
+
+
+def is_real_floating(dtype: DType) -> bool:
+    return PROPERTIES[dtype].kind == "real floating"
 
 
 def is_complex(dtype: DType) -> bool:
-    return dtype in REAL_OF
+    return PROPERTIES[dtype].kind == "complex floating"
+
+
+def is_inexact(dtype: DType) -> bool:
+    return PROPERTIES[dtype].kind in ("real floating", "complex floating")
 
 
 def real_of(dtype: DType) -> DType:
-    return REAL_OF.get(dtype, dtype)
+    return PROPERTIES[dtype].real
 
 
 def wide_of(dtype: DType) -> DType:
-    """The dtype that it computes in."""
-    return WIDE_OF.get(dtype, dtype)
+    """The dtype that an inexact one computes in; any other dtype itself."""
+    return PROPERTIES[dtype].compute if is_inexact(dtype) else dtype
 
 
 def with_precision(tensor: Tensor, dtype: DType) -> DType:
     """The tensor's kind of number, real or complex, in the precision of `dtype`."""
     if not is_inexact(tensor.dtype):
         return tensor.dtype
-    return COMPLEX_OF[real_of(dtype)] if tensor.dtype in REAL_OF else real_of(dtype)
+    return PROPERTIES[dtype].complex if is_complex(tensor.dtype) else real_of(dtype)

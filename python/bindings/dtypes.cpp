@@ -7,6 +7,19 @@
 #include "meta/promotion.h"
 
 namespace argand::python {
+namespace {
+
+// As the Array API standard has it.
+const char* kind_name(const detail::DTypeProperties& row) {
+  switch (row.kind) {
+    case detail::boolean_kind: return "bool";
+    case detail::integer_kind: return row.is_signed ? "signed integer" : "unsigned integer";
+    case detail::floating_kind: return "real floating";
+    default: return "complex floating";
+  }
+}
+
+}  // namespace
 
 void bind_dtypes(nb::module_& module) {
   nb::class_<DTypeObject>(module, "DType", "An element type.")
@@ -18,12 +31,18 @@ void bind_dtypes(nb::module_& module) {
       .def("__reduce__", [](DTypeObject dtype) { return to_string(dtype.value); })
       .attr("__module__") = "argand";
   nb::dict dtypes;
-  for (int i = 0; i < detail::dtype_count; ++i) {
-    const auto dtype = static_cast<DType>(i);
-    classes().dtypes[i] = nb::cast(DTypeObject{dtype}).release();
-    dtypes[nb::cast(to_string(dtype))] = wrap(dtype);
+  for (const detail::DTypeProperties& row : detail::dtype_table) {
+    classes().dtypes[static_cast<int>(row.dtype)] = nb::cast(DTypeObject{row.dtype}).release();
+    dtypes[nb::cast(row.name)] = wrap(row.dtype);
   }
   module.attr("dtypes") = dtypes;
+  // The fields of Properties in _precision.py.
+  nb::dict table;
+  for (const detail::DTypeProperties& row : detail::dtype_table) {
+    table[wrap(row.dtype)] = nb::make_tuple(kind_name(row), row.digits, row.max_exponent,
+                                            wrap(row.real), wrap(row.complex), wrap(row.compute));
+  }
+  module.attr("dtype_table") = table;
 
   nb::class_<Device>(module, "Device", "Where a tensor's memory lives.")
       .def("__init__",

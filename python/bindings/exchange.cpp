@@ -19,8 +19,8 @@ nb::dlpack::dtype dlpack_dtype(DType dtype) {
 }
 
 DType from_dlpack_dtype(nb::dlpack::dtype given) {
-  for (int i = 0; i < detail::dtype_count; ++i) {
-    if (dlpack_dtype(static_cast<DType>(i)) == given) return static_cast<DType>(i);
+  for (const detail::DTypeProperties& row : detail::dtype_table) {
+    if (dlpack_dtype(row.dtype) == given) return row.dtype;
   }
   fail<TypeError>("Argand has no dtype for DLPack's type code ", given.code, " with ", given.bits,
                   " bits");

@@ -37,7 +37,9 @@ bool applies_masks(const Operator& op) {
 }
 
 // Half of the dtype's range, so that a sum with an ordinary score still fits.
-double safe_magnitude(DType narrow) { return narrow == DType::float16 ? 0x1p15 : 0x1p127; }
+double safe_magnitude(DType narrow) {
+  return std::ldexp(1.0, detail::properties(narrow).max_exponent);
+}
 
 bool is_too_large(const Scalar& number, DType narrow) {
   const double size = std::max(std::abs(number.real()), std::abs(number.imag()));

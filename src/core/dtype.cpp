@@ -1,6 +1,6 @@
 #include "argand/dtype.h"
 
-#include <algorithm>
+#include <optional>
 
 #include "core/dtype_traits.h"
 #include "core/fail.h"
@@ -8,36 +8,51 @@
 namespace argand {
 namespace {
 
-constexpr std::string_view names[detail::dtype_count] = {
-    "bool",   "int8",    "int16",    "int32",   "int64",   "uint8",     "uint16",    "uint32",
-    "uint64", "float16", "bfloat16", "float32", "float64", "complex32", "complex64", "complex128"};
+using detail::DTypeProperties;
+
+constexpr bool holds(const DTypeProperties& wide, const DTypeProperties& narrow) {
+  return wide.digits >= narrow.digits && wide.max_exponent >= narrow.max_exponent &&
+         wide.is_signed >= narrow.is_signed;
+}
+
+// The smallest dtype of the higher kind that holds the values of both. Beside an inexact dtype, the
+// size of an integer does not count.
+constexpr std::optional<DType> find_promotion(const DTypeProperties& a, const DTypeProperties& b) {
+  if (a.kind > b.kind) return find_promotion(b, a);
+  if (a.kind != b.kind && !is_inexact(a.dtype)) return b.dtype;
+  std::optional<DType> smallest;
+  for (const DTypeProperties& row : detail::dtype_table) {
+    if (row.kind == b.kind && holds(row, a) && holds(row, b) &&
+        (!smallest || row.size < itemsize(*smallest)))
+      smallest = row.dtype;
+  }
+  return smallest;
+}
+
+constexpr auto promotions = [] {
+  std::array<std::array<std::optional<DType>, detail::dtype_count>, detail::dtype_count> table{};
+  for (size_t i = 0; i < table.size(); ++i) {
+    for (size_t j = 0; j < table.size(); ++j)
+      table[i][j] = find_promotion(detail::dtype_table[i], detail::dtype_table[j]);
+  }
+  return table;
+}();
 
 }  // namespace
 
-std::string_view to_string(DType dtype) { return names[static_cast<int>(dtype)]; }
+std::string_view to_string(DType dtype) { return detail::properties(dtype).name; }
 
 DType parse_dtype(std::string_view name) {
-  const auto* found = std::ranges::find(names, name);
-  if (found == std::end(names)) detail::fail<TypeError>("there is no dtype named '", name, "'");
-  return static_cast<DType>(found - names);
+  for (const DTypeProperties& row : detail::dtype_table) {
+    if (row.name == name) return row.dtype;
+  }
+  detail::fail<TypeError>("there is no dtype named '", name, "'");
 }
 
 DType promote_types(DType a, DType b) {
-  if (a > b) std::swap(a, b);
-  if (a == b || a == DType::boolean) return b;
-  if (is_integer(a)) {
-    if (is_inexact(b) || is_unsigned(a) == is_unsigned(b)) return b;
-    if (b == DType::uint64) {
-      detail::fail<TypeError>("no integer dtype holds both ", a,
-                              " and uint64; cast one with astype");
-    }
-    constexpr int to_next_signed = int(DType::int16) - int(DType::uint8);
-    return std::max(a, static_cast<DType>(int(b) + to_next_signed));
-  }
-  const DType low = std::min(detail::real_dtype(a), detail::real_dtype(b));
-  DType real = std::max(detail::real_dtype(a), detail::real_dtype(b));
-  if (low == DType::float16 && real == DType::bfloat16) real = DType::float32;
-  return is_complex(b) ? detail::complex_dtype(real) : real;
+  if (const auto found = promotions[static_cast<size_t>(a)][static_cast<size_t>(b)]) return *found;
+  if (is_unsigned(a)) std::swap(a, b);
+  detail::fail<TypeError>("no integer dtype holds both ", a, " and ", b, "; cast one with astype");
 }
 
 }  // namespace argand

@@ -7,40 +7,31 @@
 
 namespace argand::detail {
 
-template <DType D> using ElementType = std::tuple_element_t<static_cast<int>(D), ElementTypes>;
+// The dtype in a row of the table.
+template <int Row> inline constexpr DType row_dtype = std::get<Row>(dtype_rows).dtype;
 
-// In the order of promotion. Each is one bit, so that they form sets.
-enum Kind : uint8_t { boolean_kind = 1, integer_kind = 2, floating_kind = 4, complex_kind = 8 };
-
-constexpr Kind kind_of(DType dtype) {
-  if (is_inexact(dtype)) return is_complex(dtype) ? complex_kind : floating_kind;
-  return is_integer(dtype) ? integer_kind : boolean_kind;
+template <int Row = 0> constexpr int row_of(DType dtype) {
+  if constexpr (Row + 1 < dtype_count) {
+    if (dtype != row_dtype<Row>) return row_of<Row + 1>(dtype);
+  }
+  return Row;
 }
+template <DType D> using ElementType = RowElement<row_of(D)>;
+
+constexpr Kind kind_of(DType dtype) { return properties(dtype).kind; }
 
 // The dtype of a complex number's parts; any other dtype itself.
-constexpr DType real_dtype(DType dtype) {
-  switch (dtype) {
-    case DType::complex32: return DType::float16;
-    case DType::complex64: return DType::float32;
-    case DType::complex128: return DType::float64;
-    default: return dtype;
-  }
-}
+constexpr DType real_dtype(DType dtype) { return properties(dtype).real; }
 
 // The smallest complex dtype that holds a floating dtype.
-constexpr DType complex_dtype(DType dtype) {
-  switch (real_dtype(dtype)) {
-    case DType::float16: return DType::complex32;
-    case DType::float64: return DType::complex128;
-    default: return DType::complex64;
-  }
-}
+constexpr DType complex_dtype(DType dtype) { return properties(dtype).complex; }
 
 // Kernels exist for these few dtypes only; the others are widened to them a block at a time.
-constexpr DType compute_dtype(DType dtype) {
-  if (dtype == DType::complex32) return DType::complex64;
-  if (dtype == DType::boolean || itemsize(dtype) >= 4) return dtype;
-  return is_integer(dtype) ? DType::int32 : DType::float32;
+constexpr DType compute_dtype(DType dtype) { return properties(dtype).compute; }
+
+// For an inexact dtype: the distance from 1 to the next larger number.
+constexpr double epsilon_of(DType dtype) {
+  return 1 / static_cast<double>(uint64_t{1} << (properties(dtype).digits - 1));
 }
 
 constexpr bool is_half_precision(DType dtype) {
@@ -59,12 +50,11 @@ template <class T> inline constexpr bool is_complex_type = is_complex(dtype_of<T
 template <class T> inline constexpr bool is_compute_type = std::is_same_v<T, ComputeType<T>>;
 
 // Calls visitor.operator()<T>() with the element type of `dtype`.
-template <int Index = 0, class Visitor> decltype(auto) visit_dtype(DType dtype, Visitor&& visitor) {
-  if constexpr (Index + 1 < dtype_count) {
-    if (static_cast<int>(dtype) != Index)
-      return visit_dtype<Index + 1>(dtype, std::forward<Visitor>(visitor));
+template <int Row = 0, class Visitor> decltype(auto) visit_dtype(DType dtype, Visitor&& visitor) {
+  if constexpr (Row + 1 < dtype_count) {
+    if (dtype != row_dtype<Row>) return visit_dtype<Row + 1>(dtype, std::forward<Visitor>(visitor));
   }
-  return visitor.template operator()<std::tuple_element_t<Index, ElementTypes>>();
+  return visitor.template operator()<RowElement<Row>>();
 }
 
 }  // namespace argand::detail

@@ -10,12 +10,7 @@ Tensor sgn_composite(const Tensor& x) { return sign(x); }
 
 // A loop sees 16-bit values as floats, so it has to be told their format.
 Tensor nextafter_composite(const Tensor& x1, const Tensor& x2) {
-  switch (x1.dtype()) {
-    case DType::bfloat16: return _nextafter(x1, x2, 8);
-    case DType::float16: return _nextafter(x1, x2, 11);
-    case DType::float32: return _nextafter(x1, x2, 24);
-    default: return _nextafter(x1, x2, 53);
-  }
+  return _nextafter(x1, x2, detail::properties(x1.dtype()).digits);
 }
 
 Tensor clip_composite(const Tensor& x, const std::optional<Operand>& min,

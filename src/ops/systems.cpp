@@ -1,5 +1,4 @@
 // Linear systems, inverses and least squares.
-#include <cfloat>
 #include <cmath>
 
 #include "meta/arrays.h"
@@ -90,7 +89,7 @@ Tensor cutoff(const Tensor& values, const Tensor& rtol) {
 Tensor tolerance(const Tensor& x, const std::optional<Operand>& rtol) {
   const Stack stack(x.shape());
   const DType dtype = detail::real_dtype(x.dtype());
-  const double epsilon = dtype == DType::float32 ? FLT_EPSILON : DBL_EPSILON;
+  const double epsilon = detail::epsilon_of(dtype);
   const Operand given =
       rtol.value_or(epsilon * static_cast<double>(std::max(stack.rows, stack.columns)));
   if (const auto* number = std::get_if<Scalar>(&given.value()))

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self
 from .. import _core
 from .._arrays import asarray
 from .._core import Device, Tensor, ops
-from .._precision import REAL_OF, dtype_named, is_inexact, wide_of, with_precision
+from .._precision import dtype_named, is_complex, is_inexact, wide_of, with_precision
 from ..autograd import no_grad
 from .initializer import Constant, Initializer, XavierUniform
 
@@ -199,7 +199,7 @@ class Layer:
         values = {name: asarray(state_dict[name], copy=True) for name in own if name in state_dict}
         for name, value in values.items():
             target = own[name]
-            if value.shape != target.shape or (value.dtype in REAL_OF) > (target.dtype in REAL_OF):
+            if value.shape != target.shape or is_complex(value.dtype) > is_complex(target.dtype):
                 raise ValueError(
                     f"set_state_dict: {name} is {target.dtype.name}{list(target.shape)}, "
                     f"but was given {value.dtype.name}{list(value.shape)}"
@@ -225,7 +225,12 @@ class Layer:
             dtype = dtype_named(dtype)
             if not is_inexact(dtype):
                 raise TypeError(f"to: parameters cannot be {dtype.name}")
-            if dtype in REAL_OF and tensors and not any(x.dtype in REAL_OF for x in tensors):
+            if (
+                dtype
+                and is_complex(dtype)
+                and tensors
+                and not any(is_complex(x.dtype) for x in tensors)
+            ):
                 raise TypeError(f"to: the layer is real; build it with dtype={dtype.name!r}")
         layers = self.sublayers(include_self=True)
         wide = {getattr(layer, name) for layer in layers for name in layer._wide_buffers}

@@ -5,7 +5,7 @@ from typing import Any
 
 from .._arrays import asarray
 from .._core import Tensor, ops
-from .._precision import REAL_OF
+from .._precision import is_complex
 from ..autograd import no_grad
 
 __all__ = [
@@ -38,7 +38,7 @@ def _drawn(like: Tensor, deviation: float, *, uniform: bool) -> Tensor:
             return (ops.rand(like.shape, "float64", device=like.device) - 0.5) * math.sqrt(12)
         return ops.randn(like.shape, "float64", device=like.device)
 
-    if like.dtype in REAL_OF:
+    if is_complex(like.dtype):
         return ops.complex(draw(), draw()) * (deviation / math.sqrt(2))
     return draw() * deviation
 

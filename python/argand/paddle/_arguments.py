@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._core import AxisError, Tensor
+from .._precision import is_inexact
 
 Axes = int | Sequence[int] | Tensor | None
 
@@ -66,4 +67,4 @@ def write(caller: str, result: Any, out: Any) -> None:
 
 
 def is_exact(x: Tensor) -> bool:
-    return x.dtype.name.startswith(("bool", "int", "uint"))
+    return not is_inexact(x.dtype)

@@ -10,6 +10,7 @@ from .. import _arrays, _core
 from .._core import Tensor, ops
 from .._dtypes import bool as bool_
 from .._dtypes import complex128, int32, int64
+from .._inspection import isdtype
 from ._arguments import integers, number, tensor, write
 from ._bits import from_bits, to_dtype
 
@@ -44,7 +45,7 @@ def to_tensor(
 
 def cast(x: Tensor, dtype: Any) -> Tensor:
     """x in another dtype. A complex number that becomes real loses its imaginary part."""
-    keeps_both = _core.to_dtype(dtype).name.startswith(("complex", "bool"))
+    keeps_both = isdtype(dtype, ("complex floating", "bool"))
     return ops.astype(tensor("cast", x) if keeps_both else ops.real(tensor("cast", x)), dtype)
 
 

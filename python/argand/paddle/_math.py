@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+from .. import _precision
 from .._core import Tensor, ops
 from .._dtypes import bool as bool_
 from ._arguments import integers, is_exact, number, tensor
@@ -103,7 +104,7 @@ def bitwise_left_shift(x: Tensor, y: Any, is_arithmetic: bool = True) -> Tensor:
 
 def bitwise_right_shift(x: Tensor, y: Any, is_arithmetic: bool = True) -> Tensor:
     """x >> y. A logical shift brings in zeros, and not the sign."""
-    if is_arithmetic or not tensor("bitwise_right_shift", x).dtype.name.startswith("int"):
+    if is_arithmetic or not _precision.is_signed_integer(tensor("bitwise_right_shift", x).dtype):
         return ops.bitwise_right_shift(x, y)
     unsigned = f"u{x.dtype.name}"
     count = ops.astype(y, unsigned) if isinstance(y, Tensor) else y
@@ -180,14 +181,14 @@ def is_tensor(x: Any) -> bool:
 
 def is_complex(x: Tensor) -> bool:
     """Whether the dtype is complex."""
-    return tensor("is_complex", x).dtype.name.startswith("complex")
+    return _precision.is_complex(tensor("is_complex", x).dtype)
 
 
 def is_floating_point(x: Tensor) -> bool:
     """Whether the dtype is real and floating."""
-    return "float" in tensor("is_floating_point", x).dtype.name
+    return _precision.is_real_floating(tensor("is_floating_point", x).dtype)
 
 
 def is_integer(x: Tensor) -> bool:
     """Whether the dtype is an integer, which bool is not."""
-    return "int" in tensor("is_integer", x).dtype.name
+    return _precision.is_integer(tensor("is_integer", x).dtype)

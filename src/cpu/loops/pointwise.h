@@ -43,9 +43,9 @@ template <class Function, class Out, class... In> struct PointwiseLoop {
     // Where a vector is only an instruction or two, the loop's own would set the pace. Where it is
     // one long chain, and registers are plenty, a second chain fills the gaps in the first.
     constexpr bool chained = Function::elementary && register_count == 32 && sizeof...(In) == 1;
-    if constexpr ((Function::cheap || chained) &&
-                  (std::is_same_v<Out, float> || sizeof(Out) == 2)) {
-      for (; end - out >= 2 * lanes && (sizeof(Out) == 2 || !arguments.streams); out += 2 * lanes) {
+    if constexpr ((Function::cheap || chained) && std::is_same_v<detail::ComputeType<Out>, float>) {
+      constexpr bool narrows = !std::is_same_v<Out, float>;
+      for (; end - out >= 2 * lanes && (narrows || !arguments.streams); out += 2 * lanes) {
         const auto first = next(out);
         store_two(out, first, next(out + lanes));
       }

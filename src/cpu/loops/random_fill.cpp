@@ -25,9 +25,8 @@ template <class Out, class Draw> void fill_blocks(void* out, int64_t count, Draw
 }
 
 // The largest number under 1 that survives rounding to T.
-template <class T> constexpr double below_one = 1;
-template <> constexpr double below_one<float16> = 1 - 0x1p-11;
-template <> constexpr double below_one<bfloat16> = 1 - 0x1p-8;
+template <class T> constexpr double below_one =
+    detail::is_compute_type<T> ? 1 : 1 - detail::epsilon_of(dtype_of<T>) / 2;
 
 }  // namespace
 
