@@ -10,7 +10,9 @@ using plan::Step;
 
 namespace {
 
-bool is_16_bit_float(DType dtype) { return itemsize(dtype) == 2 && is_floating_point(dtype); }
+bool is_16_bit_float(DType dtype) {
+  return is_floating_point(dtype) && detail::is_half_precision(dtype);
+}
 
 // The 16-bit step of this dtype that a step is a mere widening of, or -1.
 int16_t narrow_source(std::span<const Step> steps, int16_t number, DType dtype) {
