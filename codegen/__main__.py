@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from .rendering import templates, write_files
-from .schema import Operator, SchemaError, load_schema
+from .schema import BACKENDS, Operator, SchemaError, load_schema
 
 # Template, then the file that it becomes.
 OUTPUTS = {
@@ -21,8 +21,6 @@ OUTPUTS = {
     "reference.md": "reference.md",
     "dtypes.md": "dtypes.md",
 }
-# Each kind of device, and its backend's folder and namespace.
-BACKENDS = {"cpu": "cpu", "cuda": "gpu"}
 
 
 def render(operators: list[Operator], families: list[str]) -> Iterator[tuple[str, str]]:

@@ -31,8 +31,9 @@ class Derivative:
 
     parameter: Parameter
     expression: str
+    # A bit for each argument, and for each result.
     reads: int
-    reads_out: bool
+    reads_results: int
     holomorphic: bool = False
 
 
@@ -121,14 +122,25 @@ def pointwise_derivative(
     # A real multiple of t is its own adjoint, so it needs no conjugates.
     holomorphic = forward and (translator.used != {seed} or translator.imaginary)
     reads = read_mask(parameters, translator.used)
-    return Derivative(parameter, expression, reads, "out" in translator.used, holomorphic)
+    return Derivative(parameter, expression, reads, int("out" in translator.used), holomorphic)
 
 
 def general_derivative(
-    parameter: Parameter, text: str, parameters: list[Parameter], functions: Collection[str]
+    parameter: Parameter,
+    text: str,
+    parameters: list[Parameter],
+    functions: Collection[str],
+    results: list[str],
 ) -> Derivative:
     """A C++ expression on tensors. `x.shape`, `.dtype`, `.device` and `xs.specs` save no data."""
     by_name = {p.name: p for p in parameters}
+    others = {"true": "true", "false": "false", "None": "std::nullopt"}
+    if results:
+        # A result that the loss does not use has no gradient, so each is an optional.
+        others |= {f"grad_{name}": f"gradient_if_any(grads, {i})" for i, name in enumerate(results)}
+    else:
+        others["grad"], results = "grads[0]", ["out"]
+    others |= {name: f"results[{i}]" for i, name in enumerate(results)}
     used: set[str] = set()
 
     def replace(match: re.Match[str]) -> str:
@@ -138,10 +150,10 @@ def general_derivative(
                 raise EntryError(f"the formula '{text}' calls '{name}', which is not an operator")
             return match[0]
         if name not in by_name:
-            if name not in ("grad", "out", "true", "false", "None"):
+            if name not in others:
                 raise EntryError(f"the formula '{text}' uses the unknown name '{name}'")
             used.add(name)
-            return "std::nullopt" if name == "None" else match[0]
+            return others[name] + (f".{field}()" if field else "")
         argument = f"arguments[{by_name[name].index}]"
         if field == "specs":
             return f"unbox<std::vector<TensorSpec>>({argument})"
@@ -156,4 +168,5 @@ def general_derivative(
         r"(?<![\w.])(?P<name>[A-Za-z_]\w*)(?:\.(?P<field>shape|dtype|device|specs)\b|(?P<call>\())?"
     )
     expression = re.sub(pattern, replace, text.strip())
-    return Derivative(parameter, expression, read_mask(parameters, used), "out" in used)
+    reads_results = sum(1 << i for i, name in enumerate(results) if name in used)
+    return Derivative(parameter, expression, read_mask(parameters, used), reads_results)

@@ -180,6 +180,6 @@ def parse_signature(text: str) -> Signature:
                 marks["*"] = len(parameters)
     if len({parameter.name for parameter in parameters}) < len(parameters):
         raise EntryError("two parameters have one name")
-    if len(parameters) > 10:
-        raise EntryError("an operator has at most 10 parameters")
+    if len(parameters) > 13:
+        raise EntryError("an operator has at most 13 parameters")
     return Signature(parameters, marks.get("/", 0), marks.get("*", len(parameters)))

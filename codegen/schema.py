@@ -14,12 +14,15 @@ from .formulas import Derivative, general_derivative, pointwise_derivative
 from .parameters import EntryError, Parameter, Signature, parse_signature
 
 KINDS = ("pointwise", "infer_meta", "view", "composite")
+# Each kind of device, and its backend's folder and namespace.
+BACKENDS = {"cpu": "cpu", "cuda": "gpu"}
+MAX_RESULTS = 4
 KEYS = {
     *KINDS,
     *("amp", "writes", "deferrable"),
     *("op", "args", "doc", "namespace", "returns", "fields", "domain", "promotion", "kernel"),
     *("result", "accuracy", "identity_on_real", "derivative", "backward", "in_place"),
-    *("interleaved", "devices", "term"),
+    *("interleaved", "accepts", "results", "term"),
 }
 CHOICES = {
     "amp": ("none", "narrow", "wide"),
@@ -29,7 +32,6 @@ CHOICES = {
     "interleaved": ("separate", "mixed"),
     "accuracy": ("exact", "rounded", "elementary", "special"),
     "returns": ("Tensor", "Tensor[]"),
-    "devices": ("all", "cpu"),
 }
 
 
@@ -57,7 +59,11 @@ class Operator:
     kind: str
     domain: Domain
     function: Function
-    kernel: Function | None
+    # The shape rule and the kernel, which a composite may have as well as its function.
+    meta: Function | None = None
+    kernel: Function | None = None
+    # For such a composite: each device that has the kernel, and the test of what it takes there.
+    accepts: dict[str, Function] = field(default_factory=dict)
     derivatives: list[Derivative] = field(default_factory=list)
     # The name of the extension that it belongs to, if any.
     extension: str = ""
@@ -86,9 +92,39 @@ class Operator:
     def namespace(self) -> str:
         return str(self.entry.get("namespace", ""))
 
+    def has_kernel_on(self, device: str) -> bool:
+        return self.kind == "infer_meta" or device in self.accepts
+
     @property
-    def devices(self) -> list[str]:
-        return ["cpu", "cuda"] if self.choice("devices") == "all" else ["cpu"]
+    def results(self) -> list[str]:
+        """The names of several results, or an empty list."""
+        return list(self.entry.get("results", []))
+
+    @property
+    def written(self) -> list[Parameter]:
+        """The arguments that its kernel writes in place of a new result."""
+        names = self.entry.get("writes")
+        return [p for p in self.parameters if isinstance(names, list) and p.name in names]
+
+    @property
+    def meta_result(self) -> str:
+        if self.written:
+            return "void"
+        return "std::vector<TensorSpec>" if self.results else "TensorSpec"
+
+    @property
+    def kernel_results(self) -> list[tuple[str, str]]:
+        """The kernel's parameter for what it fills, if it has one, and the argument for that."""
+        if self.written:
+            return []
+        if self.results:
+            return [("std::span<const Tensor> results", "results")]
+        taken = any(parameter.name == "out" for parameter in self.parameters)
+        return [("const Tensor& result" if taken else "const Tensor& out", "results[0]")]
+
+    @property
+    def returns_list(self) -> bool:
+        return bool(self.results) or self.choice("returns") != "Tensor"
 
     @property
     def spelling(self) -> str:
@@ -117,13 +153,13 @@ class Operator:
 
     @property
     def cpp_result(self) -> str:
-        return "Tensor" if self.choice("returns") == "Tensor" else "std::vector<Tensor>"
+        return "std::vector<Tensor>" if self.returns_list else "Tensor"
 
     @property
     def python_result(self) -> str:
         if "fields" in self.entry:
             return "Any"
-        return "Tensor" if self.choice("returns") == "Tensor" else "tuple[Tensor, ...]"
+        return "tuple[Tensor, ...]" if self.returns_list else "Tensor"
 
 
 def parse_function(text: str, parameters: list[Parameter]) -> Function:
@@ -147,13 +183,14 @@ def check_keys(entry: dict[str, Any]) -> None:
         raise EntryError(f"'{missing[0]}' is missing")
     if not re.fullmatch(r"_?[a-z][a-z0-9_]*", str(entry["op"])):
         raise EntryError("the name must be a lower-case identifier")
-    if sum(kind in entry for kind in KINDS) != 1:
+    kinds = [kind for kind in KINDS if kind in entry]
+    if "accepts" in entry and kinds != ["infer_meta", "composite"]:
+        raise EntryError("'accepts' is for a composite with a kernel, which also needs infer_meta")
+    if len(kinds) != 1 and "accepts" not in entry:
         raise EntryError(f"it needs exactly one of {', '.join(KINDS)}")
     for key, choices in CHOICES.items():
         if entry.get(key, choices[0]) not in choices:
             raise EntryError(f"{key} is '{entry[key]}', not one of {', '.join(choices)}")
-    if "devices" in entry and ("pointwise" in entry or "view" in entry):
-        raise EntryError("a pointwise operator or a view runs on every device")
     if "derivative" in entry and ("pointwise" not in entry or "backward" in entry):
         raise EntryError("'derivative' is for a pointwise operator with no 'backward'")
 
@@ -171,25 +208,45 @@ def check_pointwise(op: Operator) -> None:
         raise EntryError(f"a parameter cannot be '{taken[0]}', which has a meaning in formulas")
 
 
+def check_results(op: Operator) -> None:
+    names = [parameter.name for parameter in op.parameters]
+    if op.results and (op.kind in ("pointwise", "view") or len(op.results) > MAX_RESULTS):
+        raise EntryError(f"'results' names up to {MAX_RESULTS} of a kernel or a composite")
+    if taken := [name for name in op.results if name in names or f"grad_{name}" in names]:
+        raise EntryError(f"the result '{taken[0]}' or its gradient has a parameter's name")
+    if "backward" in op.entry and op.returns_list and not op.results:
+        raise EntryError("formulas for several results need their names in 'results'")
+    if isinstance(writes := op.entry.get("writes"), list):
+        tensors = [p for p in op.written if p.type.tag == "tensor"]
+        if op.kind != "infer_meta" or "backward" in op.entry or op.results:
+            raise EntryError("a list in 'writes' is for a kernel with no results or formulas")
+        if not 0 < len(tensors) == len(writes) <= MAX_RESULTS or tensors[0].optional:
+            raise EntryError(f"'writes' lists up to {MAX_RESULTS} tensors, the first one required")
+    if writes and op.choice("promotion") != "each":
+        raise EntryError("an operator that writes needs 'promotion: each'")
+
+
 def parse_entry(entry: dict[str, Any], number: int, family: str) -> Operator:
     check_keys(entry)
     signature = parse_signature(str(entry["args"]))
-    kind = next(kind for kind in KINDS if kind in entry)
-    stem = entry["op"].lstrip("_")
-    # `view: true` names the function stem_view, and so on.
-    named = f"{stem}_{kind.removeprefix('infer_')}" if entry[kind] is True else str(entry[kind])
-    kernel = str(entry.get("kernel", f"{stem}_kernel"))
-    op = Operator(
-        number,
-        family,
-        entry,
-        entry["op"],
-        signature,
-        kind,
-        DOMAINS[entry.get("domain", "all")],
-        parse_function(named, signature.parameters),
-        parse_function(kernel, signature.parameters) if kind == "infer_meta" else None,
-    )
+    kind = "composite" if "accepts" in entry else next(kind for kind in KINDS if kind in entry)
+
+    def function(given: object, suffix: str) -> Function:
+        """`view: true` names the function NAME_view, and so on."""
+        name = f"{entry['op'].lstrip('_')}_{suffix}" if given is True else str(given)
+        return parse_function(name, signature.parameters)
+
+    domain = DOMAINS[entry.get("domain", "all")]
+    own = function(entry[kind], kind.removeprefix("infer_"))
+    op = Operator(number, family, entry, entry["op"], signature, kind, domain, own)
+    if "infer_meta" in entry:
+        op.meta = function(entry["infer_meta"], "meta")
+        op.kernel = function(entry.get("kernel", True), "kernel")
+    tests = entry.get("accepts", {})
+    if not isinstance(tests, dict) or tests.keys() - BACKENDS.keys():
+        raise EntryError(f"'accepts' maps some of {', '.join(BACKENDS)} to a function")
+    op.accepts = {device: function(given, "accepts") for device, given in tests.items()}
+    check_results(op)
     if kind == "pointwise":
         check_pointwise(op)
     return op
@@ -213,7 +270,7 @@ def add_derivatives(op: Operator, operators: list[Operator]) -> None:
             )
         else:
             names = {other.name for other in operators}
-            found = general_derivative(targets[name], str(text), op.parameters, names)
+            found = general_derivative(targets[name], str(text), op.parameters, names, op.results)
         op.derivatives.append(found)
 
 

@@ -31,6 +31,9 @@
   doc: conv2d without a bias.
   domain: inexact
   composite: true
+  infer_meta: true
+  accepts: {cpu: "convolve_accepts(x, weight)", cuda: "convolve_accepts(x, weight)"}
+  deferrable: true
   backward:
     x: _convolve_transposed(grad, conj(weight), geometry, x.shape)
     weight: _convolve_weight(x, grad, geometry, weight.shape)
@@ -41,6 +44,9 @@
   domain: inexact
   promotion: wide
   composite: true
+  infer_meta: true
+  accepts: {cpu: "convolve_transposed_accepts(y, weight)", cuda: "convolve_transposed_accepts(y, weight)"}
+  deferrable: true
   backward:
     y: _convolve(grad, conj(weight), geometry)
     weight: conj(_convolve_weight(grad, y, geometry, weight.shape))
@@ -51,6 +57,9 @@
   domain: inexact
   promotion: wide
   composite: true
+  infer_meta: true
+  accepts: {cpu: "convolve_weight_accepts(x, y)", cuda: "convolve_weight_accepts(x, y)"}
+  deferrable: true
   backward:
     x: _convolve_transposed(y, conj(grad), geometry, x.shape)
     y: _convolve(x, grad, geometry)

@@ -1,5 +1,4 @@
-# The kernels behind linalg.yaml, in 32 or 64 bits. A kernel has one result, so one with several
-# lays them end to end along a last axis, each row-major; meta/linalg.h gives their shapes.
+# The kernels behind linalg.yaml, in 32 or 64 bits, and their gradients.
 
 - op: _solve
   args: (Tensor a, Tensor b)
@@ -47,93 +46,73 @@
 
 - op: _lu
   args: (Tensor x)
-  doc: L and U in one matrix, then the row exchanged with each, counted from 0.
+  doc: L and U in one matrix, and the row exchanged with each, as an int32 counted from 1.
   domain: inexact
   infer_meta: true
-  backward: {x: "_lu_backward(grad, out, x.shape)"}
+  results: [factors, pivots]
+  backward: {x: "_lu_backward(grad_factors, factors, pivots)"}
 
 - op: _lu_backward
-  args: (Tensor grad, Tensor out, int[] shape)
+  args: (Tensor? grad, Tensor factors, Indices pivots)
   doc: The gradient of _lu.
   composite: true
 
 - op: _qr
   args: (Tensor x, bool complete)
-  doc: Q, then R, whose diagonal is real.
+  doc: Q and R, whose diagonal is real.
   domain: inexact
   infer_meta: true
-  backward: {x: "_qr_backward(grad, out, x.shape, complete)"}
+  results: [q, r]
+  backward: {x: "_qr_backward(grad_q, grad_r, q, r)"}
 
 - op: _qr_backward
-  args: (Tensor grad, Tensor out, int[] shape, bool complete)
+  args: (Tensor? grad_q, Tensor? grad_r, Tensor q, Tensor r)
   doc: The gradient of _qr.
   composite: true
 
+# Without their vectors, the next three give one result and have no gradient. Where complex vectors
+# reach the user, `checks_phases` makes the backward pass refuse a loss that depends on their phases.
+
 - op: _eigh
-  args: (Tensor x, bool vectors)
-  doc: The eigenvalues from the lower triangle, then the vectors if asked. Only then has it a gradient.
+  args: (Tensor x, bool with_vectors, bool checks_phases)
+  doc: The real eigenvalues from the lower triangle, and the vectors if asked.
   domain: inexact
-  infer_meta: true
-  backward: {x: "_eigh_backward(grad, out, x.shape)"}
+  infer_meta: eigh_meta(x, with_vectors)
+  kernel: eigh_kernel(x, with_vectors)
+  results: [values, vectors]
+  backward: {x: "_eigh_backward(grad_values, grad_vectors, values, vectors, checks_phases)"}
 
 - op: _eigh_backward
-  args: (Tensor grad, Tensor out, int[] shape)
+  args: (Tensor? grad_values, Tensor? grad_vectors, Tensor values, Tensor vectors, bool checks_phases)
   doc: The Hermitian gradient of _eigh.
+  promotion: none
   composite: true
 
 - op: _eig
-  args: (Tensor x, bool vectors)
-  doc: The same as _eigh for any square matrix. The result is complex.
+  args: (Tensor x, bool with_vectors, bool checks_phases)
+  doc: The same as _eigh for any square matrix. Both results are complex.
   domain: inexact
-  infer_meta: true
-  backward: {x: "_eig_backward(grad, out, x.shape)"}
+  infer_meta: eig_meta(x, with_vectors)
+  kernel: eig_kernel(x, with_vectors)
+  results: [values, vectors]
+  backward: {x: "_eig_backward(grad_values, grad_vectors, values, vectors, checks_phases)"}
 
 - op: _eig_backward
-  args: (Tensor grad, Tensor out, int[] shape)
+  args: (Tensor? grad_values, Tensor? grad_vectors, Tensor values, Tensor vectors, bool checks_phases)
   doc: The gradient of _eig.
   composite: true
 
 - op: _svd
-  args: (Tensor x, bool vectors, bool full)
-  doc: The singular values, then U and Vh if asked. Only then has it a gradient.
+  args: (Tensor x, bool with_vectors, bool full, bool checks_phases)
+  doc: The real singular values, and U and Vh if asked.
   domain: inexact
-  infer_meta: true
-  backward: {x: "_svd_backward(grad, out, x.shape, full)"}
+  infer_meta: svd_meta(x, with_vectors, full)
+  kernel: svd_kernel(x, with_vectors, full)
+  results: [values, u, vh]
+  backward: {x: "_svd_backward(grad_values, grad_u, grad_vh, values, u, vh, checks_phases)"}
 
 - op: _svd_backward
-  args: (Tensor grad, Tensor out, int[] shape, bool full)
+  args: (Tensor? grad_values, Tensor? grad_u, Tensor? grad_vh, Tensor values, Tensor u, Tensor vh, bool checks_phases)
   doc: The gradient of _svd.
-  composite: true
-
-# Where complex vectors reach the user, the backward pass first checks how the loss has used them.
-
-- op: _eigh_vectors
-  args: (Tensor x)
-  doc: _eigh with its vectors, for a loss that must not depend on their phases.
-  domain: inexact
-  composite: true
-  backward: {x: "_eigh_backward(_without_eigen_phases(grad, out, x.shape), out, x.shape)"}
-
-- op: _eig_vectors
-  args: (Tensor x)
-  doc: _eig with its vectors, for a loss that must not depend on their phases.
-  domain: inexact
-  composite: true
-  backward: {x: "_eig_backward(_without_eigen_phases(grad, out, x.shape), out, x.shape)"}
-
-- op: _without_eigen_phases
-  args: (Tensor grad, Tensor out, int[] shape)
-  doc: grad itself, or an error if it would turn the phase of an eigenvector.
-  composite: true
-
-- op: _svd_vectors
-  args: (Tensor x, bool full)
-  doc: _svd with its vectors, for a loss that must not depend on their phases.
-  domain: inexact
-  composite: true
-  backward: {x: "_svd_backward(_without_singular_phases(grad, out, x.shape, full), out, x.shape, full)"}
-
-- op: _without_singular_phases
-  args: (Tensor grad, Tensor out, int[] shape, bool full)
-  doc: grad itself, or an error if it would turn the common phase of a pair of singular vectors.
+  promotion: none
   composite: true

@@ -71,13 +71,15 @@
 
 - op: _slogdet
   args: (Tensor x)
-  doc: slogdet's two results along a last axis.
-  composite: packed_slogdet
-  backward: {x: "_slogdet_backward(grad, x, out)"}
+  doc: slogdet, as one node on the tape.
+  composite: sign_and_logarithm
+  results: [sign, logabsdet]
+  backward: {x: "_slogdet_backward(grad_sign, grad_logabsdet, x, sign)"}
 
 - op: _slogdet_backward
-  args: (Tensor grad, Tensor x, Tensor out)
+  args: (Tensor? grad_sign, Tensor? grad_logabsdet, Tensor x, Tensor sign)
   doc: The gradient of _slogdet.
+  promotion: none
   composite: true
 
 - op: cholesky

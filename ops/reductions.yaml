@@ -37,20 +37,20 @@
   doc: The index of the first largest element, or of the first NaN; into the flattened x if no axis is given.
   domain: ordered
   composite: true
+  infer_meta: position_meta
+  kernel: argmax_kernel(x)
+  accepts: {cpu: "position_accepts(x, axis)"}
+  deferrable: true
 
 - op: argmin
   args: (Tensor x, /, *, int? axis=None, bool keepdims=False)
   doc: The index of the first smallest element, or of the first NaN; into the flattened x if no axis is given.
   domain: ordered
   composite: true
-
-- op: _place_in_rows
-  args: (Tensor x, bool least)
-  doc: argmax or argmin along the last axis, which is kept, a row at a time.
-  domain: floating
-  devices: cpu
+  infer_meta: position_meta
+  kernel: argmin_kernel(x)
+  accepts: {cpu: "position_accepts(x, axis)"}
   deferrable: true
-  infer_meta: place_in_rows_meta(x)
 
 - op: all
   args: (Tensor x, /, *, int[]? axis=None, bool keepdims=False)

@@ -25,28 +25,20 @@
   doc: softmax over any axes.
   domain: inexact
   composite: softmax_over
+  infer_meta: like_meta(x)
+  kernel: softmax_kernel(x)
+  accepts: {cpu: suits_rows}
+  deferrable: true
   backward: {x: "_softmax_backward(grad, out, axis)"}
 
 - op: _softmax_backward
   args: (Tensor grad, Tensor out, int[]? axis)
   doc: The gradient of _softmax.
   composite: true
-
-- op: _softmax_rows
-  args: (Tensor x, bool log)
-  doc: softmax or its logarithm along the last axis, a row at a time.
-  domain: floating
-  devices: cpu
+  infer_meta: softmax_backward_meta(out)
+  kernel: softmax_backward_kernel(grad, out)
+  accepts: {cpu: true}
   deferrable: true
-  infer_meta: rows_meta(x)
-
-- op: _softmax_rows_backward
-  args: (Tensor grad, Tensor shares)
-  doc: The gradient of softmax along the last axis, from its result.
-  domain: floating
-  devices: cpu
-  deferrable: true
-  infer_meta: row_pairs_meta(grad, shares)
 
 - op: log_softmax
   namespace: nn.functional
@@ -61,6 +53,10 @@
   doc: log_softmax over any axes.
   domain: inexact
   composite: log_softmax_over
+  infer_meta: like_meta(x)
+  kernel: log_softmax_kernel(x)
+  accepts: {cpu: suits_rows}
+  deferrable: true
   backward: {x: "_log_softmax_backward(grad, x, axis)"}
 
 - op: _log_softmax_backward
@@ -68,14 +64,10 @@
   doc: The gradient of _log_softmax.
   promotion: wide
   composite: true
-
-- op: _log_softmax_rows_backward
-  args: (Tensor grad, Tensor x)
-  doc: The gradient of log_softmax along the last axis, from its input.
-  domain: floating
-  devices: cpu
+  infer_meta: like_meta(x)
+  kernel: log_softmax_backward_kernel(grad, x)
+  accepts: {cpu: true}
   deferrable: true
-  infer_meta: row_pairs_meta(grad, x)
 
 - op: _if_winner
   args: (Tensor share, Operand won, Operand lost)

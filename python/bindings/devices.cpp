@@ -5,9 +5,12 @@
 
 #include "argand/cuda.h"
 #include "argand/settings.h"
+#include "core/registry.h"
+#include "generated/operators.h"
 #include "gpu/cuda/library.h"
 #include "gpu/runtime.h"
 #include "module.h"
+#include "ops/execute.h"
 
 namespace argand::python {
 
@@ -30,6 +33,18 @@ void bind_devices(nb::module_& module) {
   module.def("cuda_hand_over", [](Device owner, uintptr_t stream) {
     detail::as_operator("__dlpack__", [&] { gpu::gpu_of(owner).driver->hand_over(stream); });
   });
+
+  // For the test that each kernel of a composite agrees with its definition.
+  module.def("composites_with_kernels", [](Device device) {
+    nb::list names;
+    for (const detail::Operator* op : op::every_operator()) {
+      if (detail::backend_for(device).kernels[op->id].accepts)
+        names.append(nb::str(op->full_name.data(), op->full_name.size()));
+    }
+    return names;
+  });
+  module.def("use_kernels_of_composites",
+             [](bool enabled) { return std::exchange(ops::uses_kernels_of_composites, enabled); });
 }
 
 }  // namespace argand::python

@@ -47,24 +47,39 @@ Tensor make_view(const Operator& op, Arguments arguments) {
   return alias(std::get<Tensor>(copied[0]), op.view(copied).value());
 }
 
-Value run_and_record(const Operator& op, Arguments arguments) {
-  if (op.composite && op.derivatives.empty()) return op.composite(arguments);
-  Tensor out;
-  if (op.pointwise) {
-    out = ops::run_pointwise(op, arguments);
-  } else if (op.view) {
-    out = make_view(op, arguments);
-  } else if (op.composite) {
-    const NoGrad no_grad;
-    out = std::get<Tensor>(op.composite(arguments));
-    // The result may be a view of a temporary, which the tape knows nothing of.
+// Without formulas, a composite gets its gradient from its parts. Its kernel would hide those.
+bool takes_kernel(const Operator& op, Arguments arguments) {
+  if (!op.composite) return true;
+  if (!ops::kernel_accepts(op, arguments)) return false;
+  if (!op.derivatives.empty() || !is_recorded(arguments)) return true;
+  const Value specs = op.infer_meta(arguments);
+  const auto* only = std::get_if<TensorSpec>(&specs);
+  return only && !is_inexact(only->dtype);
+}
+
+std::span<Tensor> tensors_in(Value& result) {
+  if (auto* only = std::get_if<Tensor>(&result)) return {only, 1};
+  return std::get<std::vector<Tensor>>(result);
+}
+
+Value run_unrecorded(const Operator& op, Arguments arguments) {
+  if (op.pointwise) return ops::run_pointwise(op, arguments);
+  if (op.view) return make_view(op, arguments);
+  const NoGrad no_grad;
+  Value result = op.composite(arguments);
+  // A result may be a view of a temporary, which the tape knows nothing of.
+  for (Tensor& out : tensors_in(result)) {
     if (impl(out).base.defined() || impl(out).references > 1) out = alias(out);
-  } else {
-    out = ops::run_kernel(op, arguments);
   }
-  if (!op.derivatives.empty() && is_inexact(out.dtype()) && is_recorded(arguments))
-    record(op, arguments, out);
-  return out;
+  return result;
+}
+
+Value run_and_record(const Operator& op, Arguments arguments) {
+  const bool has_kernel = op.infer_meta && takes_kernel(op, arguments);
+  if (op.composite && !has_kernel && op.derivatives.empty()) return op.composite(arguments);
+  Value result = has_kernel ? ops::run_kernel(op, arguments) : run_unrecorded(op, arguments);
+  if (!op.derivatives.empty() && is_recorded(arguments)) record(op, arguments, tensors_in(result));
+  return result;
 }
 
 Value run(const Operator& op, Arguments arguments) {
@@ -86,14 +101,9 @@ Value promote_and_run(const Operator& op, std::span<Value> arguments) {
   promote(op, arguments, working, device);
   Value result = run(op, arguments);
   if (working == *common) return result;
-  const auto round_back = [&](Tensor& out) {
+  for (Tensor& out : tensors_in(result)) {
     if (is_inexact(out.dtype()))
       out = _cast(out, is_complex(out.dtype()) ? complex_dtype(*common) : real_dtype(*common));
-  };
-  if (auto* list = std::get_if<std::vector<Tensor>>(&result)) {
-    std::ranges::for_each(*list, round_back);
-  } else {
-    round_back(std::get<Tensor>(result));
   }
   return result;
 }

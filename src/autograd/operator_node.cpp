@@ -1,6 +1,7 @@
 // The one kind of node that serves every operator in the schema.
 #include "autograd/dispatch.h"
 #include "autograd/tape.h"
+#include "core/fail.h"
 #include "generated/composites.h"
 #include "ops/arrays.h"
 #include "ops/execute.h"
@@ -32,7 +33,7 @@ bool is_smaller(const Tensor& view, const Tensor& x) {
 
 class OperatorNode final : public Node {
  public:
-  OperatorNode(const Operator& op, Arguments arguments, const Tensor& out) : op_(op) {
+  OperatorNode(const Operator& op, Arguments arguments, std::span<const Tensor> results) : op_(op) {
     arguments_.reserve(arguments.size());
     inputs.reserve(arguments.size());
     for (const Value& argument : arguments) {
@@ -41,9 +42,9 @@ class OperatorNode final : public Node {
       for_each_tensor(argument, [&](const Tensor& tensor) { inputs.push_back(edge_of(tensor)); });
     }
     first_input_[arguments.size()] = inputs.size();
-    outputs.push_back(spec_of(out));
+    for (const Tensor& result : results) outputs.push_back(spec_of(result));
 
-    uint32_t reads = 0;
+    uint32_t reads = 0, reads_results = 0;
     bool differentiable[max_parameters] = {};
     for (const Derivative& derivative : op.derivatives) {
       differentiable[derivative.parameter] = true;
@@ -51,8 +52,13 @@ class OperatorNode final : public Node {
           slots(std::span<const Edge>(inputs), derivative.parameter);
       if (std::ranges::none_of(edges, &Edge::operator bool)) continue;
       reads |= derivative.reads;
-      if (derivative.reads_out && !out_.defined()) out_ = SavedTensor(out);
+      reads_results |= derivative.reads_results;
     }
+    if (reads_results >> results.size() != 0)
+      fail<RuntimeError>("the gradient needs results that this call leaves out");
+    if (reads_results & 1) first_result_ = SavedTensor(results[0]);
+    for (size_t i = 1; reads_results >> i != 0; ++i)
+      later_results_.push_back(reads_results >> i & 1 ? SavedTensor(results[i]) : SavedTensor());
     if (reads != 0) saved_.resize(arguments.size());
     for (size_t i = 0; i < arguments.size(); ++i) {
       if (!differentiable[i]) std::ranges::fill(slots(std::span(inputs), i), Edge());
@@ -61,16 +67,18 @@ class OperatorNode final : public Node {
     }
     if (op.pointwise) operand_dtype_ = ops::pointwise_types(op, arguments).operands;
     if (&op == &op::_gather) kind = Kind::gather;
-    if (op.view && !repeats_elements(out))
-      kind = is_smaller(out, std::get<Tensor>(arguments[0])) ? Kind::slice : Kind::view;
+    if (op.view && !repeats_elements(results[0]))
+      kind = is_smaller(results[0], std::get<Tensor>(arguments[0])) ? Kind::slice : Kind::view;
   }
 
   std::string_view name() const override { return op_.name; }
 
   void release() override {
-    released_ |= out_.defined() || std::ranges::any_of(saved_, &SavedTensor::defined);
+    released_ |= first_result_.defined() || !later_results_.empty() ||
+                 std::ranges::any_of(saved_, &SavedTensor::defined);
     saved_.clear();
-    out_ = {};
+    first_result_ = {};
+    later_results_.clear();
   }
 
   void backward(std::span<const Tensor> gradients, std::span<const bool> wanted,
@@ -82,14 +90,18 @@ class OperatorNode final : public Node {
       if (saved_[i].defined()) restored[i] = saved_[i].unpack(inputs[first_input_[i]]);
     }
     const Arguments arguments = restored.empty() ? arguments_ : restored;
-    const Tensor out = out_.defined() ? out_.unpack({shared_from_this(), 0}) : Tensor();
+    Tensor own_results[max_results];
+    for (size_t i = 0; i <= later_results_.size(); ++i) {
+      const SavedTensor& saved = i == 0 ? first_result_ : later_results_[i - 1];
+      if (saved.defined()) own_results[i] = saved.unpack({shared_from_this(), i});
+    }
     for (const Derivative& derivative : op_.derivatives) {
       if (std::ranges::none_of(slots(wanted, derivative.parameter), std::identity())) continue;
       Tensor* result = slots(results, derivative.parameter).data();
       if (derivative.formula) {
-        *result = pointwise_gradient(derivative, arguments, gradients[0], out);
+        *result = pointwise_gradient(derivative, arguments, gradients[0], own_results[0]);
       } else {
-        for_each_tensor(derivative.backward(arguments, gradients[0], out),
+        for_each_tensor(derivative.backward(arguments, gradients, std::span(own_results)),
                         [&](const Tensor& part) { *result++ = part; });
       }
     }
@@ -133,7 +145,7 @@ class OperatorNode final : public Node {
     double attributes[plan::max_attributes] = {};
     const Term incoming = program.input(grad);
     terms[0] = derivative.holomorphic ? plan::terms::conj(incoming) : incoming;
-    if (derivative.reads_out) terms[1] = program.input(out);
+    if (derivative.reads_results != 0) terms[1] = program.input(out);
     double* attribute = attributes;
     for (size_t i = 0; i < arguments.size(); ++i) {
       if (op_.parameters[i].type > ParameterType::condition) {
@@ -159,17 +171,23 @@ class OperatorNode final : public Node {
   std::vector<Value> arguments_;
   size_t first_input_[max_parameters + 1] = {};
   std::vector<SavedTensor> saved_;
-  SavedTensor out_;
+  // Apart, so that the usual node, which has one result, allocates nothing for it.
+  SavedTensor first_result_;
+  std::vector<SavedTensor> later_results_;
   DType operand_dtype_ = DType::float32;
   bool released_ = false;
 };
 
 }  // namespace
 
-void record(const Operator& op, Arguments arguments, const Tensor& out) {
-  auto node = std::make_shared<OperatorNode>(op, arguments, out);
-  if (std::ranges::any_of(node->inputs, &Edge::operator bool))
-    impl(out).edge = Edge(std::move(node), 0);
+void record(const Operator& op, Arguments arguments, std::span<const Tensor> results) {
+  const auto has_gradient = [](const Tensor& out) { return is_inexact(out.dtype()); };
+  if (std::ranges::none_of(results, has_gradient)) return;
+  const auto node = std::make_shared<OperatorNode>(op, arguments, results);
+  if (std::ranges::none_of(node->inputs, &Edge::operator bool)) return;
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (has_gradient(results[i])) impl(results[i]).edge = Edge(node, i);
+  }
 }
 
 }  // namespace argand::autograd

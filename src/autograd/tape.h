@@ -134,8 +134,9 @@ const Edge& edge_of(const Tensor& tensor);
 // Null unless the tensor is a leaf that requires a gradient.
 Leaf* leaf_of(const Tensor& tensor);
 
-// Puts a fresh result on the tape.
-void record(const detail::Operator& op, detail::Arguments arguments, const Tensor& out);
+// Puts the fresh results of one call on the tape, as the outputs of one node.
+void record(const detail::Operator& op, detail::Arguments arguments,
+            std::span<const Tensor> results);
 
 // The gradients that reach these edges, or undefined tensors. Nothing at or beyond them runs, and
 // nothing is freed.

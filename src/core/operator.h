@@ -10,7 +10,8 @@ class Term;
 
 namespace argand::detail {
 
-inline constexpr int max_parameters = 10;
+inline constexpr int max_parameters = 13;
+inline constexpr int max_results = 4;
 
 enum class ParameterType : uint8_t {
   // These three are promoted to one dtype, and may have gradients.
@@ -76,15 +77,22 @@ using Formula = plan::Term (*)(const plan::Term* terms, const double* attributes
 
 struct Derivative {
   int parameter;
-  // Bit i is set if it reads the data of argument i.
+  // Bit i is set if it reads the data of argument i, and of result i.
   uint32_t reads;
-  bool reads_out;
+  uint32_t reads_results;
   // For a pointwise operator. If `holomorphic`, the tape conjugates before and after it.
   Formula formula;
   bool holomorphic;
-  // For any other.
-  Value (*backward)(Arguments arguments, const Tensor& grad, const Tensor& out);
+  // For any other. It gets each result's gradient, and the results that it reads.
+  Value (*backward)(Arguments arguments, std::span<const Tensor> grads,
+                    std::span<const Tensor> results);
 };
+
+// Of several results, one that the loss does not use has no gradient.
+inline std::optional<Tensor> gradient_if_any(std::span<const Tensor> grads, size_t result) {
+  if (result >= grads.size() || !grads[result].defined()) return std::nullopt;
+  return grads[result];
+}
 
 struct Operator {
   // As errors show it, and as the schema and graph files have it, with any underscore or namespace.
@@ -97,17 +105,23 @@ struct Operator {
   CastPolicy cast_policy = CastPolicy::none;
   // It changes an argument in place.
   bool writes = false;
+  // If a kernel does that, bit i is set for each argument i that it writes.
+  uint32_t written_arguments = 0;
   // Its kernel raises no error and draws no random numbers, so it may run later or not at all.
   bool deferrable = false;
   std::span<const Derivative> derivatives = {};
 
-  // An operator is pointwise, or has exactly one of the three functions.
+  // An operator is pointwise, or has one of the three functions. Only a composite may have a second
+  // one: the shape rule of the kernel that some backend has for it.
+
+  // Gives a TensorSpec, a list of them for several results, or nothing if the kernel writes in
+  // place.
+  Value (*infer_meta)(Arguments) = nullptr;
   bool pointwise = false;
   ResultRule result = ResultRule::same;
   // An elementary or special function. A unary one computes 16-bit input in float64.
   bool costly = false;
   bool identity_on_real = false;
-  TensorSpec (*infer_meta)(Arguments) = nullptr;
   // Gives nothing if the strides allow no view; it is then taken of a contiguous copy.
   std::optional<Layout> (*view)(Arguments) = nullptr;
   Value (*composite)(Arguments) = nullptr;

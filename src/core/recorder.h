@@ -13,6 +13,7 @@ namespace argand::detail {
 
 // A finished program, perhaps reduced, or else an operator's kernel with its arguments.
 struct Launch {
+  // All that it writes. For a kernel that works in place, these are among its arguments too.
   std::span<const Tensor> results;
   const plan::Program* program = nullptr;
   const plan::Reduction* reduction = nullptr;

@@ -10,9 +10,9 @@ const BackendKernels& backend_for(Device device) {
   return *backend;
 }
 
-Kernel kernel_for(const Operator& op, Device device) {
-  const Kernel kernel = backend_for(device).kernels[op.id];
-  if (!kernel) fail<RuntimeError>("there is no kernel for ", device);
+const Kernel& kernel_for(const Operator& op, Device device) {
+  const Kernel& kernel = backend_for(device).kernels[op.id];
+  if (!kernel.run) fail<RuntimeError>("there is no kernel for ", device);
   return kernel;
 }
 

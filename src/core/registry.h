@@ -6,23 +6,27 @@
 
 namespace argand::plan {
 class Program;
-struct Descent;
 struct Reduction;
 }  // namespace argand::plan
 
 namespace argand::detail {
 
-// `out` is contiguous, not empty, and has the shape and dtype that infer_meta gave.
-using Kernel = void (*)(const DeviceContext& context, Arguments arguments, const Tensor& out);
+struct Kernel {
+  // The results are contiguous, not all empty, and have the shapes and dtypes that infer_meta gave.
+  // For a kernel that writes in place, they are those arguments.
+  void (*run)(const DeviceContext& context, Arguments arguments,
+              std::span<const Tensor> results) = nullptr;
+  // For a composite's kernel: whether it takes these arguments, by all but their elements.
+  bool (*accepts)(Arguments arguments) = nullptr;
+};
 
 struct BackendKernels {
-  // Indexed by Operator::id; null where there is none.
+  // Indexed by Operator::id. `run` is null where there is none.
   std::span<const Kernel> kernels;
   // Every pointwise operator, cast and copy goes through the first, every reduction the second.
   void (*run_program)(const DeviceContext&, const plan::Program&, const Tensor& out) = nullptr;
   void (*run_reduction)(const DeviceContext&, const plan::Program&, const plan::Reduction&,
                         const Tensor& out) = nullptr;
-  void (*descend)(const DeviceContext&, const plan::Descent&) = nullptr;
   // The most tensors that one program may load and store.
   size_t most_operands = 0;
   // Does once what each run of the program would otherwise do first. It may be null.
@@ -42,7 +46,7 @@ const BackendKernels* find_backend(Backend backend);
 
 // These throw RuntimeError if there is none.
 const BackendKernels& backend_for(Device device);
-Kernel kernel_for(const Operator& op, Device device);
+const Kernel& kernel_for(const Operator& op, Device device);
 
 // The two devices must differ. The host's side is done with on return.
 void copy_between(Device to_device, void* to, Device from_device, const void* from, size_t bytes);

@@ -26,7 +26,6 @@ Tensor apply_directly(const detail::Operator& op, detail::Arguments arguments);
 // The program ends in a compute dtype. `out` is contiguous and has the accumulator's dtype.
 void run_reduction(const detail::DeviceContext& context, const plan::Program& program,
                    const plan::Reduction& reduction, const Tensor& out);
-void descend(const detail::DeviceContext& context, const plan::Descent& step);
 
 // For kernels that want a dense input: x itself if it is contiguous and of that dtype.
 Tensor dense(const detail::DeviceContext& context, const Tensor& x, DType dtype);

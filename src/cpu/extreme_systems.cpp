@@ -36,8 +36,8 @@ template <class T> class LongMatrix {
     for (int64_t j = first; j < columns_; ++j) (*this)(row, j) -= factor * (*this)(other, j);
   }
 
-  std::byte* store(std::byte* to, DType dtype) const {
-    return store_numbers(to, dtype, std::ssize(elements_), [&](int64_t i) {
+  void store(std::byte* to, DType dtype) const {
+    store_numbers(to, dtype, std::ssize(elements_), [&](int64_t i) {
       return complex128{static_cast<double>(std::real(elements_[i])),
                         static_cast<double>(std::imag(elements_[i]))};
     });
@@ -75,8 +75,9 @@ template <class T> bool solve_long(const ExtremeSystem& system) {
   if (system.job != PanelJob::lower && system.job != PanelJob::upper) {
     const std::vector<int64_t> exchanges = eliminate_long(a, b, n, std::min(n, system.columns));
     if (system.job == PanelJob::lu) {
-      store_numbers(a.store(system.out, system.dtype), system.dtype, std::ssize(exchanges),
-                    [&](int64_t k) { return exchanges[k]; });
+      a.store(system.out, system.dtype);
+      for (size_t k = 0; k < exchanges.size(); ++k)
+        system.pivots[k] = static_cast<int32_t>(exchanges[k] + 1);
       return true;
     }
   }

@@ -17,6 +17,8 @@ struct ExtremeSystem {
   const std::byte *a, *b;
   std::byte* out;
   bool unit_diagonal = false;
+  // For `lu`. They count from 1.
+  int32_t* pivots = nullptr;
 };
 
 // Does any job but `cholesky` in long double, whose exponent has room for every product of two

@@ -56,20 +56,21 @@ class Workspace {
 };
 
 // Each job is made once a thread. It has a ColumnMatrix `a`, into which each matrix is loaded, and
-// run(record) returns whether it converged.
+// run(records) returns whether it converged.
 template <class Job, class... Options> void factorize(const DeviceContext& context, const Tensor& x,
-                                                      const Tensor& out, Options... options) {
+                                                      std::span<const Tensor> results,
+                                                      Options... options) {
   const Tensor source = dense(context, x, x.dtype());
   const Stack stack(x.shape());
   const int64_t count = stack.count();
-  for_each_matrix(stack, out, meta::Failure::unconverged, [&]() -> MatrixJob {
+  for_each_matrix(stack, results, meta::Failure::unconverged, [&]() -> MatrixJob {
     // Before version 16, Clang's make_shared cannot fill an aggregate.
     const std::shared_ptr<Job> job(new Job{x.dtype(), stack.rows, stack.columns, options...});
-    return [&, job](int64_t number, std::byte* record) {
+    return [&, job](int64_t number, const Records& records) {
       job->a.load(record_of(source, count, number), stack.columns);
       if constexpr (requires { Job::reads_lower_triangle; }) job->a.clear_above_diagonal();
       if (!job->a.is_finite(stack.columns)) return Outcome::not_finite;
-      return job->run(record) ? Outcome::done : Outcome::failed;
+      return job->run(records) ? Outcome::done : Outcome::failed;
     };
   });
 }
@@ -84,19 +85,19 @@ struct Qr {
   LapackRoutine geqrf{dtype, "geqrf"}, orgqr{dtype, "orgqr", "ungqr"};
   Workspace factoring{dtype}, expanding{dtype};
 
-  bool run(std::byte* record) {
+  bool run(const Records& records) {
     factoring.run([&](void* work, int64_t size) {
       return geqrf(m, n, a.data(), m, reflectors.data(), work, size);
     });
     const int64_t item = itemsize(dtype);
-    std::byte* r = record + m * inner * item;
+    std::byte* r = records[1];
     a.store(r, inner, n);
     for (int64_t row = 1; row < inner; ++row)
       std::memset(r + row * n * item, 0, std::min(row, n) * item);
     expanding.run([&](void* work, int64_t size) {
       return orgqr(m, inner, k, a.data(), m, reflectors.data(), work, size);
     });
-    a.store(record, m, inner);
+    a.store(records[0], m, inner);
     return true;
   }
 };
@@ -114,7 +115,7 @@ struct Eigh {
   LapackRoutine syevd{dtype, "syevd", "heevd"};
   Workspace workspace{dtype};
 
-  bool run(std::byte* record) {
+  bool run(const Records& records) {
     const auto call = [&](void* work, int64_t size, auto... real_work) {
       return syevd(vectors ? 'V' : 'N', 'L', n, a.data(), n, values.data(), work, size,
                    real_work..., integers.data(), integer_count);
@@ -124,8 +125,8 @@ struct Eigh {
           return is_complex(dtype) ? call(work, size, reals.data(), most) : call(work, size);
         },
         is_complex(dtype) ? 1 : most);
-    record = store_numbers(record, dtype, n, values);
-    if (vectors) a.store(record, n, n);
+    store_numbers(records[0], real_dtype(dtype), n, values);
+    if (vectors) a.store(records[1], n, n);
     return converged;
   }
 };
@@ -140,7 +141,7 @@ struct Eig {
   LapackRoutine geev{dtype, "geev"};
   Workspace workspace{dtype};
 
-  bool run(std::byte* record) {
+  bool run(const Records& records) {
     const char job = vectors ? 'V' : 'N';
     const bool converged = workspace.run([&](void* work, int64_t size) {
       return is_complex(dtype) ? geev('N', job, n, a.data(), n, values.data(), right.data(), n,
@@ -149,19 +150,18 @@ struct Eig {
                                       right.data(), n, right.data(), n, work, size);
     });
     if (!converged) return false;
-    if (!is_complex(dtype)) return store_pairs(record), true;
-    record = store_numbers(record, dtype, n, values);
-    if (vectors) right.store(record, n, n);
+    if (!is_complex(dtype)) return store_pairs(records), true;
+    store_numbers(records[0], dtype, n, values);
+    if (vectors) right.store(records[1], n, n);
     return true;
   }
 
   // The vectors of a conjugate pair share two columns: the real part, then the imaginary one.
-  void store_pairs(std::byte* record) const {
+  void store_pairs(const Records& records) const {
     const DType result = detail::complex_dtype(dtype);
-    record = store_numbers(record, result, n, [&](int64_t j) {
-      return complex128{values(j).real(), spare(j).real()};
-    });
-    store_numbers(record, result, vectors ? n * n : 0, [&](int64_t element) {
+    store_numbers(records[0], result, n,
+                  [&](int64_t j) { return complex128{values(j).real(), spare(j).real()}; });
+    store_numbers(records[1], result, vectors ? n * n : 0, [&](int64_t element) {
       const int64_t j = element % n;
       const auto part = [&](int64_t column) {
         return Scalar::read(dtype, right.at(element / n, column)).real();
@@ -187,7 +187,7 @@ struct Svd {
   LapackRoutine gesdd{dtype, "gesdd"};
   Workspace workspace{dtype};
 
-  bool run(std::byte* record) {
+  bool run(const Records& records) {
     const char job = vectors ? "SA"[full] : 'N';
     const auto call = [&](void* work, int64_t size, auto... real_work) {
       return gesdd(job, m, n, a.data(), m, values.data(), u.data(), m, vh.data(), vh_rows, work,
@@ -198,29 +198,32 @@ struct Svd {
           return is_complex(dtype) ? call(work, size, reals.data()) : call(work, size);
         },
         vectors && !is_complex(dtype) ? 4 * k * k + 7 * k + std::max(m, n) : 1);
-    record = store_numbers(record, dtype, k, values);
-    if (vectors) vh.store(u.store(record, m, u_columns), vh_rows, n);
+    store_numbers(records[0], real_dtype(dtype), k, values);
+    if (vectors) u.store(records[1], m, u_columns), vh.store(records[2], vh_rows, n);
     return converged;
   }
 };
 
 }  // namespace
 
-void qr_kernel(const DeviceContext& context, const Tensor& x, bool complete, const Tensor& out) {
-  factorize<Qr>(context, x, out, complete);
+void qr_kernel(const DeviceContext& context, const Tensor& x, bool complete,
+               std::span<const Tensor> results) {
+  factorize<Qr>(context, x, results, complete);
 }
 
-void eigh_kernel(const DeviceContext& context, const Tensor& x, bool vectors, const Tensor& out) {
-  factorize<Eigh>(context, x, out, vectors);
+void eigh_kernel(const DeviceContext& context, const Tensor& x, bool with_vectors,
+                 std::span<const Tensor> results) {
+  factorize<Eigh>(context, x, results, with_vectors);
 }
 
-void eig_kernel(const DeviceContext& context, const Tensor& x, bool vectors, const Tensor& out) {
-  factorize<Eig>(context, x, out, vectors);
+void eig_kernel(const DeviceContext& context, const Tensor& x, bool with_vectors,
+                std::span<const Tensor> results) {
+  factorize<Eig>(context, x, results, with_vectors);
 }
 
-void svd_kernel(const DeviceContext& context, const Tensor& x, bool vectors, bool full,
-                const Tensor& out) {
-  factorize<Svd>(context, x, out, vectors, full);
+void svd_kernel(const DeviceContext& context, const Tensor& x, bool with_vectors, bool full,
+                std::span<const Tensor> results) {
+  factorize<Svd>(context, x, results, with_vectors, full);
 }
 
 }  // namespace argand::cpu

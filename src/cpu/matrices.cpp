@@ -44,9 +44,8 @@ void ColumnMatrix::load(const std::byte* from, int64_t columns) const {
         {1, columns, rows_});
 }
 
-std::byte* ColumnMatrix::store(std::byte* to, int64_t rows, int64_t columns) const {
+void ColumnMatrix::store(std::byte* to, int64_t rows, int64_t columns) const {
   copy_({at(0, 0), 0, size_, rows_ * size_}, {to, 0, columns * size_, size_}, {1, rows, columns});
-  return to + rows * columns * size_;
 }
 
 void ColumnMatrix::clear_above_diagonal() const {
@@ -64,20 +63,24 @@ bool ColumnMatrix::is_finite(int64_t columns) const {
   return (single ? all_finite<float> : all_finite<double>)(data(), rows_ * columns * size_);
 }
 
-void for_each_matrix(const meta::Stack& stack, const Tensor& out, meta::Failure failure,
-                     const std::function<MatrixJob()>& make_job) {
+void for_each_matrix(const meta::Stack& stack, std::span<const Tensor> results,
+                     meta::Failure failure, const std::function<MatrixJob()>& make_job) {
   const int64_t count = stack.count();
   const int64_t work = stack.rows * stack.columns * stack.shorter();
   FirstFailure first;
   detail::parallel_for(count, 1 + 20000 / (work + 500), [&](int64_t begin, int64_t end) {
     const MatrixJob job = make_job();
     for (int64_t number = begin; number < end; ++number) {
-      std::byte* record = record_of(out, count, number);
-      const Outcome outcome = job(number, record);
+      Records records{};
+      for (size_t i = 0; i < results.size(); ++i) records[i] = record_of(results[i], count, number);
+      const Outcome outcome = job(number, records);
       if (outcome == Outcome::failed) return first.note(number);
-      if (outcome == Outcome::not_finite)
-        store_numbers(record, out.dtype(), out.size() / count,
-                      [](int64_t) { return complex128{NAN, NAN}; });
+      for (size_t i = 0; outcome == Outcome::not_finite && i < results.size(); ++i) {
+        const DType dtype = results[i].dtype();
+        const Scalar filler = is_inexact(dtype) ? Scalar(complex128{NAN, NAN}) : Scalar(1);
+        store_numbers(records[i], dtype, results[i].size() / count,
+                      [&](int64_t) { return filler; });
+      }
     }
   });
   first.check(stack, failure);

@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "core/allocator.h"
+#include "core/operator.h"
 #include "cpu/gemm_kernels.h"
 #include "meta/linalg.h"
 
@@ -32,9 +33,9 @@ class ColumnMatrix {
   std::byte* at(int64_t row, int64_t column) const {
     return memory_.as<std::byte>() + (column * rows_ + row) * size_;
   }
-  // From and to row-major order, the leading rows and columns only. `store` returns the end.
+  // From and to row-major order, the leading rows and columns only.
   void load(const std::byte* from, int64_t columns) const;
-  std::byte* store(std::byte* to, int64_t rows, int64_t columns) const;
+  void store(std::byte* to, int64_t rows, int64_t columns) const;
   void clear_above_diagonal() const;
   void set_identity() const;
   bool is_finite(int64_t columns) const;
@@ -46,18 +47,19 @@ class ColumnMatrix {
   detail::Scratch memory_;
 };
 
-// Each thread makes a job and gives it matrix numbers and their records of `out`.
+// Each thread makes a job, and gives it matrix numbers and where each result of that matrix goes.
 enum class Outcome : uint8_t { done, failed, not_finite };
-using MatrixJob = std::function<Outcome(int64_t number, std::byte* record)>;
-// A record whose matrix is not finite becomes NaN: LAPACK may loop or abort on such input.
-void for_each_matrix(const meta::Stack& stack, const Tensor& out, meta::Failure failure,
-                     const std::function<MatrixJob()>& make_job);
+using Records = std::array<std::byte*, detail::max_results>;
+using MatrixJob = std::function<Outcome(int64_t number, const Records& records)>;
+// LAPACK may loop or abort on a matrix that is not finite. Its results become NaN, and its
+// pivots 1.
+void for_each_matrix(const meta::Stack& stack, std::span<const Tensor> results,
+                     meta::Failure failure, const std::function<MatrixJob()>& make_job);
 
-// Writes numbers as elements of an inexact dtype, and returns the end.
+// Writes numbers as elements of a dtype.
 template <class Number>
-std::byte* store_numbers(std::byte* to, DType dtype, int64_t count, const Number& number) {
+void store_numbers(std::byte* to, DType dtype, int64_t count, const Number& number) {
   for (int64_t i = 0; i < count; ++i, to += itemsize(dtype)) Scalar(number(i)).write(dtype, to);
-  return to;
 }
 
 }  // namespace argand::cpu

@@ -1,4 +1,5 @@
-// Shares the rows of a row kernel among threads.
+// The kernels of composites that work along one axis: which rows they take, and how threads share
+// those.
 #include <cstring>
 
 #include "core/allocator.h"
@@ -46,24 +47,54 @@ void run_rows(const DeviceContext& context, RowKernel RowKernels::* which,
 
 }  // namespace
 
-void softmax_rows_kernel(const DeviceContext& context, const Tensor& x, bool log,
-                         const Tensor& out) {
-  run_rows(context, log ? &RowKernels::log_softmax : &RowKernels::softmax, {x}, out, 1 << 14);
+// The axes must be the last one, and its rows real, dense, and short enough to stay in the near
+// caches. Shorter rows than these would leave most lanes idle.
+bool suits_rows(const Tensor& x, const std::optional<Shape>& axis) {
+  constexpr int64_t shortest = 4, longest = 1 << 16;
+  const int64_t length = x.ndim() == 0 ? 1 : x.shape().back();
+  return length >= shortest && length <= longest && is_floating_point(x.dtype()) &&
+         x.is_contiguous() &&
+         meta::normalize_axes(axis, x.ndim()) == meta::normalize_axes(Shape{-1}, x.ndim());
 }
 
-void softmax_rows_backward_kernel(const DeviceContext& context, const Tensor& grad,
-                                  const Tensor& shares, const Tensor& out) {
-  run_rows(context, &RowKernels::softmax_backward, {grad, shares}, out, 1 << 15);
+bool softmax_backward_accepts(const Tensor& grad, const Tensor& out,
+                              const std::optional<Shape>& axis) {
+  return grad.shape() == out.shape() && suits_rows(out, axis);
 }
 
-void log_softmax_rows_backward_kernel(const DeviceContext& context, const Tensor& grad,
-                                      const Tensor& x, const Tensor& out) {
+bool log_softmax_backward_accepts(const Tensor& grad, const Tensor& x,
+                                  const std::optional<Shape>& axis) {
+  return softmax_backward_accepts(grad, x, axis);
+}
+
+bool position_accepts(const Tensor& x, std::optional<int64_t> axis) {
+  return suits_rows(x, axis ? std::optional(Shape{*axis}) : std::nullopt);
+}
+
+void softmax_kernel(const DeviceContext& context, const Tensor& x, const Tensor& out) {
+  run_rows(context, &RowKernels::softmax, {x}, out, 1 << 14);
+}
+
+void log_softmax_kernel(const DeviceContext& context, const Tensor& x, const Tensor& out) {
+  run_rows(context, &RowKernels::log_softmax, {x}, out, 1 << 14);
+}
+
+void softmax_backward_kernel(const DeviceContext& context, const Tensor& grad, const Tensor& out,
+                             const Tensor& result) {
+  run_rows(context, &RowKernels::softmax_backward, {grad, out}, result, 1 << 15);
+}
+
+void log_softmax_backward_kernel(const DeviceContext& context, const Tensor& grad, const Tensor& x,
+                                 const Tensor& out) {
   run_rows(context, &RowKernels::log_softmax_backward, {grad, x}, out, 1 << 14);
 }
 
-void place_in_rows_kernel(const DeviceContext& context, const Tensor& x, bool least,
-                          const Tensor& out) {
-  run_rows(context, least ? &RowKernels::argmin : &RowKernels::argmax, {x}, out, 1 << 16);
+void argmax_kernel(const DeviceContext& context, const Tensor& x, const Tensor& out) {
+  run_rows(context, &RowKernels::argmax, {x}, out, 1 << 16);
+}
+
+void argmin_kernel(const DeviceContext& context, const Tensor& x, const Tensor& out) {
+  run_rows(context, &RowKernels::argmin, {x}, out, 1 << 16);
 }
 
 }  // namespace argand::cpu

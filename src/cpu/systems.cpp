@@ -38,18 +38,32 @@ bool has_extreme_pivot(const ColumnMatrix& factors, DType dtype, int64_t count) 
 }
 
 // Does the job again for one matrix with an extreme pivot. Returns false if that is singular.
-bool redo(const Panel& job, const Tensor& a, const Tensor& b, const Tensor& out, int64_t number) {
+bool redo(const Panel& job, const Tensor& a, const Tensor& b, const Tensor& out, int64_t number,
+          int32_t* pivots = nullptr) {
   const Stack stack(a.shape());
   const int64_t count = stack.count();
   return solve_extreme({job.job, out.dtype(), stack.rows, stack.columns,
                         job.job == PanelJob::lu ? 0 : out.shape().back(),
                         record_of(a, count, number),
                         b.defined() ? record_of(b, count, number) : nullptr,
-                        record_of(out, count, number), job.unit_diagonal});
+                        record_of(out, count, number), job.unit_diagonal, pivots});
 }
 
-// `a` and `b` are contiguous; `b` is undefined if the job has no right sides to read.
-void run_panels(Panel job, const Tensor& a, const Tensor& b, const Tensor& out) {
+// A panel's pivots are floats that count from 0, in one more row after its factors.
+template <class Real> void store_pivots(const Panel& panel, int64_t lanes, int64_t parts,
+                                        int64_t filled, int32_t* pivots) {
+  const int64_t side = panel.side;
+  const Real* row = static_cast<const Real*>(panel.a) + side * side * lanes * parts;
+  for (int64_t lane = 0; lane < filled; ++lane) {
+    for (int64_t k = 0; k < side; ++k)
+      *pivots++ = static_cast<int32_t>(row[(k * lanes + lane) * parts]) + 1;
+  }
+}
+
+// `a` and `b` are contiguous; `b` is undefined if the job has no right sides to read. Only `lu` has
+// `pivots`.
+void run_panels(Panel job, const Tensor& a, const Tensor& b, const Tensor& out,
+                int32_t* pivots = nullptr) {
   const Stack stack(a.shape());
   const int64_t count = stack.count(), size = itemsize(out.dtype());
   const int64_t lanes = ARGAND_ACTIVE(lane_count)(), row = lanes * size, side = job.side;
@@ -84,9 +98,19 @@ void run_panels(Panel job, const Tensor& a, const Tensor& b, const Tensor& out) 
            {static_cast<std::byte*>(out.raw_data()) + first * results * size, 0, results * size,
             size},
            {1, filled, results});
+      const auto pivots_of = [&](int64_t lane) {
+        return pivots ? pivots + (first + lane) * side : nullptr;
+      };
+      if (pivots) {
+        const bool single = detail::real_dtype(out.dtype()) == DType::float32;
+        (single ? store_pivots<float> : store_pivots<double>)(panel, lanes,
+                                                              is_complex(out.dtype()) ? 2 : 1,
+                                                              filled, pivots_of(0));
+      }
       for (int64_t lane = 0; (report.failed | report.extreme) != 0 && lane < filled; ++lane) {
-        const bool done = (report.extreme >> lane & 1) != 0 ? redo(job, a, b, out, first + lane)
-                                                            : (report.failed >> lane & 1) == 0;
+        const bool done = (report.extreme >> lane & 1) != 0
+                              ? redo(job, a, b, out, first + lane, pivots_of(lane))
+                              : (report.failed >> lane & 1) == 0;
         if (!done) return failure.note(first + lane);
       }
     }
@@ -99,17 +123,17 @@ template <class Solve> void solve_each(const Panel& job, const Tensor& a, const 
                                        const Tensor& out, const Solve& solve) {
   const Stack stack(a.shape());
   const int64_t n = stack.rows, columns = out.shape().back(), count = stack.count();
-  for_each_matrix(stack, out, Failure::singular, [&]() -> MatrixJob {
+  for_each_matrix(stack, {&out, 1}, Failure::singular, [&]() -> MatrixJob {
     return [&, left = std::make_shared<ColumnMatrix>(out.dtype(), n, n),
-            right = std::make_shared<ColumnMatrix>(out.dtype(), n, columns)](int64_t number,
-                                                                             std::byte* record) {
+            right = std::make_shared<ColumnMatrix>(out.dtype(), n, columns)](
+               int64_t number, const Records& records) {
       left->load(record_of(a, count, number), n);
       b.defined() ? right->load(record_of(b, count, number), columns) : right->set_identity();
       const Outcome outcome = solve(*left, *right);
       if (outcome != Outcome::not_finite && !job.unit_diagonal &&
           has_extreme_pivot(*left, out.dtype(), n))
         return redo(job, a, b, out, number) ? Outcome::done : Outcome::failed;
-      right->store(record, n, columns);
+      right->store(records[0], n, columns);
       return outcome;
     };
   });
@@ -159,36 +183,38 @@ void cholesky_kernel(const DeviceContext& context, const Tensor& x, const Tensor
   const int64_t n = stack.rows, count = stack.count();
   if (fits_panel(stack)) return run_panels({PanelJob::cholesky, int(n)}, a, {}, out);
   const LapackRoutine potrf(out.dtype(), "potrf");
-  for_each_matrix(stack, out, Failure::indefinite, [&]() -> MatrixJob {
+  for_each_matrix(stack, {&out, 1}, Failure::indefinite, [&]() -> MatrixJob {
     return [&, matrix = std::make_shared<ColumnMatrix>(out.dtype(), n, n)](int64_t number,
-                                                                           std::byte* record) {
+                                                                           const Records& records) {
       matrix->load(record_of(a, count, number), n);
       matrix->clear_above_diagonal();
       if (!matrix->is_finite(n)) return Outcome::not_finite;
       if (potrf('L', n, matrix->data(), n) != 0) return Outcome::failed;
-      matrix->store(record, n, n);
+      matrix->store(records[0], n, n);
       return Outcome::done;
     };
   });
 }
 
-void lu_kernel(const DeviceContext& context, const Tensor& x, const Tensor& out) {
+void lu_kernel(const DeviceContext& context, const Tensor& x, std::span<const Tensor> results) {
+  const Tensor& out = results[0];
   const Tensor a = dense(context, x, out.dtype());
   const Stack stack(x.shape());
   const int64_t m = stack.rows, n = stack.columns, count = stack.count();
-  if (fits_panel(stack)) return run_panels({PanelJob::lu, int(n)}, a, {}, out);
+  if (fits_panel(stack))
+    return run_panels({PanelJob::lu, int(n)}, a, {}, out,
+                      static_cast<int32_t*>(results[1].raw_data()));
   const LapackRoutine getrf(out.dtype(), "getrf");
-  for_each_matrix(stack, out, Failure::singular, [&]() -> MatrixJob {
+  for_each_matrix(stack, results, Failure::singular, [&]() -> MatrixJob {
     return [&, matrix = std::make_shared<ColumnMatrix>(out.dtype(), m, n)](int64_t number,
-                                                                           std::byte* record) {
+                                                                           const Records& records) {
       matrix->load(record_of(a, count, number), n);
       if (!matrix->is_finite(n)) return Outcome::not_finite;
-      std::vector<int> pivots(stack.shorter());
-      getrf(m, n, matrix->data(), m, pivots.data());
+      auto* pivots = reinterpret_cast<int32_t*>(records[1]);
+      getrf(m, n, matrix->data(), m, pivots);
       if (has_extreme_pivot(*matrix, out.dtype(), stack.shorter()))
-        return redo({PanelJob::lu, int(n)}, a, {}, out, number), Outcome::done;
-      store_numbers(matrix->store(record, m, n), out.dtype(), stack.shorter(),
-                    [&](int64_t i) { return pivots[i] - 1; });
+        return redo({PanelJob::lu, int(n)}, a, {}, out, number, pivots), Outcome::done;
+      matrix->store(records[0], m, n);
       return Outcome::done;
     };
   });

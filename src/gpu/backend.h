@@ -12,7 +12,6 @@ void run_program(const detail::DeviceContext& context, const plan::Program& prog
                  const Tensor& out);
 void run_reduction(const detail::DeviceContext& context, const plan::Program& program,
                    const plan::Reduction& reduction, const Tensor& out);
-void descend(const detail::DeviceContext& context, const plan::Descent& step);
 
 // Both take any strides. x broadcasts to `out`, and is cast to its dtype.
 void copy_into(const Tensor& out, const Tensor& x);

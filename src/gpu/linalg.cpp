@@ -26,14 +26,21 @@ void* item_of(const Tensor& stack, int64_t number) {
 // One kernel's work on a stack. Its working matrices are column-major: [count, columns, rows].
 class Job {
  public:
-  Job(const Tensor& x, const Tensor& out) : stack(x.shape()), count(stack.count()), out_(out) {
+  // The matrices are converted to `dtype` as they are loaded.
+  Job(const Tensor& x, std::span<const Tensor> results, DType dtype)
+      : stack(x.shape()),
+        count(stack.count()),
+        results_(results),
+        dtype_(dtype),
+        device_(x.device()) {
     fill(info, 0);
   }
+  Job(const Tensor& x, const Tensor& out) : Job(x, {&out, 1}, x.dtype()) {}
 
   Tensor make(const Shape& sizes, std::optional<DType> dtype = std::nullopt) const {
     Shape shape{count};
     for (const int64_t size : sizes) shape.push_back(size);
-    return new_tensor(shape, dtype.value_or(out_.dtype()), out_.device());
+    return new_tensor(shape, dtype.value_or(dtype_), device_);
   }
 
   // A copy of x, or of its transpose, with room for at least `room` columns.
@@ -49,20 +56,19 @@ class Job {
     return matrices;
   }
 
-  // Appends the leading rows and columns, or their transposes, to each record of the result.
+  // Fills the next result with the leading rows and columns, or with their transposes.
   void store(const Tensor& matrices, int64_t rows, int64_t columns, bool transposed = false) {
     const int64_t leading = matrices.shape().back();
     const Shape shape{count, rows, columns};
-    copy_into(
-        view_of(out_, shape, {out_.size() / count, columns, 1}, stored_ * itemsize(out_.dtype())),
-        view_of(matrices, shape,
-                {matrices.strides()[0], transposed ? leading : 1, transposed ? 1 : leading}));
-    stored_ += rows * columns;
+    copy_into(view_of(results_[stored_++], shape, {rows * columns, columns, 1}),
+              view_of(matrices, shape,
+                      {matrices.strides()[0], transposed ? leading : 1, transposed ? 1 : leading}));
   }
   void store(const Tensor& values) { store(values, values.shape()[1], 1); }
 
-  void run(std::string_view kernel, int64_t threads, const Fields& fields) const {
-    launch(out_.device(), {"linalg", instance(kernel, {type_name(out_.dtype())})},
+  void run(std::string_view kernel, int64_t threads, const Fields& fields,
+           std::optional<DType> dtype = std::nullopt) const {
+    launch(device_, {"linalg", instance(kernel, {type_name(dtype.value_or(dtype_))})},
            blocks_for(threads), fields_of(threads, fields));
   }
 
@@ -82,15 +88,15 @@ class Job {
   // Makes the call for each matrix.
   void solve(SolverCall call, const Tensor& a, const Tensor& b = {}, const Tensor& c = {},
              const Tensor& list = {}) const {
-    Gpu& gpu = gpu_of(out_.device());
-    call.dtype = out_.dtype();
+    Gpu& gpu = gpu_of(device_);
+    call.dtype = dtype_;
     Tensor work;
     for (int64_t number = 0; number < count; ++number) {
       call.a = item_of(a, number), call.b = item_of(b, number), call.c = item_of(c, number);
       call.list = item_of(list, number), call.info = static_cast<int*>(item_of(info, number));
       if (!work.defined()) {
         const size_t bytes = gpu.with_room([&] { return gpu.driver->solver_work_bytes(call); });
-        work = new_tensor({static_cast<int64_t>(bytes) + 1}, DType::uint8, out_.device());
+        work = new_tensor({static_cast<int64_t>(bytes) + 1}, DType::uint8, device_);
       }
       gpu.driver->solve(call, work.raw_data());
     }
@@ -99,14 +105,19 @@ class Job {
   // Waits for the device.
   void check(Failure failure) const {
     std::vector<int> found(count);
-    gpu_of(out_.device()).driver->download(found.data(), info.raw_data(), count * sizeof(int));
+    gpu_of(device_).driver->download(found.data(), info.raw_data(), count * sizeof(int));
     const auto failed = std::ranges::find_if(found, [](int status) { return status != 0; });
     if (failed != found.end()) meta::fail_at(stack, failed - found.begin(), failure);
   }
 
+  // The pivots of a matrix that was set aside stay those of the identity.
   void finish() const {
     const double nan = NAN;
-    run("ReplaceMarked", out_.size(), fields_of(out_.size() / count, 1, nan, nan, marks_, out_));
+    for (const Tensor& out : results_) {
+      if (is_inexact(out.dtype()))
+        run("ReplaceMarked", out.size(), fields_of(out.size() / count, 1, nan, nan, marks_, out),
+            out.dtype());
+    }
   }
 
   bool is_small() const { return stack.rows == stack.columns && stack.rows <= largest_small_side; }
@@ -115,9 +126,11 @@ class Job {
   const int64_t count;
 
  private:
-  const Tensor& out_;
+  std::span<const Tensor> results_;
+  DType dtype_;
+  Device device_;
   Tensor marks_;
-  int64_t stored_ = 0;
+  size_t stored_ = 0;
 
  public:
   const Tensor info = make({}, DType::int32);
@@ -207,20 +220,18 @@ void cholesky_kernel(const DeviceContext& /*context*/, const Tensor& x, const Te
   job.finish();
 }
 
-void lu_kernel(const DeviceContext& /*context*/, const Tensor& x, const Tensor& out) {
-  Job job(x, out);
+void lu_kernel(const DeviceContext& /*context*/, const Tensor& x, std::span<const Tensor> results) {
+  Job job(x, results, x.dtype());
   const Tensor a = job.load(x);
   const Tensor pivots = factor(job, a);
   job.store(a, job.stack.rows, job.stack.columns);
-  job.run(
-      "StorePivots", pivots.size(),
-      fields_of(job.stack.shorter(), out.size() / job.count, a.size() / job.count, pivots, out));
+  job.store(pivots);
   job.finish();
 }
 
 void qr_kernel(const DeviceContext& /*context*/, const Tensor& x, bool complete,
-               const Tensor& out) {
-  Job job(x, out);
+               std::span<const Tensor> results) {
+  Job job(x, results, x.dtype());
   const int64_t m = job.stack.rows, n = job.stack.columns, k = job.stack.shorter();
   const int64_t inner = complete ? m : k;
   const Tensor a = job.load(x, false, inner), scales = job.make({k}), r = job.make({n, inner});
@@ -235,54 +246,55 @@ void qr_kernel(const DeviceContext& /*context*/, const Tensor& x, bool complete,
   job.finish();
 }
 
-void eigh_kernel(const DeviceContext& /*context*/, const Tensor& x, bool vectors,
-                 const Tensor& out) {
-  Job job(x, out);
+void eigh_kernel(const DeviceContext& /*context*/, const Tensor& x, bool with_vectors,
+                 std::span<const Tensor> results) {
+  Job job(x, results, x.dtype());
   const int64_t n = job.stack.rows;
-  const Tensor a = job.load(x), values = job.make({n}, detail::real_dtype(out.dtype()));
+  const Tensor a = job.load(x), values = job.make({n}, detail::real_dtype(x.dtype()));
   job.clear_triangle(a, true);
   job.set_aside_not_finite(a);
-  job.solve({.kind = SolverCall::eigh, .rows = n, .columns = n, .vectors = vectors}, a, {}, {},
+  job.solve({.kind = SolverCall::eigh, .rows = n, .columns = n, .vectors = with_vectors}, a, {}, {},
             values);
   job.check(Failure::unconverged);
   job.store(values);
-  if (vectors) job.store(a, n, n);
+  if (with_vectors) job.store(a, n, n);
   job.finish();
 }
 
 // A real matrix is taken as a complex one, since the result's dtype is that of the work.
-void eig_kernel(const DeviceContext& /*context*/, const Tensor& x, bool vectors,
-                const Tensor& out) {
-  Job job(x, out);
+void eig_kernel(const DeviceContext& /*context*/, const Tensor& x, bool with_vectors,
+                std::span<const Tensor> results) {
+  Job job(x, results, results[0].dtype());
   const int64_t n = job.stack.rows;
   const Tensor a = job.load(x), values = job.make({n}),
-               right = vectors ? job.make({n, n}) : Tensor();
+               right = with_vectors ? job.make({n, n}) : Tensor();
   job.set_aside_not_finite(a);
-  job.solve({.kind = SolverCall::eig, .rows = n, .columns = n, .vectors = vectors}, a, right, {},
-            values);
+  job.solve({.kind = SolverCall::eig, .rows = n, .columns = n, .vectors = with_vectors}, a, right,
+            {}, values);
   job.check(Failure::unconverged);
   job.store(values);
-  if (vectors) job.store(right, n, n);
+  if (with_vectors) job.store(right, n, n);
   job.finish();
 }
 
 // The vendor takes no wide matrix, whose factors are those of its transpose, transposed.
-void svd_kernel(const DeviceContext& /*context*/, const Tensor& x, bool vectors, bool full,
-                const Tensor& out) {
-  Job job(x, out);
+void svd_kernel(const DeviceContext& /*context*/, const Tensor& x, bool with_vectors, bool full,
+                std::span<const Tensor> results) {
+  Job job(x, results, x.dtype());
   const bool wide = job.stack.rows < job.stack.columns;
   const int64_t m = std::max(job.stack.rows, job.stack.columns), n = job.stack.shorter(),
                 inner = full ? m : n;
-  const Tensor a = job.load(x, wide), values = job.make({n}, detail::real_dtype(out.dtype()));
-  const Tensor u = vectors ? job.make({inner, m}) : Tensor(),
-               vh = vectors ? job.make({n, n}) : Tensor();
+  const Tensor a = job.load(x, wide), values = job.make({n}, detail::real_dtype(x.dtype()));
+  const Tensor u = with_vectors ? job.make({inner, m}) : Tensor(),
+               vh = with_vectors ? job.make({n, n}) : Tensor();
   job.set_aside_not_finite(a);
-  job.solve({.kind = SolverCall::svd, .rows = m, .columns = n, .vectors = vectors, .full = full}, a,
-            u, vh, values);
+  job.solve(
+      {.kind = SolverCall::svd, .rows = m, .columns = n, .vectors = with_vectors, .full = full}, a,
+      u, vh, values);
   job.check(Failure::unconverged);
   job.store(values);
-  if (vectors && wide) job.store(vh, n, n, true), job.store(u, inner, m, true);
-  if (vectors && !wide) job.store(u, m, inner), job.store(vh, n, n);
+  if (with_vectors && wide) job.store(vh, n, n, true), job.store(u, inner, m, true);
+  if (with_vectors && !wide) job.store(u, m, inner), job.store(vh, n, n);
   job.finish();
 }
 

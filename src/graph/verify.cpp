@@ -18,7 +18,7 @@ using Defined = std::unordered_set<ValueId>;
 std::optional<TensorSpec> expected_result(const Node& node) {
   const Operator& op = *node.op;
   const Arguments arguments = node.arguments;
-  if (op.infer_meta) return op.infer_meta(arguments);
+  if (op.infer_meta && !op.composite) return std::get<TensorSpec>(op.infer_meta(arguments));
   if (op.view) {
     const std::optional<Layout> layout = op.view(arguments);
     if (!layout) fail<RuntimeError>("the strides allow no view");

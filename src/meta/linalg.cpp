@@ -22,14 +22,19 @@ Stack solvable(const Tensor& x, bool square) {
   return stack;
 }
 
-TensorSpec packed(const Stack& x, const Parts& parts, DType dtype) {
-  int64_t total = 0;
-  for (const Shape& part : parts) {
-    const int64_t size = detail::element_count(part);
-    if (size > INT32_MAX) fail<ValueError>("a ", part, " factor is beyond LAPACK's 32-bit sizes");
-    total += size;
-  }
-  return {x.with({total}), dtype};
+// One factor of these sizes for each matrix.
+TensorSpec factor_of(const Stack& x, const Shape& sizes, DType dtype) {
+  if (detail::element_count(sizes) > INT32_MAX)
+    fail<ValueError>("a ", sizes, " factor is beyond LAPACK's 32-bit sizes");
+  return {x.with(sizes), dtype};
+}
+
+std::vector<TensorSpec> eigen_specs(const Tensor& x, bool with_vectors, DType values,
+                                    DType vectors) {
+  const Stack stack = solvable(x, true);
+  std::vector<TensorSpec> specs{factor_of(stack, {stack.rows}, values)};
+  if (with_vectors) specs.push_back(factor_of(stack, {stack.rows, stack.rows}, vectors));
+  return specs;
 }
 
 }  // namespace
@@ -52,23 +57,6 @@ Stack square_stack(const Shape& shape, std::string_view name) {
   if (stack.rows != stack.columns)
     fail<ValueError>("expected square matrices, but ", name, " is ", shape);
   return stack;
-}
-
-Parts lu_parts(const Stack& x) { return {{x.rows, x.columns}, {x.shorter()}}; }
-
-Parts qr_parts(const Stack& x, bool complete) {
-  const int64_t inner = complete ? x.rows : x.shorter();
-  return {{x.rows, inner}, {inner, x.columns}};
-}
-
-Parts eigen_parts(const Stack& x, bool vectors) {
-  return vectors ? Parts{{x.rows}, {x.rows, x.rows}} : Parts{Shape{x.rows}};
-}
-
-Parts svd_parts(const Stack& x, bool vectors, bool full) {
-  const int64_t count = x.shorter();
-  if (!vectors) return {Shape{count}};
-  return {{count}, {x.rows, full ? x.rows : count}, {full ? x.columns : count, x.columns}};
 }
 
 void fail_at(const Stack& x, int64_t number, Failure failure) {
@@ -95,31 +83,35 @@ TensorSpec system_meta(const Tensor& a, const Tensor& b) {
   return detail::spec_of(b);
 }
 
-TensorSpec lu_meta(const Tensor& x) {
+std::vector<TensorSpec> lu_meta(const Tensor& x) {
   const Stack stack = solvable(x, false);
-  // The pivots are stored as floats.
-  if (x.size() > 0 && stack.rows > 1 << 24 && detail::real_dtype(x.dtype()) == DType::float32)
-    fail<ValueError>(stack.rows, " rows need 64 bits");
-  return packed(stack, lu_parts(stack), x.dtype());
+  return {detail::spec_of(x), factor_of(stack, {stack.shorter()}, DType::int32)};
 }
 
-TensorSpec qr_meta(const Tensor& x, bool complete) {
+std::vector<TensorSpec> qr_meta(const Tensor& x, bool complete) {
   const Stack stack = solvable(x, false);
-  return packed(stack, qr_parts(stack, complete && stack.columns > 0), x.dtype());
+  const int64_t inner = complete && stack.columns > 0 ? stack.rows : stack.shorter();
+  return {factor_of(stack, {stack.rows, inner}, x.dtype()),
+          factor_of(stack, {inner, stack.columns}, x.dtype())};
 }
 
-TensorSpec eigh_meta(const Tensor& x, bool vectors) {
-  const Stack stack = solvable(x, true);
-  return packed(stack, eigen_parts(stack, vectors), x.dtype());
+std::vector<TensorSpec> eigh_meta(const Tensor& x, bool with_vectors) {
+  return eigen_specs(x, with_vectors, detail::real_dtype(x.dtype()), x.dtype());
 }
 
-TensorSpec eig_meta(const Tensor& x, bool vectors) {
-  return {eigh_meta(x, vectors).shape, detail::complex_dtype(x.dtype())};
+std::vector<TensorSpec> eig_meta(const Tensor& x, bool with_vectors) {
+  const DType dtype = detail::complex_dtype(x.dtype());
+  return eigen_specs(x, with_vectors, dtype, dtype);
 }
 
-TensorSpec svd_meta(const Tensor& x, bool vectors, bool full) {
+std::vector<TensorSpec> svd_meta(const Tensor& x, bool with_vectors, bool full) {
   const Stack stack = solvable(x, false);
-  return packed(stack, svd_parts(stack, vectors, full && stack.shorter() > 0), x.dtype());
+  const int64_t count = stack.shorter();
+  const TensorSpec values = factor_of(stack, {count}, detail::real_dtype(x.dtype()));
+  if (!with_vectors) return {values};
+  const bool square = full && count > 0;
+  return {values, factor_of(stack, {stack.rows, square ? stack.rows : count}, x.dtype()),
+          factor_of(stack, {square ? stack.columns : count, stack.columns}, x.dtype())};
 }
 
 }  // namespace argand::meta

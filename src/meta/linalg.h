@@ -21,13 +21,6 @@ struct Stack {
 // Throws ValueError unless the matrices are square.
 Stack square_stack(const Shape& shape, std::string_view name = "x");
 
-// The results that a kernel lays end to end for each matrix.
-using Parts = std::vector<Shape>;
-Parts lu_parts(const Stack& x);
-Parts qr_parts(const Stack& x, bool complete);
-Parts eigen_parts(const Stack& x, bool vectors);
-Parts svd_parts(const Stack& x, bool vectors, bool full);
-
 // Why a backend could not finish a matrix.
 enum class Failure : uint8_t { singular, indefinite, unconverged };
 // Throws LinAlgError for the matrix with this row-major number.

@@ -1,25 +1,15 @@
-// Shape rules for operators that work along the last axis, a row at a time.
-#include "core/fail.h"
+// Shape rules for the kernels of softmax, argmax and their relatives.
 #include "generated/meta.h"
-#include "meta/arrays.h"
+#include "meta/shapes.h"
 
 namespace argand::meta {
 
-TensorSpec rows_meta(const Tensor& x) {
-  normalize_axis(-1, x.ndim());
-  return detail::spec_of(x);
-}
+TensorSpec like_meta(const Tensor& x) { return detail::spec_of(x); }
+TensorSpec softmax_backward_meta(const Tensor& out) { return like_meta(out); }
 
-TensorSpec row_pairs_meta(const Tensor& x, const Tensor& other) {
-  if (x.shape() != other.shape())
-    detail::fail<ValueError>("the shapes ", x.shape(), " and ", other.shape(), " differ");
-  return rows_meta(x);
-}
-
-TensorSpec place_in_rows_meta(const Tensor& x) {
-  const int64_t last = normalize_axis(-1, x.ndim());
-  if (x.shape()[last] == 0) detail::fail<ValueError>("the rows of ", x.shape(), " are empty");
-  return {replace_axes(x.shape(), last, 1, {1}), DType::int64};
+TensorSpec position_meta(const Tensor& x, std::optional<int64_t> axis, bool keepdims) {
+  const AxisSet axes = normalize_axes(axis ? std::optional(Shape{*axis}) : std::nullopt, x.ndim());
+  return {reduced_shape(x.shape(), axes, keepdims), DType::int64};
 }
 
 }  // namespace argand::meta

@@ -13,6 +13,15 @@ namespace {
 // Keeps every product of two sizes inside int64.
 constexpr int64_t largest_size = INT32_MAX;
 
+// Also checks that the kernels can count one padded image, and one row of its windows.
+Shape checked_result(const Shape& x, const Shape& weight, const Shape& listed) {
+  const Geometry geometry(listed);
+  Shape result = convolved_shape(x, weight, geometry);
+  detail::element_count(padded_shape({1, x[1], x[2], x[3]}, geometry));
+  detail::element_count({result[3], x[1], weight[2], weight[3]});
+  return result;
+}
+
 }  // namespace
 
 int64_t Sweep::places(int64_t length, int64_t size) const {
@@ -87,6 +96,34 @@ Shape convolved_shape(const Shape& x, const Shape& weight, const Geometry& geome
   }
   return {x[0], weight[0], geometry.axes[0].places(x[2], weight[2]),
           geometry.axes[1].places(x[3], weight[3])};
+}
+
+Shape padded_shape(const Shape& x, const Geometry& geometry) {
+  const auto& [rows, columns] = geometry.axes;
+  return {x[0], x[1], x[2] + rows.before + rows.after, x[3] + columns.before + columns.after};
+}
+
+void check_convolved(const Tensor& y, const Shape& x, const Shape& weight, const Shape& geometry) {
+  detail::element_count(x);
+  detail::element_count(weight);
+  const Shape expected = checked_result(x, weight, geometry);
+  if (y.shape() != expected) fail<ValueError>("expected the shape ", expected, ", not ", y.shape());
+}
+
+TensorSpec convolve_meta(const Tensor& x, const Tensor& weight, const Shape& geometry) {
+  return {checked_result(x.shape(), weight.shape(), geometry), x.dtype()};
+}
+
+TensorSpec convolve_transposed_meta(const Tensor& y, const Tensor& weight, const Shape& geometry,
+                                    const Shape& shape) {
+  check_convolved(y, shape, weight.shape(), geometry);
+  return {shape, y.dtype()};
+}
+
+TensorSpec convolve_weight_meta(const Tensor& x, const Tensor& y, const Shape& geometry,
+                                const Shape& shape) {
+  check_convolved(y, x.shape(), shape, geometry);
+  return {shape, x.dtype()};
 }
 
 std::optional<Layout> windows_view(const Tensor& x, int64_t axis, const Shape& size,

@@ -37,5 +37,8 @@ bool has_channels_last(std::string_view data_format);
 
 // For x as [batch, channels, rows, columns]. Throws ValueError if the weight does not fit.
 Shape convolved_shape(const Shape& x, const Shape& weight, const Geometry& geometry);
+Shape padded_shape(const Shape& x, const Geometry& geometry);
+// Throws ValueError unless y has the shape of that convolution's result.
+void check_convolved(const Tensor& y, const Shape& x, const Shape& weight, const Shape& geometry);
 
 }  // namespace argand::meta

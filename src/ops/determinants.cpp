@@ -16,11 +16,10 @@ namespace {
 // U's diagonal, negated at each exchange of rows. Its product is the determinant.
 Tensor signed_pivots(const Tensor& x) {
   const Stack stack = meta::square_stack(x.shape());
-  const std::vector<Tensor> parts = unpacked(_lu(x), meta::lu_parts(stack));
-  const Tensor diagonal = diagonal_of(parts[0]);
-  const Tensor places =
-      arange(stack.rows, std::nullopt, 1, detail::real_dtype(x.dtype()), x.device());
-  return where(equal(real(parts[1]), places), diagonal, -diagonal);
+  const std::vector<Tensor> lu = _lu(x);
+  const Tensor diagonal = diagonal_of(lu[0]);
+  const Tensor rows = arange(1, stack.rows + 1, 1, DType::int32, x.device());
+  return where(equal(lu[1], rows), diagonal, -diagonal);
 }
 
 Tensor as_matrices(const Tensor& numbers) { return expand_dims(numbers, {-2, -1}); }
@@ -66,13 +65,12 @@ Tensor needs_balancing(const Tensor& x, const Tensor& pivots) {
 }
 
 // The phase and the logarithm of the modulus of a product, along a last axis.
-Tensor phase_and_logarithm(const Tensor& factors, const Tensor& exponent = {}) {
+std::vector<Tensor> phase_and_logarithm(const Tensor& factors, const Tensor& exponent = {}) {
   const Tensor wide = astype(factors, widest_dtype(factors.dtype()), false);
   const Tensor logarithm = sum(log(abs(wide)), Shape{-1});
   // Adding 0 clears the sign of a zero.
-  return stack({plain_product(sgn(wide)) + 0,
-                exponent.defined() ? logarithm + exponent * std::numbers::ln2 : logarithm},
-               -1);
+  return {plain_product(sgn(wide)) + 0,
+          exponent.defined() ? logarithm + exponent * std::numbers::ln2 : logarithm};
 }
 
 // B = U diag(S) Vh has the conjugated cofactors `turn` U C Vh, where C are those of diag(S).
@@ -207,31 +205,28 @@ Tensor det_backward_composite(const Tensor& grad, const Tensor& x, const Tensor&
   return where(usual, plain, careful_det_gradient(grad, or_identity(logical_not(usual), x)));
 }
 
-Tensor packed_slogdet(const Tensor& x) {
+std::vector<Tensor> sign_and_logarithm(const Tensor& x) {
   const Tensor pivots = signed_pivots(x);
-  Tensor result = phase_and_logarithm(pivots);
+  std::vector<Tensor> results = phase_and_logarithm(pivots);
   if (const Tensor extreme = needs_balancing(x, pivots); extreme.defined()) {
     const Balanced b = balanced(x);
-    result =
-        where(as_column(extreme), phase_and_logarithm(signed_pivots(b.matrix), b.total), result);
+    const std::vector<Tensor> careful = phase_and_logarithm(signed_pivots(b.matrix), b.total);
+    results = {where(extreme, careful[0], results[0]), where(extreme, careful[1], results[1])};
   }
-  return astype(result, x.dtype(), false);
+  return {astype(results[0], x.dtype(), false),
+          astype(results[1], detail::real_dtype(x.dtype()), false)};
 }
 
-std::vector<Tensor> slogdet_composite(const Tensor& x) {
-  const std::vector<Tensor> parts = unstack(_slogdet(x), -1);
-  return {clone(parts[0]), clone(real(parts[1]))};
-}
+std::vector<Tensor> slogdet_composite(const Tensor& x) { return safe_to_change(_slogdet(x)); }
 
-Tensor slogdet_backward_composite(const Tensor& grad, const Tensor& x, const Tensor& out) {
-  if (grad.shape() != out.shape() || out.ndim() == 0 || out.shape().back() != 2)
-    fail<ValueError>("expected two stacks of pairs, not ", grad.shape(), " and ", out.shape());
-  const std::vector<Tensor> seeds = unstack(grad, -1), results = unstack(out, -1);
-  Tensor factor = real(seeds[1]);
-  if (is_complex(x.dtype())) factor = complex(factor, imag(seeds[0] * conj(results[0])));
-  if (all(results[0]).item().to<bool>()) return as_matrices(factor) * adjoint(_inv(x));
+Tensor slogdet_backward_composite(const std::optional<Tensor>& grad_sign,
+                                  const std::optional<Tensor>& grad_logabsdet, const Tensor& x,
+                                  const Tensor& sign) {
+  Tensor factor = or_zeros(grad_logabsdet, real(sign));
+  if (is_complex(x.dtype()) && grad_sign) factor = complex(factor, imag(*grad_sign * conj(sign)));
+  if (all(sign).item().to<bool>()) return as_matrices(factor) * adjoint(_inv(x));
   // A singular matrix that the loss leaves out needs no inverse.
-  const Tensor needed = logical_or(not_equal(results[0], 0), not_equal(factor, 0));
+  const Tensor needed = logical_or(not_equal(sign, 0), not_equal(factor, 0));
   return as_matrices(factor) * adjoint(_inv(or_identity(as_matrices(needed), x)));
 }
 

@@ -29,6 +29,48 @@ bool lets_small_calls_pass() {
   return deferrals && deferrals->least_bytes >= executor::Deferrals::usual_least_bytes;
 }
 
+// A device argument places the result, and otherwise the tensors do.
+Device device_of_call(Arguments arguments) {
+  Device device = common_device(arguments).value_or(get_device());
+  for (const Value& argument : arguments) {
+    if (const auto* given = std::get_if<Device>(&argument)) device = *given;
+  }
+  return device;
+}
+
+void launch_kernel(const Operator& op, Arguments arguments, std::span<const Tensor> results) {
+  if (std::ranges::any_of(results, [](const Tensor& out) { return out.size() > 0; }))
+    executor::launch({.results = results, .op = &op, .arguments = arguments});
+}
+
+// The arguments that the kernel writes are the results of its launch. It gets a contiguous copy in
+// place of a strided one, and that is copied back.
+Tensor run_in_place(const Operator& op, Arguments arguments) {
+  const Tensor* targets[max_results] = {};
+  Tensor results[max_results];
+  size_t count = 0;
+  std::vector<Value> with_copies;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    const auto* x = std::get_if<Tensor>(&arguments[i]);
+    if (!x || (op.written_arguments >> i & 1) == 0) continue;
+    if (!is_writable(*x))
+      fail<ValueError>(op.parameters[i].name, ", of shape ", x->shape(), ", is read-only");
+    targets[count] = x;
+    results[count] = x->is_contiguous() ? *x : copy_as(*x, x->dtype());
+    if (!x->is_contiguous()) {
+      if (with_copies.empty()) with_copies.assign(arguments.begin(), arguments.end());
+      with_copies[i] = results[count];
+    }
+    ++count;
+  }
+  launch_kernel(op, with_copies.empty() ? arguments : with_copies, {results, count});
+  for (size_t i = 0; i < count; ++i) {
+    if (!targets[i]->is_contiguous()) copy_into(*targets[i], results[i]);
+    ++impl(*targets[i]).storage->version;
+  }
+  return *targets[0];
+}
+
 }  // namespace
 
 double attribute_value(const Value& value) {
@@ -122,16 +164,28 @@ Tensor run_pointwise(const Operator& op, Arguments arguments) {
   return out;
 }
 
-Tensor run_kernel(const Operator& op, Arguments arguments) {
-  // A device argument places the result, and otherwise the tensors do.
-  Device device = common_device(arguments).value_or(get_device());
-  for (const Value& argument : arguments) {
-    if (const auto* given = std::get_if<Device>(&argument)) device = *given;
+Value run_kernel(const Operator& op, Arguments arguments) {
+  const Device device = device_of_call(arguments);
+  const Value specs = op.infer_meta(arguments);
+  if (op.writes) return run_in_place(op, arguments);
+  const auto allocate = [&](const TensorSpec& spec) {
+    return executor::new_result(spec.shape, spec.dtype, device, op.deferrable);
+  };
+  if (const auto* spec = std::get_if<TensorSpec>(&specs)) {
+    Tensor out = allocate(*spec);
+    launch_kernel(op, arguments, {&out, 1});
+    return out;
   }
-  const TensorSpec spec = op.infer_meta(arguments);
-  Tensor out = executor::new_result(spec.shape, spec.dtype, device, op.deferrable);
-  if (out.size() > 0) executor::launch({.results = {&out, 1}, .op = &op, .arguments = arguments});
-  return out;
+  const auto& several = std::get<std::vector<TensorSpec>>(specs);
+  std::vector<Tensor> results(several.size());
+  std::ranges::transform(several, results.begin(), allocate);
+  launch_kernel(op, arguments, results);
+  return results;
+}
+
+bool kernel_accepts(const Operator& op, Arguments arguments) {
+  const auto accepts = backend_for(device_of_call(arguments)).kernels[op.id].accepts;
+  return accepts && uses_kernels_of_composites && accepts(arguments);
 }
 
 }  // namespace argand::ops

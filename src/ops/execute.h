@@ -33,6 +33,13 @@ Tensor copy_as(const Tensor& x, DType dtype);
 void copy_into(const Tensor& out, const Tensor& x);
 
 Tensor run_pointwise(const Operator& op, Arguments arguments);
-Tensor run_kernel(const Operator& op, Arguments arguments);
+// Gives a tensor, or a list for several results. A kernel that writes in place gives the first
+// argument that it writes.
+detail::Value run_kernel(const Operator& op, Arguments arguments);
+
+// Whether the arguments' backend has a kernel for this composite, and that kernel takes them.
+bool kernel_accepts(const Operator& op, Arguments arguments);
+// Cleared, this thread runs every composite by its definition. Tests compare the two ways.
+inline constinit thread_local bool uses_kernels_of_composites = true;
 
 }  // namespace argand::ops

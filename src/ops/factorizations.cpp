@@ -1,4 +1,4 @@
-// The public factorizations: they unpack what the kernels give.
+// The public factorizations, over the kernels of ops/factorizations.yaml.
 #include "ops/matrices.h"
 #include "ops/ranges.h"
 
@@ -6,17 +6,13 @@ namespace argand::ops {
 
 namespace {
 
-Tensor real_values(const Tensor& values) { return clone(real(values)); }
-
 // With nothing to factor, any basis completes the factors.
 Tensor identities(const Tensor& x, int64_t side) {
   return clone(broadcast_to(identity_like(x, side), Stack(x.shape()).with({side, side})));
 }
 
-// The gradient of the values needs the vectors.
-std::vector<Tensor> eigen(decltype(_eigh)& kernel, const Tensor& x, bool vectors) {
-  return unpacked(kernel(x, vectors), meta::eigen_parts(meta::square_stack(x.shape()), vectors));
-}
+// The gradient of the values needs the vectors, so on the tape the kernels give those too.
+Tensor values_of(const std::vector<Tensor>& results) { return safe_to_change({results[0]})[0]; }
 
 }  // namespace
 
@@ -28,10 +24,11 @@ Tensor cholesky_composite(const Tensor& x, bool upper) {
 std::vector<Tensor> lu_composite(const Tensor& x, bool pivot, bool get_infos) {
   if (!pivot) fail<ValueError>("pivot=False is not offered, since it is unstable");
   const Stack stack(x.shape());
-  const std::vector<Tensor> parts = unpacked(_lu(x), meta::lu_parts(stack));
-  std::vector<Tensor> results{clone(parts[0]), astype(real(parts[1]), DType::int32) + 1};
+  std::vector<Tensor> results = _lu(x);
+  // The gradient reads the pivots too.
+  if (is_on_tape(x)) results = {clone(results[0]), clone(results[1])};
   if (get_infos) {
-    const Tensor zeros_so_far = cumulative_sum(equal(diagonal_of(parts[0]), 0), -1);
+    const Tensor zeros_so_far = cumulative_sum(equal(diagonal_of(results[0]), 0), -1);
     const Tensor before = count_nonzero(equal(zeros_so_far, 0), Shape{-1});
     results.push_back(astype(where(less(before, stack.shorter()), before + 1, 0), DType::int32));
   }
@@ -60,41 +57,30 @@ std::vector<Tensor> qr_composite(const Tensor& x, const std::string& mode) {
   const Stack stack(x.shape());
   const bool complete = mode == "complete";
   if (complete && stack.columns == 0) return {identities(x, stack.rows), clone(x)};
-  const std::vector<Tensor> parts = unpacked(_qr(x, complete), meta::qr_parts(stack, complete));
-  return {clone(parts[0]), clone(parts[1])};
+  return safe_to_change(_qr(x, complete));
 }
 
 std::vector<Tensor> eigh_composite(const Tensor& x) {
-  const std::vector<Tensor> parts =
-      unpacked(is_complex(x.dtype()) ? _eigh_vectors(x) : _eigh(x, true),
-               meta::eigen_parts(meta::square_stack(x.shape()), true));
-  return {real_values(parts[0]), clone(parts[1])};
+  return safe_to_change(_eigh(x, true, is_complex(x.dtype())));
 }
 
-Tensor eigvalsh_composite(const Tensor& x) {
-  return real_values(eigen(_eigh, x, is_on_tape(x))[0]);
-}
+Tensor eigvalsh_composite(const Tensor& x) { return values_of(_eigh(x, is_on_tape(x), false)); }
 
-std::vector<Tensor> eig_composite(const Tensor& x) {
-  const std::vector<Tensor> parts =
-      unpacked(_eig_vectors(x), meta::eigen_parts(meta::square_stack(x.shape()), true));
-  return {clone(parts[0]), clone(parts[1])};
-}
+std::vector<Tensor> eig_composite(const Tensor& x) { return safe_to_change(_eig(x, true, true)); }
 
-Tensor eigvals_composite(const Tensor& x) { return clone(eigen(_eig, x, is_on_tape(x))[0]); }
+Tensor eigvals_composite(const Tensor& x) { return values_of(_eig(x, is_on_tape(x), false)); }
 
 std::vector<Tensor> svd_composite(const Tensor& x, bool full_matrices) {
   const Stack stack(x.shape());
   if (full_matrices && stack.shorter() == 0)
     return {identities(x, stack.rows), linalg::svdvals(x), identities(x, stack.columns)};
-  const std::vector<Tensor> parts = unpacked(
-      is_complex(x.dtype()) ? _svd_vectors(x, full_matrices) : _svd(x, true, full_matrices),
-      meta::svd_parts(stack, true, full_matrices));
-  return {clone(parts[1]), real_values(parts[0]), clone(parts[2])};
+  std::vector<Tensor> results = safe_to_change(_svd(x, true, full_matrices, is_complex(x.dtype())));
+  std::swap(results[0], results[1]);
+  return results;
 }
 
 Tensor svdvals_composite(const Tensor& x) {
-  return real_values(columns_of(_svd(x, is_on_tape(x), false), 0, Stack(x.shape()).shorter()));
+  return values_of(_svd(x, is_on_tape(x), false, false));
 }
 
 }  // namespace argand::ops

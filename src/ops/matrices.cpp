@@ -1,18 +1,10 @@
 #include "ops/matrices.h"
 
-#include "meta/shapes.h"
-
 namespace argand::ops {
 
-std::vector<Tensor> unpacked(const Tensor& packed, const meta::Parts& parts) {
-  meta::normalize_axis(-1, packed.ndim());
-  std::vector<Tensor> results;
-  int64_t start = 0;
-  for (const Shape& part : parts) {
-    Shape shape(packed.shape().begin(), packed.shape().end() - 1);
-    for (const int64_t size : part) shape.push_back(size);
-    const int64_t stop = start + detail::element_count(part);
-    results.push_back(_reshape(columns_of(packed, std::exchange(start, stop), stop), shape));
+std::vector<Tensor> safe_to_change(std::vector<Tensor> results) {
+  for (Tensor& result : results) {
+    if (result.requires_grad()) result = clone(result);
   }
   return results;
 }

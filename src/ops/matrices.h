@@ -37,8 +37,13 @@ inline Tensor identity_like(const Tensor& x, int64_t side) {
   return eye(side, side, 0, x.dtype(), x.device());
 }
 
-// Views of the results that a kernel laid end to end.
-std::vector<Tensor> unpacked(const Tensor& packed, const meta::Parts& parts);
+// Copies those results that are on the tape. Their node has saved the originals, so a write to one
+// of those would make the backward pass fail.
+std::vector<Tensor> safe_to_change(std::vector<Tensor> results);
+// The gradient of a result, where the loss may not have used that result.
+inline Tensor or_zeros(const std::optional<Tensor>& grad, const Tensor& result) {
+  return grad ? *grad : zeros(result.shape(), result.dtype(), result.device());
+}
 // From the row exchanged with each in turn, counted from 0: the row of the matrix that each row of
 // L U equals, as a matrix of one row, and the matrix P of P L U.
 Tensor row_order(const Tensor& exchanges, int64_t rows);

@@ -1,7 +1,8 @@
-// A complex eigenvector, or a pair of singular vectors, is defined only up to a phase. A loss that
-// changes with that phase is no function of the matrix, so its gradient is refused.
+#include "ops/phases.h"
+
 #include <cmath>
 
+#include "argand/autograd.h"
 #include "ops/matrices.h"
 #include "ops/ranges.h"
 
@@ -10,7 +11,7 @@ namespace argand::ops {
 namespace {
 
 // For each column, how fast the loss changes with its phase.
-Tensor phase_slopes(const Tensor& vectors, const Tensor& seeds) {
+Tensor phase_derivatives(const Tensor& vectors, const Tensor& seeds) {
   return sum(imag(conj(vectors) * seeds), Shape{-2});
 }
 
@@ -18,19 +19,25 @@ Tensor longest_column(const Tensor& seeds) {
   return max(linalg::vector_norm(seeds, Shape{-2}), Shape{-1}, true);
 }
 
-// `size` is that of the vectors' gradients, and `value_slopes` the values times their gradients.
-// Rounding leaves slopes in proportion to both, and in complex64 it may have been complex32's.
-void refuse_phases(const Tensor& slopes, const Tensor& size, const Tensor& value_slopes,
-                   const Tensor& grad, const char* vectors) {
-  const bool single = grad.dtype() == DType::complex64;
+// `size` is that of the vectors' gradients, and `value_terms` the values times their gradients.
+// Rounding leaves derivatives in proportion to both, and in complex64 it may have been complex32's.
+void refuse_phases(const Tensor& derivatives, const Tensor& size, const Tensor& value_terms,
+                   const std::vector<Tensor>& grads, const char* vectors) {
+  const DType dtype = grads[1].dtype();
+  const bool single = dtype == DType::complex64;
   const Tensor allowed =
-      (size + max(abs(value_slopes), Shape{-1}, true) * 0.125) * (single ? 0x1p-6 : 0x1p-16);
-  const Tensor sizes = abs(slopes);
+      (size + max(abs(value_terms), Shape{-1}, true) * 0.125) * (single ? 0x1p-6 : 0x1p-16);
+  const Tensor sizes = abs(derivatives);
   if (!any(greater(sizes, allowed)).item().to<bool>()) return;
   // A subnormal gradient has an absolute error. It is float16's if all are multiples of its step.
-  const Tensor steps = _ldexp(grad, 24);
-  const Tensor from_half = all(equal(steps, round(steps)), Shape{-1}, true);
-  const Tensor least = astype(from_half, size.dtype()) * 0x1p-20 + normal_range(grad.dtype()).low;
+  const auto on_steps = [](const Tensor& grad, const Shape& axes) {
+    const Tensor steps = _ldexp(grad, 24);
+    return as_column(all(equal(steps, round(steps)), axes));
+  };
+  Tensor from_half = on_steps(grads[0], {-1});
+  for (size_t i = 1; i < grads.size(); ++i)
+    from_half = logical_and(from_half, on_steps(grads[i], {-2, -1}));
+  const Tensor least = astype(from_half, size.dtype()) * 0x1p-20 + normal_range(dtype).low;
   if (any(greater(sizes, allowed + least)).item().to<bool>())
     fail<RuntimeError>("the loss depends on the phase of ", vectors,
                        ", which is arbitrary, so it has no gradient; use what a phase leaves "
@@ -39,37 +46,26 @@ void refuse_phases(const Tensor& slopes, const Tensor& size, const Tensor& value
 
 }  // namespace
 
-Tensor eigh_vectors_composite(const Tensor& x) { return _eigh(x, true); }
-Tensor eig_vectors_composite(const Tensor& x) { return _eig(x, true); }
-Tensor svd_vectors_composite(const Tensor& x, bool full) { return _svd(x, true, full); }
-
-Tensor without_eigen_phases_composite(const Tensor& grad, const Tensor& out, const Shape& shape) {
-  if (grad.size() == 0) return grad;
-  const meta::Parts layout = meta::eigen_parts(Stack(shape), true);
-  const std::vector<Tensor> parts = unpacked(out.detach(), layout),
-                            seeds = unpacked(grad.detach(), layout);
-  refuse_phases(phase_slopes(parts[1], seeds[1]), longest_column(seeds[1]), parts[0] * seeds[0],
-                grad.detach(), "an eigenvector");
-  return grad;
+void check_eigen_phases(const std::vector<Tensor>& results, const std::vector<Tensor>& grads) {
+  if (results[0].size() == 0) return;
+  const NoGrad no_grad;
+  refuse_phases(phase_derivatives(results[1], grads[1]), longest_column(grads[1]),
+                results[0] * grads[0], grads, "an eigenvector");
 }
 
-Tensor without_singular_phases_composite(const Tensor& grad, const Tensor& out, const Shape& shape,
-                                         bool full) {
-  const Stack stack(shape);
-  const int64_t k = stack.shorter();
-  if (grad.size() == 0 || k == 0) return grad;
-  const meta::Parts layout = meta::svd_parts(stack, true, full);
-  const std::vector<Tensor> parts = unpacked(out.detach(), layout),
-                            seeds = unpacked(grad.detach(), layout);
+void check_singular_phases(const std::vector<Tensor>& results, const std::vector<Tensor>& grads) {
+  if (results[0].size() == 0) return;
+  const NoGrad no_grad;
+  const int64_t k = std::min(Stack(results[1].shape()).rows, Stack(results[2].shape()).columns);
   const auto left = [&](const std::vector<Tensor>& all) { return columns_of(all[1], 0, k); };
   const auto right = [&](const std::vector<Tensor>& all) {
     return matrix_transpose(rows_of(all[2], 0, k));
   };
   // A row of Vh turns against its column of U.
-  refuse_phases(phase_slopes(left(parts), left(seeds)) - phase_slopes(right(parts), right(seeds)),
-                longest_column(left(seeds)) + longest_column(right(seeds)), parts[0] * seeds[0],
-                grad.detach(), "a singular vector");
-  return grad;
+  refuse_phases(phase_derivatives(left(results), left(grads)) -
+                    phase_derivatives(right(results), right(grads)),
+                longest_column(left(grads)) + longest_column(right(grads)), results[0] * grads[0],
+                grads, "a singular vector");
 }
 
 }  // namespace argand::ops

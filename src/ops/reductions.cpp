@@ -49,8 +49,6 @@ Term is_chosen(Program& program, const Tensor& x, const Tensor& extreme) {
 Tensor place_of(Reducer reducer, const Tensor& x, std::optional<int64_t> axis, bool keepdims) {
   const std::optional<Shape> axes = axis ? std::optional(Shape{*axis}) : std::nullopt;
   const Along along(x.shape(), axes);
-  if (suits_rows(x, along))
-    return _reshape(_place_in_rows(x, reducer == Reducer::minimum), along.result(keepdims));
   const Tensor extreme = extremum(reducer, x, axes, true);
   Shape shape = x.shape();
   for (int64_t i = 0; i < x.ndim(); ++i) shape[i] = meta::contains(along.axes(), i) ? shape[i] : 1;
@@ -64,15 +62,6 @@ Tensor place_of(Reducer reducer, const Tensor& x, std::optional<int64_t> axis, b
 }
 
 }  // namespace
-
-bool suits_rows(const Tensor& x, const Along& along) {
-  // Shorter rows would leave most lanes idle.
-  constexpr int64_t shortest = 4, longest = 1 << 16;
-  const int64_t length = along.count();
-  return length >= shortest && length <= longest && x.device() == Device() &&
-         is_floating_point(x.dtype()) && x.is_contiguous() &&
-         along.axes() == meta::normalize_axes(Shape{-1}, x.ndim());
-}
 
 DType total_dtype(DType given, std::optional<DType> wanted) {
   return wanted.value_or(is_inexact(given) ? given : plan::accumulator_dtype(Reducer::sum, given));

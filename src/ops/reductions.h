@@ -24,10 +24,6 @@ class Along {
   meta::AxisSet axes_;
 };
 
-// Whether the work can go a row at a time: the axes are the last one, and its rows are real, dense,
-// and short enough to stay in a CPU's near caches.
-bool suits_rows(const Tensor& x, const Along& along);
-
 // The dtype of a sum or product of `given`, and x cast to it if that changes any value.
 DType total_dtype(DType given, std::optional<DType> wanted);
 Tensor cast_for_total(const Tensor& x, DType dtype);

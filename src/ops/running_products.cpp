@@ -62,7 +62,7 @@ class AsRows {
 Tensor mended_products(const Tensor& products, const Tensor& x, const Along& along) {
   Program program;
   const Tensor log2_sizes = evaluate_sum(program, log2(abs(program.input(x))), along.axes(),
-                                      products.shape(), DType::float64);
+                                         products.shape(), DType::float64);
   const Tensor right = logical_or(lies_within(products, normal_range(products.dtype())),
                                   where(less(log2_sizes, -1100), equal(products, 0),
                                         logical_and(greater(log2_sizes, 1100), isinf(products))));

@@ -75,7 +75,6 @@ Tensor softmax_composite(const Tensor& x, int64_t axis, std::optional<DType> dty
 
 Tensor softmax_over(const Tensor& x, const std::optional<Shape>& axis) {
   const Along along(x.shape(), axis);
-  if (suits_rows(x, along)) return _softmax_rows(x, false);
   const DType computed = detail::compute_dtype(x.dtype());
   Program first;
   const Tensor terms = run(first, exp(first.input(x) - first.input(peak_of(x, along))), computed);
@@ -92,9 +91,6 @@ Tensor softmax_over(const Tensor& x, const std::optional<Shape>& axis) {
 Tensor softmax_backward_composite(const Tensor& grad, const Tensor& out,
                                   const std::optional<Shape>& axis) {
   const Along along(out.shape(), axis);
-  const bool recorded = is_on_tape(grad) || is_on_tape(out);
-  if (!recorded && suits_rows(out, along) && grad.shape() == out.shape())
-    return _softmax_rows_backward(grad, out);
   const DType computed = detail::compute_dtype(out.dtype());
   // A constant may be taken from grad. The winner's own leaves it out of the mean. Along other
   // axes than the last, that extra pass is spent only on 16-bit shares, which round to 1 so soon.
@@ -123,7 +119,6 @@ Tensor log_softmax_composite(const Tensor& x, int64_t axis, std::optional<DType>
 
 Tensor log_softmax_over(const Tensor& x, const std::optional<Shape>& axis) {
   const Along along(x.shape(), axis);
-  if (suits_rows(x, along)) return _softmax_rows(x, true);
   const Tensor peak = peak_of(x, along);
   const Tensor total = astype(log_total(x, peak, along), detail::compute_dtype(x.dtype()), false);
   Program program;
@@ -133,8 +128,6 @@ Tensor log_softmax_over(const Tensor& x, const std::optional<Shape>& axis) {
 Tensor log_softmax_backward_composite(const Tensor& grad, const Tensor& x,
                                       const std::optional<Shape>& axis) {
   const Along along(x.shape(), axis);
-  if (!is_on_tape(grad) && !is_on_tape(x) && suits_rows(x, along) && grad.shape() == x.shape())
-    return _log_softmax_rows_backward(grad, x);
   const Tensor shares = shares_of(x, axis), total = sum(grad, axis, std::nullopt, true);
   Program first;
   const Term taken = _weighted_share(first.input(total), conj(first.input(shares)));

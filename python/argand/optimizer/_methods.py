@@ -1,10 +1,8 @@
 """The optimisers. Each treats a complex number as its two parts."""
 
-import math
-
-from .. import _core
+from .._core import Tensor, ops
 from ..nn._clipping import ClipGradByGlobalNorm
-from ._optimizer import Optimizer, Parameters, Rule, checked
+from ._optimizer import Optimizer, Parameters, Slot, checked
 from .lr import LRScheduler
 
 
@@ -30,17 +28,28 @@ class Momentum(Optimizer):
     ) -> None:
         super().__init__(learning_rate, parameters, weight_decay, grad_clip, multi_precision)
         self._momentum = checked(self, "momentum", momentum)
-        self._method = _core.Method.nesterov if use_nesterov else _core.Method.momentum
+        self._use_nesterov = bool(use_nesterov)
 
-    def _rule(self, rate: float, weight_decay: float, steps: int) -> Rule:
-        return Rule(weight_decay, 1.0, rate, self._momentum)
+    def _update(self, slot: Slot, gradient: Tensor, scale: float, rate: float) -> None:
+        ops._momentum_update(
+            slot.parameter,
+            gradient,
+            slot.state.get("master"),
+            slot.state["first"],
+            scale,
+            slot.weight_decay,
+            rate,
+            self._momentum,
+            self._use_nesterov,
+        )
 
 
 class Adam(Optimizer):
     """Kingma and Ba's method. `weight_decay` times the parameter is added to its gradient."""
 
     _moments = ("first", "second")
-    _method = _core.Method.adam
+    # Whether weight decay shrinks the parameter directly, instead of joining its gradient.
+    _decouples_decay = False
 
     def __init__(
         self,
@@ -59,16 +68,31 @@ class Adam(Optimizer):
         self._betas = checked(self, "beta1", beta1, 1), checked(self, "beta2", beta2, 1)
         self._epsilon = checked(self, "epsilon", epsilon)
 
-    def _rule(self, rate: float, weight_decay: float, steps: int) -> Rule:
-        first, second = self._betas
-        rate, root_scale = rate / (1 - first**steps), 1 / math.sqrt(1 - second**steps)
-        return Rule(
-            weight_decay, 1.0, rate, first, 1 - first, second, 1 - second, root_scale, self._epsilon
+    def _update(self, slot: Slot, gradient: Tensor, scale: float, rate: float) -> None:
+        state, decay = slot.state, slot.weight_decay
+        penalty, kept = (0.0, 1 - rate * decay) if self._decouples_decay else (decay, 1.0)
+        beta1, beta2 = self._betas
+        ops._adam_update(
+            slot.parameter,
+            gradient,
+            state.get("master"),
+            state["first"],
+            state["second"],
+            scale,
+            penalty,
+            rate,
+            kept,
+            beta1,
+            beta2,
+            self._epsilon,
+            slot.steps + 1,
         )
 
 
 class AdamW(Adam):
     """Adam in which `weight_decay` shrinks the parameter directly."""
+
+    _decouples_decay = True
 
     def __init__(
         self,
@@ -85,6 +109,3 @@ class AdamW(Adam):
     ) -> None:
         options = learning_rate, beta1, beta2, epsilon, parameters, weight_decay, grad_clip
         super().__init__(*options, multi_precision=multi_precision)
-
-    def _rule(self, rate: float, weight_decay: float, steps: int) -> Rule:
-        return super()._rule(rate, 0.0, steps)._replace(kept=1 - rate * weight_decay)

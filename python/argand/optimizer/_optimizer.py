@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 from .. import _core
 from .._arrays import asarray
@@ -14,20 +14,6 @@ from ..nn._clipping import ClipGradByGlobalNorm, global_norm
 from .lr import LRScheduler
 
 Parameters = Iterable[Tensor] | Iterable[Mapping[str, Any]]
-
-
-class Rule(NamedTuple):
-    """The fields of DescentRule in src/math/descent.h, after the gradient's scale."""
-
-    penalty: float
-    kept: float
-    rate: float
-    first_decay: float = 0.0
-    first_share: float = 1.0
-    second_decay: float = 0.0
-    second_share: float = 0.0
-    root_scale: float = 1.0
-    epsilon: float = 0.0
 
 
 def converted(name: str, state: Tensor, dtype: DType) -> Tensor:
@@ -89,7 +75,6 @@ class Optimizer:
     """
 
     _moments: ClassVar[tuple[str, ...]] = ()
-    _method = _core.Method.plain
 
     def __init__(
         self,
@@ -136,8 +121,10 @@ class Optimizer:
             raise ValueError(f"{name}: there must be parameters, each given once")
         return slots
 
-    def _rule(self, rate: float, weight_decay: float, steps: int) -> Rule:
-        return Rule(weight_decay, 1.0, rate)
+    def _update(self, slot: Slot, gradient: Tensor, scale: float, rate: float) -> None:
+        """One parameter's step. ops/optimizers.yaml describes the operators."""
+        master = slot.state.get("master")
+        ops._sgd_update(slot.parameter, gradient, master, scale, slot.weight_decay, rate)
 
     def _keep_masters(self) -> None:
         """Before parameters are narrowed, so that the digits they lose are kept."""
@@ -164,6 +151,8 @@ class Optimizer:
 
     def _step(self, scale: float, norm: float | None = None) -> None:
         """Multiplies the gradients by `scale` in wide arithmetic. `norm` is theirs, if known."""
+        # A replay would repeat the updates, but not the count of steps or the schedule.
+        _core.refuse_while_tracing("optimizer", "take the step outside the function")
         shift = 0
         if self._grad_clip is not None:
             gradients = self._gradients()
@@ -176,12 +165,7 @@ class Optimizer:
             if shift:
                 gradient = ops._ldexp(gradient.detach(), shift)
             slot.prepare(self._moments, self._multi_precision)
-            rule = self._rule(rate * slot.rate_factor, slot.weight_decay, slot.steps + 1)
-            state = slot.state.get
-            master, first, second = state("master"), state("first"), state("second")
-            _core.descend(
-                self._method, (scale, *rule), slot.parameter, gradient, master, first, second
-            )
+            self._update(slot, gradient, scale, rate * slot.rate_factor)
             slot.steps += 1
 
     def clear_grad(self, set_to_zero: bool = False) -> None:

@@ -173,16 +173,4 @@ template <class T> struct SmallCholesky {
   }
 };
 
-// Element `offset + k` of each record becomes the pivot counted from 0.
-template <class T> struct StorePivots {
-  i64 count, each, record, offset;
-  const i64* pivots;
-  T* out;
-
-  ARGAND_INLINE void run(i64 block) const {
-    const i64 i = thread_number(block);
-    if (i < count) out[i / each * record + offset + i % each] = cast<T>(pivots[i] - 1);
-  }
-};
-
 }  // namespace argand::gpu::kernels

@@ -7,7 +7,7 @@ namespace argand::math {
 
 enum class Method : unsigned char { plain, momentum, nesterov, adam };
 
-template <class V> struct DescentRule {
+template <class V> struct UpdateRule {
   // The gradient used is gradient_scale * gradient + penalty * weight.
   V gradient_scale, penalty;
   // The new weight is kept * weight - rate * direction.
@@ -18,7 +18,7 @@ template <class V> struct DescentRule {
   V root_scale, epsilon;
 };
 
-template <class V> ARGAND_INLINE DescentRule<V> rule_in(const DescentRule<double>& r) {
+template <class V> ARGAND_INLINE UpdateRule<V> rule_in(const UpdateRule<double>& r) {
   return {V(r.gradient_scale), V(r.penalty),     V(r.kept),         V(r.rate),
           V(r.first_decay),    V(r.first_share), V(r.second_decay), V(r.second_share),
           V(r.root_scale),     V(r.epsilon)};
@@ -29,10 +29,10 @@ template <class V> ARGAND_INLINE DescentRule<V> rule_in(const DescentRule<double
 template <class V> struct RootedStep {
   V direction, second;
 };
-template <class V>
-ARGAND_PRIMITIVE RootedStep<V> rooted_step(const DescentRule<V>& rule, V slope, V first, V second) {
+template <class V> ARGAND_PRIMITIVE RootedStep<V> rooted_step(const UpdateRule<V>& rule,
+                                                              V effective, V first, V second) {
   const V kept = root(rule.second_decay) * select(second < V(0), -second, root(abs(second)));
-  const V added = root(rule.second_share) * abs(slope);
+  const V added = root(rule.second_share) * abs(effective);
   const V high = larger(kept, added), ratio = smaller(added, kept) / high;
   const V size = select(ratio <= V(1), high * root(fma(ratio, ratio, V(1))), kept + added);
   const V square = size * size;
@@ -42,23 +42,23 @@ ARGAND_PRIMITIVE RootedStep<V> rooted_step(const DescentRule<V>& rule, V slope, 
 }
 
 // Gives the new weight, and updates the moments that the method has.
-template <class V> ARGAND_PRIMITIVE V descend(Method method, const DescentRule<V>& rule, V weight,
-                                              V gradient, V& first, V& second) {
-  const V slope = fma(rule.penalty, weight, rule.gradient_scale * gradient);
-  V direction = slope;
+template <class V> ARGAND_PRIMITIVE V updated_weight(Method method, const UpdateRule<V>& rule,
+                                                     V weight, V gradient, V& first, V& second) {
+  const V effective = fma(rule.penalty, weight, rule.gradient_scale * gradient);
+  V direction = effective;
   if (method != Method::plain)
-    direction = first = fma(rule.first_decay, first, rule.first_share * slope);
-  if (method == Method::nesterov) direction = fma(rule.first_decay, first, slope);
+    direction = first = fma(rule.first_decay, first, rule.first_share * effective);
+  if (method == Method::nesterov) direction = fma(rule.first_decay, first, effective);
   if (method == Method::adam) {
     const V before = second;
-    second = fma(rule.second_decay, before, rule.second_share * slope * slope);
+    second = fma(rule.second_decay, before, rule.second_share * effective * effective);
     direction = first / fma(rule.root_scale, root(second), rule.epsilon);
     // Beside an ordinary epsilon, a moment that underflows makes no difference.
     const V least =
         select(rule.epsilon > by_precision<V>(0x1p-36, 0x1p-450), V(0), smallest_normal<V>());
     const auto usual = (smaller(before, second - least) >= V(0)) & (second < infinity<V>());
     if (!all(usual)) [[unlikely]] {
-      const RootedStep<V> careful = rooted_step(rule, slope, first, before);
+      const RootedStep<V> careful = rooted_step(rule, effective, first, before);
       direction = select(usual, direction, careful.direction);
       second = select(usual, second, careful.second);
     }
