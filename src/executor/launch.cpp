@@ -16,7 +16,8 @@ void run_now(const Launch& launch) {
   for_each_access(launch, wait_for, wait_for);
   const Tensor& out = launch.results[0];
   const DeviceContext context(out.device(), work);
-  if (launch.op) return kernel_for(*launch.op, out.device())(context, launch.arguments, out);
+  if (launch.op)
+    return kernel_for(*launch.op, out.device()).run(context, launch.arguments, launch.results);
   const BackendKernels& backend = backend_for(out.device());
   if (launch.reduction)
     return backend.run_reduction(context, *launch.program, *launch.reduction, out);
