@@ -52,6 +52,8 @@ class ARGAND_API Distribution {
   Device device() const { return parameters_[0].device(); }
 
  private:
+  friend struct Description;
+
   virtual void check() const = 0;
   // By default, draw_smoothly rounded to the dtype.
   virtual Tensor draw(const Shape& shape) const;

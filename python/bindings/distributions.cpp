@@ -5,6 +5,8 @@
 #include "argand/settings.h"
 #include "convert.h"
 #include "module.h"
+#include "sizes.h"
+#include "core/observer.h"
 
 namespace argand::python {
 namespace {
@@ -24,7 +26,14 @@ Operand to_operand(nb::handle object) {
 Shape to_shape(const char* caller, nb::handle object) {
   static constexpr detail::Parameter parameter{"shape", detail::ParameterType::integer_list, false,
                                                nullptr};
-  return detail::as_operator(caller, [&] { return std::get<Shape>(to_value(object, parameter)); });
+  // Its place among the arguments of a graph file's `distribution` node.
+  constexpr size_t argument = 5;
+  return detail::as_operator(caller, [&] {
+    SizeArguments sizes;
+    const Value shape = to_value(sizes.resolve(object, parameter.type, argument), parameter);
+    sizes.announce();
+    return std::get<Shape>(shape);
+  });
 }
 
 nb::list to_list(const Shape& shape) {

@@ -108,7 +108,7 @@ class Export {
 };
 
 template <class Framework> nb::object export_array(const Tensor& x, DType dtype, bool read_only) {
-  if (detail::observer) detail::observer->expose(x, "numpy or DLPack");
+  if (auto* tracing = detail::tracer()) tracing->expose(x, "numpy or DLPack");
   detail::refuse_while_capturing("numpy or DLPack");
   if (itemsize(dtype) != itemsize(x.dtype()))
     fail<TypeError>(x.dtype(), " cannot be seen as ", dtype);

@@ -5,6 +5,8 @@
 
 #include "autograd/dispatch.h"
 #include "convert.h"
+#include "sizes.h"
+#include "core/observer.h"
 
 namespace argand::python {
 namespace {
@@ -98,14 +100,21 @@ PyObject* call(PyObject* self, PyObject* const* arguments, size_t flagged_count,
       PyObject* places[detail::max_parameters] = {};
       const nb::object rest =
           arrange(function, arguments, PyVectorcall_NARGS(flagged_count), keywords, places);
+      // They own the arguments that stand for free sizes.
+      std::vector<nb::object> resolved;
+      SizeArguments sizes;
+      const bool is_traced = detail::tracer() != nullptr;
       Values values;
       for (size_t i = 0; i < op.parameters.size(); ++i) {
         const detail::Parameter& parameter = op.parameters[i];
         if (!places[i] && !parameter.default_value)
           fail<TypeError>("the argument ", parameter.name, " is missing");
+        if (is_traced && places[i]) [[unlikely]]
+          places[i] = resolved.emplace_back(sizes.resolve(places[i], parameter.type, i)).ptr();
         values.add(
             [&] { return places[i] ? to_value(places[i], parameter) : parameter.default_value(); });
       }
+      if (is_traced) sizes.announce();
       const std::span<Value> given = values.all();
       if (!function.in_place) return wrap_result(function, autograd::call(op, given));
       if (!as_tensor(places[0]))

@@ -63,7 +63,8 @@ NB_MODULE(argand_core, module) {
   bind_exchange(module);
   bind_files(module);
   bind_compiling(module);
-  bind_graphs(module);
+  bind_graph_files(module);
+  bind_sizes(module);
   bind_distributions(module);
   bind_training(module);
 }

@@ -11,6 +11,7 @@
 #include "core/recorder.h"
 #include "generated/composites.h"
 #include "meta/promotion.h"
+#include "sizes.h"
 
 namespace argand::python {
 namespace {
@@ -36,12 +37,15 @@ class NestedReader {
             const auto own = numpy_scalar_dtype(item);
             own ? common_.add(*own) : common_.add(number);
           },
+          [&](nb::handle size) { common_.add(as_number(size.attr("_sample")).value_or(Scalar())); },
           [&](const Tensor& tensor) { common_.add(tensor.dtype()); });
       out_ = detail::new_tensor(shape_, common_.empty() ? get_default_dtype() : common_.result());
     }
     const DType type = out_.dtype();
     skims_ = out_.size() == 0;
     seen_.clear();
+    // A graph file holds these bytes, with the gaps that tensors and sizes fill afterwards.
+    if (detail::tracer()) std::memset(out_.raw_data(), 0, out_.size() * itemsize(type));
     int64_t next = 0;
     std::vector<std::pair<int64_t, Tensor>> parts;
     walk(
@@ -49,6 +53,9 @@ class NestedReader {
         [&](const Scalar& number, nb::handle /*item*/) {
           meta::check_storable(number, type);
           number.write(type, static_cast<char*>(out_.raw_data()) + next++ * itemsize(type));
+        },
+        [&](nb::handle size) {
+          parts.emplace_back(next++, nb::cast<Tensor>(size.attr("_as_tensor")(wrap(type))));
         },
         [&](const Tensor& tensor) {
           parts.emplace_back(next, tensor);
@@ -62,7 +69,7 @@ class NestedReader {
     }
     // Last, so that a tracer finds every number in place.
     for (auto& [start, part] : parts) {
-      if (part.device() != target) part = _transfer(part, target);
+      if (part.device() != target) part = astype(part, part.dtype(), false, target);
       assign(get_item(reshape(out_, {out_.size()}), {Slice{start, start + part.size()}}),
              reshape(part, {part.size()}));
     }
@@ -88,8 +95,8 @@ class NestedReader {
                      Shape(shape_.begin() + depth, shape_.end()), " was expected, not ", found);
   }
 
-  template <class OnNumber, class OnTensor>
-  void walk(nb::handle item, size_t depth, const OnNumber& on_number, const OnTensor& on_tensor) {
+  template <class OnNumber, class OnSize, class OnTensor>
+  void walk(nb::handle item, size_t depth, const OnNumber& on_number, const OnSize& on_size, const OnTensor& on_tensor) {
     if (is_sequence(item)) {
       const auto size = static_cast<int64_t>(nb::len(item));
       if (depth == shape_.size() || size != shape_[depth]) fail_ragged(depth, {size});
@@ -101,12 +108,15 @@ class NestedReader {
       const int64_t step = skims_ && PyRange_Check(item.ptr()) && size > 1 ? size - 1 : 1;
       for (int64_t i = 0; i < size; i += step) {
         if (++items_ % items_between_interrupts == 0) detail::check_interrupt();
-        walk(nb::object(item[i]), depth + 1, on_number, on_tensor);
+        walk(nb::object(item[i]), depth + 1, on_number, on_size, on_tensor);
       }
       return;
     }
     const Value value = as_operand(item, Device());
-    if (const auto* number = std::get_if<Scalar>(&value)) {
+    if (is_free_size(item)) {
+      if (depth != shape_.size()) fail_ragged(depth, {});
+      on_size(item);
+    } else if (const auto* number = std::get_if<Scalar>(&value)) {
       if (depth != shape_.size()) fail_ragged(depth, {});
       on_number(*number, item);
     } else if (const auto* tensor = std::get_if<Tensor>(&value)) {
@@ -175,7 +185,8 @@ void bind_nested(nb::module_& module, nb::class_<Tensor>& tensor_class) {
   tensor_class.def(
       "tolist",
       [](const Tensor& x) {
-        if (detail::observer) detail::observer->expose(x, "tolist");
+        if (auto* tracing = detail::tracer()) tracing->expose(x, "tolist");
+        const detail::Observing unseen(nullptr);
         detail::refuse_while_capturing("tolist");
         check_lists_fit(x.shape());
         // An alias, so that no other thread can change its shape on the way.

@@ -2,6 +2,8 @@
 #include "autograd/dispatch.h"
 #include "convert.h"
 #include "cycles.h"
+#include "sizes.h"
+#include "core/observer.h"
 
 namespace argand::python {
 namespace {
@@ -21,15 +23,19 @@ nb::object apply(const detail::Operator* op, std::initializer_list<PyObject*> op
   if (!op) return nb::not_implemented();
   Value values[2];
   size_t count = 0;
+  SizeArguments sizes;
   for (PyObject* operand : operands) {
     const bool takes_number = op->parameters[count].type == detail::ParameterType::operand;
-    const Value& value = values[count++] =
-        detail::as_operator(op->name, [&] { return as_operand(operand); });
+    values[count] = detail::as_operator(op->name, [&] {
+      return as_operand(sizes.resolve(operand, detail::ParameterType::operand, count));
+    });
+    const Value& value = values[count++];
     if (!std::holds_alternative<Tensor>(value) &&
         !(takes_number && std::holds_alternative<Scalar>(value))) {
       return nb::not_implemented();
     }
   }
+  sizes.announce();
   if (!in_place) return wrap(std::get<Tensor>(autograd::call(*op, {values, count})));
   autograd::call_in_place(*op, {values, count});
   return nb::borrow(*operands.begin());
@@ -74,7 +80,10 @@ const Tensor& self_of(PyObject* self) {
 PyObject* subscript(PyObject* self, PyObject* key) {
   return guarded([&] {
     return detail::as_operator("getitem", [&] {
-      return wrap(get_item(self_of(self), to_index(key, self_of(self).device())));
+      SizeArguments sizes;
+      const Index index = to_index(sizes.resolve(key, detail::ParameterType::index, 1), self_of(self).device());
+      sizes.announce();
+      return wrap(get_item(self_of(self), index));
     });
   });
 }
@@ -83,11 +92,13 @@ int assign_subscript(PyObject* self, PyObject* key, PyObject* value) {
   const nb::object done = nb::steal(guarded([&] {
     detail::as_operator("setitem", [&] {
       if (!value) fail<TypeError>("a tensor's elements cannot be deleted");
-      Value operand = as_operand(value, self_of(self).device());
+      SizeArguments sizes;
+      Value operand = as_operand(sizes.resolve(value, detail::ParameterType::operand, 2), self_of(self).device());
       if (std::holds_alternative<std::monostate>(operand))
         operand = from_nested(value, self_of(self).dtype(), self_of(self).device());
-      set_item(self_of(self), to_index(key, self_of(self).device()),
-               detail::unbox<Operand>(operand));
+      const Index index = to_index(sizes.resolve(key, detail::ParameterType::index, 1), self_of(self).device());
+      sizes.announce();
+      set_item(self_of(self), index, detail::unbox<Operand>(operand));
     });
     return nb::none();
   }));

@@ -3,6 +3,7 @@
 #include "convert.h"
 #include "core/observer.h"
 #include "core/recorder.h"
+#include "sizes.h"
 
 namespace argand::python {
 namespace {
@@ -62,11 +63,14 @@ nb::class_<Tensor> bind_tensor(nb::module_& module) {
              fail<TypeError>("Tensor: make one with asarray(data) or to_tensor(data)");
            });
   type.def_prop_ro("shape",
-                   [shape_class](const Tensor& x) { return shape_class(to_tuple(x.shape())); })
+                   [shape_class](const Tensor& x) { return shape_class(detail::tracer() ? traced_sizes(x) : to_tuple(x.shape())); })
       .def_prop_ro("_strides", [](const Tensor& x) { return to_tuple(x.strides()); })
       .def_prop_ro("_is_writable", detail::is_writable)
       .def_prop_ro("ndim", &Tensor::ndim)
-      .def_prop_ro("size", &Tensor::size)
+      .def_prop_ro("size", [](const Tensor& x) -> nb::object {
+        if (!detail::tracer()) return nb::int_(x.size());
+        return nb::module_::import_("math").attr("prod")(traced_sizes(x));
+      })
       .def_prop_ro("dtype", [](const Tensor& x) { return wrap(x.dtype()); })
       .def_prop_ro("device", &Tensor::device)
       .def_prop_ro(
@@ -87,13 +91,13 @@ nb::class_<Tensor> bind_tensor(nb::module_& module) {
       .def("__len__",
            [](const Tensor& x) {
              if (x.ndim() == 0) fail<TypeError>("len: a 0-D tensor has no length");
-             return x.shape()[0];
+             return detail::tracer() ? freeze_size(traced_sizes(x)[0], "len") : x.shape()[0];
            })
       .def("__bool__",
            [](const Tensor& x) {
-             // A graph guards the truth alone, not the value behind it.
+             // A graph file checks the truth alone, not the value behind it.
              const Tensor value =
-                 detail::observer || detail::is_capturing() ? astype(x, DType::boolean, false) : x;
+                 is_traced_value(x) || detail::is_capturing() ? astype(x, DType::boolean, false) : x;
              // Python compares a float with zero, which must not flush a subnormal one.
              const detail::StandardFloatMode standard;
              return nb::bool_(only_element(value, "bool"));

@@ -11,6 +11,7 @@
 #include "meta/shapes.h"
 #include "ops/fused.h"
 #include "ops/lookup.h"
+#include "ops/flags.h"
 
 namespace argand::amp {
 
@@ -55,8 +56,7 @@ bool has_too_large(const Tensor& x, DType narrow) {
       terms::logical_and(terms::greater(size, safe_magnitude(narrow)), terms::isfinite(size));
   const Tensor count = ops::evaluate_sum(program, program.convert(large, DType::float32),
                                          meta::broadcast_axes({}, x.shape()), {}, DType::float32);
-  // One bool, which a graph can guard.
-  return greater(count, 0).item().to<bool>();
+  return ops::rarely(greater(count, 0));
 }
 
 // Whether a finite operand could become infinite. Plain numbers cost nothing to check, but a tensor

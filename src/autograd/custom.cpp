@@ -77,11 +77,10 @@ std::vector<Tensor> custom_gradient(std::string name, const std::vector<Tensor>&
                                     const std::vector<Tensor>& outputs,
                                     const std::vector<Tensor>& saved, CustomBackward backward) {
   if (!is_grad_enabled() || std::ranges::none_of(inputs, &Tensor::requires_grad)) return outputs;
+  if (auto* tracing = tracer())
+    return tracing->custom_gradient({std::move(name), inputs, outputs, saved}, std::move(backward));
   const auto node = std::make_shared<autograd::CustomNode>(std::move(name), std::move(backward));
-  for (const Tensor& input : inputs) {
-    if (observer) observer->touch(input);
-    node->inputs.push_back(autograd::edge_of(input));
-  }
+  for (const Tensor& input : inputs) node->inputs.push_back(autograd::edge_of(input));
   for (const Tensor& tensor : saved) node->save(tensor, outputs);
   std::vector<Tensor> recorded;
   for (const Tensor& output : outputs) {

@@ -67,24 +67,20 @@ Value run_and_record(const Operator& op, Arguments arguments) {
   return out;
 }
 
-Value run(const Operator& op, Arguments arguments) {
-  return observer ? observer->call(op, arguments, run_and_record) : run_and_record(op, arguments);
-}
-
 Value promote_and_run(const Operator& op, std::span<Value> arguments) {
   if (op.identity_on_real) {
     if (const auto* x = std::get_if<Tensor>(arguments.data()); x && !is_complex(x->dtype()))
       return *x;
   }
-  if (op.pointwise || op.view) return run(op, arguments);
+  if (op.pointwise || op.view) return run_and_record(op, arguments);
   const std::optional<Device> device = common_device(arguments);
   const std::optional<DType> common = meta::operand_dtype(op, arguments);
-  if (!common || op.promotion < Promotion::common) return run(op, arguments);
+  if (!common || op.promotion < Promotion::common) return run_and_record(op, arguments);
   DType working = *common;
   if (is_inexact(working) && op.promotion == Promotion::wide) working = compute_dtype(working);
   if (is_inexact(working) && op.promotion == Promotion::widest) working = widest_dtype(working);
   promote(op, arguments, working, device);
-  Value result = run(op, arguments);
+  Value result = run_and_record(op, arguments);
   if (working == *common) return result;
   const auto round_back = [&](Tensor& out) {
     if (is_inexact(out.dtype()))
@@ -112,6 +108,10 @@ bool is_recorded(Arguments arguments) {
 }
 
 Value call(const Operator& op, std::span<Value> arguments) {
+  if (observer) [[unlikely]] {
+    if (auto* tracing = tracer()) return tracing->call(op, arguments, false);
+    observer->untraced_call();
+  }
   return as_operator(op.name, [&] {
     const CastRules* rules = amp::active_rules;
     if (!rules) return promote_and_run(op, arguments);

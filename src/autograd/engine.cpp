@@ -189,7 +189,7 @@ class Pass {
   // Passes on the gradient of a slice or gather. Returns false if its formula has to.
   bool run_piece(const Node& node, const Tensor& gradient) {
     // A graph gets the formulas, which hold for any sizes.
-    if (observer || (node.kind != Kind::slice && node.kind != Kind::gather)) return false;
+    if (node.kind != Kind::slice && node.kind != Kind::gather) return false;
     const Tensor buffer = buffer_at(node.inputs[0], node.kind == Kind::gather);
     if (node.kind == Kind::gather) {
       node.add_gathered(gradient, buffer);
@@ -327,12 +327,17 @@ void Tensor::backward(const Tensor& grad_tensor, bool retain_graph) const {
 
 std::vector<Tensor> grad(const std::vector<Tensor>& outputs, const std::vector<Tensor>& inputs,
                          const GradOptions& options) {
+  if (auto* tracing = tracer()) {
+    return std::get<std::vector<Tensor>>(
+        tracing->call("grad", {outputs, inputs, options.grad_outputs,
+                               box(options.retain_graph.value_or(options.create_graph)),
+                               box(options.create_graph), box(options.allow_unused)}));
+  }
   return as_operator("grad", [&] {
     const GradMode mode(options.create_graph);
     autograd::Pass pass(outputs, options.grad_outputs);
     std::vector<Edge> targets;
     for (const Tensor& input : inputs) {
-      if (observer) observer->differentiate(input);
       const Edge& edge = autograd::edge_of(input);
       if (!options.allow_unused && !edge)
         fail<RuntimeError>("input ", targets.size(), " does not require a gradient");

@@ -2,7 +2,6 @@
 
 #include "argand/autograd.h"
 #include "autograd/dispatch.h"
-#include "core/observer.h"
 #include "generated/composites.h"
 #include "ops/fused.h"
 
@@ -21,7 +20,7 @@ void GradientSum::add(Tensor gradient, bool is_last) {
     return;
   }
   const bool is_narrow = is_half_precision(total_.dtype());
-  const bool may_write = access_ == Access::owned && !is_grad_enabled() && !observer;
+  const bool may_write = access_ == Access::owned && !is_grad_enabled();
   if (!is_narrow && (access_ == Access::lent || may_write)) return add_in_place(total_, gradient);
   if (is_narrow && !is_last) {
     plan::Program program;

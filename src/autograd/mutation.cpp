@@ -25,6 +25,7 @@ bool must_record_write(const Tensor& x, bool value_is_recorded) {
     fail<ValueError>("cannot write to a ", impl(x).read_only ? "broadcast" : "read-only",
                      " tensor of shape ", x.shape(), "; write to a clone() of it");
   }
+  if (observer) observer->write(x);
   const Tensor& base = base_of(x);
   if (!is_grad_enabled() || !is_inexact(x.dtype()) || !(value_is_recorded || base.requires_grad()))
     return false;
@@ -42,7 +43,6 @@ bool must_record_write(const Tensor& x, bool value_is_recorded) {
   }
   if (recorder && recorder->is_outside(x))
     refuse_while_capturing("a write to an outside tensor that goes on the tape");
-  if (observer) observer->record_write(x);
   return true;
 }
 
@@ -118,7 +118,6 @@ void become_view(const Operator& op, std::span<Value> arguments) {
   }
   if (recorder && recorder->is_outside(x))
     refuse_while_capturing("a new shape for an outside tensor");
-  if (observer) observer->reshape(x);
   const auto view = std::get<Tensor>(call(op, arguments));
   const bool copied = impl(view).storage != self.storage;
   set_layout(self, view.shape(), view.strides());
@@ -140,6 +139,10 @@ void become_view(const Operator& op, std::span<Value> arguments) {
 }  // namespace
 
 void call_in_place(const Operator& op, std::span<Value> arguments) {
+  if (auto* tracing = tracer()) {
+    tracing->call(op, arguments, true);
+    return;
+  }
   as_operator(op.name, [&] { op.view ? become_view(op, arguments) : update(op, arguments); });
 }
 
@@ -150,7 +153,6 @@ void ops::scatter_into(const Operator& op, const Tensor& x, const Tensor& index,
   const Edge edge = is_grad_enabled() ? autograd::edge_of(values) : Edge();
   const bool recorded = autograd::must_record_write(x, static_cast<bool>(edge));
   std::array<Value, 5> arguments{x, index, values, axis, span};
-  if (observer) return assign(x, std::get<Tensor>(autograd::call(op, arguments)));
   check_same_device(x.device(), values.device());
   if (may_share_memory(x, values)) arguments[2] = copy_as(values, values.dtype());
   const int64_t work = element_count(meta::gathered_shape(x.shape(), index.shape(), axis, span));
@@ -162,6 +164,7 @@ void ops::scatter_into(const Operator& op, const Tensor& x, const Tensor& index,
 }
 
 void assign(const Tensor& x, const Operand& value) {
+  if (tracer()) return set_item(x, {Ellipsis()}, value);
   as_operator("assign", [&] {
     if (const auto* number = std::get_if<Scalar>(&value.value()))
       return autograd::write_number(x, *number);

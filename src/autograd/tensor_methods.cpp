@@ -42,12 +42,16 @@ bool Tensor::requires_grad() const { return static_cast<bool>(edge_of(*this)); }
 bool Tensor::is_leaf() const { return !requires_grad() || leaf_of(*this); }
 
 Tensor Tensor::detach() const {
-  if (observer) observer->touch(*this);
+  if (auto* tracing = tracer()) return std::get<Tensor>(tracing->call("detach", {*this}));
   return alias(*this);
 }
 
 void Tensor::set_requires_grad(bool value) const {
   if (value == requires_grad()) return;
+  if (auto* tracing = tracer()) {
+    tracing->call("set_requires_grad", {*this, box(value)});
+    return;
+  }
   if (value && !is_inexact(dtype())) {
     fail<TypeError>("requires_grad: ", dtype(),
                     " has no gradient; cast to a floating or complex dtype first");
@@ -104,6 +108,7 @@ HookRemover Tensor::register_hook(std::function<Tensor(const Tensor&)> hook) con
   const Edge& edge = edge_of(*this);
   if (!edge) fail<RuntimeError>("register_hook: the tensor does not require a gradient");
   as_operator("register_hook", [&] { edge.node()->check_gradient_is_whole(edge.output()); });
+  if (auto* tracing = tracer()) hook = tracing->watch_hook(*this, std::move(hook));
   const auto shared = std::make_shared<autograd::Hook>(std::move(hook));
   edge.node()->hooks.push_back({edge.output(), shared});
   return [node = std::weak_ptr(edge.shared_node()), added = std::weak_ptr(shared)] {

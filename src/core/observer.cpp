@@ -7,7 +7,7 @@ namespace argand::detail {
 
 void refuse_while_tracing(std::string_view what, std::string_view advice) {
   refuse_while_capturing(what);
-  if (observer) fail<RuntimeError>(what, ": a graph cannot repeat this; ", advice);
+  if (tracer()) fail<RuntimeError>(what, ": a graph file cannot repeat this; ", advice);
 }
 
 }  // namespace argand::detail

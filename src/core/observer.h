@@ -1,46 +1,54 @@
-// The points at which a tracer watches this thread's operators. With none installed, each costs one
-// test of a pointer.
+// The points at which graph files watch this thread's calls: to trace a function, and to infer
+// shapes. With no observer installed, each costs one test of a pointer.
 #pragma once
 
+#include "argand/autograd.h"
 #include "core/operator.h"
-
-namespace argand::plan {
-class Program;
-struct Reduction;
-}  // namespace argand::plan
 
 namespace argand::detail {
 
+// It is told of these events at any depth, before they happen.
 class Observer {
  public:
-  using Run = Value (*)(const Operator&, Arguments);
+  // An operator is called, and the call is not traced.
+  virtual void untraced_call() {}
+  // x.item(). A number that this gives stands in for the element.
+  virtual std::optional<Scalar> read(const Tensor& x) = 0;
+  virtual void write(const Tensor& /*x*/) {}
 
-  // Stands in for run(op, arguments). The arguments are promoted.
-  virtual Value call(const Operator& op, Arguments arguments, Run run) = 0;
-  // Stands in for the reduction of a finished program, and gives the totals in `shape`.
-  virtual Tensor reduce(const plan::Program& program, const plan::Reduction& reduction,
-                        const Shape& shape) = 0;
-  // Stands in for x.item().
-  virtual Scalar read(const Tensor& x) = 0;
-
-  // The others come before the event, and throw if a graph could not repeat it.
-  virtual void write(const plan::Program& program, const Tensor& out) = 0;
-  // The tensor is used by something other than an operator.
-  virtual void touch(const Tensor& x) = 0;
-  // grad() is asked for its gradient.
-  virtual void differentiate(const Tensor& x) = 0;
-  // Its memory is handed to the host.
-  virtual void expose(const Tensor& x, std::string_view how) = 0;
-  // A write to it goes on the tape.
-  virtual void record_write(const Tensor& x) = 0;
-  // Its own shape changes.
-  virtual void reshape(const Tensor& x) = 0;
+  // A CallObserver sets it while the function's own code runs, and clears it inside the calls that
+  // the function makes. So a file holds only the outermost calls.
+  bool is_tracing = false;
 
  protected:
   ~Observer() = default;
 };
 
+// It stands in for the outermost calls.
+class CallObserver : public Observer {
+ public:
+  using Hook = std::function<Tensor(const Tensor&)>;
+
+  virtual Value call(const Operator& op, std::span<Value> arguments, bool in_place) = 0;
+  // For a call that is no operator. graph/files/instructions.cpp has the names and the parameters.
+  virtual Value call(std::string_view name, std::vector<Value> arguments) = 0;
+  virtual std::vector<Tensor> custom_gradient(std::vector<Value> arguments,
+                                              CustomBackward backward) = 0;
+  // Gives the hook to register in place of the user's.
+  virtual Hook watch_hook(const Tensor& x, Hook hook) = 0;
+  // The memory of x is about to be handed to the host. Throws if a file could not repeat that.
+  virtual void expose(const Tensor& x, std::string_view how) = 0;
+
+ protected:
+  ~CallObserver() = default;
+};
+
 inline constinit thread_local Observer* observer = nullptr;
+
+// The observer that traces a call made now, or null.
+inline CallObserver* tracer() {
+  return observer && observer->is_tracing ? static_cast<CallObserver*>(observer) : nullptr;
+}
 
 // Installs an observer, or with null removes it, for a scope.
 class Observing {
@@ -54,7 +62,7 @@ class Observing {
   Observer* previous_;
 };
 
-// For side effects that a graph does not repeat. Throws RuntimeError under an observer.
+// For side effects that a graph file does not repeat. Throws RuntimeError while one is traced.
 void refuse_while_tracing(std::string_view what, std::string_view advice);
 
 }  // namespace argand::detail

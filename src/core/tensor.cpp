@@ -266,7 +266,8 @@ void Tensor::expect_dtype(DType expected) const {
 Scalar Tensor::item() const {
   return detail::as_operator("item", [&] {
     if (size() != 1) detail::fail<ValueError>("expected one element, but the shape is ", shape());
-    if (detail::observer) return detail::observer->read(*this);
+    if (const auto stand_in = detail::observer ? detail::observer->read(*this) : std::nullopt)
+      return *stand_in;
     const Scalar value = detail::first_element(*this);
     if (detail::recorder) detail::recorder->note_read(*this, value);
     return value;

@@ -122,10 +122,10 @@ std::optional<Layout> imag_part_view(const Tensor& x) {
 std::optional<Layout> window_view(const Tensor& x, const Shape& shape, const Shape& strides,
                                   int64_t byte_offset, DType dtype) {
   if (!x.is_contiguous()) return std::nullopt;
-  return place_view(x, shape, strides, byte_offset, dtype);
+  return place_layout(x, shape, strides, byte_offset, dtype);
 }
 
-std::optional<Layout> place_view(const Tensor& x, const Shape& shape, const Shape& strides,
+Layout place_layout(const Tensor& x, const Shape& shape, const Shape& strides,
                                  int64_t byte_offset, DType dtype) {
   Layout layout{shape, strides, byte_offset, dtype};
   const auto [low, high] = byte_range(layout);

@@ -9,4 +9,9 @@ namespace argand::meta {
 // ValueError if the layout is malformed or they overflow.
 std::pair<int64_t, int64_t> byte_range(const detail::Layout& layout);
 
+// A view at a byte offset from the first element of x. Throws ValueError if it leaves the memory of
+// x, or is not aligned.
+detail::Layout place_layout(const Tensor& x, const Shape& shape, const Shape& strides,
+                            int64_t byte_offset, DType dtype);
+
 }  // namespace argand::meta

@@ -5,7 +5,7 @@
 #include "argand/autograd.h"
 #include "argand/ops.h"
 #include "core/fail.h"
-#include "core/observer.h"
+#include "ops/flags.h"
 
 namespace argand::ops {
 
@@ -14,9 +14,8 @@ void check_positive(const Tensor& x, std::string_view name) {
   const NoGrad no_grad;
   const Tensor least = min(x);
   const Tensor greatest = max(x);
-  // One bool, which a graph can guard; the values are read only for the message.
-  if (logical_and(greater(least, 0), isfinite(greatest)).item().to<bool>()) return;
-  const detail::Observing untraced(nullptr);
+  // The values are read only for the message.
+  if (usually(logical_and(greater(least, 0), isfinite(greatest)))) return;
   for (const Tensor& extreme : {least, greatest}) {
     const double value = extreme.item().real();
     if (!(value > 0) || std::isinf(value)) {
@@ -27,7 +26,7 @@ void check_positive(const Tensor& x, std::string_view name) {
 
 void check_indices(const Tensor& x, int64_t count, std::string_view name) {
   const Tensor outside = logical_or(less(x, 0), greater_equal(x, count));
-  if (!any(outside).item().to<bool>()) return;
+  if (!rarely(any(outside))) return;
   detail::fail<IndexError>("there is no ", name, " ",
                            get_item(get_item(x, {outside}), {int64_t{0}}).item(), " among ", count);
 }

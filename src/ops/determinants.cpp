@@ -6,6 +6,7 @@
 #include "ops/matrices.h"
 #include "ops/ranges.h"
 #include "ops/reductions.h"
+#include "ops/flags.h"
 
 namespace argand::ops {
 
@@ -108,7 +109,7 @@ ScaledTensor cofactors_of(const Tensor& b) {
   const ScaledTensor product = scaled_product(pivots);
   ScaledTensor result{as_column(conj(product.fraction)) * adjoint(_inv(or_identity(regular, b))),
                       as_column(product.exponent)};
-  if (all(regular).item().to<bool>()) return result;
+  if (usually(all(regular))) return result;
   const ScaledTensor singular = singular_cofactors(or_identity(logical_not(regular), b));
   return {where(regular, result.fraction, singular.fraction),
           where(regular, result.exponent, singular.exponent)};
@@ -195,9 +196,9 @@ Tensor det_backward_composite(const Tensor& grad, const Tensor& x, const Tensor&
   Tensor usual = logical_and(lies_within(as_matrices(out), normal),
                              logical_or(lies_within(factor, normal), equal(as_matrices(grad), 0)));
   if (outliers) usual = logical_and(usual, logical_not(any(is_outlier(x), Shape{-2, -1}, true)));
-  if (all(usual).item().to<bool>()) {
+  if (usually(all(usual))) {
     const Tensor inverse = _inv(x);
-    if (!is_on_tape(x) || all(is_well_conditioned(x, inverse)).item().to<bool>())
+    if (!is_on_tape(x) || usually(all(is_well_conditioned(x, inverse))))
       return factor * adjoint(inverse);
   }
   if (is_on_tape(x))
@@ -229,7 +230,7 @@ Tensor slogdet_backward_composite(const Tensor& grad, const Tensor& x, const Ten
   const std::vector<Tensor> seeds = unstack(grad, -1), results = unstack(out, -1);
   Tensor factor = real(seeds[1]);
   if (is_complex(x.dtype())) factor = complex(factor, imag(seeds[0] * conj(results[0])));
-  if (all(results[0]).item().to<bool>()) return as_matrices(factor) * adjoint(_inv(x));
+  if (usually(all(results[0]))) return as_matrices(factor) * adjoint(_inv(x));
   // A singular matrix that the loss leaves out needs no inverse.
   const Tensor needed = logical_or(not_equal(results[0], 0), not_equal(factor, 0));
   return as_matrices(factor) * adjoint(_inv(or_identity(as_matrices(needed), x)));

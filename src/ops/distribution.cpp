@@ -6,6 +6,7 @@
 #include "core/observer.h"
 #include "meta/promotion.h"
 #include "ops/ranges.h"
+#include "ops/flags.h"
 
 namespace argand::distribution {
 namespace {
@@ -17,12 +18,18 @@ void add_to(meta::CommonDType& common, const Operand& operand) {
     fail<TypeError>(common.result(), " has no meaning here: the distribution is of real numbers");
 }
 
+// A graph file holds a member's call as one node, since its parts depend on the sizes and values.
+detail::Value traced_member(const char* family, const Distribution& self, const char* member,
+                            const detail::Value& value = {}, const detail::Value& shape = {}) {
+  return detail::tracer()->call("distribution", {std::string(family), self.parameters(),
+                                                 self.dtype(), std::string(member), value, shape});
+}
+
 }  // namespace
 
 void require(const Tensor& fine, const Tensor& values, std::string_view demand) {
-  // One bool, which a graph can guard; the values are read only for the message.
-  if (all(fine).item().to<bool>()) return;
-  const detail::Observing untraced(nullptr);
+  // The values are read only for the message.
+  if (ops::usually(all(fine))) return;
   const Tensor wrong = get_item(broadcast_to(values, fine.shape()), {logical_not(fine)});
   fail<ValueError>(demand, ", but holds ", get_item(wrong, {int64_t{0}}).item());
 }
@@ -30,7 +37,7 @@ void require(const Tensor& fine, const Tensor& values, std::string_view demand) 
 Tensor times_log_complement(const Tensor& weight, const Tensor& x) {
   const Tensor end = equal(x, 1);
   // xlogy keeps an infinite slope out of a gradient that does not use it.
-  if ((ops::is_on_tape(weight) || ops::is_on_tape(x)) && any(end).item().to<bool>())
+  if ((ops::is_on_tape(weight) || ops::is_on_tape(x)) && ops::rarely(any(end)))
     return where(end, xlogy(weight, 1 - x), weight * log1p(-where(end, 0, x)));
   return weight * log1p(-where(logical_and(equal(weight, 0), end), 0, x));
 }
@@ -77,6 +84,10 @@ Distribution::Distribution(const char* name, std::initializer_list<Operand> para
 
 void Distribution::finish(const Shape& event_shape) {
   event_shape_ = event_shape;
+  if (detail::tracer()) {
+    traced_member(name_, *this, "check");
+    return;
+  }
   const NoGrad no_grad;
   detail::as_operator(name_, [&] { check(); });
 }
@@ -118,6 +129,7 @@ Tensor Distribution::draw_smoothly(const Shape& /*shape*/) const {
 
 // The samplers check again, because training changes the parameters in place.
 Tensor Distribution::sample(const Shape& shape) const {
+  if (detail::tracer()) return std::get<Tensor>(traced_member(name_, *this, "sample", {}, shape));
   const NoGrad no_grad;
   return as_member("sample", [&] {
     check();
@@ -126,6 +138,7 @@ Tensor Distribution::sample(const Shape& shape) const {
 }
 
 Tensor Distribution::rsample(const Shape& shape) const {
+  if (detail::tracer()) return std::get<Tensor>(traced_member(name_, *this, "rsample", {}, shape));
   return as_member("rsample", [&] {
     {
       const NoGrad no_grad;
@@ -137,18 +150,25 @@ Tensor Distribution::rsample(const Shape& shape) const {
 
 // These casts copy, so that a result is never a parameter or a broadcast.
 Tensor Distribution::mean() const {
+  if (detail::tracer()) return std::get<Tensor>(traced_member(name_, *this, "mean"));
   return as_member("mean", [&] { return astype(wide_mean(), dtype_); });
 }
 Tensor Distribution::variance() const {
+  if (detail::tracer()) return std::get<Tensor>(traced_member(name_, *this, "variance"));
   return as_member("variance", [&] { return astype(wide_variance(), dtype_); });
 }
 Tensor Distribution::entropy() const {
+  if (detail::tracer()) return std::get<Tensor>(traced_member(name_, *this, "entropy"));
   return as_member("entropy", [&] { return astype(wide_entropy(), dtype_); });
 }
 
 Tensor Distribution::wide_prob(const Tensor& value) const { return exp(wide_log_prob(value)); }
 
 Tensor Distribution::density(std::string_view member, const Operand& value, bool logarithm) const {
+  if (detail::tracer()) {
+    return std::get<Tensor>(
+        traced_member(name_, *this, logarithm ? "log_prob" : "prob", detail::box(value)));
+  }
   return as_member(member, [&] {
     meta::CommonDType common;
     common.add(dtype_);
@@ -169,6 +189,10 @@ Tensor Distribution::kl_divergence(const Distribution& other) const {
   return detail::as_operator("kl_divergence", [&] {
     if (std::string_view(name_) != other.name_)
       fail<TypeError>("there is no closed form for ", name_, " and ", other.name_);
+    if (auto* tracing = detail::tracer()) {
+      return std::get<Tensor>(tracing->call(
+          "kl_divergence", {std::string(name_), parameters_, dtype_, other.parameters_, other.dtype_}));
+    }
     const Tensor divergence = wide_kl(other);
     // Rounding may leave it just under zero. The correction is a constant, so gradients are kept.
     return astype(divergence - minimum(divergence.detach(), 0), promote_types(dtype_, other.dtype_),

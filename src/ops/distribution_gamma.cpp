@@ -4,6 +4,7 @@
 
 #include "generated/meta.h"
 #include "ops/stirling.h"
+#include "ops/flags.h"
 
 namespace argand::distribution {
 namespace {
@@ -140,7 +141,7 @@ Tensor Gamma::wide_prob(const Tensor& value) const {
   Tensor density = exp(wide_log_prob(value));
   if (!density.requires_grad()) return density;
   const Tensor edge = equal(value, 0);
-  if (!any(edge).item().to<bool>()) return density;
+  if (!ops::rarely(any(edge))) return density;
   const Tensor a = wide(0), rate = wide(1), x = where(edge, value, 1);
   return where(edge,
                density_at_edge(expand_dims(a, {-1}), expand_dims(x, {-1}),
@@ -200,7 +201,7 @@ Tensor Beta::wide_log_prob(const Tensor& value) const {
         const Tensor a = wide(0), b = wide(1), both = paired();
         const Tensor powers = xlogy(a - 1, x) + times_log_complement(b - 1, x);
         const Tensor large = has_large(both);
-        if (!any(large).item().to<bool>()) return powers - plain_log_beta(both);
+        if (!ops::rarely(any(large))) return powers - plain_log_beta(both);
         const Tensor inside = logical_and(greater(x, 0), less(x, 1)), inner = where(inside, x, 0.5);
         const Tensor excess = b * inner - a * (1 - inner);
         return where(logical_and(large, inside),
@@ -214,7 +215,7 @@ Tensor Beta::wide_prob(const Tensor& value) const {
   Tensor density = exp(wide_log_prob(value));
   if (!density.requires_grad()) return density;
   const Tensor edge = logical_or(equal(value, 0), equal(value, 1));
-  if (!any(edge).item().to<bool>()) return density;
+  if (!ops::rarely(any(edge))) return density;
   const Tensor x = where(edge, value, 0.5);
   return where(edge, density_at_edge(paired(), stack({x, 1 - x}, -1), -log_beta(paired())),
                exp(wide_log_prob(where(edge, 0.5, value))));
@@ -261,7 +262,7 @@ Tensor Dirichlet::wide_log_prob(const Tensor& value) const {
   const Tensor a = wide(0);
   check_classes(a, "the concentration", value, "the value");
   const Tensor powers = over_classes(xlogy(a - 1, value)), large = has_large(a);
-  if (!any(large).item().to<bool>()) return powers - plain_log_beta(a);
+  if (!ops::rarely(any(large))) return powers - plain_log_beta(a);
   const Tensor inside = all(logical_and(greater(value, 0), isfinite(value)), Shape{-1}, true);
   const Tensor x = where(inside, value, 1), total = over_classes(a, true);
   // A rounded point need not sum to 1.
@@ -274,7 +275,7 @@ Tensor Dirichlet::wide_prob(const Tensor& value) const {
   Tensor density = exp(wide_log_prob(value));
   if (!density.requires_grad()) return density;
   const Tensor edge = any(equal(value, 0), Shape{-1}, true);
-  if (!any(edge).item().to<bool>()) return density;
+  if (!ops::rarely(any(edge))) return density;
   const Tensor a = wide(0);
   const double centre = 1 / static_cast<double>(a.shape().back());
   return where(squeeze(edge, {-1}), density_at_edge(a, where(edge, value, centre), -log_beta(a)),

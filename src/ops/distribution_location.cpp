@@ -1,5 +1,6 @@
 // The normal and uniform distributions, which shift and stretch a fixed one.
 #include "ops/distribution.h"
+#include "ops/flags.h"
 
 namespace argand::distribution {
 namespace {
@@ -38,7 +39,7 @@ Tensor Normal::wide_log_prob(const Tensor& value) const {
 
 Tensor Normal::wide_prob(const Tensor& value) const {
   Tensor density = exp(wide_log_prob(value));
-  if (!density.requires_grad() || all(density).item().to<bool>()) return density;
+  if (!density.requires_grad() || ops::usually(all(density))) return density;
   // Where the density is 0, the gradient of its logarithm may be infinite.
   const Tensor far = equal(density, 0);
   return where(far, 0, exp(wide_log_prob(where(far, wide(0), value))));

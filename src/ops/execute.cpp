@@ -1,7 +1,6 @@
 #include "ops/execute.h"
 
 #include "core/fail.h"
-#include "core/observer.h"
 #include "cpu/backend.h"
 #include "executor/deferral.h"
 #include "meta/promotion.h"
@@ -70,7 +69,6 @@ void run_into(Program& program, const Term& term, const Tensor& out) {
   if (!program.inputs().empty() && program.device() != out.device())
     check_same_device(out.device(), program.device());
   program.finish(term, out.dtype());
-  if (observer) observer->write(program, out);
   if (out.size() > 0) executor::launch({.results = {&out, 1}, .program = &program});
 }
 
@@ -87,9 +85,7 @@ Tensor run_reduction(Program& program, const Term& term, const plan::Reduction& 
   const int64_t count = element_count(program.shape());
   program.finish(term, computed);
   Tensor totals = executor::new_result(shape, accumulator, program.device());
-  if (count > 0 && observer) {
-    totals = observer->reduce(program, reduction, shape);
-  } else if (count > 0) {
+  if (count > 0) {
     executor::launch({.results = {&totals, 1}, .program = &program, .reduction = &reduction});
   } else {
     Program constant;
@@ -109,7 +105,7 @@ void copy_into(const Tensor& out, const Tensor& x) {
 }
 
 Tensor run_pointwise(const Operator& op, Arguments arguments) {
-  if (!observer && (!recorder || lets_small_calls_pass())) {
+  if (!recorder || lets_small_calls_pass()) {
     if (Tensor out = cpu::apply_directly(op, arguments); out.defined()) return out;
   }
   Program program;

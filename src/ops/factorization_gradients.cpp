@@ -3,6 +3,7 @@
 #include "argand/autograd.h"
 #include "ops/matrices.h"
 #include "ops/ranges.h"
+#include "ops/flags.h"
 
 namespace argand::ops {
 
@@ -11,7 +12,7 @@ namespace {
 // top / bottom, with 0 / 0 as 0. That is right for the value, but not for its derivative.
 Tensor quotient(const Tensor& top, const Tensor& bottom) {
   const Tensor vanishes = equal(bottom, 0);
-  if (is_grad_enabled() && bottom.requires_grad() && any(vanishes).item().to<bool>())
+  if (is_grad_enabled() && bottom.requires_grad() && rarely(any(vanishes)))
     fail<RuntimeError>(
         "there is no higher derivative where values repeat or singular values are 0");
   return top / where(logical_and(equal(top, 0), vanishes), 1, bottom);
@@ -39,7 +40,7 @@ Tensor over_adjoint(const Tensor& x, const Tensor& upper) {
 }
 
 void refuse_gradient(const Tensor& gradient, const char* advice) {
-  if (gradient.size() > 0 && any(gradient).item().to<bool>())
+  if (gradient.size() > 0 && rarely(any(gradient)))
     fail<RuntimeError>(
         "the vectors that complete a basis are arbitrary and have no gradient; pass ", advice);
 }

@@ -1,6 +1,7 @@
 // The public factorizations: they unpack what the kernels give.
 #include "ops/matrices.h"
 #include "ops/ranges.h"
+#include "ops/flags.h"
 
 namespace argand::ops {
 
@@ -45,7 +46,7 @@ std::vector<Tensor> lu_unpack_composite(const Tensor& x, const Tensor& y) {
     fail<ValueError>("the pivots ", y.shape(), " do not fit the factors ", x.shape());
   const Tensor exchanges = astype(y, DType::int64) - 1;
   if (const Tensor outside = logical_or(less(exchanges, 0), greater_equal(exchanges, stack.rows));
-      any(outside).item().to<bool>()) {
+      rarely(any(outside))) {
     fail<IndexError>("a pivot is a row from 1 to ", stack.rows, ", not ",
                      _slice(get_item(y, {outside}), {int64_t{0}}).item());
   }

@@ -2,6 +2,7 @@
 #include "generated/operators.h"
 #include "ops/arrays.h"
 #include "ops/fused.h"
+#include "core/observer.h"
 
 namespace argand {
 namespace {
@@ -159,12 +160,17 @@ class Selection {
 }  // namespace
 
 Tensor get_item(const Tensor& x, const Index& key) {
+  if (auto* tracing = detail::tracer()) return std::get<Tensor>(tracing->call("getitem", {x, key}));
   return detail::as_operator("getitem", [&] {
     return holds_tensor(key) ? Selection(x, key, false).read() : _slice(x, key);
   });
 }
 
 void set_item(const Tensor& x, const Index& key, const Operand& value) {
+  if (auto* tracing = detail::tracer()) {
+    tracing->call("setitem", {x, key, detail::box(value)});
+    return;
+  }
   detail::as_operator("setitem", [&] {
     holds_tensor(key) ? Selection(x, key, true).write(value) : assign(_slice(x, key), value);
   });

@@ -3,6 +3,7 @@
 #include "ops/arrays.h"
 #include "ops/execute.h"
 #include "ops/reductions.h"
+#include "ops/flags.h"
 
 namespace argand::ops {
 
@@ -203,7 +204,7 @@ Tensor repeat_composite(const Tensor& x, const Operand& repeats, std::optional<i
 Tensor repeated_positions_composite(const Tensor& counts) {
   if (is_inexact(counts.dtype())) fail<TypeError>("counts are integers, not ", counts.dtype());
   if (counts.size() == 0) return empty({0}, DType::int64, counts.device());
-  if (const Tensor least = min(counts); less(least, 0).item().to<bool>())
+  if (const Tensor least = min(counts); rarely(less(least, 0)))
     fail<ValueError>("cannot repeat ", least.item(), " times");
   if (const double total = sum(counts, std::nullopt, DType::float64).item().real(); total > 0x1p62)
     fail<ValueError>(total, " repeats are more than int64 can count");

@@ -6,6 +6,7 @@
 #include "ops/matrices.h"
 #include "ops/ranges.h"
 #include "ops/reductions.h"
+#include "ops/flags.h"
 
 namespace argand::ops {
 
@@ -41,7 +42,7 @@ Tensor sum_of_powers(const Tensor& x, const Along& along, double order, const Te
 // would all tie and share the gradient, so x is then made smaller first.
 template <class Norm> Tensor without_false_ties(const Tensor& x, const Norm& norm_of) {
   Tensor norms = norm_of(x);
-  if (!is_on_tape(x) || !any(isinf(norms)).item().to<bool>()) return norms;
+  if (!is_on_tape(x) || !rarely(any(isinf(norms)))) return norms;
   const Tensor exponents = astype(isinf(norms), real_dtype(x.dtype())) * 32;
   return _ldexp(norm_of(_ldexp(x, -exponents)), exponents);
 }
@@ -119,7 +120,7 @@ Tensor power_norm_backward_composite(const Tensor& grad, const Tensor& x, const 
   // Only a norm of negative order can underflow to 0.
   const Tensor normal = lies_within(out, range);
   const Tensor right = ord < 0 ? normal : logical_or(normal, equal(out, 0));
-  if (all(right).item().to<bool>()) return norm_gradient(grad, x, out, ord);
+  if (usually(all(right))) return norm_gradient(grad, x, out, ord);
   // The gradient does not depend on the scale of x.
   const Tensor scaled = _ldexp(x, where(right, 0, where(less(out, 1), 200, -200)));
   return norm_gradient(grad, scaled, _wide_norm(scaled, axis, ord), ord);

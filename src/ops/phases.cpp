@@ -4,6 +4,7 @@
 
 #include "ops/matrices.h"
 #include "ops/ranges.h"
+#include "ops/flags.h"
 
 namespace argand::ops {
 
@@ -26,12 +27,12 @@ void refuse_phases(const Tensor& slopes, const Tensor& size, const Tensor& value
   const Tensor allowed =
       (size + max(abs(value_slopes), Shape{-1}, true) * 0.125) * (single ? 0x1p-6 : 0x1p-16);
   const Tensor sizes = abs(slopes);
-  if (!any(greater(sizes, allowed)).item().to<bool>()) return;
+  if (!rarely(any(greater(sizes, allowed)))) return;
   // A subnormal gradient has an absolute error. It is float16's if all are multiples of its step.
   const Tensor steps = _ldexp(grad, 24);
   const Tensor from_half = all(equal(steps, round(steps)), Shape{-1}, true);
   const Tensor least = astype(from_half, size.dtype()) * 0x1p-20 + normal_range(grad.dtype()).low;
-  if (any(greater(sizes, allowed + least)).item().to<bool>())
+  if (rarely(any(greater(sizes, allowed + least))))
     fail<RuntimeError>("the loss depends on the phase of ", vectors,
                        ", which is arbitrary, so it has no gradient; use what a phase leaves "
                        "unchanged, such as abs(v) or the product of v and conj(v)");

@@ -7,6 +7,7 @@
 #include "ops/execute.h"
 #include "ops/fused.h"
 #include "ops/reductions.h"
+#include "ops/flags.h"
 
 namespace argand::ops {
 
@@ -23,10 +24,10 @@ Term size_term(Program& program, const Tensor& x) {
   return is_complex(x.dtype()) ? maximum(abs(real(value)), abs(imag(value))) : abs(value);
 }
 
-// `marks` holds 0 and 1. This is one pass and one bool, which a graph can guard.
+// `marks` holds 0 and 1. This is one pass and one bool.
 bool any_marked(Program& program, const Term& marks) {
   const meta::AxisSet axes = Along(program.shape(), std::nullopt).axes();
-  return run_reduction(program, marks, {Reducer::sum, axes}, {}, DType::boolean).item().to<bool>();
+  return rarely(run_reduction(program, marks, {Reducer::sum, axes}, {}, DType::boolean));
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include "generated/composites.h"
 #include "ops/execute.h"
 #include "ops/fused.h"
+#include "ops/flags.h"
 
 namespace argand::ops {
 
@@ -42,7 +43,7 @@ Tensor extremum(Reducer reducer, const Tensor& x, const std::optional<Shape>& ax
 Term is_chosen(Program& program, const Tensor& x, const Tensor& extreme) {
   const Term value = program.input(x);
   const Term same = equal(value, program.input(extreme));
-  return any(isnan(extreme)).item().to<bool>() ? logical_or(same, isnan(value)) : same;
+  return rarely(any(isnan(extreme))) ? logical_or(same, isnan(value)) : same;
 }
 
 // The least position among the chosen elements.

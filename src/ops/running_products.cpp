@@ -9,6 +9,7 @@
 #include "ops/fused.h"
 #include "ops/ranges.h"
 #include "ops/reductions.h"
+#include "ops/flags.h"
 
 namespace argand::ops {
 
@@ -69,7 +70,7 @@ Tensor mended_products(const Tensor& products, const Tensor& x, const Along& alo
   // The modulus of a complex number may overflow, and then says nothing.
   const Tensor settled =
       is_complex(x.dtype()) ? logical_and(right, less(octaves, HUGE_VAL)) : right;
-  if (all(settled).item().to<bool>()) return products;
+  if (usually(all(settled))) return products;
   const ScaledTensor again = scaled_product(AsRows(x, along).rows());
   return where(settled, products,
                _reshape(_ldexp(again.fraction, again.exponent), products.shape()));

@@ -7,6 +7,7 @@
 #include "ops/arrays.h"
 #include "ops/checks.h"
 #include "ops/fused.h"
+#include "ops/flags.h"
 
 namespace argand::ops {
 
@@ -19,7 +20,7 @@ void check_bounded(const Tensor& least, const Tensor& greatest, std::string_view
                    double high) {
   // One bool, which a graph can guard; the values are read only for the message.
   const Tensor fits = logical_and(less_equal(greatest, high), isfinite(greatest));
-  if (logical_and(greater_equal(least, 0), fits).item().to<bool>()) return;
+  if (usually(logical_and(greater_equal(least, 0), fits))) return;
   for (const Tensor& extreme : {least, greatest}) {
     const double value = extreme.item().real();
     if (value >= 0 && value <= std::min(high, DBL_MAX)) continue;
@@ -154,7 +155,7 @@ Tensor multinomial_composite(const Tensor& x, int64_t num_samples, bool replacem
   const Tensor peaks = max(x, Shape{-1}, true);
   check_bounded(min(x), max(peaks), "each weight", HUGE_VAL);
   const Tensor positive = min(count_nonzero(replacement ? peaks : x, Shape{-1}));
-  if (less(positive, replacement ? 1 : num_samples).item().to<bool>()) {
+  if (rarely(less(positive, replacement ? 1 : num_samples))) {
     fail<ValueError>("cannot draw ", num_samples, replacement ? " samples" : " distinct samples",
                      " from ", positive.item(), " positive weights");
   }

@@ -4,6 +4,7 @@
 #include "argand/arithmetic.h"
 #include "ops/arrays.h"
 #include "ops/ranges.h"
+#include "ops/flags.h"
 
 namespace argand::ops {
 namespace {
@@ -76,7 +77,7 @@ void check_covered(const Tensor& envelope) {
   if (envelope.size() == 0) return;
   // Against the largest, so that the window's scale does not matter. NaN passes, and spreads.
   const Tensor uncovered = less_equal(envelope, max(envelope) * 1e-22);
-  if (!any(uncovered).item().to<bool>()) return;
+  if (!rarely(any(uncovered))) return;
   fail<ValueError>(
       "the windows leave point ", argmax(uncovered).item(),
       " uncovered, so it cannot be recovered; use a shorter hop_length or center=True");
@@ -124,7 +125,7 @@ Tensor istft_composite(const Tensor& x, int64_t n_fft, std::optional<int64_t> ho
   // Promotion has made a real window complex, so only its values can tell.
   const Tensor weights = return_complex ? framing.window : real(framing.window);
   if (window && !return_complex && is_complex(window->dtype()) &&
-      any(imag(*window)).item().to<bool>())
+      rarely(any(imag(*window))))
     fail<ValueError>("a complex window needs return_complex=True");
 
   const std::string norm = normalized ? "ortho" : "backward";

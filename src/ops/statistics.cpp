@@ -7,6 +7,7 @@
 #include "ops/fused.h"
 #include "ops/ranges.h"
 #include "ops/reductions.h"
+#include "ops/flags.h"
 
 namespace argand::ops {
 
@@ -28,7 +29,7 @@ DType result_for(const Tensor& x) {
   return is_inexact(x.dtype()) ? x.dtype() : get_default_dtype();
 }
 
-bool holds_everywhere(const Tensor& mask) { return all(mask).item().to<bool>(); }
+bool holds_everywhere(const Tensor& mask) { return usually(all(mask)); }
 
 // In the widest dtype, with the reduced axes kept.
 Tensor wide_mean(const Tensor& x, const Along& along) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "ops/distribution.h"
+#include "ops/flags.h"
 
 namespace argand::distribution {
 
@@ -19,7 +20,7 @@ inline Tensor is_large(const Tensor& concentration) { return greater(concentrati
 // runs.
 template <class Plain, class Careful>
 Tensor by_size(const Tensor& large, const Plain& plain, const Careful& careful) {
-  return any(large).item().to<bool>() ? where(large, careful(), plain()) : plain();
+  return ops::rarely(any(large)) ? where(large, careful(), plain()) : plain();
 }
 
 }  // namespace argand::distribution

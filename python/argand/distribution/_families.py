@@ -7,7 +7,7 @@ from typing import Any
 
 from .. import _settings
 from .._arrays import asarray
-from .._core import DType, Family, Tensor, ops
+from .._core import DType, Family, Tensor, ops, trace_serial
 from .._dtypes import float64
 from .._inspection import isdtype
 from ._base import Distribution, register_kl
@@ -55,7 +55,13 @@ class _BuiltIn(Distribution):
             parameters = tuple(_beside(lead[0], given, dtype) for given in parameters)
         self._given = parameters
         self._family = type(self)._make(*parameters)
-        super().__init__(self._family.batch_shape(), self._family.event_shape())
+        batch, event = self._family.batch_shape(), self._family.event_shape()
+        if trace_serial():
+            # Under jit.save the sizes may be free, which only a tensor's shape shows.
+            tensors = map(self._family.parameter, range(len(parameters)))
+            shape = list(ops.broadcast_arrays(*tensors)[0].shape)
+            batch, event = shape[: len(batch)], shape[len(batch) :][: len(event)]
+        super().__init__(batch, event)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_family"}

@@ -4,36 +4,52 @@ from __future__ import annotations
 
 import json
 import os
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from .. import _core
+from .._arrays import asarray
 from .._core import Tensor
+from .._tree import TreeDef, flatten, unflatten
 from ..nn._layer import Layer
-from ._nesting import Outline, put_together, take_apart
+from ._inference import refuse_frozen_sizes
+from ._sizes import TEXT_MARK, FreeSize
 from ._spec import InputSpec
-from ._static import StaticFunction
 
-# The function is traced with each of these for the sizes given as -1.
-FREE_SIZES = (32, 67)
+# What a size given as -1 is while the function is traced.
+SAMPLE_SIZE = 32
 CONTAINERS = {"tuple": tuple, "list": list}
 
 
-def encode(outline: Outline) -> Any:
-    """As JSON. A named tuple becomes a tuple and a dataclass a dict: a file names no class."""
-    if outline is None:
+def as_tensor(leaf: Any) -> Any:
+    """NumPy's arrays count as tensors."""
+    numpy = sys.modules.get("numpy")
+    return asarray(leaf) if numpy is not None and isinstance(leaf, numpy.ndarray) else leaf
+
+
+def encode_leaf(leaf: Any) -> Any:
+    if isinstance(leaf, Tensor):
         return "tensor"
-    if len(outline) == 2:
-        value = put_together(outline, iter(()))
-        if not isinstance(value, type(None) | int | float | str):
-            raise TypeError(f"jit.save: a file cannot hold the result {value!r}")
-        return {"value": value}
-    kind, keys, parts = outline
-    items = [encode(part) for part in parts]
+    if isinstance(leaf, FreeSize):
+        return {"value": leaf._freeze("a plain result")}
+    if not isinstance(leaf, type(None) | int | float | str):
+        raise TypeError(f"jit.save: a file cannot hold the result {leaf!r}")
+    if isinstance(leaf, str) and TEXT_MARK in leaf:
+        raise ValueError(f"jit.save: the text {leaf!r} depends on a size given as -1")
+    return {"value": leaf}
+
+
+def encode(treedef: TreeDef, leaves: Iterator[Any]) -> Any:
+    """As JSON. A named tuple becomes a tuple and a dataclass a dict: a file names no class."""
+    kind, keys, children = treedef
+    if kind is None:
+        return encode_leaf(next(leaves))
+    items = [encode(child, leaves) for child in children]
     if keys is None:
         return {"list" if issubclass(kind, list) else "tuple": items}
-    if not all(isinstance(key, str) for key in keys):
-        raise TypeError(f"jit.save: the keys of a dict of results must be text, not {keys}")
+    if not all(isinstance(key, str) and TEXT_MARK not in key for key in keys):
+        raise TypeError(f"jit.save: the keys of a dict of results must be fixed text, not {keys}")
     return {"dict": dict(zip(keys, items, strict=True))}
 
 
@@ -48,14 +64,27 @@ def decode(entry: Any, tensors: Iterator[Any]) -> Any:
     return CONTAINERS[kind]([decode(part, tensors) for part in content])
 
 
-def examples_for(item: Any, free_size: int) -> Any:
-    if isinstance(item, InputSpec):
-        return item._example(free_size)
-    if type(item) in (tuple, list):
-        return type(item)(examples_for(part, free_size) for part in item)
-    if isinstance(item, dict):
-        return {key: examples_for(part, free_size) for key, part in item.items()}
-    return item
+def trace(function: Callable[..., Any], input_spec: Sequence[Any]) -> _core.Graph:
+    leaves, treedef = flatten(input_spec)
+    leaves = [as_tensor(leaf) for leaf in leaves]
+    given = {i: leaf for i, leaf in enumerate(leaves) if isinstance(leaf, InputSpec | Tensor)}
+    shapes = [leaf.shape for leaf in given.values()]
+    examples = [x._example(SAMPLE_SIZE) if isinstance(x, InputSpec) else x for x in given.values()]
+    arrangement = None
+
+    def call(tensors: list[Tensor]) -> list[Tensor]:
+        nonlocal arrangement
+        for place, tensor in zip(given, tensors, strict=True):
+            leaves[place] = tensor
+        results, structure = flatten(function(*unflatten(treedef, leaves)))
+        results = [as_tensor(result) for result in results]
+        arrangement = encode(structure, iter(results))
+        return [result for result in results if isinstance(result, Tensor)]
+
+    graph = _core.Graph.trace(call, examples, shapes, None)
+    refuse_frozen_sizes(graph, shapes, SAMPLE_SIZE)
+    graph.arrangement = json.dumps(arrangement).encode()
+    return graph
 
 
 def save(
@@ -82,57 +111,38 @@ def save(
             "jit.save: input_spec must list an InputSpec or an example for each argument, "
             f"but is {input_spec!r}"
         )
-    examples: list[list[Tensor]] = [[] for _ in FREE_SIZES]
-    for size, tensors in zip(FREE_SIZES, examples, strict=True):
-        outline = take_apart((examples_for(input_spec, size), {}), tensors)
-    first, second = examples
-    fixed = [x.shape for x in first] == [x.shape for x in second]
-    arrangements = []
-
-    def source(tensors: list[Tensor]) -> tuple[list[Tensor], None]:
-        args, kwargs = put_together(outline, iter(tensors))
-        results: list[Tensor] = []
-        arrangement = take_apart(layer(*args, **kwargs), results)
-        arrangements.append(arrangement)
-        return results, None
-
-    stored = _core.StoredGraph.trace(source, first, [] if fixed else second)
-    if arrangements[0] != arrangements[-1]:
-        raise ValueError("jit.save: a plain result depends on a size given as -1")
-    stored.arrangement = json.dumps(encode(arrangements[0])).encode()
-    stored.write(path)
+    trace(layer, input_spec).write(path)
 
 
 class LoadedFunction:
     """What load gives: call it with the tensors that the saved function took, in order."""
 
-    def __init__(self, stored: _core.StoredGraph, arrangement: Any) -> None:
-        self._stored = stored
+    def __init__(self, graph: _core.Graph, arrangement: Any) -> None:
+        self._graph = graph
         self._arrangement = arrangement
-        self._compiled = StaticFunction(stored.call)
 
     def __call__(self, *args: Any) -> Any:
-        tensors: list[Tensor] = []
-        if any(part is not None for part in [take_apart(arg, tensors) for arg in args]):
+        tensors = [as_tensor(arg) for arg in args]
+        if not all(isinstance(tensor, Tensor) for tensor in tensors):
             raise TypeError(
                 "a loaded graph takes tensors alone, in the order in which they were saved, not "
                 + ", ".join(type(arg).__name__ for arg in args)
             )
-        return decode(self._arrangement, iter(self._compiled(tensors)))
+        return decode(self._arrangement, iter(self._graph.run(tensors)))
 
     def describe(self) -> str:
         """The file's graph as text."""
-        return self._stored.describe()
+        return self._graph.describe({})
 
 
 def load(path: str | os.PathLike[str]) -> LoadedFunction:
     """The function in a graph file. It has no gradient, and loading it runs no code."""
-    stored = _core.StoredGraph.read(path)
-    count = stored.result_count
+    graph = _core.Graph.read(path)
+    count = len(graph.outputs)
     try:
         # A file from C++ has none.
         default = "tensor" if count == 1 else {"tuple": ["tensor"] * count}
-        arrangement = json.loads(stored.arrangement) if stored.arrangement else default
+        arrangement = json.loads(graph.arrangement) if graph.arrangement else default
         places = iter(range(count))
         decode(arrangement, places)
         if next(places, None) is not None:
@@ -141,4 +151,4 @@ def load(path: str | os.PathLike[str]) -> LoadedFunction:
         raise ValueError(
             f"jit.load: {os.fspath(path)} is damaged: its results' arrangement is wrong ({e!r})"
         ) from None
-    return LoadedFunction(stored, arrangement)
+    return LoadedFunction(graph, arrangement)

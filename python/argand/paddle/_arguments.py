@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._core import AxisError, Tensor
+from ..jit._sizes import FreeSize, number_in, numbers_in
 
 Axes = int | Sequence[int] | Tensor | None
 
@@ -21,19 +22,20 @@ def number(given: Any) -> Any:
     if not isinstance(given, Tensor):
         return given
     # One on the tape stays a tensor, for the operator to refuse: a number would lose its gradient.
-    return given.reshape(()) if given.requires_grad else given.item()
+    return given.reshape(()) if given.requires_grad else number_in(given)
 
 
 def integers(caller: str, given: Any) -> list[int]:
     """From one integer, a tensor, or a list of integers and tensors of one element."""
-    items = given.tolist() if isinstance(given, Tensor | np.ndarray) else given
+    items = given.tolist() if isinstance(given, np.ndarray) else given
+    items = numbers_in(items) if isinstance(items, Tensor) else items
     listed = [
         number(item) for item in (items if isinstance(items, list | tuple | range) else [items])
     ]
     for item in listed:
-        if isinstance(item, bool) or not isinstance(item, int | np.integer):
+        if isinstance(item, bool) or not isinstance(item, int | np.integer | FreeSize):
             raise TypeError(f"{caller}: a size or axis must be an integer, not {item!r}")
-    return [int(item) for item in listed]
+    return [int(item) if isinstance(item, np.integer) else item for item in listed]
 
 
 def spread(caller: str, first: Any, rest: Sequence[Any]) -> list[int]:

@@ -1,45 +1,23 @@
-"""Runs a Program as a compiled graph."""
+"""Runs a Program's graph."""
 
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from .._arrays import asarray
-from .._core import Tensor, ops
+from .._core import Device, Tensor
+from .._tree import tree_leaves
 from ..autograd import no_grad
-from ..jit import to_static
+from ..jit._inference import FREE
 from . import _mode
 from ._bits import from_bits, to_numpy
-from ._nested import leaves
 from ._places import get_device, place_of
-from ._program import Program, Step, Variable, default_main_program
-from ._stand_ins import UNKNOWN, Value
+from ._program import Program, Value, Variable, default_main_program
 
-# How many lists of fetches a Program keeps compiled.
-MOST_COMPILED = 16
-
-
-def _compile(program: Program, fetches: Sequence[Value]) -> tuple[list[Value], Callable[..., Any]]:
-    """The inputs that the fetches need, and a function from those to the fetches."""
-    needed = set(fetches)
-    steps: list[Step] = []
-    for step in reversed(program._steps):
-        if needed.intersection(step.outputs):
-            needed.update(step.inputs)
-            steps.append(step)
-    feeds = [value for value in program._feeds if value in needed]
-
-    def replay(*fed: Tensor) -> list[Tensor]:
-        tensors = dict(zip(feeds, fed, strict=True))
-        for step in reversed(steps):
-            result = step.run([tensors[value] for value in step.inputs])
-            outputs = [x for x in leaves(result) if isinstance(x, Tensor)]
-            tensors.update(zip(step.outputs, outputs, strict=True))
-        return [tensors[value] for value in fetches]
-
-    return feeds, to_static(replay)
+# For how many lists of fetches a Program keeps the part of its graph that they need.
+MOST_PRUNED = 16
 
 
 def _fetched(program: Program, fetch: Any) -> Value:
@@ -59,7 +37,7 @@ def _fed(name: str, value: Value, feed: Mapping[str, Any], place: str) -> Tensor
     has_dtype = isinstance(feed[name], Tensor | np.ndarray | np.generic)
     x = asarray(from_bits(feed[name]), dtype=None if has_dtype else value.dtype, device=place)
     fits = x.ndim == len(value.shape) and all(
-        declared in (UNKNOWN, size) for declared, size in zip(value.shape, x.shape, strict=True)
+        declared in (FREE, size) for declared, size in zip(value.shape, x.shape, strict=True)
     )
     if not fits or x.dtype is not value.dtype:
         raise ValueError(
@@ -70,7 +48,7 @@ def _fed(name: str, value: Value, feed: Mapping[str, Any], place: str) -> Tensor
 
 
 class Executor:
-    """Runs Programs on a place. Each new set of fed shapes is compiled once."""
+    """Runs Programs on a place."""
 
     def __init__(self, place: Any = None) -> None:
         self.place = place_of(get_device() if place is None else place)
@@ -94,16 +72,19 @@ class Executor:
         if unknown := set(feed) - {program._names[value] for value in program._feeds}:
             warnings.warn(f"Executor.run: the Program has no data {sorted(unknown)}", stacklevel=2)
         fetches = tuple(
-            _fetched(program, x) for x in leaves([] if fetch_list is None else fetch_list)
+            _fetched(program, x) for x in tree_leaves([] if fetch_list is None else fetch_list)
         )
         if not fetches:
             return []
-        # A graph that is fed nothing has no other way to tell that the place has changed.
         key = (self.place, *fetches)
-        compiled = program._compiled.pop(key, None) or _compile(program, fetches)
-        program._compiled[key] = feeds, function = compiled
-        if len(program._compiled) > MOST_COMPILED:
-            del program._compiled[next(iter(program._compiled))]
+        graph = program._pruned.pop(key, None) or program._graph.prune(
+            [value.index for value in fetches], Device(self.place)
+        )
+        program._pruned[key] = graph
+        if len(program._pruned) > MOST_PRUNED:
+            del program._pruned[next(iter(program._pruned))]
+        needed = set(graph.inputs)
+        feeds = [value for value in program._feeds if value.index in needed]
         with _mode.guard(self.place), no_grad():
-            results = function(*(_fed(program._names[v], v, feed, self.place) for v in feeds))
-            return [to_numpy(x) if return_numpy else ops.clone(x) for x in results]
+            results = graph.run([_fed(program._names[v], v, feed, self.place) for v in feeds])
+            return [to_numpy(x) if return_numpy else x for x in results]

@@ -31,11 +31,11 @@ __all__ = [
 def reshape(x: Tensor, shape: Any, *sizes: Any) -> Tensor:
     """The same elements in another shape. A size of 0 copies x's, unless x is empty."""
     wanted = spread("reshape", shape, sizes)
-    if tensor("reshape", x).size:
+    if isinstance(x, Tensor) and 0 in wanted and x.size:
         if 0 in wanted[x.ndim :]:
             raise ValueError(f"reshape: a 0 in {wanted} has no size to copy in {list(x.shape)}")
         wanted = [size or x.shape[axis] for axis, size in enumerate(wanted)]
-    return ops.reshape(x, wanted)
+    return ops.reshape(tensor("reshape", x), wanted)
 
 
 def transpose(x: Tensor, perm: Any, *axes: Any) -> Tensor:
@@ -144,5 +144,6 @@ def diagonal(x: Tensor, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Tens
     if pair[0] == pair[1]:
         raise ValueError(f"diagonal: axis1 {axis1} and axis2 {axis2} are the same axis")
     block = ops.moveaxis(x, pair, [-2, -1])[..., max(-offset, 0) :, max(offset, 0) :]
-    steps = ops.arange(min(block.shape[-2:]), device=x.device)
+    # The shorter of the two sizes, found without comparing them, which may be free.
+    steps = ops.arange(block.shape[-2], device=x.device)[: block.shape[-1]]
     return block[..., steps, steps]

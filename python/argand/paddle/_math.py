@@ -1,11 +1,13 @@
 """Arithmetic and products."""
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any
 
 from .._core import Tensor, ops
 from .._dtypes import bool as bool_
+from ..jit._sizes import numbers_in
 from ._arguments import integers, is_exact, number, tensor
 
 __all__ = [
@@ -61,7 +63,7 @@ def divide(x: Tensor, y: Any, *, rounding_mode: str | None = None) -> Tensor:
 def add_n(inputs: Any) -> Tensor:
     """The sum of tensors of one shape."""
     terms = [tensor("add_n", x) for x in (inputs if isinstance(inputs, list | tuple) else [inputs])]
-    if len({x.shape for x in terms}) != 1:
+    if not terms or any(x.shape != terms[0].shape for x in terms[1:]):
         raise ValueError(f"add_n: expected one shape, but got {[list(x.shape) for x in terms]}")
     add_pair: Callable[[Tensor, Tensor], Tensor] = ops.add
     return functools.reduce(add_pair, terms[1:], ops.clone(terms[0]))
@@ -70,7 +72,7 @@ def add_n(inputs: Any) -> Tensor:
 def scale(x: Tensor, scale: Any = 1.0, bias: Any = 0.0, bias_after_scale: bool = True) -> Tensor:
     """x * scale + bias, or (x + bias) * scale, in x's dtype. For integers both are truncated."""
     if is_exact(tensor("scale", x)):
-        scale, bias = int(scale), int(bias)
+        scale, bias = math.trunc(number(scale)), math.trunc(number(bias))
     elif isinstance(scale, Tensor):
         scale = ops.astype(ops.reshape(scale, []), x.dtype)
     return ops.add(x * scale, bias) if bias_after_scale else ops.multiply(x + bias, scale)
@@ -153,7 +155,7 @@ def tensordot(x: Tensor, y: Tensor, axes: Any = 2) -> Tensor:
 
     The shorter of two lists is continued with the end of the longer.
     """
-    axes = axes.tolist() if isinstance(axes, Tensor) else axes
+    axes = numbers_in(axes) if isinstance(axes, Tensor) else axes
     if not isinstance(axes, list | tuple):
         return ops.tensordot(x, y, axes=number(axes))
     lists = axes[:2] if axes and isinstance(axes[0], list | tuple) else [axes]
@@ -170,7 +172,7 @@ def equal_all(x: Tensor, y: Tensor) -> Tensor:
 
 def is_empty(x: Tensor) -> Tensor:
     """Whether x has no elements, as a 0-D tensor."""
-    return ops.full([], tensor("is_empty", x).size == 0, device=x.device)
+    return ops.full([], tensor("is_empty", x).size, device=x.device) == 0
 
 
 def is_tensor(x: Any) -> bool:

@@ -11,13 +11,16 @@ import numpy as np
 
 from .. import _core
 from .._core import DType, Tensor, ops
-from ._arguments import write
+from .._tree import tree_leaves, tree_map
+from ..jit._inference import FREE
+from ._arguments import is_exact, write
 from ._bits import to_dtype
 from ._errors import not_offered
 from ._mode import in_dynamic_mode
-from ._nested import leaves, mapped
-from ._stand_ins import UNKNOWN, Value, infer, placeholder
+from ._tracing import trace_call
 
+# A constant of integers with at most this many elements may serve as sizes or axes.
+MOST_KNOWN_ELEMENTS = 64
 BINARY_OPERATORS = (
     *("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul"),
     *("and", "or", "xor", "lshift", "rshift"),
@@ -25,46 +28,34 @@ BINARY_OPERATORS = (
 
 
 @dataclass(eq=False)
-class Step:
-    """One recorded call. Its arguments hold Values where the tensors will go."""
+class Value:
+    """A value of a Program's graph."""
 
-    name: str
-    function: Callable[..., Any]
-    arguments: tuple[Sequence[Any], dict[str, Any]]
-    inputs: list[Value]
-    outputs: list[Value]
-
-    def run(self, tensors: Sequence[Tensor]) -> Any:
-        given = dict(zip(self.inputs, tensors, strict=True))
-        args, kwargs = mapped(lambda x: given[x] if isinstance(x, Value) else x, self.arguments)
-        return self.function(*args, **kwargs)
+    index: int
+    shape: list[int]
+    dtype: DType
+    # Its elements, if it is a small constant. Later calls can then read them while they are traced.
+    known: Tensor | None = None
 
 
 class Program:
-    """Inputs, and the calls that were made on them."""
+    """Inputs, and the calls that were made on them: a graph like that of a jit.save file."""
 
     def __init__(self) -> None:
+        self._graph = _core.Graph()
         self._names: dict[Value, str] = {}
         self._feeds: list[Value] = []
-        self._steps: list[Step] = []
-        # The Executor's compiled functions, by their place and the values that they fetch.
-        self._compiled: dict[tuple[Any, ...], Any] = {}
+        # The part of the graph that the Executor needs, by its place and the values that it fetches.
+        self._pruned: dict[tuple[Any, ...], _core.Graph] = {}
 
     def clone(self, for_test: bool = False) -> "Program":
         """A Program with the calls made so far, which later calls do not change."""
         copy = Program()
-        copy._names, copy._feeds, copy._steps = {**self._names}, [*self._feeds], [*self._steps]
+        copy._graph, copy._names, copy._feeds = self._graph.copy(), {**self._names}, [*self._feeds]
         return copy
 
     def __str__(self) -> str:
-        def typed(value: Value) -> str:
-            return f"{self._names[value]}: {value.dtype.name}{value.shape}"
-
-        lines = [f"{typed(value)} = data()" for value in self._feeds]
-        for step in self._steps:
-            inputs = ", ".join(self._names[value] for value in step.inputs)
-            lines.append(f"{', '.join(map(typed, step.outputs))} = {step.name}({inputs})")
-        return "\n".join(lines)
+        return self._graph.describe({value.index: name for value, name in self._names.items()})
 
     def _value_of(self, caller: str, variable: "Variable") -> Value:
         if variable._value not in self._names:
@@ -109,16 +100,17 @@ def data(name: str, shape: Sequence[int | None], dtype: Any = None) -> "Variable
     """An input, which `Executor.run` is fed by name. A size of -1 or None may be any."""
     if not isinstance(name, str) or not isinstance(shape, list | tuple):
         raise TypeError(f"data: expected a name and a list of sizes, not {name!r} and {shape!r}")
-    sizes = [UNKNOWN if size is None else operator.index(size) for size in shape]
-    if any(size < UNKNOWN for size in sizes):
+    sizes = [FREE if size is None else operator.index(size) for size in shape]
+    if any(size < FREE for size in sizes):
         raise ValueError(f"data: a size must be -1 or more, but the shape of {name} is {sizes}")
-    value = placeholder(sizes, _core.get_default_dtype() if dtype is None else to_dtype(dtype))
+    dtype = _core.get_default_dtype() if dtype is None else to_dtype(dtype)
+    value = Value(_main._graph.add_input(sizes, dtype, _core.get_device()), sizes, dtype)
     _main._feeds.append(value)
     return _main._add(value, name)
 
 
 def _on_a_copy(function: Callable[..., Any]) -> Callable[..., Tensor]:
-    """An in-place function as a pure one, since other steps still need the old value."""
+    """An in-place function as a pure one, since other calls still need the old value."""
 
     def run(x: Tensor, *args: Any, **kwargs: Any) -> Tensor:
         copy = ops.clone(x)
@@ -128,35 +120,65 @@ def _on_a_copy(function: Callable[..., Any]) -> Callable[..., Tensor]:
     return run
 
 
+def _map_arguments(function: Callable[[Any], Any], arguments: Any) -> Any:
+    """tree_map, which also reaches the bounds of slices."""
+
+    def apply(leaf: Any) -> Any:
+        if isinstance(leaf, slice):
+            return slice(*map(function, (leaf.start, leaf.stop, leaf.step)))
+        return function(leaf)
+
+    return tree_map(apply, arguments)
+
+
+def _add_call(
+    program: Program, name: str, function: Callable[..., Any], arguments: tuple[Any, Any]
+) -> Any:
+    """Traces the call into the Program. Gives its result, with a Variable for each tensor."""
+    inputs: list[Value] = []
+    # Sizes that an unknown one may have to match.
+    numbers: list[int] = []
+
+    def look_at(argument: Any) -> Any:
+        if isinstance(argument, Variable):
+            value = program._value_of(name, argument)
+            argument = value if value.known is None else value.known
+            if argument is value and value not in inputs:
+                inputs.append(value)
+        if isinstance(argument, Tensor | np.ndarray):
+            numbers.extend(argument.shape)
+        elif type(argument) is int:
+            numbers.append(argument)
+        return argument
+
+    arguments = _map_arguments(look_at, arguments)
+
+    def run(tensors: Sequence[Tensor]) -> Any:
+        given = dict(zip(inputs, tensors, strict=True))
+        args, kwargs = _map_arguments(lambda x: given[x] if isinstance(x, Value) else x, arguments)
+        return function(*args, **kwargs)
+
+    part, result, shapes = trace_call(name, run, [(v.shape, v.dtype) for v in inputs], numbers)
+    outputs = zip(program._graph.splice(part, [v.index for v in inputs], shapes), shapes, strict=True)
+
+    def variable_for(x: Any) -> Any:
+        if not isinstance(x, Tensor):
+            return x
+        return program._add(Value(*next(outputs), x.dtype), f"{name}_{len(program._names)}")
+
+    return tree_map(variable_for, result)
+
+
 def _record(
     name: str, function: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]
 ) -> Any:
-    program = _main
-
-    def frozen(argument: Any) -> Any:
-        if isinstance(argument, Variable):
-            return program._value_of(name, argument)
-        return argument.copy() if isinstance(argument, np.ndarray) else argument
-
     if name == "assign" and (output := (*args[1:], kwargs.get("output"))[0]) is not None:
         write(name, call(name, function, args[:1] or [kwargs["x"]], {}), output)
         return output
     in_place = name.endswith("_")
     if in_place and not (args and isinstance(args[0], Variable)):
         raise TypeError(f"{name}: a Program can change only a Variable, given by position")
-    arguments = mapped(frozen, (args, kwargs))
-    inputs = list(dict.fromkeys(x for x in leaves(arguments) if isinstance(x, Value)))
-    step = Step(name, _on_a_copy(function) if in_place else function, arguments, inputs, [])
-    constants = (x.shape if isinstance(x, Tensor | np.ndarray) else x for x in leaves(arguments))
-    numbers = [x for x in leaves(list(constants)) if type(x) is int]
-    result = infer(name, step.run, inputs, numbers)
-    step.outputs += [x for x in leaves(result) if isinstance(x, Value)]
-    if step.outputs:
-        program._steps.append(step)
-    variables = mapped(
-        lambda x: program._add(x, f"{name}_{len(program._names)}") if isinstance(x, Value) else x,
-        result,
-    )
+    variables = _add_call(_main, name, _on_a_copy(function) if in_place else function, (args, kwargs))
     if in_place:
         vars(args[0]).update(_value=variables._value, name=variables.name)
         return args[0]
@@ -172,18 +194,23 @@ def call(
     only_acts: bool = False,
 ) -> Any:
     """Runs the function, or records it if it takes a Variable or makes a tensor in static mode."""
-    if Variable._exists and any(isinstance(x, Variable) for x in leaves((args, kwargs))):
+    if Variable._exists and any(isinstance(x, Variable) for x in tree_leaves((args, kwargs))):
         if only_acts:
             raise TypeError(f"{name}: a Variable has no value until an Executor fetches it")
         return _record(name, function, args, kwargs)
-    if in_dynamic_mode() or any(isinstance(x, Tensor) for x in leaves((args, kwargs))):
+    if in_dynamic_mode() or any(isinstance(x, Tensor) for x in tree_leaves((args, kwargs))):
         return function(*args, **kwargs)
     rng_state = _core.get_rng_state()
     result = function(*args, **kwargs)
     if not isinstance(result, Tensor):
         return result
-    _core.set_rng_state(*rng_state)
-    return _record(name, function, args, kwargs)
+    is_random = _core.get_rng_state() != rng_state
+    if is_random:
+        _core.set_rng_state(*rng_state)
+    variable = _record(name, function, args, kwargs)
+    if is_exact(result) and result.size <= MOST_KNOWN_ELEMENTS and not is_random:
+        variable._value.known = result
+    return variable
 
 
 class Variable:
@@ -241,7 +268,7 @@ class Variable:
     __bool__ = __int__ = __float__ = __complex__ = __array__ = _has_no_value
 
     def __len__(self) -> int:
-        if self.shape[:1] in ([], [UNKNOWN]):
+        if self.shape[:1] in ([], [FREE]):
             raise TypeError(f"len: the Variable {self.name} has the shape {self.shape}")
         return self.shape[0]
 

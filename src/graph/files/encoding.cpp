@@ -1,11 +1,11 @@
-#include "graph/encoding.h"
+#include "graph/files/encoding.h"
 
 #include <bit>
 
+#include "argand/ops.h"
 #include "core/fail.h"
-#include "ops/lookup.h"
 
-namespace argand::graph {
+namespace argand::graph::files {
 
 using namespace detail;
 
@@ -51,11 +51,25 @@ Shape Reader::integers() {
   return numbers;
 }
 
-const Tensor& Reader::value(const std::vector<Tensor>& values) {
+int64_t Reader::value(const Graph& graph, bool is_number) {
   const int64_t number = integer();
-  if (number < 0 || number >= std::ssize(values))
+  if (number < 0 || number >= std::ssize(graph.types))
     fail<ValueError>("it uses value ", number, ", which is not defined");
-  return values[number];
+  if (graph.types[number].is_number != is_number)
+    fail<ValueError>("it uses value ", number, " as a ", is_number ? "number" : "tensor");
+  return number;
+}
+
+Tensor Reader::elements(const ValueType& type) {
+  const std::string_view bytes = text();
+  const int64_t size = itemsize(type.dtype);
+  const int64_t length = element_count(type.shape);
+  if (std::ssize(bytes) % size != 0 || std::ssize(bytes) / size != length)
+    fail<ValueError>(bytes.size(), " bytes do not fill a ", type.dtype, type.shape);
+  // Any byte but 0 is true.
+  const DType stored = type.dtype == DType::boolean ? DType::uint8 : type.dtype;
+  return astype(copy_from_host(bytes.data(), length, stored, type.shape), type.dtype, false,
+                type.device);
 }
 
 namespace {
@@ -77,6 +91,8 @@ enum Tag : uint8_t {
   slice,
   ellipsis,
   huge_integer,
+  // A list of tensors in which each is preceded by whether it is there.
+  gradient_list,
 };
 
 // A name from a file, made fit for a message.
@@ -88,7 +104,9 @@ std::string shown(std::string_view name) {
 
 struct Encoder {
   Writer& out;
-  const std::function<int64_t(const Tensor&)>& number_of;
+  const std::vector<int64_t>& numbers_in_file;
+  // The value of the next tensor among the arguments.
+  const int64_t*& next;
 
   void put(Tag tag, int64_t number) const { out.integer(tag), out.integer(number); }
   void put(Tag tag, std::string_view name) const { out.integer(tag), out.text(name); }
@@ -96,7 +114,7 @@ struct Encoder {
   void operator()(std::monostate /*none*/) const { out.integer(none); }
   void operator()(NewAxis /*none*/) const { out.integer(none); }
   void operator()(Ellipsis /*dots*/) const { out.integer(ellipsis); }
-  void operator()(const Tensor& value) const { put(tensor, number_of(value)); }
+  void operator()(const Tensor& /*slot*/) const { put(tensor, numbers_in_file[*next++]); }
   void operator()(int64_t number) const { put(integer, number); }
   void operator()(double number) const { put(real, std::bit_cast<int64_t>(number)); }
   void operator()(bool truth) const { put(flag, truth); }
@@ -111,9 +129,14 @@ struct Encoder {
     put(scalar, to_string(number.dtype()));
     for (const int64_t word : bits) out.integer(word);
   }
-  void operator()(const std::vector<Tensor>& values) const {
-    put(tensor_list, std::ssize(values));
-    for (const Tensor& value : values) out.integer(number_of(value));
+  void operator()(const std::vector<Tensor>& slots) const {
+    const std::span values(std::exchange(next, next + slots.size()), slots.size());
+    const bool has_gaps = std::ranges::count(values, no_value) > 0;
+    put(has_gaps ? gradient_list : tensor_list, std::ssize(values));
+    for (const int64_t value : values) {
+      if (has_gaps) out.integer(value != no_value);
+      if (value != no_value) out.integer(numbers_in_file[value]);
+    }
   }
   void operator()(const Slice& range) const {
     put(slice, range.step);
@@ -128,17 +151,17 @@ struct Encoder {
   [[noreturn]] void operator()(const std::vector<TensorSpec>& /*specs*/) const { std::abort(); }
 };
 
-std::string decode_words(Reader& in) {
-  const std::string_view words = in.text();
-  if (std::ranges::any_of(words, [](unsigned char byte) { return byte > 127; }))
-    fail<ValueError>("the text ", shown(words), " is not ASCII");
-  return std::string(words);
+// Notes its value in the node, and gives what stands for it among the arguments.
+Tensor decode_tensor(Reader& in, const Graph& graph, std::vector<int64_t>& tensors) {
+  tensors.push_back(in.value(graph));
+  return {};
 }
 
-IndexItem decode_index_item(Reader& in) {
+IndexItem decode_index_item(Reader& in, const Graph& graph, std::vector<int64_t>& tensors) {
   switch (const int64_t tag = in.integer()) {
     case none: return NewAxis();
     case ellipsis: return Ellipsis();
+    case tensor: return decode_tensor(in, graph, tensors);
     case integer: return in.integer();
     case slice: {
       Slice range{.step = in.integer()};
@@ -151,16 +174,16 @@ IndexItem decode_index_item(Reader& in) {
   }
 }
 
-Value decode_argument(Reader& in, int64_t tag, const std::vector<Tensor>& values) {
+Value decode_argument(Reader& in, int64_t tag, const Graph& graph, std::vector<int64_t>& tensors) {
   switch (tag) {
     case none: return {};
-    case tensor: return in.value(values);
+    case tensor: return decode_tensor(in, graph, tensors);
     case integer: return box(in.integer());
     case real: return box(std::bit_cast<double>(in.integer()));
     case flag: return box(in.integer() != 0);
     case dtype: return in.dtype();
     case device: return parse_device(in.text());
-    case text: return decode_words(in);
+    case text: return in.words();
     case integer_list: return in.integers();
     case huge_integer: return Scalar::huge_integer(std::bit_cast<double>(in.integer()));
     case scalar: {
@@ -168,30 +191,32 @@ Value decode_argument(Reader& in, int64_t tag, const std::vector<Tensor>& values
       const std::array bits{in.integer(), in.integer()};
       return type == DType::boolean ? Scalar(bits[0] != 0) : Scalar::read(type, bits.data());
     }
-    case tensor_list: {
-      std::vector<Tensor> list(in.count());
-      for (Tensor& item : list) item = in.value(values);
-      return list;
+    case tensor_list:
+    case gradient_list: {
+      std::vector<Tensor> slots(in.count());
+      for (size_t i = 0; i < slots.size(); ++i)
+        tensors.push_back(tag == tensor_list || in.integer() != 0 ? in.value(graph) : no_value);
+      return slots;
     }
     case index: {
       Index key(in.count());
-      for (IndexItem& item : key) item = decode_index_item(in);
+      for (IndexItem& item : key) item = decode_index_item(in, graph, tensors);
       return key;
     }
     default: fail<ValueError>("an argument is of the unknown kind ", tag);
   }
 }
 
-bool accepts(const Parameter& parameter, int64_t tag, const Value& argument) {
-  const auto* held = std::get_if<Tensor>(&argument);
+// `held` is the argument's type if it is a tensor.
+bool accepts(const Parameter& parameter, int64_t tag, const ValueType* held) {
   const bool number = tag == scalar || tag == huge_integer;
   if (tag == none) return parameter.optional;
   switch (parameter.type) {
     case ParameterType::tensor: return held;
     case ParameterType::operand: return held || number;
     case ParameterType::tensor_list: return tag == tensor_list;
-    case ParameterType::condition: return held && held->dtype() == DType::boolean;
-    case ParameterType::indices: return held && is_integer(held->dtype());
+    case ParameterType::condition: return held && held->dtype == DType::boolean;
+    case ParameterType::indices: return held && is_integer(held->dtype);
     case ParameterType::counts: return held || number;
     case ParameterType::scalar: return number;
     case ParameterType::integer:
@@ -221,47 +246,60 @@ DType Reader::dtype() {
   fail<ValueError>("it has the unknown dtype ", shown(given));
 }
 
-std::string encode_call(const Node& node, const std::function<int64_t(const Tensor&)>& number_of) {
-  Writer out;
-  out.text(node.op->full_name);
-  out.integer(std::ssize(node.arguments));
-  for (size_t i = 0; i < node.arguments.size(); ++i) {
-    out.text(node.op->parameters[i].name);
-    std::visit(Encoder{out, number_of}, node.arguments[i]);
-  }
-  return std::move(out.bytes);
+std::string Reader::words() {
+  const std::string_view given = text();
+  if (std::ranges::any_of(given, [](unsigned char byte) { return byte > 127; }))
+    fail<ValueError>("the text ", shown(given), " is not ASCII");
+  return std::string(given);
 }
 
-Node decode_call(Reader& reader, const std::vector<Tensor>& values) {
-  const std::string_view name = reader.text();
-  const Operator* op = ops::find_operator(name);
-  if (!op) {
+void encode_call(Writer& out, const Node& node, const std::vector<int64_t>& numbers) {
+  out.text(node.instruction->name);
+  out.integer(std::ssize(node.arguments));
+  const int64_t* next = node.tensors.data();
+  for (size_t i = 0; i < node.arguments.size(); ++i) {
+    out.text(node.instruction->parameters[i].name);
+    std::visit(Encoder{out, numbers, next}, node.arguments[i]);
+  }
+}
+
+Node decode_call(Reader& in, const Graph& graph, FindInstruction find) {
+  const std::string_view name = in.text();
+  Node node{find(name)};
+  if (!node.instruction) {
     fail<ValueError>(
         "it uses the operator ", shown(name),
         name.find("::") == name.npos ? ", which this version lacks" : "; load its extension first");
   }
-  const std::span<const Parameter> parameters = op->parameters;
+  const std::vector<Parameter>& parameters = node.instruction->parameters;
 
-  std::vector<std::optional<Value>> given(parameters.size());
-  for (size_t left = reader.count(); left > 0; --left) {
-    const std::string_view key = reader.text();
+  struct Given {
+    std::optional<Value> argument;
+    std::vector<int64_t> tensors;
+  };
+  std::vector<Given> given(parameters.size());
+  for (size_t left = in.count(); left > 0; --left) {
+    const std::string_view key = in.text();
     const auto parameter = std::ranges::find(parameters, key, &Parameter::name);
     if (parameter == parameters.end())
       fail<ValueError>(name, " has no parameter ", shown(key), " in this version");
-    const int64_t tag = reader.integer();
-    const Value argument = decode_argument(reader, tag, values);
-    if (!accepts(*parameter, tag, argument))
+    const int64_t tag = in.integer();
+    std::vector<int64_t> tensors;
+    Value argument = decode_argument(in, tag, graph, tensors);
+    const bool is_list = tag == gradient_list && node.instruction->allows_gaps;
+    if (!accepts(*parameter, is_list ? int64_t{tensor_list} : tag,
+                 tag == tensor ? &graph.types[tensors[0]] : nullptr))
       fail<ValueError>(name, "'s argument ", key, " is of the wrong kind");
-    given[parameter - parameters.begin()] = argument;
+    given[parameter - parameters.begin()] = {std::move(argument), std::move(tensors)};
   }
-  Node node{op, {}, {}};
   for (size_t i = 0; i < parameters.size(); ++i) {
-    const std::optional<Value>& argument = given[i];
+    const auto& [argument, tensors] = given[i];
     if (!argument && !parameters[i].default_value)
       fail<ValueError>(name, " lacks its argument ", parameters[i].name);
     node.arguments.push_back(argument ? *argument : parameters[i].default_value());
+    node.tensors.insert(node.tensors.end(), tensors.begin(), tensors.end());
   }
   return node;
 }
 
-}  // namespace argand::graph
+}  // namespace argand::graph::files
