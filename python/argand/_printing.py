@@ -7,12 +7,14 @@ from ._export import CPU, numpy
 
 
 def represent(self: Tensor) -> str:
+    # While a function is recorded, this shows the values and the sizes of that call.
+    return str(_core.untraced(lambda: _as_text(self)))
+
+
+def _as_text(self: Tensor) -> str:
     import numpy as np
 
-    # While a function is recorded, this shows the values of that call.
-    values = _core.untraced(
-        lambda: numpy(self.detach().astype(float32) if self.dtype is bfloat16 else self)
-    )
+    values = numpy(self.detach().astype(float32) if self.dtype is bfloat16 else self)
     digits = 4 if self.dtype in (bfloat16, complex32) else None
     parts = [np.array2string(values, separator=", ", prefix="Tensor(", precision=digits)]
     if self.size > np.get_printoptions()["threshold"] or (self.size == 0 and self.ndim != 1):

@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import struct
 import zlib
 from pathlib import Path
@@ -9,8 +10,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 from support import ALL, dtype_id, random_tensor, stored
+from surface.rest import documented_nodes
+from table import ROWS
+from test_operators import dtypes_of, function_of, make_inputs
 
 import argand as ag
+from argand.distribution import Dirichlet, Gamma, Normal
 from argand.jit import InputSpec, load, save
 from argand.testing import assert_close
 
@@ -42,8 +47,8 @@ def path(tmp_path):
     return tmp_path / "model.graph"
 
 
-def with_body(path, body, version=1):
-    """Writes a file whose header is right, by the format in docs/graphs.md."""
+def with_body(path, body, version=2):
+    """Writes a file whose header is right, by the format in docs/graph-files.md."""
     path.write_bytes(
         b"\x89ARGRAPH" + struct.pack("<3q", version, len(body), zlib.crc32(body)) + body
     )
@@ -92,19 +97,179 @@ def test_a_slice_that_cut_nothing_in_the_trace_is_kept(tmp_path):
     assert [y.item() for y in load(tmp_path / "f")(ag.ones([300]))] == [100, 300]
 
 
+def same_as_eager(tmp_path, function, *examples):
+    """The loaded function gives eager mode's bits on other values, twice."""
+    save(function, tmp_path / "f", examples)
+    loaded = load(tmp_path / "f")
+    assert not re.search(r"[ =]_\w+\(", loaded.describe())
+    for shift in (0.125, 0.25):
+        ag.seed(3)
+        with ag.no_grad():
+            expected = function(*(x + shift for x in examples))
+        ag.seed(3)
+        for found, wanted in zip(loaded(*(x + shift for x in examples)), expected, strict=True):
+            assert (found.dtype, found.requires_grad) == (wanted.dtype, False)
+            np.testing.assert_array_equal(stored(found), stored(wanted.detach()))
+
+
+class Cube(ag.autograd.PyLayer):
+    """Its backward is wrong on purpose, so that a file that lost it would differ."""
+
+    @staticmethod
+    def forward(context, x):
+        context.save_for_backward(x)
+        return x**3
+
+    @staticmethod
+    def backward(context, gradient):
+        return gradient * ag.sin(context.saved_tensor()[0])
+
+
+def views_and_writes(x):
+    y = x * 2
+    row, parts = y[1], ag.complex(x, x)
+    y[:, ::2] += x[0, 0]
+    y[y > 2] = 0
+    y[[0, 1], [2, 0]] = ag.asarray([5.0, 6.0])
+    parts.imag[0] = row
+    made = ag.asarray([1.0, 2.0, 3.0])
+    made *= row
+    return row, parts, made, y.flatten_(), ag.asarray([x[0, 0], 2.0]), x, x[0]
+
+
+def derivatives(x):
+    with ag.enable_grad():
+        x = x.detach()
+        x.requires_grad = True
+        y = Cube.apply(ag.tanh(x)) * x.detach()
+        seen = []
+        hook = y.register_hook(lambda gradient: seen.append(gradient + 1) or gradient * x)
+        first, unused = ag.grad(ag.sum(y * y), [x, x * 2], create_graph=True, allow_unused=True)
+        assert unused is None
+        hook.remove()
+        return first, *ag.grad(first, x, x), *seen
+
+
+def distributions(x):
+    normal, gamma = Normal(x.astype("float16"), 0.1), Gamma(x, 2.0)
+    return (
+        *(normal.sample([2]), normal.log_prob(x), normal.prob(1), gamma.rsample(), gamma.mean),
+        *(gamma.variance, Dirichlet(x).entropy(), gamma.kl_divergence(Gamma(2.0, x))),
+    )
+
+
+def mixed_precision(x):
+    with ag.amp.auto_cast(custom_black_list=["add"]):
+        y = x @ x.T
+        return y, y + y
+
+
+def compiled_inside(x):
+    return ag.jit.to_static(views_and_writes)(x) + PURE(x)
+
+
+PURE = ag.jit.to_static(lambda x: (ag.exp(x) + 1,), pure=True)
+
+
 @pytest.mark.parametrize(
-    "function",
+    "function", [views_and_writes, derivatives, distributions, mixed_precision, compiled_inside]
+)
+def test_a_file_means_what_eager_mode_means(tmp_path, function):
+    x = ag.asarray([[0.5, 1.0, 1.5], [2.0, 0.25, 0.75]])
+    same_as_eager(tmp_path, function, x)
+    # So does a file that is made from a loaded function.
+    first = load(tmp_path / "f")
+    same_as_eager(tmp_path, lambda x: first(x) + first(x * 2), x)
+
+
+@pytest.mark.parametrize("row", ROWS, ids=lambda row: row.op)
+def test_every_operator_is_saved_and_inferred(tmp_path, row):
+    dtypes = dtypes_of(row)
+    dtype = ag.float64 if ag.float64 in dtypes else dtypes[-1]
+    inputs = make_inputs(row, dtype, [(3,)] * len(row.inputs) if row.pointwise else None)
+
+    def function(*tensors):
+        results = function_of(row)(*tensors)
+        return [results] if isinstance(results, ag.Tensor) else list(results)
+
+    expected = function(*map(ag.clone, inputs))
+    save(lambda *tensors: function(*map(ag.clone, tensors)), tmp_path / "f", inputs)
+    loaded = load(tmp_path / "f")
+    for found, wanted in zip(loaded(*inputs), expected, strict=True):
+        assert (found.dtype, found.shape) == (wanted.dtype, wanted.shape)
+        if not row.op.startswith("empty"):
+            np.testing.assert_array_equal(stored(found), stored(wanted))
+    # Where a size depends on values, only the number of axes can be inferred.
+    shapes = loaded._graph.infer_shapes([x.shape for x in inputs], lambda: 1)
+    assert [len(shape) for shape in shapes] == [x.ndim for x in expected]
+    if not re.search(r": \w+\[-1", loaded.describe()):
+        assert shapes == [list(x.shape) for x in expected]
+
+
+def test_the_gradient_of_a_parameter(tmp_path):
+    layer = ag.nn.Linear(3, 2)
+
+    def function(x):
+        with ag.enable_grad():
+            return ag.grad(ag.sum(layer(x) ** 2), [layer.weight])
+
+    same_as_eager(tmp_path, function, ag.ones([4, 3]))
+    doubled = layer.weight * 2
+
+    def through_the_outside(x):
+        with ag.enable_grad():
+            return ag.grad(ag.sum(x @ doubled), [layer.weight])
+
+    with pytest.raises(RuntimeError, match="computed from another"):
+        save(through_the_outside, tmp_path / "f", [ag.ones([4, 3])])
+
+
+def test_results_have_memory_of_their_own(tmp_path):
+    table = ag.ones([2])
+    save(lambda x: (x, table, (y := x + 1), y[:]), tmp_path / "f", [InputSpec([2])])
+    loaded, x = load(tmp_path / "f"), ag.zeros([2])
+    for _ in range(2):
+        results = loaded(x)
+        for result in results:
+            result += 1
+        assert [y.tolist() for y in results] == [[1, 1], [2, 2], [2, 2], [2, 2]]
+
+
+def catching(x):
+    try:
+        return ag.linalg.cholesky(-x)
+    except ag.linalg.LinAlgError:
+        return x
+
+
+OUTSIDE = ag.ones([2])
+
+
+@pytest.mark.parametrize(
+    ("function", "error", "message"),
     [
-        lambda x: x / x.shape[0],
-        lambda x: x.reshape([x.shape[0], 1]),
-        lambda x: sum(x),
-        lambda x: x + ag.asarray(float(len(x))),
-        lambda x: (x, len(x)),
+        (lambda x: OUTSIDE[:1].add_(1), ValueError, "outside tensor in place"),
+        (lambda x: x.flatten_(), RuntimeError, "cannot change the shape of an argument"),
+        (lambda x: x * float(x[0, 0]), RuntimeError, "cannot follow a float32 value"),
+        (lambda x: x.tolist(), RuntimeError, "tolist: .* out of Argand"),
+        (lambda x: ag.seed(1), RuntimeError, "seed: .* cannot repeat"),
+        (lambda x: ag._core.ops._times_i(x), RuntimeError, "only public operators"),
+        (lambda x: {1: x}, TypeError, "keys"),
+        (lambda x: object(), TypeError, "cannot hold the result"),
+        (catching, ValueError, "caught an error.*cholesky"),
     ],
 )
-def test_a_free_size_is_never_frozen(tmp_path, function):
-    with pytest.raises(ValueError, match="size given as -1"):
-        save(function, tmp_path / "f", [InputSpec([-1])])
+def test_what_a_file_could_not_repeat_is_refused(tmp_path, function, error, message):
+    with pytest.raises(error, match=message):
+        save(function, tmp_path / "f", [InputSpec([2, 2])])
+    assert OUTSIDE.tolist() == [1, 1] and not os.listdir(tmp_path)
+
+
+def test_the_documented_nodes_are_all_that_there_are():
+    root = Path(__file__).parents[2]
+    source = (root / "src/graph/files/instructions.cpp").read_text()
+    names = re.findall(r'^      \{"(\w+)",', source, re.MULTILINE)
+    assert sorted(names) == sorted(line.partition("(")[0] for line in documented_nodes())
 
 
 @pytest.mark.host
@@ -146,8 +311,8 @@ def test_other_files_are_refused(path):
     good = path.read_bytes()
     with_body(path, good[32:])
     assert path.read_bytes() == good
-    with_body(path, good[32:], version=2)
-    with pytest.raises(ValueError, match=r"model\.graph has format version 2.*upgrade Argand"):
+    with_body(path, good[32:], version=3)
+    with pytest.raises(ValueError, match=r"model\.graph has format version 3.*upgrade Argand"):
         load(path)
     for content, cause in [
         (b"", "not a graph file"),

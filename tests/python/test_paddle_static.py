@@ -30,6 +30,19 @@ def run(*fetches, **feed):
         ([-1, 2, 3], lambda a: 1 - a.std(0), [2, 3], 1 - GRID.std(0, ddof=1)),
         ([-1, 2, 3], lambda a: GRID[0] * a[1:, :, :1], [-1, 2, 3], GRID[0] * GRID[1:, :, :1]),
         ([-1, 2, 3], lambda a: a[100:], [-1, 2, 3], GRID[100:]),
+        ([-1, 2, 3], lambda a: a[::32], [-1, 2, 3], GRID[::32]),
+        ([-1, 2, 3], lambda a: a[:: 10**9, :1], [-1, 1, 3], GRID[:1, :1]),
+        ([-1, 2, 3], lambda a: a[10**8 :], [-1, 2, 3], GRID[:0]),
+        ([-1, 2, 3], lambda a: a[:2], [-1, 2, 3], GRID[:2]),
+        ([-1, 2, 3], lambda a: a[: paddle.shape(a)[0] - 1], [-1, 2, 3], GRID[:3]),
+        ([-1, 2, 3], lambda a: a.reshape([0, -1]), [-1, 6], GRID.reshape(4, 6)),
+        ([-1, 2, 3], lambda a: a.reshape([paddle.shape(a)[0], 6]), [-1, 6], GRID.reshape(4, 6)),
+        ([4, 2, 3], lambda a: a.reshape(paddle.shape(a.mT)), [-1] * 3, GRID.reshape(4, 3, 2)),
+        ([-1, 2, 3], lambda a: a.sum(paddle.full([1], 1, "int32")), [-1, 3], GRID.sum(1)),
+        ([-1, 2, 3], lambda a: paddle.add_n([a, a]), [-1, 2, 3], 2 * GRID),
+        ([-1, 2, 3], lambda a: paddle.diagonal(a), [3, -1], GRID.diagonal()),
+        ([-1, 2, 3], lambda a: paddle.is_empty(a), [], np.False_),
+        ([-1, 2, 3], lambda a: a[a > 20], [-1], GRID[GRID > 20]),
         ([-1, 2, 3], lambda a: a + paddle.to_tensor(GRID), [4, 2, 3], 2 * GRID),
         ([-1, 2, 3], lambda a: a.split(4)[1], [-1, 2, 3], GRID[1:2]),
         ([-1, 2, 3], lambda a: a.reshape([3, 8]), [3, 8], GRID.reshape(3, 8)),
@@ -46,6 +59,24 @@ def test_shapes_and_values(declared, build, shape, expected):
     (got,) = run(out, a=GRID)
     assert got.dtype == out.dtype.name
     np.testing.assert_allclose(got, expected, rtol=1e-14)
+
+
+def test_building_computes_and_allocates_nothing():
+    a = static.data("a", [2**20, 2**20])
+    assert paddle.linalg.inv(paddle.exp(a @ a)).std(0).shape == [2**20]
+
+
+def test_a_strided_slice_of_an_unknown_size():
+    part = static.data("a", [-1])[::32]
+    mean = paddle.sum(part) / paddle.cast(paddle.shape(part)[0], "float32")
+    assert [run(mean, a=np.ones(size, "float32"))[0] for size in (1, 200, 5000)] == [1, 1, 1]
+
+
+def test_a_size_that_decided_a_shape_is_checked():
+    squeezed = static.data("a", [-1, 1]).squeeze()
+    assert run(squeezed, a=[[1], [2]])[0].shape == (2,)
+    with pytest.raises(ValueError, match="is now 1 != 1"):
+        run(squeezed, a=[[1]])
 
 
 def test_each_run_sees_its_own_feed():
@@ -83,7 +114,7 @@ def test_only_what_is_fetched_needs_feeding(program):
     later = b + b
     assert run(double.name, a=[3])[0].tolist() == [6]
     assert run(later, b=np.uint16([0x3F80]))[0].tolist() == [0x4000]
-    assert str(copy).splitlines()[-1] == f"{double.name}: float32[1] = mul(a)"
+    assert "multiply(a, 2)" in str(copy) and double.name in str(copy) and "add" not in str(copy)
     assert static.Executor().run(static.default_startup_program()) == []
     with pytest.raises(ValueError, match="another Program"):
         static.Executor().run(copy, fetch_list=[later])

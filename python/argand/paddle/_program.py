@@ -4,7 +4,6 @@ import contextlib
 import operator
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -27,15 +26,13 @@ BINARY_OPERATORS = (
 )
 
 
-@dataclass(eq=False)
 class Value:
     """A value of a Program's graph."""
 
-    index: int
-    shape: list[int]
-    dtype: DType
-    # Its elements, if it is a small constant. Later calls can then read them while they are traced.
-    known: Tensor | None = None
+    def __init__(self, index: int, shape: list[int], dtype: DType) -> None:
+        self.index, self.shape, self.dtype = index, shape, dtype
+        # Its elements, if it is a small constant. Later calls can read them while they are traced.
+        self.known: Tensor | None = None
 
 
 class Program:

@@ -75,7 +75,7 @@ void Tracer::add_argument(const Tensor& x, const Shape& shape) {
 
 Graph Tracer::finish(const std::vector<Tensor>& outputs) {
   if (!error_.empty()) {
-    fail<ValueError>("the function caught an error, and a file cannot tell whether other arguments "
+    fail<ValueError>("jit.save: the function caught an error, and a file cannot tell whether other arguments "
                      "would raise it too (", error_, ")");
   }
   for (const Tensor& output : outputs) graph_.outputs.push_back(known(output).value);

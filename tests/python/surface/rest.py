@@ -17,9 +17,19 @@ PRIVATE_VARIABLES = {"ARGAND_GPU_MEMORY_CACHE"}
 TYPE_NAMES = {kind.tag: name for name, kind in TYPES.items()}
 
 
+def documented_nodes():
+    """The nodes of a graph file that are no operators."""
+    page = (ROOT / "docs/graph-files.md").read_text(encoding="utf-8")
+    table = page.partition("### Nodes")[2].partition("\n#")[0]
+    return re.findall(r"^\| `(\w+\(.*?\))`", table, re.MULTILINE)
+
+
 def stored():
-    """Graph files hold private operators too, with their arguments by name."""
+    """Graph files name public operators and the documented nodes, and their arguments too."""
+    yield from (f"node {line}" for line in documented_nodes())
     for op in load_schema(ROOT / "ops"):
+        if op.full_name.startswith("_"):
+            continue
         parameters = ", ".join(
             f"{TYPE_NAMES[p.type.tag]}{'?' * p.optional} {p.name}"
             + (f"={p.default}" if p.default else "")
