@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import numbers
 import sys
 from typing import TYPE_CHECKING, Any
 
@@ -21,12 +20,6 @@ DLPACK_CPU, DLPACK_CUDA = 1, 2
 def _is_numpy(obj: object) -> bool:
     numpy = sys.modules.get("numpy")
     return numpy is not None and isinstance(obj, numpy.ndarray | numpy.generic)
-
-
-def _is_python_data(obj: object) -> bool:
-    # Integral takes in the free sizes of jit.save.
-    kinds = (list, tuple, range, int, float, complex, numbers.Integral)
-    return isinstance(obj, kinds) and not _is_numpy(obj)
 
 
 def _from_numpy(obj: Any) -> tuple[Tensor, bool]:
@@ -95,7 +88,7 @@ def asarray(
     target = _to_device(device)
     if isinstance(obj, Tensor):
         tensor, copied = obj, False
-    elif _is_python_data(obj):
+    elif isinstance(obj, list | tuple | range | int | float | complex) and not _is_numpy(obj):
         tensor, copied = _core.from_python(obj, wanted, target), True
     elif hasattr(obj, "__dlpack__") and not _is_numpy(obj):
         tensor, copied = from_dlpack(obj, device=target, copy=copy), bool(copy)

@@ -18,7 +18,7 @@ namespace {
 
 void check_bounded(const Tensor& least, const Tensor& greatest, std::string_view name,
                    double high) {
-  // One bool, which a graph can guard; the values are read only for the message.
+  // The values are read only for the message.
   const Tensor fits = logical_and(less_equal(greatest, high), isfinite(greatest));
   if (usually(logical_and(greater_equal(least, 0), fits))) return;
   for (const Tensor& extreme : {least, greatest}) {

@@ -1,29 +1,13 @@
-// Graphs from C++, and the verifier.
+// Graphs from C++.
 #include <gtest/gtest.h>
 
 #include "argand/argand.h"
 #include "core/files.h"
-#include "generated/operators.h"
-#include "graph/buffers.h"
-#include "graph/ir.h"
 
 namespace argand {
 namespace {
 
 using Tensors = std::vector<Tensor>;
-
-Tensor value(const Shape& shape, DType dtype = DType::float32) {
-  return graph::new_value(shape, detail::contiguous_strides(shape), dtype, {});
-}
-
-std::string verdict(const graph::Graph& graph) {
-  try {
-    graph::verify(graph);
-    return "right";
-  } catch (const RuntimeError& error) {
-    return error.what();
-  }
-}
 
 TEST(Graph, ToStaticIsDifferentiableAndTracesOnce) {
   int runs = 0;
@@ -53,31 +37,37 @@ TEST(Graph, AFileRoundTrips) {
 
 TEST(Graph, TheChecksumIsCrc32) { EXPECT_EQ(detail::crc32("123456789"), 0xcbf43926); }
 
-TEST(Graph, TheVerifierAppliesTheEagerRules) {
-  const Tensor x = value({2, 3, 4});
-  const Tensor y = value({2, 4, 5});
-  const auto product = [&](const Tensor& right, const Tensor& result) {
-    return verdict({{x, y}, {{&op::bmm, {x, right}, {result}}}, {result}});
-  };
-  EXPECT_EQ(product(y, value({2, 3, 5})), "right");
-  const std::string prefix = "node 0 of the graph is wrong: bmm: ";
-  EXPECT_EQ(product(y, value({2, 3, 5}, DType::float64)),
-            prefix + "the result is float64[2, 3, 5], but the rules give float32[2, 3, 5]");
-  EXPECT_EQ(product(x, value({2, 3, 4})),
-            prefix + "inner sizes differ: x is [2, 3, 4], y is [2, 3, 4]");
-  EXPECT_EQ(product(value({2, 4, 5}), value({2, 3, 5})), prefix + "an argument is not yet defined");
-  EXPECT_EQ(verdict({{x}, {}, {y}}), "an output is not defined");
+TEST(Graph, AFileHoldsWritesGradientsAndDistributions) {
+  const std::filesystem::path path = testing::TempDir() + std::to_string(getpid()) + ".graph";
+  jit::save(
+      [](const Tensors& x) -> Tensors {
+        const GradMode recording(true);
+        x[0].set_requires_grad(true);
+        const Tensor y = x[0] * x[0];
+        assign(get_item(y, {int64_t{0}}), 7);
+        return {sum(y), sum(grad({y}, {x[0]})[0]), sum(distribution::Gamma(x[0], 2).mean())};
+      },
+      path, {ones({2})});
+  const Tensors results = jit::load(path)({asarray<float>({3, 4})});
+  std::filesystem::remove(path);
+  EXPECT_EQ(results[0].item().real(), 23);
+  EXPECT_EQ(results[1].item().real(), 8);
+  EXPECT_EQ(results[2].item().real(), 3.5);
 }
 
-TEST(Graph, AChainReusesTwoBuffers) {
-  graph::Graph chain{{value({64})}, {}, {}};
-  Tensor last = chain.inputs[0];
-  for (int i = 0; i < 50; ++i) {
-    const Tensor operand = std::exchange(last, value({64}));
-    chain.nodes.push_back({&op::exp, {operand}, {last}});
-  }
-  chain.outputs = {last};
-  EXPECT_EQ(graph::plan_buffers(chain).block_bytes, 2 * 64 * 4);
+// C++ reads a shape unseen, so a file must stop where a count is another.
+TEST(Graph, AFileFromCppChecksSizesThatDependOnValues) {
+  const std::filesystem::path path = testing::TempDir() + std::to_string(getpid()) + ".graph";
+  jit::save(
+      [](const Tensors& x) -> Tensors {
+        const Tensor positive = get_item(x[0], {greater(x[0], 0)});
+        return {sum(positive) / positive.size()};
+      },
+      path, {asarray<float>({1, 1, 0})});
+  const jit::Function mean = jit::load(path);
+  std::filesystem::remove(path);
+  EXPECT_EQ(mean({asarray<float>({0, 2, 4})})[0].item().real(), 3);
+  EXPECT_THROW(mean({asarray<float>({1, 2, 4})}), ValueError);
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
-"""One node of a graph file. It may name any operator, the private ones too, with any arguments of
-the right kinds. Mutating a whole file would seldom reach one that the seeds lack."""
+"""One node of a graph file. It may name any operator, in format 1 the private ones too, with any
+arguments of the right kinds. Mutating a whole file would seldom reach one that the seeds
+lack."""
 
 import random
 from pathlib import Path
@@ -114,10 +115,6 @@ def check(data):
         results = function(*arguments, **keywords)
     except REFUSALS as error:
         assert str(error).startswith(f"{function.__name__.lstrip('_')}: ")
-        return
-    except RuntimeError:
-        # That is how it tells a graph to take another path.
-        assert function is _core.ops._guard
         return
     for result in results if isinstance(results, tuple) else [results]:
         # A view that reaches outside its memory shows when it is read.

@@ -1,8 +1,12 @@
-"""The bodies of graph files, behind a right header and checksum. One that loads is also run."""
+"""The bodies of graph files, behind a right header and checksum. One that loads is also run.
+
+The first byte chooses the format.
+"""
 
 import math
 import re
 import struct
+import tarfile
 import tempfile
 import zlib
 from pathlib import Path
@@ -12,7 +16,9 @@ from argand.jit import InputSpec
 
 from .files import holding
 
-STORED = Path(__file__).parents[1] / "python" / "stored" / "version1.graph"
+STORED = Path(__file__).parents[1] / "python" / "stored"
+# Between them they reach every operator that is rewritten for format 1.
+MIGRATED = ["writes.0", "parts", "guards", "free"]
 REFUSALS = (ValueError, TypeError, IndexError, MemoryError)
 # A sound graph may take any time, so only small ones are run.
 MOST_ELEMENTS = 10_000
@@ -24,8 +30,32 @@ def writing(x):
     return y[ag.asarray([1, 0])], None
 
 
+class Twice(ag.autograd.PyLayer):
+    forward = staticmethod(lambda context, x: context.save_for_backward(x) or x * 2)
+    backward = staticmethod(lambda context, gradient: gradient * context.saved_tensor()[0])
+
+
+def differentiating(x):
+    with ag.enable_grad(), ag.amp.auto_cast(custom_black_list=["exp"]):
+        x.requires_grad = True
+        y = Twice.apply(x)
+        y.register_hook(ag.exp)
+        return ag.grad([y, y[0]], x, [x, None])
+
+
+def sampling(x):
+    normal = ag.distribution.Normal(x, 2)
+    return normal.sample([x.shape[0]]), normal.log_prob(1), normal.kl_divergence(normal)
+
+
+FREE_FUNCTIONS = [
+    sampling,
+    lambda x: x[x.shape[0] // 2 :].reshape([-1, x.size % 1 + 3]).flatten_() / x.shape[0] ** 0.5,
+    lambda x: ag.asarray([len(x.T), x.shape[0]]) if x.shape[0] > 1 else x,
+]
 FUNCTIONS = [
     writing,
+    differentiating,
     lambda x: {"a": [x if ag.sum(x) < 5 else -x]},
     lambda x: ag.concat([x, x[None, -1, ...]]).astype("int8") + 3,
     lambda x: ag.einsum("ij,kj", x, x) * 2**70,
@@ -36,12 +66,15 @@ FUNCTIONS = [
 
 
 def seeds():
-    bodies = [STORED.read_bytes()[32:]]
+    files = [(STORED / "version1.graph").read_bytes()]
+    with tarfile.open(STORED / "version1.tar.xz") as archive:
+        files += [archive.extractfile(f"{name}.graph").read() for name in MIGRATED]
     with tempfile.TemporaryDirectory() as folder:
-        for function in FUNCTIONS:
-            ag.jit.save(function, Path(folder, "graph"), [InputSpec([3, 3])])
-            bodies.append(Path(folder, "graph").read_bytes()[32:])
-    return bodies
+        for functions, rows in ((FUNCTIONS, 3), (FREE_FUNCTIONS, -1)):
+            for function in functions:
+                ag.jit.save(function, Path(folder, "graph"), [InputSpec([rows, 3])])
+                files.append(Path(folder, "graph").read_bytes())
+    return [file[8:9] + file[32:] for file in files]
 
 
 def values_in(text):
@@ -50,24 +83,15 @@ def values_in(text):
         yield dtype, [2 if size == "-1" else int(size) for size in re.findall(r"-?\d+", sizes)]
 
 
-def run(function, inputs):
+def file_of(data):
+    version, body = 2 - sum(data[:1]) % 2, data[1:]
+    header = struct.pack("<3q", version, len(body), zlib.crc32(body))
+    return holding(b"\x89ARGRAPH" + header + body)
+
+
+def check(data):
     try:
-        function(*inputs)
-    except TypeError as error:
-        # The last inputs are the constants.
-        count = re.search(r"the graph takes (\d+) tensors", str(error))
-        if not count:
-            raise
-        function(*inputs[: int(count[1])])
-
-
-def file_of(body):
-    return holding(b"\x89ARGRAPH" + struct.pack("<3q", 1, len(body), zlib.crc32(body)) + body)
-
-
-def check(body):
-    try:
-        function = ag.jit.load(file_of(body))
+        function = ag.jit.load(file_of(data))
     except (ValueError, MemoryError) as error:
         assert str(error).startswith("jit.load: ")
         return
@@ -76,9 +100,10 @@ def check(body):
         return
     inputs = [ag.ones(shape, dtype=dtype) for dtype, shape in values_in(text.partition("\n")[0])]
     try:
-        run(function, inputs)
+        function(*inputs)
     except REFUSALS as error:
         assert type(error) is not UnicodeDecodeError
     except RuntimeError:
-        if "cuda" not in text:
+        # The device may be absent, and the tape refuses what it would refuse in eager mode.
+        if not re.search("cuda|grad|hook", text):
             raise

@@ -1,5 +1,6 @@
 """A saved function with free sizes gives eager mode's results at every size, or is refused."""
 
+import copy
 import math
 import operator
 import random
@@ -82,6 +83,8 @@ RIGHT = {
     "fixed axis": lambda x: ag.stack([(x * i)[:, i] for i in range((x + 1).shape[1])]),
     "fixed root": lambda x: x / math.sqrt((x + 1).shape[1]),
     "constant view": lambda x: ag.asarray(list(range(400)))[: x.shape[0]] + 0,
+    "isinstance": lambda x: x * x.shape[0] if isinstance(x.shape[0], int) else x,
+    "identity": lambda x: -x if x.astype(x.dtype, copy=False) is x else x,
     "printing": lambda x: print(x.shape, x, f"{x.shape[0]:3}") or x,
     "writing": writing,
     "gradient": gradient,
@@ -121,6 +124,8 @@ FROZEN = {
     "numpy": lambda x: x * np.ones(4) * np.sqrt(x.shape[0]),
     "dict": lambda x: x * {32: 1}[x.shape[0]],
     "member": lambda x: x * x.shape[0].bit_length(),
+    "copy": lambda x: x * copy.deepcopy(x.shape[0]),
+    "numpy list": lambda x: x * np.array([x.shape[0]] * 4),
     "loop": sum,
     "results": lambda x: ag.unstack(x)[0],
     "plain result": lambda x: (x, x.shape[0]),

@@ -42,6 +42,8 @@ def run(*fetches, **feed):
         ([-1, 2, 3], lambda a: paddle.add_n([a, a]), [-1, 2, 3], 2 * GRID),
         ([-1, 2, 3], lambda a: paddle.diagonal(a), [3, -1], GRID.diagonal()),
         ([-1, 2, 3], lambda a: paddle.is_empty(a), [], np.False_),
+        ([-1, 2, 3], lambda a: paddle.equal_all(a, a[1:]), [], np.False_),
+        ([-1, 2, 3], lambda a: a[:1].squeeze(0), [2, 3], GRID[0]),
         ([-1, 2, 3], lambda a: a[a > 20], [-1], GRID[GRID > 20]),
         ([-1, 2, 3], lambda a: a + paddle.to_tensor(GRID), [4, 2, 3], 2 * GRID),
         ([-1, 2, 3], lambda a: a.split(4)[1], [-1, 2, 3], GRID[1:2]),
@@ -63,13 +65,23 @@ def test_shapes_and_values(declared, build, shape, expected):
 
 def test_building_computes_and_allocates_nothing():
     a = static.data("a", [2**20, 2**20])
-    assert paddle.linalg.inv(paddle.exp(a @ a)).std(0).shape == [2**20]
+    assert paddle.sort(paddle.exp(a @ a)).std(0).shape == [2**20]
 
 
 def test_a_strided_slice_of_an_unknown_size():
     part = static.data("a", [-1])[::32]
     mean = paddle.sum(part) / paddle.cast(paddle.shape(part)[0], "float32")
     assert [run(mean, a=np.ones(size, "float32"))[0] for size in (1, 200, 5000)] == [1, 1, 1]
+
+
+@pytest.mark.parametrize("side", ["left", "right"])
+def test_searching_an_unknown_number_of_rows(side):
+    generator = np.random.default_rng(0)
+    rows, values = np.sort(generator.integers(0, 5, (4, 6))), generator.integers(-1, 7, (4, 9))
+    a, b = static.data("a", [-1, 6], "int64"), static.data("b", [-1, -1], "int64")
+    (found,) = run(paddle.searchsorted(a, b, side=side), a=rows, b=values)
+    expected = [np.searchsorted(*pair, side) for pair in zip(rows, values, strict=True)]
+    np.testing.assert_array_equal(found, expected)
 
 
 def test_a_size_that_decided_a_shape_is_checked():

@@ -33,6 +33,11 @@ class FreeSize:
         # What it is in this call, its value in the graph, and the trace that it belongs to.
         self._sample, self._value, self._serial = sample, value, serial
 
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """Makes isinstance(size, int) true, so that the function takes its usual path."""
+        return type(self._sample)
+
     @property
     def _is_live(self) -> bool:
         """One that has outlived its trace, as in a cache, is just its number."""
@@ -68,6 +73,9 @@ class FreeSize:
 
     def __hash__(self) -> int:
         return hash(self._freeze("a set or a dict"))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self._sample), (self._freeze("copy or pickle"),)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         import numpy as np
@@ -193,7 +201,6 @@ for _name, _record in (ARITHMETIC | COMPARISONS).items():
     _add_binary(_name, _record)
     if _name in ARITHMETIC:
         _add_binary(_name, _record, reflected=True)
-numbers.Integral.register(FreeSize)
 
 
 def number_in(x: Tensor) -> Any:

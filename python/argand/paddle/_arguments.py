@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._core import AxisError, Tensor
-from ..jit._sizes import FreeSize, number_in, numbers_in
+from ..jit._sizes import number_in, numbers_in
 
 Axes = int | Sequence[int] | Tensor | None
 
@@ -33,7 +33,7 @@ def integers(caller: str, given: Any) -> list[int]:
         number(item) for item in (items if isinstance(items, list | tuple | range) else [items])
     ]
     for item in listed:
-        if isinstance(item, bool) or not isinstance(item, int | np.integer | FreeSize):
+        if isinstance(item, bool) or not isinstance(item, int | np.integer):
             raise TypeError(f"{caller}: a size or axis must be an integer, not {item!r}")
     return [int(item) if isinstance(item, np.integer) else item for item in listed]
 

@@ -10,7 +10,6 @@ from .. import _arrays, _core
 from .._core import Tensor, ops
 from .._dtypes import bool as bool_
 from .._dtypes import complex128, int32, int64
-from ..jit._sizes import FreeSize
 from ._arguments import integers, number, tensor, write
 from ._bits import from_bits, to_dtype
 
@@ -62,7 +61,7 @@ def _of_shape(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
     name = function.__name__
 
     def make(shape: Any, *rest: Any, dtype: Any = None, device: Any = None) -> Tensor:
-        if rest and all(isinstance(size, int | FreeSize) for size in (shape, *rest)):
+        if rest and all(isinstance(size, int) for size in (shape, *rest)):
             shape = [shape, *rest]
         elif len(rest) > 2 or (rest and dtype is not None):
             raise TypeError(f"{name}: expected a shape and one dtype, but {rest} follow the shape")

@@ -5,7 +5,9 @@ from typing import Any
 
 from .. import _inspection
 from .._core import Tensor, ops
+from ..jit._sizes import FreeSize
 from ._arguments import Axes, integers, number, position, spread, tensor
+from ._mode import in_dynamic_mode
 
 __all__ = [
     "broadcast_shape",
@@ -66,7 +68,10 @@ def squeeze(x: Tensor, axis: Axes = None) -> Tensor:
     if tensor("squeeze", x).ndim == 0 and set(listed) <= {0, -1}:
         return ops.reshape(x, [])
     chosen = {position("squeeze", axis, x) for axis in listed} or range(x.ndim)
-    return ops.squeeze(x, [axis for axis in chosen if x.shape[axis] == 1])
+    # As in Paddle, a Program takes an unknown size for 1 if its axis is named.
+    assumes = bool(listed) and not in_dynamic_mode()
+    ones = [isinstance(size, FreeSize) and assumes for size in x.shape]
+    return ops.squeeze(x, [axis for axis in chosen if ones[axis] or x.shape[axis] == 1])
 
 
 def expand(x: Tensor, shape: Any, *sizes: Any) -> Tensor:
@@ -116,10 +121,11 @@ def chunk(x: Tensor, chunks: int, axis: Any = 0) -> list[Tensor]:
 
 def unstack(x: Tensor, axis: int = 0, num: int | None = None) -> list[Tensor]:
     """A view for each position along the axis, of which there must be `num` if it is given."""
-    pieces = list(ops.unstack(x, axis=axis))
-    if num not in (None, len(pieces)):
-        raise ValueError(f"unstack: num is {num}, but axis {axis} has size {len(pieces)}")
-    return pieces
+    if num is not None:
+        size = tensor("unstack", x).shape[position("unstack", axis, x)]
+        if size != num:
+            raise ValueError(f"unstack: num is {num}, but axis {axis} has size {size}")
+    return list(ops.unstack(x, axis=axis))
 
 
 def unbind(input: Tensor, axis: int = 0) -> list[Tensor]:

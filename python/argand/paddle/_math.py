@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+from .._arrays import asarray
 from .._core import Tensor, ops
 from .._dtypes import bool as bool_
 from ..jit._sizes import numbers_in
@@ -165,9 +166,12 @@ def tensordot(x: Tensor, y: Tensor, axes: Any = 2) -> Tensor:
 
 def equal_all(x: Tensor, y: Tensor) -> Tensor:
     """Whether the shapes and all the elements are equal, as a 0-D tensor."""
-    if tensor("equal_all", x).shape != tensor("equal_all", y, "y").shape:
+    if tensor("equal_all", x).ndim != tensor("equal_all", y, "y").ndim:
         return ops.full([], False, device=x.device)
-    return ops.all(x == y)
+    # The sizes are compared as tensors, since a Program may not know them until it runs.
+    sizes = asarray([x.shape, y.shape], device=x.device)
+    common = x[tuple(map(slice, y.shape))] == y[tuple(map(slice, x.shape))]
+    return ops.all(sizes[0] == sizes[1]) & ops.all(common)
 
 
 def is_empty(x: Tensor) -> Tensor:

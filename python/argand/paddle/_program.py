@@ -140,7 +140,9 @@ def _add_call(
         if isinstance(argument, Variable):
             value = program._value_of(name, argument)
             argument = value if value.known is None else value.known
-            if argument is value and value not in inputs:
+            if value.known is not None:
+                numbers.extend(ops.flatten(value.known).tolist())
+            elif value not in inputs:
                 inputs.append(value)
         if isinstance(argument, Tensor | np.ndarray):
             numbers.extend(argument.shape)

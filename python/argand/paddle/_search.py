@@ -6,6 +6,7 @@ from typing import Any
 from .._core import Tensor, ops
 from .._dtypes import bool as bool_
 from .._dtypes import int32, int64
+from ..jit._sizes import FreeSize
 from ._arguments import number, position, tensor
 
 __all__ = [
@@ -102,6 +103,21 @@ def isin(x: Tensor, test_x: Tensor, assume_unique: bool = False, invert: bool = 
     return ops.isin(x, test_x, invert=invert)
 
 
+def _search_by_sorting(rows: Tensor, values: Tensor, side: str) -> Tensor:
+    """searchsorted with no loop over the rows, for when their number is not known.
+
+    A stable sort of each row together with its values shows how many of the row precede each value.
+    """
+    if side not in ("left", "right"):
+        raise ValueError(f"searchsorted: side is 'left' or 'right', not {side!r}")
+    is_left, length, count = side == "left", rows.shape[-1], values.shape[-1]
+    both = ops.concat([values, rows] if is_left else [rows, values], axis=-1)
+    order = ops.argsort(both, stable=True)
+    preceding = ops.cumulative_sum(order >= count if is_left else order < length, axis=-1)
+    places = ops.argsort(order)
+    return ops.take_along_axis(preceding, places[..., :count] if is_left else places[..., length:])
+
+
 def searchsorted(
     sorted_sequence: Tensor,
     values: Tensor,
@@ -120,6 +136,8 @@ def searchsorted(
         found = ops.searchsorted(rows, values, side=side)
     elif rows.shape[:-1] != tensor("searchsorted", values, "values").shape[:-1]:
         raise ValueError(f"searchsorted: the rows of {rows.shape} and {values.shape} do not match")
+    elif any(isinstance(size, FreeSize) for size in rows.shape[:-1]):
+        found = _search_by_sorting(rows, values, side)
     elif values.size == 0:
         found = ops.zeros_like(values, dtype=int64)
     else:

@@ -32,6 +32,11 @@ class Tracing {
 
 bool has_free_size(const Shape& shape) { return std::ranges::count(shape, free_size) > 0; }
 
+// Whether it is the dtype alone that makes the operator return its operand itself.
+bool is_identity_by_dtype(std::string_view name) {
+  return name == "astype" || name == "conj" || name == "real";
+}
+
 // With no `grad` in it, a graph has no use for the tape.
 void drop_unused_tape(Graph& graph) {
   const auto is = [](const Node& node, std::string_view name) {
@@ -173,9 +178,16 @@ Value Tracer::add_call(const std::shared_ptr<const Instruction>& instruction,
   std::span results(&returned, 1);
   for_each_operand(results, [&](Tensor& result) {
     if (!result.defined()) return;
-    // An operator may return its operand when the sizes leave it nothing to do. At other sizes the
-    // two differ, so the function must be handed two tensors.
-    if (known_.contains(&result.header())) result = get_item(result, {Ellipsis()});
+    if (const auto same = known_.find(&result.header()); same != known_.end()) {
+      if (!is_derived || is_identity_by_dtype(instruction->name)) {
+        node.results.push_back(
+            graph_.add_value({false, result.dtype(), result.device(), same->second.shape}));
+        return;
+      }
+      // An operator may return its operand when the sizes leave it nothing to do. At other sizes
+      // the two differ, so the function must be handed two tensors.
+      result = get_item(result, {Ellipsis()});
+    }
     node.results.push_back(define(result, is_derived).value);
   });
   while (node.results.size() < results_in(returned).size())
