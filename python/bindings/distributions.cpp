@@ -4,9 +4,9 @@
 #include "argand/distribution.h"
 #include "argand/settings.h"
 #include "convert.h"
+#include "core/observer.h"
 #include "module.h"
 #include "sizes.h"
-#include "core/observer.h"
 
 namespace argand::python {
 namespace {

@@ -5,8 +5,8 @@
 
 #include "autograd/dispatch.h"
 #include "convert.h"
-#include "sizes.h"
 #include "core/observer.h"
+#include "sizes.h"
 
 namespace argand::python {
 namespace {

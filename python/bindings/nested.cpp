@@ -96,7 +96,8 @@ class NestedReader {
   }
 
   template <class OnNumber, class OnSize, class OnTensor>
-  void walk(nb::handle item, size_t depth, const OnNumber& on_number, const OnSize& on_size, const OnTensor& on_tensor) {
+  void walk(nb::handle item, size_t depth, const OnNumber& on_number, const OnSize& on_size,
+            const OnTensor& on_tensor) {
     if (is_sequence(item)) {
       const auto size = static_cast<int64_t>(nb::len(item));
       if (depth == shape_.size() || size != shape_[depth]) fail_ragged(depth, {size});

@@ -42,11 +42,12 @@ nb::object call_traced(std::string_view name, const nb::args& given) {
 
 }  // namespace
 
-nb::object SizeArguments::resolve_traced(nb::handle object, detail::ParameterType type, size_t argument) {
+nb::object SizeArguments::resolve_traced(nb::handle object, detail::ParameterType type,
+                                         size_t argument) {
   using enum detail::ParameterType;
   const bool takes_tensor = type <= counts;
-  if ((takes_tensor && !is_free_size(object)) || type == flag ||
-      type == dtype || type == device || type == text)
+  if ((takes_tensor && !is_free_size(object)) || type == flag || type == dtype || type == device ||
+      type == text)
     return nb::borrow(object);
   // The conversion refuses such a tensor as a number, since its gradient would be lost.
   if (const Tensor* x = as_tensor(object); x && is_grad_enabled() && x->requires_grad())
@@ -57,9 +58,7 @@ nb::object SizeArguments::resolve_traced(nb::handle object, detail::ParameterTyp
   return parts[0];
 }
 
-void SizeArguments::announce_uses() {
-  Tracer::current()->announce(std::move(uses_));
-}
+void SizeArguments::announce_uses() { Tracer::current()->announce(std::move(uses_)); }
 
 bool is_traced_value(const Tensor& x) {
   Tracer* tracer = Tracer::current();

@@ -7,8 +7,8 @@
 
 namespace argand::python {
 
-// Finds the free sizes among the arguments of one call. Unless a function is being traced, there are
-// none, and it does nothing.
+// Finds the free sizes among the arguments of one call. Unless a function is being traced, there
+// are none, and it does nothing.
 class SizeArguments {
  public:
   // The object with a plain number in place of each size, for the argument with that index.

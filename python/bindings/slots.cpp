@@ -1,9 +1,9 @@
 // Python's operators on tensors, as type slots: they cost less than methods do.
 #include "autograd/dispatch.h"
 #include "convert.h"
+#include "core/observer.h"
 #include "cycles.h"
 #include "sizes.h"
-#include "core/observer.h"
 
 namespace argand::python {
 namespace {
@@ -81,7 +81,8 @@ PyObject* subscript(PyObject* self, PyObject* key) {
   return guarded([&] {
     return detail::as_operator("getitem", [&] {
       SizeArguments sizes;
-      const Index index = to_index(sizes.resolve(key, detail::ParameterType::index, 1), self_of(self).device());
+      const Index index =
+          to_index(sizes.resolve(key, detail::ParameterType::index, 1), self_of(self).device());
       sizes.announce();
       return wrap(get_item(self_of(self), index));
     });
@@ -93,10 +94,12 @@ int assign_subscript(PyObject* self, PyObject* key, PyObject* value) {
     detail::as_operator("setitem", [&] {
       if (!value) fail<TypeError>("a tensor's elements cannot be deleted");
       SizeArguments sizes;
-      Value operand = as_operand(sizes.resolve(value, detail::ParameterType::operand, 2), self_of(self).device());
+      Value operand = as_operand(sizes.resolve(value, detail::ParameterType::operand, 2),
+                                 self_of(self).device());
       if (std::holds_alternative<std::monostate>(operand))
         operand = from_nested(value, self_of(self).dtype(), self_of(self).device());
-      const Index index = to_index(sizes.resolve(key, detail::ParameterType::index, 1), self_of(self).device());
+      const Index index =
+          to_index(sizes.resolve(key, detail::ParameterType::index, 1), self_of(self).device());
       sizes.announce();
       set_item(self_of(self), index, detail::unbox<Operand>(operand));
     });

@@ -63,14 +63,17 @@ nb::class_<Tensor> bind_tensor(nb::module_& module) {
              fail<TypeError>("Tensor: make one with asarray(data) or to_tensor(data)");
            });
   type.def_prop_ro("shape",
-                   [shape_class](const Tensor& x) { return shape_class(detail::tracer() ? traced_sizes(x) : to_tuple(x.shape())); })
+                   [shape_class](const Tensor& x) {
+                     return shape_class(detail::tracer() ? traced_sizes(x) : to_tuple(x.shape()));
+                   })
       .def_prop_ro("_strides", [](const Tensor& x) { return to_tuple(x.strides()); })
       .def_prop_ro("_is_writable", detail::is_writable)
       .def_prop_ro("ndim", &Tensor::ndim)
-      .def_prop_ro("size", [](const Tensor& x) -> nb::object {
-        if (!detail::tracer()) return nb::int_(x.size());
-        return nb::module_::import_("math").attr("prod")(traced_sizes(x));
-      })
+      .def_prop_ro("size",
+                   [](const Tensor& x) -> nb::object {
+                     if (!detail::tracer()) return nb::int_(x.size());
+                     return nb::module_::import_("math").attr("prod")(traced_sizes(x));
+                   })
       .def_prop_ro("dtype", [](const Tensor& x) { return wrap(x.dtype()); })
       .def_prop_ro("device", &Tensor::device)
       .def_prop_ro(
@@ -96,8 +99,9 @@ nb::class_<Tensor> bind_tensor(nb::module_& module) {
       .def("__bool__",
            [](const Tensor& x) {
              // A graph file checks the truth alone, not the value behind it.
-             const Tensor value =
-                 is_traced_value(x) || detail::is_capturing() ? astype(x, DType::boolean, false) : x;
+             const Tensor value = is_traced_value(x) || detail::is_capturing()
+                                      ? astype(x, DType::boolean, false)
+                                      : x;
              // Python compares a float with zero, which must not flush a subnormal one.
              const detail::StandardFloatMode standard;
              return nb::bool_(only_element(value, "bool"));

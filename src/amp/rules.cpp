@@ -9,9 +9,9 @@
 #include "generated/composites.h"
 #include "generated/operators.h"
 #include "meta/shapes.h"
+#include "ops/flags.h"
 #include "ops/fused.h"
 #include "ops/lookup.h"
-#include "ops/flags.h"
 
 namespace argand::amp {
 

@@ -19,8 +19,8 @@ Function to_static(Function function, Pure /*promise*/) {
   // Shared, since every call that the tape records keeps a copy.
   const Function shared = [held = std::make_shared<Function>(std::move(function))](
                               const auto& arguments) { return (*held)(arguments); };
-  return [shared,
-          cache = std::make_shared<graph::replay::PureFunction>()](const std::vector<Tensor>& arguments) {
+  return [shared, cache = std::make_shared<graph::replay::PureFunction>()](
+             const std::vector<Tensor>& arguments) {
     return cache->call(shared, 0, arguments, [] { return nullptr; }).tensors;
   };
 }

@@ -125,8 +125,8 @@ std::optional<Layout> window_view(const Tensor& x, const Shape& shape, const Sha
   return place_layout(x, shape, strides, byte_offset, dtype);
 }
 
-Layout place_layout(const Tensor& x, const Shape& shape, const Shape& strides,
-                                 int64_t byte_offset, DType dtype) {
+Layout place_layout(const Tensor& x, const Shape& shape, const Shape& strides, int64_t byte_offset,
+                    DType dtype) {
   Layout layout{shape, strides, byte_offset, dtype};
   const auto [low, high] = byte_range(layout);
   const auto [first, last] = byte_range(layout_of(x));
@@ -134,8 +134,7 @@ Layout place_layout(const Tensor& x, const Shape& shape, const Shape& strides,
     fail<ValueError>("bytes ", low, " to ", high, " are outside the tensor's ", first, " to ",
                      last);
   const int64_t alignment = itemsize(detail::real_dtype(dtype));
-  if (low < high &&
-      (byte_offset % alignment != 0 || detail::address_of(x) % alignment != 0))
+  if (low < high && (byte_offset % alignment != 0 || detail::address_of(x) % alignment != 0))
     fail<ValueError>(dtype, " data needs an address that is a multiple of ", alignment);
   return layout;
 }

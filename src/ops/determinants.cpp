@@ -3,10 +3,10 @@
 #include <cmath>
 #include <numbers>
 
+#include "ops/flags.h"
 #include "ops/matrices.h"
 #include "ops/ranges.h"
 #include "ops/reductions.h"
-#include "ops/flags.h"
 
 namespace argand::ops {
 

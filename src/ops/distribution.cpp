@@ -5,8 +5,8 @@
 #include "argand/settings.h"
 #include "core/observer.h"
 #include "meta/promotion.h"
-#include "ops/ranges.h"
 #include "ops/flags.h"
+#include "ops/ranges.h"
 
 namespace argand::distribution {
 namespace {
@@ -191,7 +191,8 @@ Tensor Distribution::kl_divergence(const Distribution& other) const {
       fail<TypeError>("there is no closed form for ", name_, " and ", other.name_);
     if (auto* tracing = detail::tracer()) {
       return std::get<Tensor>(tracing->call(
-          "kl_divergence", {std::string(name_), parameters_, dtype_, other.parameters_, other.dtype_}));
+          "kl_divergence",
+          {std::string(name_), parameters_, dtype_, other.parameters_, other.dtype_}));
     }
     const Tensor divergence = wide_kl(other);
     // Rounding may leave it just under zero. The correction is a constant, so gradients are kept.

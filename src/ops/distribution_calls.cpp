@@ -17,7 +17,8 @@ std::unique_ptr<Distribution> make_family(std::string_view family,
     if (family == "Normal") return std::make_unique<Normal>(given[0], given[1]);
     if (family == "Uniform") return std::make_unique<Uniform>(given[0], given[1]);
   }
-  detail::fail<ValueError>("there is no distribution ", family, " of ", given.size(), " parameters");
+  detail::fail<ValueError>("there is no distribution ", family, " of ", given.size(),
+                           " parameters");
 }
 
 }  // namespace
@@ -41,7 +42,8 @@ detail::Value call_member(const Description& description, std::string_view membe
   if (member == "rsample" && shape) return made->rsample(*shape);
   if (member == "log_prob" && value) return made->log_prob(*value);
   if (member == "prob" && value) return made->prob(*value);
-  detail::fail<ValueError>(description.family, " has no member '", member, "' with these arguments");
+  detail::fail<ValueError>(description.family, " has no member '", member,
+                           "' with these arguments");
 }
 
 }  // namespace argand::distribution

@@ -3,8 +3,8 @@
 #include <cfloat>
 
 #include "generated/meta.h"
-#include "ops/stirling.h"
 #include "ops/flags.h"
+#include "ops/stirling.h"
 
 namespace argand::distribution {
 namespace {

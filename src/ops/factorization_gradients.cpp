@@ -1,9 +1,9 @@
 // The gradients of the factorizations. A result that the loss does not use has a gradient of zeros
 // here, which must stay zeros where values repeat or vanish.
 #include "argand/autograd.h"
+#include "ops/flags.h"
 #include "ops/matrices.h"
 #include "ops/ranges.h"
-#include "ops/flags.h"
 
 namespace argand::ops {
 

@@ -1,7 +1,7 @@
 // The public factorizations: they unpack what the kernels give.
+#include "ops/flags.h"
 #include "ops/matrices.h"
 #include "ops/ranges.h"
-#include "ops/flags.h"
 
 namespace argand::ops {
 

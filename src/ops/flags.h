@@ -1,5 +1,5 @@
-// How a composite branches on values: it reads one bool, and says which way that nearly always goes.
-// A tensor without data goes that way, so shapes can be inferred past checks and rare paths.
+// How a composite branches on values: it reads one bool, and says which way that nearly always
+// goes. A tensor without data goes that way, so shapes can be inferred past checks and rare paths.
 #pragma once
 
 #include "argand/tensor.h"

@@ -1,8 +1,8 @@
 // x[key], to read and to write. A key with tensors becomes a view of x and one gather or scatter.
+#include "core/observer.h"
 #include "generated/operators.h"
 #include "ops/arrays.h"
 #include "ops/fused.h"
-#include "core/observer.h"
 
 namespace argand {
 namespace {

@@ -2,8 +2,8 @@
 #include "generated/terms.h"
 #include "ops/arrays.h"
 #include "ops/execute.h"
-#include "ops/reductions.h"
 #include "ops/flags.h"
+#include "ops/reductions.h"
 
 namespace argand::ops {
 

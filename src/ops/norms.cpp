@@ -2,11 +2,11 @@
 #include <cfloat>
 #include <cmath>
 
+#include "ops/flags.h"
 #include "ops/fused.h"
 #include "ops/matrices.h"
 #include "ops/ranges.h"
 #include "ops/reductions.h"
-#include "ops/flags.h"
 
 namespace argand::ops {
 

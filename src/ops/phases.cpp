@@ -2,9 +2,9 @@
 // changes with that phase is no function of the matrix, so its gradient is refused.
 #include <cmath>
 
+#include "ops/flags.h"
 #include "ops/matrices.h"
 #include "ops/ranges.h"
-#include "ops/flags.h"
 
 namespace argand::ops {
 

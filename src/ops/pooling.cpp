@@ -130,7 +130,8 @@ Tensor sum_windows_composite(const Tensor& x, const Shape& shape, int64_t axis, 
     for (int64_t j = 0; j < x.shape()[first + 1]; ++j) {
       const auto round_in = [&](const Tensor& memory, const Shape& strides) {
         const int64_t offset = (i * strides[first] + j * strides[first + 1]) * itemsize(x.dtype());
-        return detail::alias(memory, {rest, meta::replace_axes(strides, first, 2, {}), offset, x.dtype()});
+        return detail::alias(memory,
+                             {rest, meta::replace_axes(strides, first, 2, {}), offset, x.dtype()});
       };
       add_into(round_in(out, windows.strides()), round_in(x, x.strides()));
     }

@@ -5,9 +5,9 @@
 #include "argand/autograd.h"
 #include "generated/composites.h"
 #include "ops/execute.h"
+#include "ops/flags.h"
 #include "ops/fused.h"
 #include "ops/reductions.h"
-#include "ops/flags.h"
 
 namespace argand::ops {
 

@@ -4,8 +4,8 @@
 #include "core/fail.h"
 #include "generated/composites.h"
 #include "ops/execute.h"
-#include "ops/fused.h"
 #include "ops/flags.h"
+#include "ops/fused.h"
 
 namespace argand::ops {
 

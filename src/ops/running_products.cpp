@@ -6,10 +6,10 @@
 #include "argand/arithmetic.h"
 #include "generated/composites.h"
 #include "ops/execute.h"
+#include "ops/flags.h"
 #include "ops/fused.h"
 #include "ops/ranges.h"
 #include "ops/reductions.h"
-#include "ops/flags.h"
 
 namespace argand::ops {
 

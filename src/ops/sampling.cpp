@@ -6,8 +6,8 @@
 #include "meta/promotion.h"
 #include "ops/arrays.h"
 #include "ops/checks.h"
-#include "ops/fused.h"
 #include "ops/flags.h"
+#include "ops/fused.h"
 
 namespace argand::ops {
 

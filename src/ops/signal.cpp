@@ -3,8 +3,8 @@
 
 #include "argand/arithmetic.h"
 #include "ops/arrays.h"
-#include "ops/ranges.h"
 #include "ops/flags.h"
+#include "ops/ranges.h"
 
 namespace argand::ops {
 namespace {
@@ -124,8 +124,7 @@ Tensor istft_composite(const Tensor& x, int64_t n_fft, std::optional<int64_t> ho
   if (length && *length < 0) fail<ValueError>("length must not be negative, but is ", *length);
   // Promotion has made a real window complex, so only its values can tell.
   const Tensor weights = return_complex ? framing.window : real(framing.window);
-  if (window && !return_complex && is_complex(window->dtype()) &&
-      rarely(any(imag(*window))))
+  if (window && !return_complex && is_complex(window->dtype()) && rarely(any(imag(*window))))
     fail<ValueError>("a complex window needs return_complex=True");
 
   const std::string norm = normalized ? "ortho" : "backward";

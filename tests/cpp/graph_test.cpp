@@ -11,10 +11,12 @@ using Tensors = std::vector<Tensor>;
 
 TEST(Graph, ToStaticIsDifferentiableAndTracesOnce) {
   int runs = 0;
-  const jit::Function cube = jit::to_static([&](const Tensors& x) -> Tensors {
-    ++runs;
-    return {sum(x[0] * x[0] * x[0])};
-  }, jit::Pure());
+  const jit::Function cube = jit::to_static(
+      [&](const Tensors& x) -> Tensors {
+        ++runs;
+        return {sum(x[0] * x[0] * x[0])};
+      },
+      jit::Pure());
   for (const double given : {2.0, 3.0}) {
     const Tensor x = asarray<double>({given});
     x.set_requires_grad(true);

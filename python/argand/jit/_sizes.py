@@ -89,7 +89,7 @@ class FreeSize:
         return getattr(self._freeze(name), name)
 
     def __bool__(self) -> bool:
-        return bool(self != 0)
+        return bool(operator.ne(self, 0))
 
     def __repr__(self) -> str:
         return f"{TEXT_MARK}{self._value}>" if self._is_live else repr(self._sample)

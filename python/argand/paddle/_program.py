@@ -42,7 +42,7 @@ class Program:
         self._graph = _core.Graph()
         self._names: dict[Value, str] = {}
         self._feeds: list[Value] = []
-        # The part of the graph that the Executor needs, by its place and the values that it fetches.
+        # The part of the graph that the Executor needs, by its place and what it fetches.
         self._pruned: dict[tuple[Any, ...], _core.Graph] = {}
 
     def clone(self, for_test: bool = False) -> "Program":
@@ -158,7 +158,9 @@ def _add_call(
         return function(*args, **kwargs)
 
     part, result, shapes = trace_call(name, run, [(v.shape, v.dtype) for v in inputs], numbers)
-    outputs = zip(program._graph.splice(part, [v.index for v in inputs], shapes), shapes, strict=True)
+    outputs = zip(
+        program._graph.splice(part, [v.index for v in inputs], shapes), shapes, strict=True
+    )
 
     def variable_for(x: Any) -> Any:
         if not isinstance(x, Tensor):
@@ -177,7 +179,9 @@ def _record(
     in_place = name.endswith("_")
     if in_place and not (args and isinstance(args[0], Variable)):
         raise TypeError(f"{name}: a Program can change only a Variable, given by position")
-    variables = _add_call(_main, name, _on_a_copy(function) if in_place else function, (args, kwargs))
+    variables = _add_call(
+        _main, name, _on_a_copy(function) if in_place else function, (args, kwargs)
+    )
     if in_place:
         vars(args[0]).update(_value=variables._value, name=variables.name)
         return args[0]

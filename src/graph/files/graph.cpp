@@ -76,8 +76,9 @@ Graph prune(const Graph& graph, const std::vector<int64_t>& outputs, Device devi
   for (auto last = graph.nodes.rbegin(); last != graph.nodes.rend();) {
     const auto first = std::find_if(last, graph.nodes.rend(),
                                     [&](const Node& node) { return node.group != last->group; });
-    if (std::any_of(last, first,
-                    [&](const Node& node) { return std::ranges::any_of(node.results, is_needed); })) {
+    if (std::any_of(last, first, [&](const Node& node) {
+          return std::ranges::any_of(node.results, is_needed);
+        })) {
       std::for_each(last, first, [&](const Node& node) {
         for_each_use(node, [&](int64_t value) { needed.insert(value); });
         pruned.nodes.push_back(node);

@@ -225,7 +225,8 @@ std::vector<Tensor> run(const Graph& graph, const std::vector<Tensor>& arguments
     results = interpret(graph, arguments);
     std::set<const Storage*> taken;
     for (Tensor& result : results) {
-      const bool shared = impl(result).read_only || !taken.insert(impl(result).storage.get()).second;
+      const bool shared =
+          impl(result).read_only || !taken.insert(impl(result).storage.get()).second;
       result = shared ? clone(result.detach()) : result.detach();
     }
     deferral.finish();

@@ -90,7 +90,9 @@ Scalar on_reals(std::string_view operation, double a, double b) {
 }  // namespace
 
 Scalar compute(std::string_view operation, const Scalar& a, const Scalar& b) {
-  const auto is_zero = [](const Scalar& number) { return number.real() == 0 && number.imag() == 0; };
+  const auto is_zero = [](const Scalar& number) {
+    return number.real() == 0 && number.imag() == 0;
+  };
   const bool divides = operation == "/" || operation == "//" || operation == "%";
   if (divides ? is_zero(b) : operation == "**" && is_zero(a) && b.real() < 0)
     fail<ValueError>("arithmetic on a size divides by zero: ", a, " ", operation, " ", b);
@@ -98,7 +100,8 @@ Scalar compute(std::string_view operation, const Scalar& a, const Scalar& b) {
     return on_complex(operation, {a.real(), a.imag()}, {b.real(), b.imag()});
   if (!is_inexact(a.dtype()) && !is_inexact(b.dtype()) && operation != "/") {
     if (!is_small_integer(a) || !is_small_integer(b)) fail_overflow();
-    if (const auto result = on_integers(operation, a.to<int64_t>(), b.to<int64_t>())) return *result;
+    if (const auto result = on_integers(operation, a.to<int64_t>(), b.to<int64_t>()))
+      return *result;
   }
   return on_reals(operation, a.real(), b.real());
 }

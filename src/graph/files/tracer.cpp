@@ -52,7 +52,7 @@ void drop_unused_tape(Graph& graph) {
 }  // namespace
 
 Graph trace(const jit::Function& function, const std::vector<Tensor>& examples,
-             const TraceOptions& options) {
+            const TraceOptions& options) {
   refuse_while_tracing("jit.save", "call it outside the function");
   const NoGrad no_grad;
   Tracer tracer(options);
@@ -66,9 +66,7 @@ Graph trace(const jit::Function& function, const std::vector<Tensor>& examples,
 
 Tracer::Tracer(const TraceOptions& options) : options_(options) { is_tracing = true; }
 
-Tracer* Tracer::current() {
-  return static_cast<Tracer*>(detail::tracer());
-}
+Tracer* Tracer::current() { return static_cast<Tracer*>(detail::tracer()); }
 
 void Tracer::add_argument(const Tensor& x, const Shape& shape) {
   Known& argument = define(x, has_free_size(shape));
@@ -80,8 +78,10 @@ void Tracer::add_argument(const Tensor& x, const Shape& shape) {
 
 Graph Tracer::finish(const std::vector<Tensor>& outputs) {
   if (!error_.empty()) {
-    fail<ValueError>("jit.save: the function caught an error, and a file cannot tell whether other arguments "
-                     "would raise it too (", error_, ")");
+    fail<ValueError>(
+        "jit.save: the function caught an error, and a file cannot tell whether other arguments "
+        "would raise it too (",
+        error_, ")");
   }
   for (const Tensor& output : outputs) graph_.outputs.push_back(known(output).value);
   drop_unused_tape(graph_);
@@ -128,8 +128,8 @@ bool Tracer::is_constant(const Tensor& x) {
          !found->second.is_derived;
 }
 
-Node Tracer::node_for(std::shared_ptr<const Instruction> instruction,
-                        std::vector<Value> arguments, bool& is_derived) {
+Node Tracer::node_for(std::shared_ptr<const Instruction> instruction, std::vector<Value> arguments,
+                      bool& is_derived) {
   Node node{.instruction = std::move(instruction),
             .arguments = std::move(arguments),
             .grad_enabled = is_grad_enabled(),
@@ -151,8 +151,8 @@ void Tracer::add_node(std::string_view name, std::vector<Value> arguments) {
 }
 
 Value Tracer::add_call(const std::shared_ptr<const Instruction>& instruction,
-                         std::span<Value> arguments,
-                         const std::function<Value(std::span<Value>)>& run) {
+                       std::span<Value> arguments,
+                       const std::function<Value(std::span<Value>)>& run) {
   if (graph_.nodes.size() % nodes_between_sweeps == 0)
     std::erase_if(known_, [](const auto& entry) { return entry.first->references == 1; });
   bool is_derived = !announced_.empty();
@@ -195,7 +195,8 @@ Value Tracer::add_call(const std::shared_ptr<const Instruction>& instruction,
   // The default device may be another when the graph runs.
   const auto* only = std::get_if<Tensor>(&returned);
   for (size_t i = 0; only && i < node.arguments.size(); ++i) {
-    if (instruction->parameters[i].type == ParameterType::device) node.arguments[i] = only->device();
+    if (instruction->parameters[i].type == ParameterType::device)
+      node.arguments[i] = only->device();
   }
   graph_.nodes.push_back(std::move(node));
   return returned;
@@ -209,7 +210,8 @@ Value Tracer::call(const Operator& op, std::span<Value> arguments, bool in_place
 
   const Tensor x = std::get<Tensor>(arguments[0]);
   if (known(x).is_outside) {
-    fail<RuntimeError>(op.name, ": a graph file cannot change the shape of an argument or an "
+    fail<RuntimeError>(op.name,
+                       ": a graph file cannot change the shape of an argument or an "
                        "outside tensor; use the operator without the underscore");
   }
   const bool takes_sizes = !announced_.empty();
@@ -265,7 +267,7 @@ std::vector<Tensor> Tracer::call_graph(const Graph& graph, const std::vector<Ten
 }
 
 std::vector<Tensor> Tracer::call_back(uint32_t serial, int64_t id, std::vector<Tensor>& given,
-                                        const Callback& callback) {
+                                      const Callback& callback) {
   auto* self = dynamic_cast<Tracer*>(observer);
   if (!self || self->serial_ != serial) return callback();
   self->add_node("callback", {box(id)});
@@ -286,8 +288,7 @@ std::vector<Tensor> Tracer::call_back(uint32_t serial, int64_t id, std::vector<T
   }
 }
 
-std::vector<Tensor> Tracer::custom_gradient(std::vector<Value> arguments,
-                                              CustomBackward backward) {
+std::vector<Tensor> Tracer::custom_gradient(std::vector<Value> arguments, CustomBackward backward) {
   using Tensors = std::vector<Tensor>;
   const int64_t id = unused_callback_id(graph_);
   const auto watched = [serial = serial_, id, backward = std::move(backward)](
@@ -300,8 +301,8 @@ std::vector<Tensor> Tracer::custom_gradient(std::vector<Value> arguments,
     });
   };
   arguments.insert(arguments.begin(), box(id));
-  return std::get<Tensors>(
-      add_call(find_instruction("custom_gradient"), arguments, [&](std::span<Value> given) -> Value {
+  return std::get<Tensors>(add_call(
+      find_instruction("custom_gradient"), arguments, [&](std::span<Value> given) -> Value {
         return argand::custom_gradient(unbox<std::string>(given[1]), unbox<Tensors>(given[2]),
                                        unbox<Tensors>(given[3]), unbox<Tensors>(given[4]), watched);
       }));
@@ -318,7 +319,8 @@ CallObserver::Hook Tracer::watch_hook(const Tensor& x, Hook hook) {
 
 void Tracer::expose(const Tensor& x, std::string_view how) {
   if (is_constant(x)) return;
-  fail<RuntimeError>(how, ": a graph file cannot follow a tensor's values out of Argand; compute "
+  fail<RuntimeError>(how,
+                     ": a graph file cannot follow a tensor's values out of Argand; compute "
                      "with its operators, or return the tensor and read it after the call");
 }
 

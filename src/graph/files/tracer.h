@@ -19,9 +19,10 @@ struct TraceOptions {
   StandIn stand_in = nullptr;
 };
 
-// Calls the function on the examples, under no_grad. Throws if a file could not repeat what it does.
+// Calls the function on the examples, under no_grad. Throws if a file could not repeat what it
+// does.
 Graph trace(const jit::Function& function, const std::vector<Tensor>& examples,
-             const TraceOptions& options = {});
+            const TraceOptions& options = {});
 
 // Undoes the draws of random numbers in a scope.
 class KeepRandomState {

@@ -18,15 +18,15 @@ Graph decode_version1(Reader& in) {
       meta::byte_range(layout);
       const meta::AxisSet free = meta::normalize_axes(in.integers(), std::ssize(type.shape));
       for (const int64_t axis : meta::listed_axes(free)) type.shape[axis] = free_size;
-      // With a free size, strides can be restored only if they are row-major, which None stands for.
-      // The empty list fits no such tensor, and so stops the run.
+      // With a free size, strides can be restored only if they are row-major, which None stands
+      // for. The empty list fits no such tensor, and so stops the run.
       if (free == 0) {
         strides.emplace_back(layout.strides);
       } else {
-        strides.push_back(same_strides(layout.shape, layout.strides,
-                                       detail::contiguous_strides(layout.shape))
-                              ? Value()
-                              : Value(Shape()));
+        strides.push_back(
+            same_strides(layout.shape, layout.strides, detail::contiguous_strides(layout.shape))
+                ? Value()
+                : Value(Shape()));
       }
       value = graph.add_value(std::move(type));
     }
