@@ -145,7 +145,10 @@ Tensor new_unallocated(const Shape& shape, DType dtype, Device device) {
   const int64_t count = element_count(shape);
   Tensor tensor(new TensorImpl);
   TensorImpl& fresh = impl(tensor);
-  set_storage(fresh, std::make_shared<Storage>(byte_count(shape, count, dtype), device), 0);
+  set_storage(fresh,
+              std::allocate_shared<Storage>(SmallAllocator<Storage>(),
+                                            byte_count(shape, count, dtype), device),
+              0);
   fresh.dtype = dtype;
   fresh.device = device;
   fresh.size = count;
@@ -266,7 +269,8 @@ void Tensor::expect_dtype(DType expected) const {
 Scalar Tensor::item() const {
   return detail::as_operator("item", [&] {
     if (size() != 1) detail::fail<ValueError>("expected one element, but the shape is ", shape());
-    if (detail::observer) return detail::observer->read(*this);
+    if (const auto stand_in = detail::observer ? detail::observer->read(*this) : std::nullopt)
+      return *stand_in;
     const Scalar value = detail::first_element(*this);
     if (detail::recorder) detail::recorder->note_read(*this, value);
     return value;

@@ -122,11 +122,11 @@ std::optional<Layout> imag_part_view(const Tensor& x) {
 std::optional<Layout> window_view(const Tensor& x, const Shape& shape, const Shape& strides,
                                   int64_t byte_offset, DType dtype) {
   if (!x.is_contiguous()) return std::nullopt;
-  return place_view(x, shape, strides, byte_offset, dtype);
+  return place_layout(x, shape, strides, byte_offset, dtype);
 }
 
-std::optional<Layout> place_view(const Tensor& x, const Shape& shape, const Shape& strides,
-                                 int64_t byte_offset, DType dtype) {
+Layout place_layout(const Tensor& x, const Shape& shape, const Shape& strides, int64_t byte_offset,
+                    DType dtype) {
   Layout layout{shape, strides, byte_offset, dtype};
   const auto [low, high] = byte_range(layout);
   const auto [first, last] = byte_range(layout_of(x));
@@ -134,8 +134,7 @@ std::optional<Layout> place_view(const Tensor& x, const Shape& shape, const Shap
     fail<ValueError>("bytes ", low, " to ", high, " are outside the tensor's ", first, " to ",
                      last);
   const int64_t alignment = itemsize(detail::real_dtype(dtype));
-  if (low < high &&
-      (byte_offset % alignment != 0 || detail::address_of(x) % alignment != 0))
+  if (low < high && (byte_offset % alignment != 0 || detail::address_of(x) % alignment != 0))
     fail<ValueError>(dtype, " data needs an address that is a multiple of ", alignment);
   return layout;
 }

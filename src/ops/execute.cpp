@@ -1,7 +1,6 @@
 #include "ops/execute.h"
 
 #include "core/fail.h"
-#include "core/observer.h"
 #include "cpu/backend.h"
 #include "executor/deferral.h"
 #include "meta/promotion.h"
@@ -23,10 +22,13 @@ DType holding(const Scalar& number, DType dtype, ResultRule rule) {
   return DType::float64;
 }
 
-// For a thread that has a recorder.
-bool lets_small_calls_pass() {
-  const auto& deferrals = executor::current_deferrals();
-  return deferrals && deferrals->least_bytes >= executor::Deferrals::usual_least_bytes;
+// The result of a small call that needs no launch, or else an undefined tensor.
+Tensor run_directly(const Operator& op, Arguments arguments, bool in_place) {
+  if (recorder) {
+    const auto& deferrals = executor::current_deferrals();
+    if (!deferrals || deferrals->least_bytes < executor::Deferrals::usual_least_bytes) return {};
+  }
+  return cpu::apply_directly(op, arguments, in_place);
 }
 
 // A device argument places the result, and otherwise the tensors do.
@@ -112,7 +114,6 @@ void run_into(Program& program, const Term& term, const Tensor& out) {
   if (!program.inputs().empty() && program.device() != out.device())
     check_same_device(out.device(), program.device());
   program.finish(term, out.dtype());
-  if (observer) observer->write(program, out);
   if (out.size() > 0) executor::launch({.results = {&out, 1}, .program = &program});
 }
 
@@ -129,9 +130,7 @@ Tensor run_reduction(Program& program, const Term& term, const plan::Reduction& 
   const int64_t count = element_count(program.shape());
   program.finish(term, computed);
   Tensor totals = executor::new_result(shape, accumulator, program.device());
-  if (count > 0 && observer) {
-    totals = observer->reduce(program, reduction, shape);
-  } else if (count > 0) {
+  if (count > 0) {
     executor::launch({.results = {&totals, 1}, .program = &program, .reduction = &reduction});
   } else {
     Program constant;
@@ -151,9 +150,7 @@ void copy_into(const Tensor& out, const Tensor& x) {
 }
 
 Tensor run_pointwise(const Operator& op, Arguments arguments) {
-  if (!observer && (!recorder || lets_small_calls_pass())) {
-    if (Tensor out = cpu::apply_directly(op, arguments); out.defined()) return out;
-  }
+  if (Tensor out = run_directly(op, arguments, false); out.defined()) return out;
   Program program;
   const PointwiseTypes types = pointwise_types(op, arguments);
   const Term term = add_call(program, op, arguments, types.operands);
@@ -164,12 +161,20 @@ Tensor run_pointwise(const Operator& op, Arguments arguments) {
   return out;
 }
 
+bool try_small_update(const Operator& op, Arguments arguments) {
+  return run_directly(op, arguments, true).defined();
+}
+
 Value run_kernel(const Operator& op, Arguments arguments) {
   const Device device = device_of_call(arguments);
   const Value specs = op.infer_meta(arguments);
   if (op.writes) return run_in_place(op, arguments);
+  // A kernel fuses with nothing, so it waits only so as not to cut short the work before it.
+  bool waits = false;
+  if (recorder && op.deferrable)
+    for_each_operand(arguments, [&](const Tensor& x) { waits |= is_claimed(x); });
   const auto allocate = [&](const TensorSpec& spec) {
-    return executor::new_result(spec.shape, spec.dtype, device, op.deferrable);
+    return executor::new_result(spec.shape, spec.dtype, device, waits);
   };
   if (const auto* spec = std::get_if<TensorSpec>(&specs)) {
     Tensor out = allocate(*spec);

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "argand/autograd.h"
+#include "ops/flags.h"
 #include "ops/matrices.h"
 #include "ops/ranges.h"
 
@@ -28,7 +29,7 @@ void refuse_phases(const Tensor& derivatives, const Tensor& size, const Tensor& 
   const Tensor allowed =
       (size + max(abs(value_terms), Shape{-1}, true) * 0.125) * (single ? 0x1p-6 : 0x1p-16);
   const Tensor sizes = abs(derivatives);
-  if (!any(greater(sizes, allowed)).item().to<bool>()) return;
+  if (!rarely(any(greater(sizes, allowed)))) return;
   // A subnormal gradient has an absolute error. It is float16's if all are multiples of its step.
   const auto on_steps = [](const Tensor& grad, const Shape& axes) {
     const Tensor steps = _ldexp(grad, 24);
@@ -38,7 +39,7 @@ void refuse_phases(const Tensor& derivatives, const Tensor& size, const Tensor& 
   for (size_t i = 1; i < grads.size(); ++i)
     from_half = logical_and(from_half, on_steps(grads[i], {-2, -1}));
   const Tensor least = astype(from_half, size.dtype()) * 0x1p-20 + normal_range(dtype).low;
-  if (any(greater(sizes, allowed + least)).item().to<bool>())
+  if (rarely(any(greater(sizes, allowed + least))))
     fail<RuntimeError>("the loss depends on the phase of ", vectors,
                        ", which is arbitrary, so it has no gradient; use what a phase leaves "
                        "unchanged, such as abs(v) or the product of v and conj(v)");
