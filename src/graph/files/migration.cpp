@@ -26,6 +26,14 @@ constexpr Rename renames[] = {
     // These two were copies, and the operators of those names are now views.
     {"real", "_real"},
     {"imag", "_imag"},
+    {"_angle_slope", "_angle_derivative"},
+    {"_asin_slope", "_asin_derivative"},
+    {"_asinh_slope", "_asinh_derivative"},
+    {"_atan_slope", "_atan_derivative"},
+    {"_gamma_quantile_slope", "_gamma_quantile_derivative"},
+    {"_gelu_slope", "_gelu_derivative"},
+    {"_gelu_tanh_slope", "_gelu_tanh_derivative"},
+    {"_pow_slope", "_pow_derivative"},
 };
 
 Tensor copy_with_strides(const Tensor& x, const Shape& strides) {
@@ -95,6 +103,25 @@ Value old_guard(std::span<Value> given) {
   return {};
 }
 
+// These four were the CPU's kernels along the last axis, which now belong to their composites.
+Value old_softmax_rows(std::span<Value> given) {
+  const auto& x = unbox<Tensor>(given[0]);
+  return unbox<bool>(given[1]) ? _log_softmax(x, Shape{-1}) : _softmax(x, Shape{-1});
+}
+
+Value old_softmax_rows_backward(std::span<Value> given) {
+  return _softmax_backward(unbox<Tensor>(given[0]), unbox<Tensor>(given[1]), Shape{-1});
+}
+
+Value old_log_softmax_rows_backward(std::span<Value> given) {
+  return _log_softmax_backward(unbox<Tensor>(given[0]), unbox<Tensor>(given[1]), Shape{-1});
+}
+
+Value old_place_in_rows(std::span<Value> given) {
+  const auto& x = unbox<Tensor>(given[0]);
+  return unbox<bool>(given[1]) ? argmin(x, -1, true) : argmax(x, -1, true);
+}
+
 // Each has its old name and its old parameters.
 std::vector<Instruction> rewritten_operators() {
   using enum ParameterType;
@@ -103,7 +130,8 @@ std::vector<Instruction> rewritten_operators() {
   const Parameter strides = required("strides", integer_list);
   const Parameter byte_offset = required("byte_offset", integer);
   const Parameter traced = nullable(traced_strides, integer_list);
-  return {
+  const Parameter grad = required("grad", tensor);
+  std::vector<Instruction> rows{
       {"_place", {x, shape, strides, byte_offset, required("dtype", dtype), traced}, old_place},
       {"_overwritten",
        {x, required("value", tensor), shape, strides, byte_offset, traced},
@@ -112,7 +140,13 @@ std::vector<Instruction> rewritten_operators() {
        {x, required("reducer", text), required("axes", integer_list), shape},
        old_reduce},
       {"_guard", {x, required("expected", scalar)}, old_guard},
+      {"_softmax_rows", {x, required("log", flag)}, old_softmax_rows},
+      {"_softmax_rows_backward", {grad, required("shares", tensor)}, old_softmax_rows_backward},
+      {"_log_softmax_rows_backward", {grad, x}, old_log_softmax_rows_backward},
+      {"_place_in_rows", {x, required("least", flag)}, old_place_in_rows},
   };
+  std::ranges::move(packed_factorizations(), std::back_inserter(rows));
+  return rows;
 }
 
 }  // namespace

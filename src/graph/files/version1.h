@@ -12,6 +12,9 @@ inline constexpr std::string_view version1_prefix = "version1.";
 // What the operator of that name did in format 1. Null if there was none.
 std::shared_ptr<const Instruction> find_version1_instruction(std::string_view name);
 
+// The rows of that table for the operators that packed several results into one.
+std::vector<Instruction> packed_factorizations();
+
 Graph decode_version1(Reader& in);
 
 // A place in memory means what it did in the trace only if the strides around it are the same. If a
