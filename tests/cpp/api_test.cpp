@@ -50,9 +50,10 @@ TEST(Api, DigammaOfIntegersIsTheHarmonicSeries) {
 TEST(Api, EveryCastAndSumKeepsSmallIntegers) {
   std::vector<int32_t> values(45);
   for (size_t i = 0; i < values.size(); ++i) values[i] = int32_t(i % 4);
-  for (int from = int(DType::int8); from < detail::dtype_count; ++from) {
-    for (int to = is_complex(DType(from)) ? int(DType::complex32) : int(DType::int8);
-         to < detail::dtype_count; ++to) {
+  for (int from = 0; from < detail::dtype_count; ++from) {
+    for (int to = 0; to < detail::dtype_count; ++to) {
+      if (DType(from) == DType::boolean || DType(to) == DType::boolean) continue;
+      if (is_complex(DType(from)) && !is_complex(DType(to))) continue;
       const Tensor cast = astype(astype(asarray(values), DType(from)), DType(to));
       EXPECT_EQ(sum(cast).item().real(), 66) << from << " to " << to;
       EXPECT_EQ(sum(equal(cast, astype(asarray(values), DType::uint8))).item().real(), 45)

@@ -6,7 +6,7 @@ from fractions import Fraction
 import ml_dtypes
 import numpy as np
 import pytest
-from support import ALL, COMPLEX, INEXACT, INTEGER, REAL, dtype_id, stored
+from support import ALL, COMPLEX, INEXACT, INTEGER, REAL, REAL_OF, dtype_id, stored
 
 import argand as ag
 from argand.testing import assert_close
@@ -50,6 +50,16 @@ def test_promotion_within_a_kind_is_numpys():
 )
 def test_promotion_beyond_the_standard(a, b, expected):
     assert promoted(a, b) is expected
+
+
+@pytest.mark.parametrize("dtype", ALL[1:], ids=dtype_id)
+def test_the_table_has_numpys_limits(dtype):
+    if dtype in INTEGER:
+        ours, theirs, names = ag.iinfo(dtype), np.iinfo(dtype.name), ("bits", "min", "max")
+    else:
+        ours, theirs = ag.finfo(dtype), ml_dtypes.finfo(REAL_OF.get(dtype, dtype).name)
+        names = ("bits", "eps", "max", "smallest_normal")
+    assert [getattr(ours, name) for name in names] == [getattr(theirs, name) for name in names]
 
 
 def test_products_promote():

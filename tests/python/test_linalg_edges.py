@@ -232,3 +232,15 @@ ag.linalg.{result}.sum().backward()
 print((peak() - before) / 1024)
 """
     assert float(run_program(code)) < 40
+
+
+@pytest.mark.parametrize("name", ["lu", "qr", "eigh", "eig", "svd", "slogdet"])
+def test_a_factor_may_be_changed_before_the_backward_pass(name):
+    x = leaf(np.array([[4.0, 1.0], [1.0, 2.0]]), ag.float64)
+    for used in range(1 if name == "lu" else 2):
+        (expected,) = ag.grad(ag.abs(getattr(ag.linalg, name)(x)[used]).sum(), x)
+        results = getattr(ag.linalg, name)(x)
+        loss = ag.abs(results[used] * 1).sum()
+        for result in results:
+            result[...] = 0
+        assert ag.grad(loss, x)[0].tolist() == expected.tolist()

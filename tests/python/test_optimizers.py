@@ -6,6 +6,7 @@ from support import INEXACT, dtype_id, random_tensor, stored
 
 import argand as ag
 from argand import optimizer
+from argand._core import ops
 from argand.optimizer import lr
 from argand.testing import assert_close
 
@@ -95,6 +96,30 @@ def test_a_step_is_a_write():
     descent.step()
     with pytest.raises(RuntimeError, match="changed in place"):
         loss.backward()
+
+
+@pytest.mark.parametrize("pure", [False, True])
+@pytest.mark.parametrize("size", [5, 70_000])
+def test_a_recorder_knows_what_an_update_writes(size, pure):
+    def step(weight, velocity, x):
+        before = weight * 2
+        ops._momentum_update(weight, weight - x, None, velocity, 1, 0, 0.25, 0.5, False)
+        return before + weight + velocity
+
+    compiled = ag.jit.to_static(step, pure=pure)
+    weight, velocity = ag.full([2 * size], 8.0)[::2], ag.zeros(size)
+    # The gradients are 8, 6 and 3.5, so the velocities are 8, 10 and 8.5.
+    for expected in (16 + 6 + 8, 12 + 3.5 + 10, 7 + 1.375 + 8.5):
+        assert (compiled(weight, velocity, ag.zeros(size)).numpy() == expected).all()
+    assert (weight.numpy() == 1.375).all()
+
+
+@pytest.mark.parametrize("dtype", [ag.float16, ag.bfloat16, ag.complex32], ids=dtype_id)
+def test_an_update_does_not_round_a_wide_gradient(dtype):
+    wide = ag.result_type(dtype, ag.float32)
+    weight, master = ag.ones(37, dtype=dtype), ag.ones(37, dtype=wide)
+    ops._sgd_update(weight, ag.full([37], 2.0**20 + 1, dtype=wide), master, 2.0**-21, 0, 1)
+    assert (weight.tolist(), master.tolist()) == ([0.5] * 37, [0.5 - 2.0**-21] * 37)
 
 
 def test_bad_input():

@@ -31,8 +31,8 @@ GENERATED = {
     "meta.h": "meta",
     "cpu.h": "cpu",
     "gpu.h": "gpu",
-    "operators.h": "executor",
-    "terms.h": "ops",
+    "operators.h": "plan",
+    "terms.h": "plan",
     "composites.h": "ops",
 }
 
@@ -64,6 +64,11 @@ def test_only_the_simd_layer_knows_an_instruction_set():
             assert not re.search(r"\b_mm\d*_|arm_neon|immintrin", path.read_text()), path
 
 
+def test_no_composite_asks_which_backend_it_runs_on():
+    for path in ROOT.glob("src/ops/**/*.*"):
+        assert not re.search(r"[=!]= Device\(\)|Backend::", path.read_text()), path
+
+
 def test_only_the_vendors_folder_calls_cuda():
     for path in ROOT.glob("src/**/*.*"):
         if path.parent.name != "cuda":
@@ -88,6 +93,10 @@ def entry(**changes):
     )
 
 
+def kernel(**changes):
+    return entry(pointwise=None, infer_meta="true", **changes)
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
@@ -105,6 +114,15 @@ def entry(**changes):
         (entry(pointwise=None, infer_meta="rule(y)"), "'y', which is not a parameter"),
         (entry(pointwise=None, composite="true", backward="{x: mine(z)}"), "unknown name 'z'"),
         (entry() + entry(), "the name is taken"),
+        (entry(accepts="{cpu: true}"), "'accepts' is for a composite with a kernel"),
+        (kernel(composite="true"), "exactly one of"),
+        (kernel(composite="true", accepts="{tpu: true}"), "'accepts' maps some of cpu, cuda"),
+        (entry(results="[a, b]"), "'results' names up to 4 of a kernel or a composite"),
+        (kernel(results="[x, b]"), "the result 'x' or its gradient has a parameter's name"),
+        (kernel(results="[a, b]", backward="{x: grad}"), "unknown name 'grad'"),
+        (kernel(returns="Tensor[]", backward="{x: grad}"), "need their names in 'results'"),
+        (kernel(writes="[y]", promotion="each"), "'writes' lists up to 4 tensors"),
+        (kernel(writes="[x]"), "needs 'promotion: each'"),
     ],
 )
 def test_a_mistake_names_the_file_the_entry_and_the_cause(tmp_path, text, cause):
