@@ -19,8 +19,8 @@ nb::dlpack::dtype dlpack_dtype(DType dtype) {
 }
 
 DType from_dlpack_dtype(nb::dlpack::dtype given) {
-  for (int i = 0; i < detail::dtype_count; ++i) {
-    if (dlpack_dtype(static_cast<DType>(i)) == given) return static_cast<DType>(i);
+  for (const detail::DTypeProperties& row : detail::dtype_table) {
+    if (dlpack_dtype(row.dtype) == given) return row.dtype;
   }
   fail<TypeError>("Argand has no dtype for DLPack's type code ", given.code, " with ", given.bits,
                   " bits");
@@ -108,7 +108,7 @@ class Export {
 };
 
 template <class Framework> nb::object export_array(const Tensor& x, DType dtype, bool read_only) {
-  if (detail::observer) detail::observer->expose(x, "numpy or DLPack");
+  if (auto* tracing = detail::tracer()) tracing->expose(x, "numpy or DLPack");
   detail::refuse_while_capturing("numpy or DLPack");
   if (itemsize(dtype) != itemsize(x.dtype()))
     fail<TypeError>(x.dtype(), " cannot be seen as ", dtype);

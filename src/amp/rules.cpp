@@ -9,6 +9,7 @@
 #include "generated/composites.h"
 #include "generated/operators.h"
 #include "meta/shapes.h"
+#include "ops/flags.h"
 #include "ops/fused.h"
 #include "ops/lookup.h"
 
@@ -37,7 +38,9 @@ bool applies_masks(const Operator& op) {
 }
 
 // Half of the dtype's range, so that a sum with an ordinary score still fits.
-double safe_magnitude(DType narrow) { return narrow == DType::float16 ? 0x1p15 : 0x1p127; }
+double safe_magnitude(DType narrow) {
+  return std::ldexp(1.0, detail::properties(narrow).max_exponent);
+}
 
 bool is_too_large(const Scalar& number, DType narrow) {
   const double size = std::max(std::abs(number.real()), std::abs(number.imag()));
@@ -55,8 +58,7 @@ bool has_too_large(const Tensor& x, DType narrow) {
       terms::logical_and(terms::greater(size, safe_magnitude(narrow)), terms::isfinite(size));
   const Tensor count = ops::evaluate_sum(program, program.convert(large, DType::float32),
                                          meta::broadcast_axes({}, x.shape()), {}, DType::float32);
-  // One bool, which a graph can guard.
-  return greater(count, 0).item().to<bool>();
+  return ops::rarely(greater(count, 0));
 }
 
 // Whether a finite operand could become infinite. Plain numbers cost nothing to check, but a tensor

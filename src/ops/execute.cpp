@@ -1,7 +1,6 @@
 #include "ops/execute.h"
 
 #include "core/fail.h"
-#include "core/observer.h"
 #include "cpu/backend.h"
 #include "executor/deferral.h"
 #include "meta/promotion.h"
@@ -25,12 +24,53 @@ DType holding(const Scalar& number, DType dtype, ResultRule rule) {
 
 // The result of a small call that needs no launch, or else an undefined tensor.
 Tensor run_directly(const Operator& op, Arguments arguments, bool in_place) {
-  if (observer) return {};
   if (recorder) {
     const auto& deferrals = executor::current_deferrals();
     if (!deferrals || deferrals->least_bytes < executor::Deferrals::usual_least_bytes) return {};
   }
   return cpu::apply_directly(op, arguments, in_place);
+}
+
+// A device argument places the result, and otherwise the tensors do.
+Device device_of_call(Arguments arguments) {
+  Device device = common_device(arguments).value_or(get_device());
+  for (const Value& argument : arguments) {
+    if (const auto* given = std::get_if<Device>(&argument)) device = *given;
+  }
+  return device;
+}
+
+void launch_kernel(const Operator& op, Arguments arguments, std::span<const Tensor> results) {
+  if (std::ranges::any_of(results, [](const Tensor& out) { return out.size() > 0; }))
+    executor::launch({.results = results, .op = &op, .arguments = arguments});
+}
+
+// The arguments that the kernel writes are the results of its launch. It gets a contiguous copy in
+// place of a strided one, and that is copied back.
+Tensor run_in_place(const Operator& op, Arguments arguments) {
+  const Tensor* targets[max_results] = {};
+  Tensor results[max_results];
+  size_t count = 0;
+  std::vector<Value> with_copies;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    const auto* x = std::get_if<Tensor>(&arguments[i]);
+    if (!x || (op.written_arguments >> i & 1) == 0) continue;
+    if (!is_writable(*x))
+      fail<ValueError>(op.parameters[i].name, ", of shape ", x->shape(), ", is read-only");
+    targets[count] = x;
+    results[count] = x->is_contiguous() ? *x : copy_as(*x, x->dtype());
+    if (!x->is_contiguous()) {
+      if (with_copies.empty()) with_copies.assign(arguments.begin(), arguments.end());
+      with_copies[i] = results[count];
+    }
+    ++count;
+  }
+  launch_kernel(op, with_copies.empty() ? arguments : with_copies, {results, count});
+  for (size_t i = 0; i < count; ++i) {
+    if (!targets[i]->is_contiguous()) copy_into(*targets[i], results[i]);
+    ++impl(*targets[i]).storage->version;
+  }
+  return *targets[0];
 }
 
 }  // namespace
@@ -74,7 +114,6 @@ void run_into(Program& program, const Term& term, const Tensor& out) {
   if (!program.inputs().empty() && program.device() != out.device())
     check_same_device(out.device(), program.device());
   program.finish(term, out.dtype());
-  if (observer) observer->write(program, out);
   if (out.size() > 0) executor::launch({.results = {&out, 1}, .program = &program});
 }
 
@@ -91,9 +130,7 @@ Tensor run_reduction(Program& program, const Term& term, const plan::Reduction& 
   const int64_t count = element_count(program.shape());
   program.finish(term, computed);
   Tensor totals = executor::new_result(shape, accumulator, program.device());
-  if (count > 0 && observer) {
-    totals = observer->reduce(program, reduction, shape);
-  } else if (count > 0) {
+  if (count > 0) {
     executor::launch({.results = {&totals, 1}, .program = &program, .reduction = &reduction});
   } else {
     Program constant;
@@ -128,20 +165,32 @@ bool try_small_update(const Operator& op, Arguments arguments) {
   return run_directly(op, arguments, true).defined();
 }
 
-Tensor run_kernel(const Operator& op, Arguments arguments) {
-  // A device argument places the result, and otherwise the tensors do.
-  Device device = common_device(arguments).value_or(get_device());
-  for (const Value& argument : arguments) {
-    if (const auto* given = std::get_if<Device>(&argument)) device = *given;
-  }
+Value run_kernel(const Operator& op, Arguments arguments) {
+  const Device device = device_of_call(arguments);
+  const Value specs = op.infer_meta(arguments);
+  if (op.writes) return run_in_place(op, arguments);
   // A kernel fuses with nothing, so it waits only so as not to cut short the work before it.
   bool waits = false;
   if (recorder && op.deferrable)
     for_each_operand(arguments, [&](const Tensor& x) { waits |= is_claimed(x); });
-  const TensorSpec spec = op.infer_meta(arguments);
-  Tensor out = executor::new_result(spec.shape, spec.dtype, device, waits);
-  if (out.size() > 0) executor::launch({.results = {&out, 1}, .op = &op, .arguments = arguments});
-  return out;
+  const auto allocate = [&](const TensorSpec& spec) {
+    return executor::new_result(spec.shape, spec.dtype, device, waits);
+  };
+  if (const auto* spec = std::get_if<TensorSpec>(&specs)) {
+    Tensor out = allocate(*spec);
+    launch_kernel(op, arguments, {&out, 1});
+    return out;
+  }
+  const auto& several = std::get<std::vector<TensorSpec>>(specs);
+  std::vector<Tensor> results(several.size());
+  std::ranges::transform(several, results.begin(), allocate);
+  launch_kernel(op, arguments, results);
+  return results;
+}
+
+bool kernel_accepts(const Operator& op, Arguments arguments) {
+  const auto accepts = backend_for(device_of_call(arguments)).kernels[op.id].accepts;
+  return accepts && uses_kernels_of_composites && accepts(arguments);
 }
 
 }  // namespace argand::ops
