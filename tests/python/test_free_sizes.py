@@ -142,7 +142,7 @@ def test_a_use_that_would_freeze_it_is_refused(tmp_path, function):
 def test_a_comparison_becomes_a_check(tmp_path):
     loaded = saved(tmp_path, lambda x: x if x.shape[0] < 1000 else -x, ROWS)
     check(loaded, lambda x: x, rows(999))
-    with pytest.raises(ValueError, match=r"leave the path .* now 1000 < 1000"):
+    with pytest.raises(ValueError, match=r"leave the path .* no longer holds: 1000 < 1000"):
         loaded(rows(1000))
 
 

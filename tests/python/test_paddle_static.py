@@ -87,7 +87,7 @@ def test_searching_an_unknown_number_of_rows(side):
 def test_a_size_that_decided_a_shape_is_checked():
     squeezed = static.data("a", [-1, 1]).squeeze()
     assert run(squeezed, a=[[1], [2]])[0].shape == (2,)
-    with pytest.raises(ValueError, match="is now 1 != 1"):
+    with pytest.raises(ValueError, match="no longer holds: 1 != 1"):
         run(squeezed, a=[[1]])
 
 
@@ -168,3 +168,11 @@ def test_the_guard_returns_to_static_mode():
     with paddle.base.dygraph.guard(paddle.CPUPlace()):
         assert paddle.ones([1]).tolist() == [1]
     assert isinstance(paddle.ones([1]), static.Variable)
+
+
+def test_a_program_runs_on_the_executors_place():
+    a = static.data("a", [-1], "float64")
+    out = a * paddle.to_tensor(np.array([2.0])) + paddle.ones([1], "float64") + a.numel()
+    executor = static.Executor(paddle.CPUPlace())
+    (found,) = executor.run(feed={"a": [1, 2]}, fetch_list=[out], return_numpy=False)
+    assert (found.tolist(), found.device) == ([5, 7], ag.Device("cpu"))

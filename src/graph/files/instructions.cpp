@@ -50,7 +50,7 @@ Value run_check(Given given) {
   const auto& a = unbox<Scalar>(given[1]);
   const auto& b = unbox<Scalar>(given[2]);
   if (!holds(relation, a, b))
-    fail<Mismatch>("a comparison of sizes held then, and is now ", a, " ", relation, " ", b);
+    fail<Mismatch>("a comparison of sizes no longer holds: ", a, " ", relation, " ", b);
   return {};
 }
 
