@@ -183,12 +183,13 @@ class OperatorNode final : public Node {
 void record(const Operator& op, Arguments arguments, std::span<const Tensor> results) {
   const auto has_gradient = [](const Tensor& out) { return is_inexact(out.dtype()); };
   if (std::ranges::none_of(results, has_gradient)) return;
-  const auto node =
+  auto node =
       std::allocate_shared<OperatorNode>(SmallAllocator<OperatorNode>(), op, arguments, results);
   if (std::ranges::none_of(node->inputs, &Edge::operator bool)) return;
-  for (size_t i = 0; i < results.size(); ++i) {
+  for (size_t i = 1; i < results.size(); ++i) {
     if (has_gradient(results[i])) impl(results[i]).edge = Edge(node, i);
   }
+  if (has_gradient(results[0])) impl(results[0]).edge = Edge(std::move(node), 0);
 }
 
 }  // namespace argand::autograd

@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "ops/flags.h"
+#include "ops/fused.h"
 #include "ops/matrices.h"
 #include "ops/ranges.h"
 #include "ops/reductions.h"
@@ -18,9 +19,11 @@ namespace {
 Tensor signed_pivots(const Tensor& x) {
   const Stack stack = meta::square_stack(x.shape());
   const std::vector<Tensor> lu = _lu(x);
-  const Tensor diagonal = diagonal_of(lu[0]);
-  const Tensor rows = arange(1, stack.rows + 1, 1, DType::int32, x.device());
-  return where(equal(lu[1], rows), diagonal, -diagonal);
+  const Tensor rows = _iota(stack.rows, DType::int32, x.device());
+  plan::Program program;
+  const plan::Term diagonal = program.input(diagonal_of(lu[0]));
+  const plan::Term stays = equal(program.input(lu[1]) - 1, program.input(rows));
+  return evaluate(program, where(stays, diagonal, negative(diagonal)), x.dtype());
 }
 
 Tensor as_matrices(const Tensor& numbers) { return expand_dims(numbers, {-2, -1}); }
