@@ -247,7 +247,7 @@ Tensor from_memory(void* data, DType dtype, const Shape& shape, const Shape& str
     Tensor tensor(new detail::TensorImpl);
     detail::TensorImpl& view = detail::impl(tensor);
     detail::set_layout(view, shape, strides);
-    const int64_t alignment = itemsize(dtype) / (is_complex(dtype) ? 2 : 1);
+    const int64_t alignment = itemsize(detail::real_dtype(dtype));
     if (view.size > 0 && (!data || reinterpret_cast<uintptr_t>(data) % alignment != 0)) {
       detail::fail<ValueError>(dtype, " data needs an address that is a multiple of ", alignment);
     }

@@ -20,7 +20,8 @@ Tensor apply_directly(const detail::Operator& op, detail::Arguments arguments, b
   for (size_t i = 0; i < arguments.size(); ++i) {
     const auto* x = std::get_if<Tensor>(&arguments[i]);
     if (!x || !op.parameters[i].is_promoted() || x->dtype() != dtype || x->device() != Device() ||
-        !x->is_contiguous() || detail::is_claimed(*x) || x->shape() != first->shape())
+        !x->is_contiguous() || detail::is_claimed(*x) ||
+        (x != first && x->shape() != first->shape()))
       return {};
     call.in[i] = x->raw_data();
     call.advance[i] = 1;

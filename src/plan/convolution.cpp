@@ -50,10 +50,8 @@ template <class Visit> void PiecewiseConvolution::for_each_run_of_images(const V
 }
 
 template <class Visit> void PiecewiseConvolution::for_each_run_of_rows(const Visit& visit) const {
-  for (int64_t first = 0; first < result_[2]; first += piece_rows_) {
+  for (int64_t first = 0; first < result_[2]; first += piece_rows_)
     visit(Range{first, std::min(piece_rows_, result_[2] - first)});
-    detail::check_interrupt();
-  }
 }
 
 void PiecewiseConvolution::forward(const Tensor& x, const Tensor& weight, const Tensor& out) const {

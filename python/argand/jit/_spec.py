@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from .._core import Tensor, ops
-from .._precision import dtype_named, is_inexact
+from .._precision import dtype_named, is_inexact, is_integer
 
 
 class InputSpec:
@@ -45,7 +45,7 @@ class InputSpec:
     def _example(self, free_size: int) -> Tensor:
         """Zero is a valid index, and ones plus the identity suit nearly every function."""
         shape = [free_size if size == -1 else size for size in self.shape]
-        values = ops.full(shape, "int" not in self.dtype.name, dtype=self.dtype)
+        values = ops.full(shape, not is_integer(self.dtype), dtype=self.dtype)
         if len(shape) < 2 or not is_inexact(self.dtype):
             return values
         return values + ops.eye(shape[-2], shape[-1], dtype=self.dtype)
