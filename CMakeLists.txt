@@ -45,9 +45,9 @@ include(cmake/Generate.cmake)
 include(cmake/Loops.cmake)
 include(cmake/Kit.cmake)
 
-file(GLOB sources CONFIGURE_DEPENDS src/*/*.cpp src/graph/*/*.cpp)
-file(GLOB vendor_sources CONFIGURE_DEPENDS src/gpu/*/*.cpp)
-add_library(argand_objects OBJECT ${sources} ${vendor_sources} ${generated}/generated/operators.cpp
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/src/cpu/loops/[^/]*$")
+add_library(argand_objects OBJECT ${sources} ${generated}/generated/operators.cpp
             ${generated}/generated/backends.cpp ${generated}/generated/kernel_headers.cpp)
 target_link_libraries(argand_objects PUBLIC argand_options)
 add_dependencies(argand_objects argand_generate argand_kit)

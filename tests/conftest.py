@@ -3,8 +3,8 @@
 import os
 import random
 
-import devices
 import pytest
+from support import devices
 
 import argand as ag
 

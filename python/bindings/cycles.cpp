@@ -134,7 +134,8 @@ class Ownership {
 };
 
 void around_collection(const nb::str& phase, const nb::dict& facts) {
-  if (!mirrors.empty()) std::exchange(mirrors, {});
+  // Dropping a mirror can run any code, so the table is emptied first.
+  std::unordered_map<PyObject*, nb::object>().swap(mirrors);
   constexpr int oldest_generation = 2;
   if (callback_count.use_count() == 1 || std::string_view(phase.c_str()) != "start" ||
       nb::cast<int>(facts["generation"]) != oldest_generation)

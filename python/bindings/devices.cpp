@@ -6,11 +6,11 @@
 #include "argand/cuda.h"
 #include "argand/settings.h"
 #include "core/registry.h"
+#include "executor/execute.h"
 #include "generated/operators.h"
 #include "gpu/cuda/library.h"
 #include "gpu/runtime.h"
 #include "module.h"
-#include "ops/execute.h"
 
 namespace argand::python {
 

@@ -10,7 +10,7 @@
 #include "core/context.h"
 #include "core/processors.h"
 #include "cpu/isa.h"
-#include "cpu/lapack.h"
+#include "cpu/linalg/lapack.h"
 
 namespace argand::python {
 namespace {

@@ -4,9 +4,9 @@
 #include "autograd/tape.h"
 #include "core/fail.h"
 #include "core/observer.h"
+#include "executor/execute.h"
 #include "generated/composites.h"
 #include "meta/promotion.h"
-#include "ops/execute.h"
 
 namespace argand::autograd {
 

@@ -4,8 +4,8 @@
 #include "autograd/replay.h"
 #include "autograd/tape.h"
 #include "core/fail.h"
+#include "executor/execute.h"
 #include "generated/composites.h"
-#include "ops/execute.h"
 
 namespace argand::ops {
 

@@ -4,12 +4,12 @@
 #include "autograd/write_node.h"
 #include "core/fail.h"
 #include "core/observer.h"
+#include "executor/execute.h"
 #include "executor/launch.h"
 #include "generated/composites.h"
 #include "generated/operators.h"
 #include "meta/promotion.h"
-#include "ops/arrays.h"
-#include "ops/execute.h"
+#include "ops/arrays/arrays.h"
 
 namespace argand {
 

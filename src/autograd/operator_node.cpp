@@ -2,9 +2,9 @@
 #include "autograd/dispatch.h"
 #include "autograd/tape.h"
 #include "core/fail.h"
+#include "executor/execute.h"
 #include "generated/composites.h"
-#include "ops/arrays.h"
-#include "ops/execute.h"
+#include "ops/arrays/arrays.h"
 #include "ops/fused.h"
 
 namespace argand::autograd {

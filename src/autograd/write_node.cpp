@@ -3,7 +3,7 @@
 #include "generated/composites.h"
 #include "generated/operators.h"
 #include "meta/shapes.h"
-#include "ops/arrays.h"
+#include "ops/arrays/arrays.h"
 
 namespace argand::autograd {
 

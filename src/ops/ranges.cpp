@@ -3,8 +3,8 @@
 #include <cfloat>
 
 #include "argand/autograd.h"
+#include "executor/execute.h"
 #include "generated/composites.h"
-#include "ops/execute.h"
 #include "ops/flags.h"
 #include "ops/fused.h"
 #include "ops/reductions.h"

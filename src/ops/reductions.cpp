@@ -2,8 +2,8 @@
 #include "ops/reductions.h"
 
 #include "core/fail.h"
+#include "executor/execute.h"
 #include "generated/composites.h"
-#include "ops/execute.h"
 #include "ops/flags.h"
 #include "ops/fused.h"
 

@@ -4,8 +4,8 @@
 #include <numeric>
 
 #include "argand/arithmetic.h"
+#include "executor/execute.h"
 #include "generated/composites.h"
-#include "ops/execute.h"
 #include "ops/flags.h"
 #include "ops/fused.h"
 #include "ops/ranges.h"

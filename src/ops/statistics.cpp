@@ -2,8 +2,8 @@
 #include <cmath>
 
 #include "argand/settings.h"
+#include "executor/execute.h"
 #include "generated/composites.h"
-#include "ops/execute.h"
 #include "ops/flags.h"
 #include "ops/fused.h"
 #include "ops/ranges.h"

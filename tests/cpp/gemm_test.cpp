@@ -1,5 +1,5 @@
 // The matrix product against a naive sum in long double, or in wrapping integers.
-#include "cpu/gemm.h"
+#include "cpu/gemm/gemm.h"
 
 #include <gtest/gtest.h>
 

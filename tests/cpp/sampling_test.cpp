@@ -1,6 +1,6 @@
 // The generator against its published answers, and the vector samplers against scalar lanes and
 // closed forms. The Python tests compare whole distributions.
-#include "cpu/sampling.h"
+#include "cpu/random/sampling.h"
 
 #include <gtest/gtest.h>
 

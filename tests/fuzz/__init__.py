@@ -1,6 +1,6 @@
 """Fuzz targets, one module each. `check(data)` raises for a fault, and `seeds()` gives good inputs.
 
-scripts/fuzz drives them with libFuzzer. tests/python/test_fuzz.py replays the seeds, mutations of
+scripts/fuzz drives them with libFuzzer. tests/python/runtime/test_fuzz.py replays the seeds, mutations of
 them, and what the fuzzers have found.
 """
 

@@ -1,7 +1,7 @@
 // Forward Fourier transforms of a few points, each of which is a register of complex numbers.
 #pragma once
 
-#include "cpu/fft_kernels.h"
+#include "cpu/fft/kernels.h"
 #include "cpu/simd/native.h"
 
 namespace argand::cpu::ARGAND_ISA {

@@ -2,7 +2,7 @@
 // imaginary part of `a` each get sums of their own, which are combined, with the signs that any
 // conjugation asks for, only when a result is stored.
 #include "core/dtype_traits.h"
-#include "cpu/gemm_kernels.h"
+#include "cpu/gemm/kernels.h"
 #include "cpu/simd/short_registers.h"
 
 namespace argand::cpu::ARGAND_ISA {

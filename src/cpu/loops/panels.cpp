@@ -1,4 +1,4 @@
-#include "cpu/panels.h"
+#include "cpu/linalg/panels.h"
 
 #include "cpu/simd/memory.h"
 #include "math/arithmetic.h"

@@ -1,7 +1,7 @@
 // Blocks of random bits and of normal samples, which stay in the first-level cache.
 #pragma once
 
-#include "cpu/sampling.h"
+#include "cpu/random/sampling.h"
 #include "cpu/simd/memory.h"
 #include "math/philox.h"
 #include "math/sampling.h"

@@ -1,6 +1,6 @@
 // Softmax and the places of extrema, a row at a time. A row's last vector reaches into the next
 // row: those lanes are ignored when read, and what is written there is replaced in its turn.
-#include "cpu/row_kernels.h"
+#include "cpu/nn/row_kernels.h"
 #include "cpu/simd/memory.h"
 #include "math/arithmetic.h"
 #include "math/exp_log.h"

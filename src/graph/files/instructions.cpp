@@ -9,7 +9,7 @@
 #include "graph/files/graph.h"
 #include "graph/files/numbers.h"
 #include "graph/files/version1.h"
-#include "ops/distribution_calls.h"
+#include "ops/distributions/calls.h"
 #include "ops/lookup.h"
 
 namespace argand::graph::files {

@@ -2,13 +2,13 @@
 //
 // An operator that is not in it still has its name and its meaning. Whoever renames or changes a
 // private operator of that release adds a row: a rename, or a function with the old parameters that
-// gives the old result. tests/python/test_stored_graphs.py runs files that reach every one.
+// gives the old result. tests/python/graph/test_stored_graphs.py runs files that reach every one.
 #include "core/fail.h"
+#include "executor/execute.h"
 #include "generated/composites.h"
 #include "graph/files/version1.h"
 #include "meta/shapes.h"
 #include "meta/views.h"
-#include "ops/execute.h"
 #include "ops/lookup.h"
 
 namespace argand::graph::files {

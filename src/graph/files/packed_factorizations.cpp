@@ -2,8 +2,8 @@
 // a last axis, row-major and all in one dtype, and its gradient came in the same layout.
 #include "graph/files/version1.h"
 #include "meta/shapes.h"
-#include "ops/matrices.h"
-#include "ops/phases.h"
+#include "ops/linalg/matrices.h"
+#include "ops/linalg/phases.h"
 #include "ops/ranges.h"
 
 namespace argand::graph::files {

@@ -1,7 +1,7 @@
 #include "graph/replay/capture.h"
 
+#include "executor/execute.h"
 #include "generated/composites.h"
-#include "ops/execute.h"
 
 namespace argand::graph::replay {
 

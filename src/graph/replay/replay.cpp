@@ -1,9 +1,9 @@
 #include "graph/replay/replay.h"
 
 #include "core/context.h"
+#include "executor/execute.h"
 #include "executor/places.h"
 #include "meta/views.h"
-#include "ops/execute.h"
 
 namespace argand::graph::replay {
 

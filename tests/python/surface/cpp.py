@@ -2,8 +2,8 @@
 
 import re
 
-from building import ROOT
 from cxxheaderparser.simple import parse_string
+from support.building import ROOT
 
 from codegen.__main__ import render
 from codegen.schema import load_schema

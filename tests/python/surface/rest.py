@@ -4,7 +4,7 @@ import re
 import sys
 import tomllib
 
-from building import ROOT, run
+from support.building import ROOT, run
 
 import argand as ag
 from codegen import extension

@@ -1,0 +1,127 @@
+#include <cmath>
+
+#include "argand/arithmetic.h"
+#include "ops/arrays/arrays.h"
+#include "ops/checks.h"
+#include "ops/precision.h"
+
+namespace argand::ops {
+
+namespace {
+
+using Optional = std::optional<Tensor>;
+
+// With `weights`, the mean is over their sum, and 0 if that is.
+Tensor reduced(const Tensor& losses, const std::string& reduction, const Tensor& weights = {}) {
+  if (reduction == "none") return losses;
+  if (reduction == "sum") return sum(losses);
+  if (reduction != "mean")
+    fail<ValueError>("the reduction is 'mean', 'sum' or 'none', not '", reduction, "'");
+  if (!weights.defined()) return mean(losses);
+  const Tensor total = sum(weights);
+  return sum(losses) / where(equal(total, 0), 1, total);
+}
+
+// Two shapes that each broadcast, such as [n] and [n, 1], would compare every pair.
+void check_label(const Tensor& input, const Tensor& label) {
+  if (!meta::broadcasts_to(label.shape(), input.shape()))
+    fail<ValueError>("the label ", label.shape(), " does not fit the input ", input.shape());
+}
+
+// weights * terms, where a weight of 0 ignores a term that is infinite or NaN.
+Tensor weighted(const Tensor& weights, const Tensor& terms) {
+  return weights * where(logical_or(not_equal(weights, 0), isfinite(terms)), terms, 0);
+}
+
+// log(probabilities). One that is not `used` may be anything, and then has a gradient of 0.
+Tensor log_where(const Tensor& used, const Tensor& probabilities) {
+  return log(where(logical_or(used, greater(probabilities, 0)), probabilities, 1));
+}
+
+}  // namespace
+
+Tensor mse_loss_composite(const Tensor& input, const Tensor& label, const std::string& reduction) {
+  check_label(input, label);
+  const Tensor error = input - label;
+  return reduced(
+      is_complex(error.dtype()) ? square(real(error)) + square(imag(error)) : square(error),
+      reduction);
+}
+
+Tensor l1_loss_composite(const Tensor& input, const Tensor& label, const std::string& reduction) {
+  check_label(input, label);
+  return reduced(abs(input - label), reduction);
+}
+
+Tensor cross_entropy_composite(const Tensor& input, const Tensor& label, const Optional& weight,
+                               int64_t ignore_index, const std::string& reduction, bool soft_label,
+                               int64_t axis, bool use_softmax, double label_smoothing) {
+  axis = meta::normalize_axis(axis, input.ndim());
+  const int64_t classes = input.shape()[axis];
+  const Shape kept = meta::replace_axes(input.shape(), axis, 1, {1}),
+              dropped = meta::replace_axes(input.shape(), axis, 1, {});
+  if (!(label_smoothing >= 0 && label_smoothing <= 1))
+    fail<ValueError>("label_smoothing must be in [0, 1], but is ", label_smoothing);
+  if (soft_label ? label.shape() != input.shape()
+                 : label.shape() != kept && label.shape() != dropped)
+    fail<ValueError>("the label ", label.shape(), " does not fit the input ", input.shape());
+  if (!soft_label && !is_integer(label.dtype()))
+    fail<TypeError>("a label is an integer unless soft_label is set, but these are ",
+                    label.dtype());
+  if (weight && weight->shape() != Shape{classes})
+    fail<ValueError>("the weight is ", weight->shape(), ", for ", classes, " classes");
+  const Tensor values = use_softmax ? log_softmax(widened(input), axis) : widened(input);
+  const DType dtype = values.dtype();
+  const auto over_classes = [&](const Tensor& x) {
+    return sum(x, Shape{axis}, std::nullopt, true);
+  };
+
+  Tensor losses, weights;
+  if (soft_label) {
+    const Tensor shares = astype(label, dtype, false);
+    if (weight)
+      weights =
+          over_classes(shares * laid_along(astype(*weight, dtype, false), axis, input.ndim()));
+    const auto used = [&] {
+      return weight ? logical_and(not_equal(shares, 0), not_equal(weights, 0))
+                    : not_equal(shares, 0);
+    };
+    losses = over_classes(weighted(shares, use_softmax ? values : log_where(used(), values)));
+  } else {
+    const Tensor counted = reshaped(not_equal(label, ignore_index), kept);
+    const Tensor chosen = where(counted, reshaped(label, kept), 0);
+    check_indices(chosen, classes, "class");
+    weights =
+        weight ? where(counted,
+                       reshaped(take(astype(*weight, dtype, false), flattened(chosen), 0), kept), 0)
+               : astype(counted, dtype);
+    const Tensor picked = take_along_axis(values, chosen, axis);
+    losses = where(counted, use_softmax ? picked : log_where(not_equal(weights, 0), picked), 0);
+  }
+  if (label_smoothing > 0) {
+    const Tensor used =
+        weights.defined() ? not_equal(weights, 0) : ones({}, DType::boolean, input.device());
+    const Tensor uniform = mean(use_softmax ? values : log_where(used, values), Shape{axis}, true);
+    const Tensor smooth = where(used, uniform, 0) * label_smoothing;
+    losses = label_smoothing == 1 ? smooth : losses * (1 - label_smoothing) + smooth;
+  }
+  losses = 0 - (weight ? weighted(weights, losses) : losses);
+  return rounded_like(
+      reduced(label.ndim() < input.ndim() ? reshaped(losses, dropped) : losses, reduction, weights),
+      input);
+}
+
+Tensor binary_cross_entropy_with_logits_composite(const Tensor& logit, const Tensor& label,
+                                                  const Optional& weight,
+                                                  const std::string& reduction,
+                                                  const Optional& pos_weight) {
+  check_label(logit, label);
+  const auto term = [](const Tensor& share, const Tensor& x) {
+    return share * softplus(where(logical_and(equal(share, 0), isinf(x)), 0, x), 1, HUGE_VAL);
+  };
+  const Tensor losses =
+      term(pos_weight ? label * *pos_weight : label, -logit) + term(1 - label, logit);
+  return reduced(weight ? weighted(*weight, losses) : losses, reduction);
+}
+
+}  // namespace argand::ops

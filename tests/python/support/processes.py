@@ -1,0 +1,27 @@
+"""Running Python in a process of its own."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+# Whether scripts/sanitized runs this. A call then takes a hundred times as long.
+SANITIZED = "ASAN_OPTIONS" in os.environ or "TSAN_OPTIONS" in os.environ
+
+
+def run_python(*arguments, **environment):
+    search_path = [str(Path(__file__).parents[1]), *filter(None, [os.environ.get("PYTHONPATH")])]
+    return subprocess.run(
+        [sys.executable, *arguments],
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(search_path)} | environment,
+        capture_output=True,
+        text=True,
+        timeout=900,
+    )
+
+
+def run_program(code, *arguments, **environment):
+    """Fails unless it ends well. Gives what it printed."""
+    done = run_python("-c", code, *arguments, **environment)
+    assert done.returncode == 0, f"{done.returncode}: {done.stdout[-300:]}\n{done.stderr[-5000:]}"
+    return done.stdout
