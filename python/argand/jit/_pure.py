@@ -76,7 +76,9 @@ def _key_of(leaf: Any) -> Any:
         return _modes_of(leaf)
     if isinstance(leaf, numbers.Number | slice):
         return type(leaf), repr(leaf)
-    if type(leaf).__hash__ is object.__hash__ and hasattr(leaf, "__weakref__"):
+    # An object that is known by its identity alone need not be kept alive.
+    hashing: object = type(leaf).__hash__
+    if hashing is object.__hash__ and hasattr(leaf, "__weakref__"):
         return weakref.ref(leaf)
     return type(leaf), leaf
 
@@ -133,7 +135,7 @@ class PureCalls:
         if isinstance(owner := getattr(function, "__self__", None), Layer):
             key.append(_key_of(owner))
         results, note = self._records.call(flat, self._number_of(tuple(key)), tensors)
-        return results[0] if note is None else _filled(*note, results)
+        return results[0] if note is None else _filled(note[0], note[1], results)
 
     def describe(self) -> str:
         return self._records.describe()
