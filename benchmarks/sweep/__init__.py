@@ -1,0 +1,1 @@
+"""Every public operator beside PyTorch. `benchmarks/operators.py` runs it."""
