@@ -1,5 +1,7 @@
 #include "graph/replay/replay.h"
 
+#include <map>
+
 #include "core/context.h"
 #include "executor/execute.h"
 #include "executor/places.h"
@@ -50,6 +52,7 @@ Replay::Replay(Captured& captured, bool fuses)
     auto& range = ranges_[places_[buffer_of(view).number]];
     range = {std::min(range.first, low), std::max(range.second, high)};
   };
+  std::map<std::pair<const Buffer*, int64_t>, std::vector<Tensor>> written_at;
   for (const Instruction& instruction : plan_.record().instructions) {
     std::ranges::for_each(instruction.inputs, widen);
     for (const Tensor& out : instruction.outputs) {
@@ -57,7 +60,11 @@ Replay::Replay(Captured& captured, bool fuses)
       const auto is_same = [&](const Tensor& known) {
         return executor::are_in_step(known, out, out.size());
       };
-      if (is_given(out) && std::ranges::none_of(writes_, is_same)) writes_.push_back(out);
+      if (!is_given(out)) continue;
+      std::vector<Tensor>& known = written_at[{&buffer_of(out), out.header().offset}];
+      if (std::ranges::any_of(known, is_same)) continue;
+      known.push_back(out);
+      writes_.push_back(out);
     }
     // Fusion moves writes later, and never earlier.
     may_stop_after_a_write_ |=

@@ -9,7 +9,7 @@ import sys
 
 import pytest
 from support import ALL, INEXACT, stored
-from support.processes import run_python
+from support.processes import child_environment, run_python
 
 import argand as ag
 from argand import distributed, nn
@@ -151,7 +151,7 @@ def launch(*arguments):
         "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM",
         "OMPI_MCA_rmaps_base_oversubscribe",
     ]
-    environment = os.environ | dict.fromkeys(allowed, "1")
+    environment = child_environment() | dict.fromkeys(allowed, "1")
     return subprocess.run(command, capture_output=True, text=True, timeout=240, env=environment)
 
 

@@ -134,7 +134,7 @@ def test_it_is_fused_with_argands_operators(trial, dtype):
     # With nothing to keep for a gradient, it is all one pass.
     assert_close(loss(x.detach()), np.sum(np.abs(half**3 + 1) ** 2))
     regions = re.findall(r"= fused \{(.*?)\}", loss.describe(), re.DOTALL)
-    names = ("multiply", "trial::cube", "add", "trial::power", "_reduce")
+    names = ("multiply(", "cube(", "add(", "power(", "sum of")
     assert any(all(name in region for name in names) for region in regions), loss.describe()
 
 

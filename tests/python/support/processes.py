@@ -3,17 +3,20 @@
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 # Whether scripts/sanitized runs this. A call then takes a hundred times as long.
 SANITIZED = "ASAN_OPTIONS" in os.environ or "TSAN_OPTIONS" in os.environ
 
 
+def child_environment():
+    """This process's, in which Python finds the same modules, the tests' own among them."""
+    return os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+
+
 def run_python(*arguments, **environment):
-    search_path = [str(Path(__file__).parents[1]), *filter(None, [os.environ.get("PYTHONPATH")])]
     return subprocess.run(
         [sys.executable, *arguments],
-        env=os.environ | {"PYTHONPATH": os.pathsep.join(search_path)} | environment,
+        env=child_environment() | environment,
         capture_output=True,
         text=True,
         timeout=900,
