@@ -6,7 +6,7 @@ import functools
 import types
 import weakref
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, overload
 
 from .. import _core
 from .._core import Tensor
@@ -92,6 +92,26 @@ class StaticFunction:
                 )
 
 
+@overload
+def to_static(
+    function: None = None,
+    input_spec: Sequence[Any] | None = None,
+    build_strategy: Any = None,
+    backend: str | None = "CINN",
+    *,
+    full_graph: bool = True,
+    pure: bool = False,
+) -> Callable[[Callable[..., Any]], Any]: ...
+@overload
+def to_static(
+    function: Callable[..., Any],
+    input_spec: Sequence[Any] | None = None,
+    build_strategy: Any = None,
+    backend: str | None = "CINN",
+    *,
+    full_graph: bool = True,
+    pure: bool = False,
+) -> Any: ...
 def to_static(
     function: Callable[..., Any] | None = None,
     input_spec: Sequence[Any] | None = None,

@@ -44,7 +44,7 @@ def start(arguments, **variables):
 
 
 def start_script(script, **variables):
-    prelude = "import argand as ag\nfrom devices import mock_count\n"
+    prelude = "import argand as ag\nfrom support.devices import mock_count\n"
     return start(["-c", prelude + textwrap.dedent(script)], **variables)
 
 
