@@ -80,7 +80,15 @@
   domain: inexact
   pointwise: math::silu
   accuracy: special
-  derivative: {x: "t * (sigmoid(x) + silu(where(isinf(x), 0, x)) * sigmoid(-x))"}
+  derivative: {x: t * _silu_derivative(x)}
+
+- op: _silu_derivative
+  args: (Tensor x, /)
+  doc: The derivative of silu.
+  domain: inexact
+  pointwise: math::silu_derivative
+  accuracy: special
+  derivative: {x: "t * 0.25 * _sech_squared(0.5 * x) * (2 - where(isinf(x), 0, x) * tanh(0.5 * x))"}
 
 - op: softplus
   args: (Tensor x, float beta=1.0, float threshold=20.0)

@@ -49,6 +49,14 @@
     x1: t * _pow_derivative(x1, x2)
     x2: t * xlogy(out, where((x1 == 0) & (real(x2) >= 0), 1, x1))
 
+- op: _simple_power
+  args: (Tensor x, float exponent)
+  doc: pow for one of the exponents that take only products, a quotient or a root.
+  domain: inexact
+  pointwise: math::simple_power
+  accuracy: rounded
+  derivative: {x: "t * _pow_derivative(x, exponent)"}
+
 - op: _pow_derivative
   args: (Operand x1, Operand x2, /)
   doc: x2 * x1 ** (x2 - 1), and 0 where x2 is 0.

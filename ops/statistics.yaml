@@ -43,6 +43,13 @@
   promotion: none
   composite: true
 
+- op: _zero_for_nan
+  args: (Tensor x, /)
+  doc: x, with 0 in place of each NaN.
+  domain: inexact
+  pointwise: math::zero_for_nan
+  backward: {x: "where(isnan(x), 0, grad)"}
+
 - op: nansum
   args: (Tensor x, int[]? axis=None, DType? dtype=None, bool keepdim=False)
   doc: The sum of the elements that are not NaN.

@@ -107,7 +107,6 @@ def _views() -> list[Call]:
         call("matrix_transpose", MATRIX, theirs=lambda _, x: x.mT, is_view=True),
         call("expand_dims", MATRIX, axis=0, theirs="unsqueeze", is_view=True),
         call("broadcast_arrays", ROW, COLUMN, theirs="broadcast_tensors", is_view=True),
-        call("meshgrid", ROW, ROW, indexing="ij", is_view=True),
     ]
 
 
@@ -143,6 +142,13 @@ def _moves() -> list[Call]:
         *(_repeated(axis) for axis in (0, 1)),
         call("tile", LEFT, ours=with_arguments((4, 4)), theirs=lambda _, x: x.tile((4, 4))),
         call("diff", MATRIX),
+        # Argand's grids can be written to, as NumPy's can, so PyTorch's views are copied too.
+        call(
+            "meshgrid",
+            *(Operand(lambda s: (s.rows,)), ROW),
+            indexing="ij",
+            theirs=lambda t, *axes, **k: [grid.contiguous() for grid in t.meshgrid(*axes, **k)],
+        ),
     ]
 
 

@@ -14,6 +14,7 @@ SPELLINGS: dict[str, Function | str] = {
     "equal": "eq",
     "modrelu": lambda t, z, bias: (z.abs() + bias).relu() * z.sgn(),
     "polygamma": lambda t, x, n: t.polygamma(n, x),
+    "positive": "clone",  # torch.positive returns its argument, and Argand a copy
     "sign": "sgn",
 }
 VIEWS = {"real", "imag"}

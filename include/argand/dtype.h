@@ -87,7 +87,7 @@ template <int Row> using RowElement =
 // The rows, indexed by DType.
 inline constexpr auto dtype_table = std::apply(
     [](const auto&... rows) {
-      std::array<DTypeProperties, dtype_count> table{};
+      std::array<DTypeProperties, dtype_count> table{rows...};
       ((table[static_cast<size_t>(rows.dtype)] = rows), ...);
       return table;
     },

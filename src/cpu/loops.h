@@ -19,6 +19,8 @@ struct LoopArguments {
   bool streams = false;
   // The operands are in a near cache already, or have been asked for.
   bool cached = false;
+  // For a loop on 16-bit floats: a bit for each operand that is a float32 constant instead.
+  uint8_t wide_constants = 0;
 };
 
 // `count` is a multiple of lane_count(). `out` may be one of the inputs.
@@ -27,6 +29,10 @@ using Loop = void (*)(const LoopArguments& arguments, int64_t count);
 // totals[c] takes in data[r * stride + c], for each r < rows and c < columns.
 using AccumulateLoop = void (*)(void* totals, const void* data, int64_t rows, int64_t stride,
                                 int64_t columns);
+
+// What a reduction's loop makes of each element that it reads: the value in its compute dtype, in
+// float64, or the square of that.
+enum class Reading : uint8_t { computed, widened, squared };
 
 // out[r * stride + c] is the total of in[0 * stride + c] to in[r * stride + c]. They may be one
 // array.
@@ -41,11 +47,14 @@ ARGAND_PER_ISA(Loop cast_loop(DType from, DType to))
 ARGAND_PER_ISA(AccumulateLoop accumulate_loop(plan::Reducer reducer, DType dtype))
 // The same across the other axis: totals[r] takes in all of row r.
 ARGAND_PER_ISA(AccumulateLoop fold_loop(plan::Reducer reducer, DType dtype))
+// Either of those for real floats as they are stored, or null if there is no such loop.
+ARGAND_PER_ISA(AccumulateLoop reading_loop(plan::Reducer reducer, DType stored, Reading reading,
+                                           bool folds))
 // For sums, products and maxima of inexact compute dtypes and 64-bit integers.
 ARGAND_PER_ISA(ScanLoop scan_loop(plan::Reducer reducer, DType dtype))
 
 // Generated from the schema. There is one for each compute dtype in the operator's domain, and
-// basic arithmetic has one for the 16-bit floats; otherwise it is null.
+// cheap functions have one for the 16-bit floats; otherwise it is null.
 Loop pointwise_loop(int operator_id, DType dtype);
 
 }  // namespace argand::cpu

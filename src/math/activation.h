@@ -110,8 +110,13 @@ template <Real V> ARGAND_INLINE V logit(V x, double eps) {
 
 template <Ordered V> ARGAND_PRIMITIVE V relu(V x) { return maximum(x, V(Element<V>(0))); }
 
-// The product is in double, so the slope is not first rounded to float.
+// In float the slope is the sum of two words, so it is not rounded first. They have the same sign,
+// which keeps an infinity one.
 template <Real V> ARGAND_INLINE V leaky_relu(V x, double slope) {
+  if (Single<V> && slope > 0x1p-60 && slope < 0x1p60) {
+    const auto hi = Element<V>(slope * (1 - 0x1p-23)), lo = Element<V>(slope - double(hi));
+    return select(x < 0, fma(x, V(hi), x * V(lo)), x);
+  }
   return select(x < 0, narrow<V>(widen(x) * slope), x);
 }
 
@@ -150,14 +155,27 @@ template <Double V> ARGAND_INLINE V lerp(V x, V y, V w) {
   return select(w == 0, x, select(w == 1, y, select(isfinite(sum), sum, plain)));
 }
 // Products of floats are exact in double, and the first sum is exact wherever it cancels.
-template <Single V> ARGAND_INLINE V lerp(V x, V y, V w) {
+template <Single V> ARGAND_OUTLINE V cancelling_lerp(V x, V y, V w) {
   const Wide<V> weight = widen(w);
   const Pair<Wide<V>> rest = exact_sum(Wide<V>(1), -weight);
   const V sum = narrow<V>(fma(widen(x), rest.hi, widen(y) * weight) +
                           select(isinf(x) | isinf(w), Wide<V>(0), widen(x) * rest.lo));
   return select(w == 0, x, select(w == 1, y, sum));
 }
-template <Real V> ARGAND_OUTLINE Complex<V> lerp(Complex<V> x, Complex<V> y, Complex<V> w) {
+// Whether a sum that began at `start`, and was formed in double, has all of a float's digits left.
+template <Single V> ARGAND_PRIMITIVE auto keeps_digits(V sum, V start) {
+  return (abs(sum) * V(0x1p24) > abs(start)) & isfinite(sum);
+}
+template <Single V> ARGAND_INLINE V lerp(V x, V y, V w) {
+  const V sum = narrow<V>(fma(widen(y) - widen(x), widen(w), widen(x)));
+  const auto usual = keeps_digits(sum, x);
+  if (all(usual)) [[likely]] {
+    return sum;
+  }
+  return select(usual, sum, cancelling_lerp(x, y, w));
+}
+template <Real V>
+ARGAND_OUTLINE Complex<V> cancelling_lerp(Complex<V> x, Complex<V> y, Complex<V> w) {
   const auto start = extend(widen(x));
   const auto sum = rounded((extend(widen(y)) - start) * extend(widen(w)) + start);
   const auto at_end = (w.im == 0) & ((w.re == 0) | (w.re == 1));
@@ -166,6 +184,18 @@ template <Real V> ARGAND_OUTLINE Complex<V> lerp(Complex<V> x, Complex<V> y, Com
   const Complex<V> along = {lerp(x.re, y.re, w.re), lerp(x.im, y.im, w.re)};
   const Complex<V> quarter = multiply(y * V(0.25) - x * V(0.25), w) + x * V(0.25);
   return select(usual, narrow<V>(sum), select(w.im == 0, along, quarter * V(4)));
+}
+template <Real V> ARGAND_INLINE Complex<V> lerp(Complex<V> x, Complex<V> y, Complex<V> w) {
+  if constexpr (Single<V>) {
+    const Complex<V> sum = narrow<V>((widen(y) - widen(x)) * widen(w) + widen(x));
+    const auto usual = keeps_digits(sum.re, x.re) & keeps_digits(sum.im, x.im);
+    if (all(usual)) [[likely]] {
+      return sum;
+    }
+    return select(usual, sum, cancelling_lerp(x, y, w));
+  } else {
+    return cancelling_lerp(x, y, w);
+  }
 }
 
 }  // namespace argand::math

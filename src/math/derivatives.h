@@ -107,6 +107,19 @@ template <Real V> ARGAND_OUTLINE Complex<V> gaussian(Complex<V> z, double /*rate
   return narrow<V>(times_gaussian(Complex<Wide<V>>{Wide<V>(1), Wide<V>(0)}, widen(z)));
 }
 
+// s(x) (1 + x s(-x)), where s is the logistic function.
+template <Real V> ARGAND_INLINE V silu_derivative(V x) {
+  const V size = smaller(V(800), abs(x)), half = exp(size * V(-0.5)), e = half * half;
+  const V inverse = 1 / (1 + e);
+  // The second factor of e comes last, so that nothing underflows before the result does.
+  const V left = fma(-size, inverse, V(1)) * inverse * half * half;
+  return select(x < 0, left, 1 - left);
+}
+template <Real V> ARGAND_OUTLINE Complex<V> silu_derivative(Complex<V> z) {
+  const Complex<V> finite = select(isinf(z), Complex<V>{V(0), V(0)}, z);
+  return sigmoid(z) + multiply(silu(finite), sigmoid(-z));
+}
+
 // The normal distribution function plus x times its density.
 template <Real V> ARGAND_INLINE V gelu_derivative(V x) {
   const V size = smaller(by_precision<V>(15, 39), abs(x));
@@ -174,13 +187,14 @@ template <class T> ARGAND_INLINE T central_binomial(int k) {
 }
 
 // The sum of a series of positive terms, each next(term, k) of the one before.
-template <Double W, class M, class Next>
+// It is carried to the precision of V.
+template <Real V, Double W, class M, class Next>
 ARGAND_INLINE W positive_series(W term, M active, Next next) {
   W sum = term;
   for (int k = 0; k < 1000 && any(active); ++k) {
     term = next(term, k);
     sum = select(active, sum + term, sum);
-    active = active & (term > sum * 0x1p-56);
+    active = active & (term > sum * (Single<V> ? 0x1p-28 : 0x1p-56));
   }
   return sum;
 }
@@ -192,7 +206,7 @@ template <Real V> ARGAND_OUTLINE V i0_derivative(V x, double order) {
   const int odd = n % 2;
   const W size = widen(abs(x));
   const W first = (odd != 0 ? size : W(1)) * central_binomial<double>((n + 1) / 2);
-  const V sum = narrow<V>(positive_series(first, !isnan(size), [&](W term, int k) {
+  const V sum = narrow<V>(positive_series<V>(first, !isnan(size), [&](W term, int k) {
     const double power = 2 * k + odd;
     return term * (size * ((n + power + 1) / ((n + power + 2) * (power + 1) * (power + 2)))) * size;
   }));
@@ -206,12 +220,12 @@ template <Real V> ARGAND_OUTLINE V i0e_derivative(V x, double order) {
   const int n = int(clamp(order, 1.0, 50.0));
   const W wide = widen(x);
   const auto near = wide < 24 + 3 * n;
-  W small = exp(wide * -2) * positive_series(W(1), near, [&](W term, int k) {
+  W small = exp(wide * -2) * positive_series<V>(W(1), near, [&](W term, int k) {
               return term * wide * ((2 * k + 1.0) / ((k + 1.0) * (k + n + 1)));
             });
   const W inverse = 1 / wide;
   W large = rsqrt(wide) * table::inverse_root_two_pi[0] *
-            positive_series(W(1), !near, [&](W term, int k) {
+            positive_series<V>(W(1), !near, [&](W term, int k) {
               return term * inverse * ((k + 0.5) * (k + n + 0.5) / (2 * k + 2));
             });
   for (int k = 1; k <= n; ++k) {

@@ -286,7 +286,14 @@ template <Real V> ARGAND_INLINE V logaddexp(V x, V y) {
   const V high = larger(x, y);
   const V low = smaller(y, x);
   V result = logaddexp_of_sorted(high, low);
-  const auto cancels = abs(result) * 8 < -high;
+  auto cancels = abs(result) * 8 < -high;
+  if constexpr (Single<V>) {
+    // The double form has 29 more bits to lose.
+    if (any(cancels)) {
+      result = select(cancels, narrow<V>(logaddexp_of_sorted(widen(high), widen(low))), result);
+      cancels = abs(result) * V(0x1p24) < -high;
+    }
+  }
   if (any(cancels)) {
     const auto precise = logaddexp_cancelling(widen(select(cancels, high, V(-1))),
                                               widen(select(cancels, low, V(-1))));

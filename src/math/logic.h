@@ -67,4 +67,9 @@ template <Ordered V> ARGAND_INLINE V clip(V x, V low, V high) {
   return minimum(high, maximum(low, x));
 }
 
+template <Real V> ARGAND_PRIMITIVE V zero_for_nan(V x) { return select(isnan(x), V(0), x); }
+template <Real V> ARGAND_PRIMITIVE Complex<V> zero_for_nan(Complex<V> z) {
+  return select(isnan(z.re) | isnan(z.im), Complex<V>{V(0), V(0)}, z);
+}
+
 }  // namespace argand::math

@@ -142,4 +142,55 @@ template <Real V> ARGAND_INLINE Complex<V> pow(Complex<V> z, Complex<V> w) {
   return result;
 }
 
+// x^n by squaring, for n >= 1.
+template <class N> ARGAND_PRIMITIVE N multiplied_power(N x, int n) {
+  for (; n % 2 == 0; n /= 2) x = x * x;
+  N result = x;
+  while ((n /= 2) > 0) {
+    x = x * x;
+    if (n % 2 == 1) result = result * x;
+  }
+  return result;
+}
+
+// The square is kept exact, so only the last product rounds.
+template <Real V> ARGAND_PRIMITIVE V cube(V x) {
+  const Pair<V> square = exact_product(x, x);
+  const V plain = square.hi * x;
+  return select(isfinite(plain) & (plain != 0), fma(square.hi, x, square.lo * x), plain);
+}
+
+// pow for an exponent that is the same in every lane, and that plan/powers.cpp finds simple.
+// Error: 1 ULP in float, 1.5 in double.
+template <Real V> ARGAND_PRIMITIVE V simple_power(V x, double exponent) {
+  if (exponent == 3) return cube(x);
+  if (exponent == 0.5 || exponent == -0.5) {
+    // Unlike a root, a power of -0 or of minus infinity is positive.
+    const V size = select(x == -infinity<V>(), -x, x + 0);
+    return exponent > 0 ? root(size) : narrow<V>(rsqrt(widen(size)));
+  }
+  const Wide<V> power = multiplied_power(widen(x), int(exponent < 0 ? -exponent : exponent));
+  return narrow<V>(exponent < 0 ? 1 / power : power);
+}
+
+template <Real V> ARGAND_RARE Complex<V> pow_rarely(Complex<V> z, double exponent) {
+  return pow(z, Complex<V>{V(Element<V>(exponent)), V(0)});
+}
+// Error: 1.5 ULP for a square, and otherwise 0.71.
+template <Real V> ARGAND_PRIMITIVE Complex<V> simple_power(Complex<V> z, double exponent) {
+  Complex<V> result;
+  if (exponent == 2) {
+    result = z * z;
+  } else {
+    Complex<Wide<V>> base = widen(z);
+    if (exponent < 0) base = conj(base) * (1 / squared_modulus(base));
+    result = narrow<V>(multiplied_power(base, int(exponent < 0 ? -exponent : exponent)));
+  }
+  const auto usual = isfinite(result.re + result.im);
+  if (all(usual)) [[likely]] {
+    return result;
+  }
+  return select(usual, result, pow_rarely(z, exponent));
+}
+
 }  // namespace argand::math

@@ -97,6 +97,25 @@ bool stay_in_range(const Tensor& products, const Tensor& x, int64_t axis) {
   return all_within(where(ended, others, products.detach()), half_range);
 }
 
+// Each element gets the product of those before it and those after it.
+Tensor gradient_by_scans(const Tensor& grad, const Tensor& x, const Along& along) {
+  const AsRows lines(x, along);
+  const Tensor &rows = lines.rows(), seeds = _reshape(grad, along.kept());
+  const Tensor running = _running_product(rows, 1);
+  const Tensor backwards = _running_product(_reversed(rows, 1), 1);
+  const SizeRange normal = normal_range(x.dtype());
+  if ((all_within(running, normal) && all_within(backwards, normal)) ||
+      stay_in_range(running, rows, 1))
+    return seeds *
+           conj(lines.restored(_shifted(running, 1, 1) * _reversed(_shifted(backwards, 1, 1), 1)));
+  const ScaledTensor before = scaled_products_before(rows),
+                     after = scaled_products_before(_reversed(rows, 1));
+  const Tensor own = _exponent(seeds.detach());
+  return _ldexp(
+      _ldexp(seeds, -own) * conj(lines.restored(before.fraction * _reversed(after.fraction, 1))),
+      lines.restored(before.exponent + _reversed(after.exponent, 1)) + own);
+}
+
 }  // namespace
 
 ScaledTensor scaled_product(const Tensor& x) {
@@ -124,26 +143,25 @@ Tensor prod_composite(const Tensor& x, const std::optional<Shape>& axis, std::op
   return astype(products, total, false);
 }
 
-// Each element gets the product of those before it and those after it.
 Tensor prod_backward_composite(const Tensor& grad, const Tensor& x,
                                const std::optional<Shape>& axis) {
   const Along along(x.shape(), axis);
   if (x.size() == 0) return zeros(x.shape(), x.dtype(), x.device());
-  const AsRows lines(x, along);
-  const Tensor &rows = lines.rows(), seeds = _reshape(grad, along.kept());
-  const Tensor running = _running_product(rows, 1);
-  const Tensor backwards = _running_product(_reversed(rows, 1), 1);
-  const SizeRange normal = normal_range(x.dtype());
-  if ((all_within(running, normal) && all_within(backwards, normal)) ||
-      stay_in_range(running, rows, 1))
-    return seeds *
-           conj(lines.restored(_shifted(running, 1, 1) * _reversed(_shifted(backwards, 1, 1), 1)));
-  const ScaledTensor before = scaled_products_before(rows),
-                     after = scaled_products_before(_reversed(rows, 1));
-  const Tensor own = _exponent(seeds.detach());
-  return _ldexp(
-      _ldexp(seeds, -own) * conj(lines.restored(before.fraction * _reversed(after.fraction, 1))),
-      lines.restored(before.exponent + _reversed(after.exponent, 1)) + own);
+  if (is_on_tape(x) || is_on_tape(grad)) return gradient_by_scans(grad, x, along);
+  // A line's product over one of its factors is that of the others, if the product is in range.
+  const DType computed = detail::compute_dtype(x.dtype());
+  Program lines;
+  const Tensor products = run_reduction(lines, lines.input(x), {Reducer::product, along.axes()},
+                                        along.kept(), widest_dtype(x.dtype()));
+  const Tensor seeds = _reshape(grad, along.kept());
+  const Tensor scaled = astype(conj(seeds) * products, computed, false);
+  const Tensor usual =
+      logical_and(lies_within(products, normal_range(DType::float64)),
+                  logical_or(lies_within(scaled, normal_range(computed)), equal(seeds, 0)));
+  Program program;
+  Tensor quotients = evaluate(program, conj(program.input(scaled) / program.input(x)), x.dtype());
+  if (usually(all(usual))) return quotients;
+  return where(usual, quotients, gradient_by_scans(grad, x, along));
 }
 
 Tensor running_product_in_range_composite(const Tensor& x, int64_t axis) {

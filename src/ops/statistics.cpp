@@ -178,7 +178,12 @@ Tensor spread_backward_composite(const Tensor& grad, const Tensor& x,
 
 Tensor nansum_composite(const Tensor& x, const std::optional<Shape>& axis,
                         std::optional<DType> dtype, bool keepdim) {
-  return sum(is_inexact(x.dtype()) ? where(isnan(x), 0, x) : x, axis, dtype, keepdim);
+  if (!is_inexact(x.dtype())) return sum(x, axis, dtype, keepdim);
+  if (dtype && *dtype != x.dtype()) return sum(_zero_for_nan(x), axis, dtype, keepdim);
+  const Along along(x.shape(), axis);
+  Program program;
+  return evaluate_sum(program, _zero_for_nan(program.input(x)), along.axes(), along.result(keepdim),
+                      x.dtype());
 }
 
 Tensor nanmean_composite(const Tensor& x, const std::optional<Shape>& axis, bool keepdim) {

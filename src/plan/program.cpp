@@ -4,6 +4,7 @@
 #include "core/fail.h"
 #include "meta/promotion.h"
 #include "meta/shapes.h"
+#include "plan/powers.h"
 
 namespace argand::plan {
 
@@ -105,6 +106,11 @@ Term Program::apply(const Operator& op, std::span<const Term> operands,
     dtype = meta::apply_domain(*op.domain, common.result(floating_));
   }
   if (op.identity_on_real && !is_complex(*dtype) && !operands[0].is_number()) return operands[0];
+  if (operands.size() == 2 && !operands[0].is_number() && operands[1].is_number() &&
+      operands[1].number_.imag() == 0) {
+    if (auto cheaper = simplified_power(op, operands[0], operands[1].number_.real(), *dtype))
+      return *cheaper;
+  }
   const DType computed = compute_dtype(*dtype);
   Step step{.kind = Step::apply,
             .dtype = meta::result_dtype(op.result, computed),

@@ -34,10 +34,10 @@ ARGAND_OUTLINE Lane<Total<R, T>> wide_total(const T* from, int64_t stride, int64
 // Widening each float would halve the speed of a sum, so a few are first added as they are.
 // Where that overflows, they are added again.
 template <Reducer R, class T> constexpr bool widens_late =
-    R == Reducer::sum && std::is_same_v<T, float>;
+    R == Reducer::sum && term_dtype<T> == DType::float32;
 
 template <Reducer R, class T> ARGAND_PRIMITIVE auto load_term(const T* from) {
-  return load_total<std::conditional_t<widens_late<R, T>, T, Total<R, T>>>(from);
+  return load_total<std::conditional_t<widens_late<R, T>, float, Total<R, T>>>(from);
 }
 
 // The total of a group of vectors, `stride` elements apart.
@@ -113,8 +113,9 @@ void fold_short(Total<R, T>* totals, const T* data, int64_t rows, int64_t stride
 // One core reads several distant places faster than one.
 constexpr int streams = 4;
 
-// Folds rows side by side, a little of each in turn. Row i's total joins out[i * step].
-template <Reducer R, int Rows, class T>
+// Folds rows side by side, a little of each in turn. Row i's total joins out[i * step]. With two
+// Parts, the even and the odd columns have a total each.
+template <Reducer R, int Rows, int Parts, class T>
 ARGAND_OUTLINE void fold_into(Total<R, T>* out, int64_t step, const T* data, int64_t stride,
                               int64_t columns) {
   using Sum = Total<R, T>;
@@ -139,8 +140,10 @@ ARGAND_OUTLINE void fold_into(Total<R, T>* out, int64_t step, const T* data, int
   }
   ARGAND_UNROLL
   for (int i = 0; i < Rows; ++i, data += stride, out += step) {
-    if (whole < columns)
-      *out = reduce_pair<R>(*out, scalar_total<R>(data + whole, 1, columns - whole));
+    for (int part = 0; part < Parts && whole < columns; ++part) {
+      out[part] = reduce_pair<R>(
+          out[part], scalar_total<R>(data + whole + part, Parts, (columns - whole) / Parts));
+    }
     if (whole == 0) continue;
     Lane<Sum> total = done > 0 ? totals[i] : load_total<Sum>(data);
     for (int64_t at = done > 0 ? done : lanes; at < whole; at += lanes)
@@ -151,8 +154,27 @@ ARGAND_OUTLINE void fold_into(Total<R, T>* out, int64_t step, const T* data, int
     }
     Sum parts[lanes];
     store(parts, total);
-    *out = reduce_pair<R>(
-        *out, tree<R, lanes>([&](int lane) __attribute__((always_inline)) { return parts[lane]; }));
+    for (int part = 0; part < Parts; ++part) {
+      const auto read = [&](int i) __attribute__((always_inline)) { return parts[i * Parts + part]; };
+      out[part] = reduce_pair<R>(out[part], tree<R, lanes / Parts>(read));
+    }
+  }
+}
+
+template <Reducer R, int Parts, class T>
+void fold_long(Total<R, T>* totals, const T* data, int64_t rows, int64_t stride, int64_t columns) {
+  const int64_t apart = rows / streams;
+  for (int64_t row = 0; row < apart; ++row) {
+    fold_into<R, streams, Parts>(totals + row * Parts, apart * Parts, data + row * stride,
+                                 apart * stride, columns);
+  }
+  // A long row on its own is read as several.
+  const int64_t part = columns / (streams * 1024) * 1024;
+  for (int64_t row = apart * streams; row < rows; ++row) {
+    const T* from = data + row * stride;
+    if (part > 0) fold_into<R, streams, Parts>(totals + row * Parts, 0, from, part, part);
+    fold_into<R, 1, Parts>(totals + row * Parts, 0, from + streams * part, 0,
+                           columns - streams * part);
   }
 }
 
@@ -162,16 +184,16 @@ void fold(void* totals_memory, const void* memory, int64_t rows, int64_t stride,
   const auto* data = static_cast<const T*>(memory);
   if (columns < short_row && rows >= lanes)
     return fold_short<R>(totals, data, rows, stride, columns);
-  const int64_t apart = rows / streams;
-  for (int64_t row = 0; row < apart; ++row)
-    fold_into<R, streams>(totals + row, apart, data + row * stride, apart * stride, columns);
-  // A long row on its own is read as several.
-  const int64_t part = columns / (streams * 1024) * 1024;
-  for (int64_t row = apart * streams; row < rows; ++row) {
-    const T* from = data + row * stride;
-    if (part > 0) fold_into<R, streams>(totals + row, 0, from, part, part);
-    fold_into<R, 1>(totals + row, 0, from + streams * part, 0, columns - streams * part);
+  if constexpr (R == Reducer::sum && is_complex(term_dtype<T>)) {
+    // The parts add alike, so they need no splitting.
+    fold_long<R, 2>(&totals->re, &data->re, rows, 2 * stride, 2 * columns);
+  } else {
+    fold_long<R, 1>(totals, data, rows, stride, columns);
   }
+}
+
+template <Reducer R, class T> AccumulateLoop loop_of(bool folds) {
+  return folds ? fold<R, T> : accumulate<R, T>;
 }
 
 }  // namespace
@@ -192,6 +214,25 @@ AccumulateLoop accumulate_loop(Reducer reducer, DType dtype) {
 AccumulateLoop fold_loop(Reducer reducer, DType dtype) {
   return visit_reducer<AccumulateLoop>(
       reducer, dtype, []<Reducer R, class T>() -> AccumulateLoop { return fold<R, T>; });
+}
+
+AccumulateLoop reading_loop(Reducer reducer, DType stored, Reading reading, bool folds) {
+  return detail::visit_dtype(stored, [=]<class T>() -> AccumulateLoop {
+    if constexpr (is_floating_point(dtype_of<T>)) {
+      if (reading == Reading::squared && reducer == Reducer::sum)
+        return loop_of<Reducer::sum, Widened<T, true>>(folds);
+      if constexpr (std::is_same_v<T, float>) {
+        if (reading == Reading::widened && reducer == Reducer::sum)
+          return loop_of<Reducer::sum, Widened<T, false>>(folds);
+      } else if constexpr (!detail::is_compute_type<T>) {
+        if (reading != Reading::computed) return nullptr;
+        if (reducer == Reducer::sum) return loop_of<Reducer::sum, T>(folds);
+        if (reducer == Reducer::maximum) return loop_of<Reducer::maximum, T>(folds);
+        if (reducer == Reducer::minimum) return loop_of<Reducer::minimum, T>(folds);
+      }
+    }
+    return nullptr;
+  });
 }
 
 }  // namespace argand::cpu::ARGAND_ISA

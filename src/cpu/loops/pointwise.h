@@ -19,6 +19,14 @@ template <class Function, class Out, class... In> struct PointwiseLoop {
     run_with(arguments, count, Inputs());
   }
 
+  template <size_t I, class T> static ARGAND_PRIMITIVE auto read(const LoopArguments& arguments) {
+    if constexpr (sizeof...(In) > 1 && is_floating_point(dtype_of<T>) && sizeof(T) == 2) {
+      if ((arguments.wide_constants >> I & 1) != 0)
+        return load(static_cast<const float*>(arguments.in[I]));
+    }
+    return load<order>(static_cast<const T*>(arguments.in[I]));
+  }
+
   // The arguments are copied, so that the compiler knows that no store changes them.
   template <size_t... I>
   static ARGAND_PRIMITIVE void run_with(LoopArguments arguments, int64_t count,
@@ -34,8 +42,7 @@ template <class Function, class Out, class... In> struct PointwiseLoop {
     const auto next = [&](const Out* place) ARGAND_LAMBDA {
       if (reads_ahead) (prefetch<lanes * sizeof(In)>(arguments.in[I]), ...);
       if (writes_ahead) prefetch<lanes * sizeof(Out)>(place);
-      const auto result =
-          Function::apply(attributes, load<order>(static_cast<const In*>(arguments.in[I]))...);
+      const auto result = Function::apply(attributes, read<I, In>(arguments)...);
       ((arguments.in[I] = static_cast<const In*>(arguments.in[I]) + arguments.advance[I] * lanes),
        ...);
       return result;

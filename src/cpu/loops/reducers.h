@@ -9,8 +9,16 @@ namespace argand::cpu::ARGAND_ISA {
 
 using plan::Reducer;
 
+// An element that is read as a float64, or as the square of that.
+template <class T, bool Squares> struct Widened {
+  T stored;
+};
+template <class T> inline constexpr DType term_dtype = detail::compute_dtype(dtype_of<T>);
+template <class T, bool Squares>
+inline constexpr DType term_dtype<Widened<T, Squares>> = DType::float64;
+
 template <Reducer R, class T> using Total =
-    detail::ElementType<plan::accumulator_dtype(R, dtype_of<T>)>;
+    detail::ElementType<plan::accumulator_dtype(R, term_dtype<T>)>;
 
 template <Reducer R, class T> inline constexpr bool has_reducer =
     detail::is_compute_type<T> &&
@@ -45,7 +53,7 @@ template <Reducer R, class V> ARGAND_PRIMITIVE V reduce_pair(V a, V b) {
 
 // Reads a vector of elements as totals.
 template <class To, class T> ARGAND_PRIMITIVE Lane<To> load_total(const T* from) {
-  if constexpr (std::is_same_v<To, T>) {
+  if constexpr (std::is_same_v<Lane<To>, Lane<T>>) {
     return load(from);
   } else if constexpr (std::is_same_v<T, bool>) {
     return convert<To>(select(load(from), Vec<int32_t>(1), Vec<int32_t>(0)));
@@ -54,15 +62,30 @@ template <class To, class T> ARGAND_PRIMITIVE Lane<To> load_total(const T* from)
   }
 }
 
+template <class To, class T, bool Squares>
+ARGAND_PRIMITIVE Lane<To> load_total(const Widened<T, Squares>* from) {
+  const Lane<To> x = load_total<To>(&from->stored);
+  return Squares ? x * x : x;
+}
+
 // Reads one element as a total.
 template <class To, class T> ARGAND_PRIMITIVE To read_total(const T* from) {
   if constexpr (detail::is_complex_type<T>) {
     return {from->re, from->im};
   } else if constexpr (std::is_same_v<T, bool>) {
     return *reinterpret_cast<const uint8_t*>(from) != 0;
+  } else if constexpr (std::is_same_v<T, bfloat16>) {
+    return math::from_bfloat16(uint32_t{native::load<uint16_t>(from)});
+  } else if constexpr (std::is_same_v<T, float16>) {
+    return math::from_float16(uint32_t{native::load<uint16_t>(from)});
   } else {
     return *from;
   }
+}
+template <class To, class T, bool Squares>
+ARGAND_PRIMITIVE To read_total(const Widened<T, Squares>* from) {
+  const To x = read_total<To>(&from->stored);
+  return Squares ? x * x : x;
 }
 
 // Calls make.operator()<R, T>() for a reducer and a compute dtype; gives null where they do not go

@@ -46,33 +46,39 @@ template <int Step = 1, class R> ARGAND_PRIMITIVE R prefix_sums(R x) {
   }
 }
 
-template <class R> ARGAND_PRIMITIVE R last_lane(R x) {
-  return native::shuffle<native::width<R>>(x, x, [](int /*lane*/) { return native::width<R> - 1; });
+// The last number in a register, in all its places. A number is `Parts` lanes.
+template <int Parts, class R> ARGAND_PRIMITIVE R last_number(R x) {
+  return native::shuffle<native::width<R>>(
+      x, x, [](int i) { return native::width<R> - Parts + i % Parts; });
 }
 
-// Sums of contiguous real elements, vectorised along them.
-template <class T> void sum_along(T* out, const T* in, int64_t count) {
+// Sums of contiguous numbers, vectorised along them. `count` counts their parts.
+template <int Parts, class T> void sum_along(T* out, const T* in, int64_t count) {
   using R = Register<double>;
   constexpr int64_t terms_in_a_block = additions_in_a_block * lanes;
-  double carry = -0.0;
-  double error = 0;
+  double carry[Parts], error[Parts] = {};
+  for (double& part : carry) part = -0.0;
   for (int64_t first = 0; first < count; first += terms_in_a_block) {
     const int64_t last = count - first < terms_in_a_block ? count : first + terms_in_a_block;
+    const R carried = native::each<R>([&](int i) { return carry[i % Parts]; });
     R local = -R{};
     int64_t i = first;
     for (; i + lanes <= last; i += lanes) {
       Vec<double> sums = load_total<double>(in + i);
-      sums.part[0] = prefix_sums(sums.part[0]);
-      sums.part[1] = prefix_sums(sums.part[1]) + last_lane(sums.part[0]);
-      const R step = last_lane(sums.part[1]);
-      sums.part[0] += local;
-      sums.part[1] += local;
+      sums.part[0] = prefix_sums<Parts>(sums.part[0]);
+      sums.part[1] = prefix_sums<Parts>(sums.part[1]) + last_number<Parts>(sums.part[0]);
+      const R step = last_number<Parts>(sums.part[1]);
+      sums.part[0] = sums.part[0] + local + carried;
+      sums.part[1] = sums.part[1] + local + carried;
       local += step;
-      store_total(out + i, sums + carry);
+      store_total(out + i, sums);
     }
-    double total = local[0];
-    for (; i < last; ++i) write_total(out + i, carry + (total += in[i]));
-    add_to_carry(carry, error, total);
+    for (int part = 0; part < Parts; ++part) {
+      double total = local[part];
+      for (int64_t k = i + part; k < last; k += Parts)
+        write_total(out + k, carry[part] + (total += in[k]));
+      add_to_carry(carry[part], error[part], total);
+    }
   }
 }
 
@@ -83,7 +89,8 @@ void scan(void* out_memory, const void* in_memory, int64_t rows, int64_t stride,
   auto* out = static_cast<T*>(out_memory);
   const auto* in = static_cast<const T*>(in_memory);
   if constexpr (R == Reducer::sum && std::is_floating_point_v<T>) {
-    if (stride == 1) return sum_along(out, in, rows);
+    if (stride == 1) return sum_along<1>(out, in, rows);
+    if (stride == 2) return sum_along<2>(out, in, 2 * rows);
   }
   const int64_t whole = columns / lanes * lanes;
   constexpr bool blocked = R == Reducer::sum && std::is_floating_point_v<T>;

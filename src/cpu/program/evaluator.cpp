@@ -100,6 +100,7 @@ void Evaluator::load(const Stage& stage, Register& target, const Block& block) c
 
 void Evaluator::run(const Stage& stage, Register& target, int64_t count, void* destination) {
   LoopArguments arguments{target.buffer, {}, {}, stage.payload};
+  arguments.wide_constants = stage.wide_constants;
   bool buffered = destination == nullptr;
   target.uniform = true;
   for (int k = 0; k < stage.operand_count; ++k) {
@@ -184,6 +185,7 @@ void Evaluator::evaluate_rows(const Block& block, char* destination, int64_t des
   // Where the first row was one call of a loop on the inputs' own memory, so are the others.
   bool plain = pipeline_.passes == 1 && last.loop && !registers_.back().uniform;
   LoopArguments arguments{destination, {}, {}, last.payload};
+  arguments.wide_constants = last.wide_constants;
   // Where each operand lies in the current row, and the step to the next.
   const char* places[plan::max_operands] = {};
   int64_t strides[plan::max_operands] = {}, sizes[plan::max_operands] = {};

@@ -79,12 +79,19 @@ void Pipeline::take_shortcuts(std::span<const Step> steps, int64_t elements) {
     const Step& step = steps[steps[i].operands[0]];
     if (step.kind != Step::apply || step.dtype != step.operand_dtype) continue;
     Stage direct = stages[steps[i].operands[0]];
-    bool fits = true;
-    for (int k = 0; k < step.operand_count; ++k)
-      fits &= (direct.operands[k] = narrow_source(steps, step.operands[k], dtype)) >= 0;
-    if (!fits) continue;
+    bool fits = true, reads_16_bits = false;
+    for (int k = 0; k < step.operand_count; ++k) {
+      const Step& operand = steps[step.operands[k]];
+      if (operand.kind == Step::constant && step.operand_count > 1) {
+        direct.wide_constants |= 1 << k;
+      } else if (operand.dtype != DType::boolean) {
+        fits &= (direct.operands[k] = narrow_source(steps, step.operands[k], dtype)) >= 0;
+        reads_16_bits = true;
+      }
+    }
+    if (!fits || !reads_16_bits) continue;
     direct.size = 2;
-    direct.loop = pointwise_loop(step.op->id, dtype);
+    direct.loop = step.dtype == DType::float32 ? pointwise_loop(step.op->id, dtype) : nullptr;
     if (std::shared_ptr<const Table> table = table_for(step, dtype, elements)) {
       direct.loop = look_up;
       direct.payload = tables_.emplace_back(std::move(table))->data();

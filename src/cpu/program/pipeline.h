@@ -28,6 +28,8 @@ struct Stage {
   Loop loop;
   // A constant's bytes, an operator's attributes, or a table.
   const void* payload;
+  // As in LoopArguments.
+  uint8_t wide_constants = 0;
 };
 
 // The program must outlive it.

@@ -49,10 +49,8 @@ bool should_stream(std::span<const Tensor> inputs, const Tensor& out) {
 // Whether each row can go straight from the inputs to the output, and is long enough to be worth
 // it.
 bool has_direct_rows(const plan::Tiling& tiling, const plan::Program& program, const Tensor& out) {
-  const auto is_pass = [](const plan::Step& step) { return step.operand_count > 0; };
-  if (std::ranges::count_if(program.steps(), is_pass) > 1) return false;
   // A row with a tail takes two calls.
-  int64_t shortest = tiling.column.size % max_lanes == 0 ? long_row : 4 * long_row;
+  int64_t shortest = tiling.column.size % max_lanes == 0 ? long_row : 3 * long_row / 2;
   for (size_t i = 0; i < program.layouts().size(); ++i) {
     const int64_t stride = tiling.column.strides[i];
     if (stride != 0 && stride != itemsize(program.layouts()[i].dtype())) return false;
@@ -183,7 +181,7 @@ void run_program(const detail::DeviceContext& /*context*/, const plan::Program& 
   }
   plan::Tiling tiling = plan::tile_pointwise(program.layouts(), out, pipeline.block_length);
   const int64_t size = itemsize(out.dtype()), out_row = tiling.row.strides[output_stream];
-  const bool direct_rows = has_direct_rows(tiling, program, out);
+  const bool direct_rows = pipeline.passes <= 1 && has_direct_rows(tiling, program, out);
   const bool turns = tiling.transposes && tiling.column.size >= long_row &&
                      tiling.column.strides[output_stream] == size && !program.has_stores() &&
                      program.inputs().size() <= plan::max_inputs;

@@ -6,6 +6,7 @@
 #include "cpu/backend.h"
 #include "cpu/copy.h"
 #include "cpu/program/evaluator.h"
+#include "generated/operators.h"
 
 namespace argand::cpu {
 
@@ -17,6 +18,19 @@ namespace {
 constexpr int64_t wanted_totals = 128;
 constexpr int64_t terms_in_a_row = 128;
 constexpr int64_t elements_per_piece = 65536;
+
+// How a loop could read the program's one input in place, if the program does nothing else.
+std::optional<Reading> reading_of(std::span<const plan::Step> steps) {
+  if (steps[0].kind != plan::Step::load) return std::nullopt;
+  const bool squares = steps.back().op == &op::square;
+  for (size_t i = 1; i + (squares ? 1 : 0) < steps.size(); ++i) {
+    const DType from = steps[i - 1].dtype, to = steps[i].dtype;
+    if (steps[i].kind != plan::Step::cast || !is_floating_point(to) || itemsize(to) <= itemsize(from))
+      return std::nullopt;
+  }
+  if (steps.back().dtype == DType::float64) return squares ? Reading::squared : Reading::widened;
+  return squares ? std::nullopt : std::optional(Reading::computed);
+}
 
 // Reduces one tile at a time; one for each thread.
 class TileReducer {
@@ -36,10 +50,16 @@ class TileReducer {
         slot_bytes_(evaluator_.block_length() * total_size_),
         slots_((std::bit_width(uint64_t(chunks_)) + 2) * slot_bytes_) {
     plan::identity(reducer, total_dtype).write(total_dtype, identity_);
-    if (program.steps().size() == 1 && program.steps()[0].kind == plan::Step::load) {
-      stream_ = program.steps()[0].operands[0];
-      source_ = static_cast<const char*>(program.inputs()[stream_].raw_data());
-    }
+    const plan::Step& first = program.steps()[0];
+    const std::optional<Reading> reading = reading_of(program.steps());
+    if (!reading) return;
+    read_ = program.steps().size() == 1
+                ? accumulate_
+                : ARGAND_ACTIVE(reading_loop)(reducer, first.dtype, *reading, plan.folds);
+    if (!read_) return;
+    stream_ = first.operands[0];
+    source_ = static_cast<const char*>(program.inputs()[stream_].raw_data());
+    source_size_ = itemsize(first.dtype);
   }
 
   // Writes the totals of one segment of one tile into `out`.
@@ -70,7 +90,7 @@ class TileReducer {
     group_ = max_lanes / std::gcd<int64_t>(columns_, max_lanes);
     while (group_ * columns_ < wanted_totals && 16 * group_ <= plan_.rows) group_ *= 2;
     // Rows with gaps between them would have to be copied first, which pays only if they are short.
-    const bool has_gaps = source_ && plan_.row.strides[stream_] != columns_ * value_size_;
+    const bool has_gaps = source_ && plan_.row.strides[stream_] != columns_ * source_size_;
     // Fewer than eight terms are added in order, whatever the layout.
     if (plan_.folds || plan_.rows < std::max<int64_t>(group_, 8) ||
         group_ * columns_ > evaluator_.block_length() || (has_gaps && columns_ >= 32))
@@ -97,25 +117,26 @@ class TileReducer {
     if (chunk >= row_blocks_) plan_.reduced_outer.advance(block.offsets, chunk / row_blocks_);
     move_down(block, first);
     if (plan_.folds) return fold_chunk(block, totals);
-    if (source_ && block.is_dense(stream_, value_size_))
-      return take_dense(source_ + block.offsets[stream_], block.rows, totals);
-    if (source_ && group_ == 1 && plan_.column.strides[stream_] == value_size_) {
-      return accumulate_(totals, source_ + block.offsets[stream_], block.rows,
-                         plan_.row.strides[stream_] / value_size_, columns_);
+    if (source_ && block.is_dense(stream_, source_size_))
+      return take_dense(read_, source_ + block.offsets[stream_], source_size_, block.rows, totals);
+    if (source_ && group_ == 1 && plan_.column.strides[stream_] == source_size_) {
+      return read_(totals, source_ + block.offsets[stream_], block.rows,
+                   plan_.row.strides[stream_] / source_size_, columns_);
     }
     const int64_t rows_together = evaluator_.block_length() / (group_ * columns_) * group_;
     for (int64_t left = block.rows; left > 0; left -= block.rows) {
       block.rows = std::min(left, rows_together);
-      take_dense(static_cast<const char*>(evaluator_.evaluate(block, nullptr)), block.rows, totals);
+      const auto* values = static_cast<const char*>(evaluator_.evaluate(block, nullptr));
+      take_dense(accumulate_, values, value_size_, block.rows, totals);
       move_down(block, block.rows);
     }
   }
 
   // Sees the chunk transposed, so that each result's terms lie side by side.
   void fold_chunk(const Block& chunk, char* totals) {
-    if (source_ && plan_.row.strides[stream_] == value_size_) {
-      return accumulate_(totals, source_ + chunk.offsets[stream_], columns_,
-                         plan_.column.strides[stream_] / value_size_, chunk.rows);
+    if (source_ && plan_.row.strides[stream_] == source_size_) {
+      return read_(totals, source_ + chunk.offsets[stream_], columns_,
+                   plan_.column.strides[stream_] / source_size_, chunk.rows);
     }
     const int64_t length = std::min(chunk.rows, evaluator_.block_length());
     const int64_t together = plan::whole_vectors_of(evaluator_.block_length() / length);
@@ -138,12 +159,12 @@ class TileReducer {
       block.offsets[stream] += rows * plan_.row.strides[stream];
   }
 
-  void take_dense(const char* values, int64_t rows, char* totals) const {
+  void take_dense(AccumulateLoop loop, const char* values, int64_t size, int64_t rows, char* totals) const {
     const int64_t width = group_ * columns_;
     const int64_t groups = rows >> std::countr_zero(uint64_t(group_));
-    accumulate_(totals, values, groups, width, width);
+    loop(totals, values, groups, width, width);
     const int64_t rest = rows - groups * group_;
-    if (rest > 0) accumulate_(totals, values + groups * width * value_size_, 1, 0, rest * columns_);
+    if (rest > 0) loop(totals, values + groups * width * size, 1, 0, rest * columns_);
   }
 
   const plan::ReductionPlan& plan_;
@@ -159,8 +180,10 @@ class TileReducer {
   // One array of totals for each level of the pairwise tree.
   detail::Scratch slots_;
   alignas(16) char identity_[16] = {};
-  // A program that only loads is read in place.
+  // Set where a loop can read the input in place.
+  AccumulateLoop read_ = nullptr;
   const char* source_ = nullptr;
+  int64_t source_size_ = 0;
   int stream_ = 0;
 
   plan::Offsets origin_ = {};

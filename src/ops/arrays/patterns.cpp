@@ -83,7 +83,9 @@ Tensor arange_composite(const Scalar& start, const std::optional<Scalar>& stop, 
   // No one 64-bit integer type holds both a negative number and one beyond int64.
   const bool mixed = std::min(first.real(), limit.real()) < 0 &&
                      (is_unsigned(first.dtype()) || is_unsigned(limit.dtype()));
-  if (exact && !(mixed && is_inexact(result))) {
+  // Integers this small are exact in float64, which converts faster than int64 does.
+  const bool small = std::max(std::abs(first.real()), std::abs(limit.real())) < 0x1p40;
+  if (exact && !((mixed || small) && is_inexact(result))) {
     return integer_range(exact_integer(first), exact_integer(limit), exact_integer(step), result,
                          device);
   }
