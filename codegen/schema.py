@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -258,9 +258,13 @@ def add_derivatives(op: Operator, operators: list[Operator]) -> None:
     if not isinstance(formulas, dict):
         raise EntryError("formulas are a mapping from parameter to text")
     targets = {p.name: p for p in op.parameters if p.is_differentiable}
-    for name, text in formulas.items():
-        if name not in targets:
-            raise EntryError(f"'{name}' has a formula, but is not a tensor parameter")
+    for key, text in formulas.items():
+        name, *sharing = listed = re.split(r",\s*", str(key))
+        if unknown := [each for each in listed if each not in targets]:
+            raise EntryError(f"'{unknown[0]}' has a formula, but is not a tensor parameter")
+        lists = any(targets[each].type.tag == "tensor_list" for each in listed)
+        if sharing and (op.kind == "pointwise" or lists):
+            raise EntryError(f"'{key}': a pointwise operator or a list cannot share a formula")
         if text is None:
             continue
         if op.kind == "pointwise":
@@ -272,6 +276,7 @@ def add_derivatives(op: Operator, operators: list[Operator]) -> None:
             names = {other.name for other in operators}
             found = general_derivative(targets[name], str(text), op.parameters, names, op.results)
         op.derivatives.append(found)
+        op.derivatives += [replace(found, parameter=targets[n], expression="") for n in sharing]
 
 
 @contextmanager

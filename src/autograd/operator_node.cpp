@@ -31,6 +31,15 @@ bool is_smaller(const Tensor& view, const Tensor& x) {
          view.size() * itemsize(view.dtype()) < x.size() * itemsize(x.dtype());
 }
 
+// The first derivative, and those after it that have no function of their own. Its formula gives a
+// list with a gradient for each of them.
+std::span<const Derivative> sharing_first_formula(std::span<const Derivative> derivatives) {
+  size_t count = 1;
+  while (count < derivatives.size() && !derivatives[count].formula && !derivatives[count].backward)
+    ++count;
+  return derivatives.first(count);
+}
+
 class OperatorNode final : public Node {
  public:
   OperatorNode(const Operator& op, Arguments arguments, std::span<const Tensor> results) : op_(op) {
@@ -95,14 +104,27 @@ class OperatorNode final : public Node {
       const SavedTensor& saved = i == 0 ? first_result_ : later_results_[i - 1];
       if (saved.defined()) own_results[i] = saved.unpack({shared_from_this(), i});
     }
-    for (const Derivative& derivative : op_.derivatives) {
-      if (std::ranges::none_of(slots(wanted, derivative.parameter), std::identity())) continue;
+    for (std::span<const Derivative> rest = op_.derivatives; !rest.empty();) {
+      const std::span<const Derivative> group = sharing_first_formula(rest);
+      rest = rest.subspan(group.size());
+      const auto is_wanted = [&](const Derivative& member) {
+        return std::ranges::any_of(slots(wanted, member.parameter), std::identity());
+      };
+      if (std::ranges::none_of(group, is_wanted)) continue;
+      const Derivative& derivative = group[0];
       Tensor* result = slots(results, derivative.parameter).data();
       if (derivative.formula) {
         *result = pointwise_gradient(derivative, arguments, gradients[0], own_results[0]);
-      } else {
-        for_each_tensor(derivative.backward(arguments, gradients, std::span(own_results)),
-                        [&](const Tensor& part) { *result++ = part; });
+        continue;
+      }
+      const Value parts = derivative.backward(arguments, gradients, std::span(own_results));
+      if (group.size() == 1) {
+        for_each_tensor(parts, [&](const Tensor& part) { *result++ = part; });
+        continue;
+      }
+      for (size_t i = 0; i < group.size(); ++i) {
+        if (is_wanted(group[i]))
+          slots(results, group[i].parameter)[0] = std::get<std::vector<Tensor>>(parts).at(i);
       }
     }
   }
