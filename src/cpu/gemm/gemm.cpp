@@ -153,17 +153,18 @@ Source in_bytes(const MatrixBatch& matrices, int64_t size) {
 
 void gemm(const GemmProblem& problem) {
   const int64_t size = itemsize(problem.dtype);
+  const DType out_dtype = problem.wide_out ? detail::compute_dtype(problem.dtype) : problem.dtype;
   const Extent extent{problem.batch, problem.rows, problem.columns};
   const int64_t elements = extent.count * extent.rows * extent.columns;
   if (elements == 0) return;
   if (problem.depth == 0) {
-    std::memset(problem.out, 0, elements * size);
+    std::memset(problem.out, 0, elements * itemsize(out_dtype));
     return;
   }
-  multiply({problem.dtype, problem.dtype, problem.batch, problem.rows, problem.columns,
-            problem.depth, in_bytes(problem.a, size), in_bytes(problem.b, size),
-            dense_matrices(static_cast<std::byte*>(problem.out), extent, size), problem.a.conjugate,
-            problem.b.conjugate});
+  multiply({problem.dtype, out_dtype, problem.batch, problem.rows, problem.columns, problem.depth,
+            in_bytes(problem.a, size), in_bytes(problem.b, size),
+            dense_matrices(static_cast<std::byte*>(problem.out), extent, itemsize(out_dtype)),
+            problem.a.conjugate, problem.b.conjugate});
 }
 
 }  // namespace argand::cpu

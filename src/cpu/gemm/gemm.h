@@ -21,6 +21,8 @@ struct GemmProblem {
   int64_t batch, rows, columns, depth;
   MatrixBatch a, b;
   void* out;
+  // `out` holds the compute dtype instead, so the sums are not rounded to 16 bits.
+  bool wide_out = false;
 };
 
 // Integers wrap. The 16-bit floats and complex32 accumulate in float32 and round once. A depth of 0
