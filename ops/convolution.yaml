@@ -89,6 +89,47 @@
   returns: Tensor[]
   composite: true
 
+- op: _max_pool
+  args: (Tensor x, int[] pooling)
+  doc: >
+    The largest element of each window. A pooling lists the axis of the rows and then, for the rows
+    and for the columns, the window's size, the stride and the padding before and after.
+  domain: floating
+  composite: true
+  infer_meta: pool_meta
+  accepts: {cpu: suits_pooling}
+  deferrable: true
+  backward: {x: "_max_pool_backward(grad, x, pooling)"}
+
+- op: _max_pool_backward
+  args: (Tensor grad, Tensor x, int[] pooling)
+  doc: The gradient of _max_pool.
+  domain: floating
+  composite: true
+  infer_meta: true
+  accepts: {cpu: "suits_pooling(x, pooling)"}
+  deferrable: true
+
+- op: _sum_pool
+  args: (Tensor x, int[] pooling)
+  doc: The sum of each window.
+  domain: inexact
+  composite: true
+  infer_meta: pool_meta
+  accepts: {cpu: suits_pooling}
+  deferrable: true
+  backward: {x: "_sum_pool_transposed(grad, pooling, x.shape)"}
+
+- op: _sum_pool_transposed
+  args: (Tensor x, int[] pooling, int[] shape)
+  doc: The transpose of _sum_pool on an input of this shape.
+  domain: inexact
+  composite: true
+  infer_meta: true
+  accepts: {cpu: "suits_pooling(x, pooling)"}
+  deferrable: true
+  backward: {x: "_sum_pool(grad, pooling)"}
+
 - op: _windows
   args: (Tensor x, int axis, int[] size, int[] stride, int[] dilation)
   doc: A view in which two axes become the places of windows, followed by two axes within each.

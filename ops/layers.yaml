@@ -6,6 +6,19 @@
   amp: narrow
   composite: true
 
+- op: _linear
+  args: (Tensor x, Tensor weight, Tensor bias)
+  doc: linear for a matrix x, with one rounding after the bias.
+  domain: inexact
+  composite: linear_rounded_once
+  infer_meta: true
+  accepts: {cpu: "linear_accepts(x)"}
+  deferrable: true
+  backward:
+    x: _matmul(grad, matrix_transpose(weight), false, true)
+    weight: _matmul(matrix_transpose(x), grad, true, false)
+    bias: grad
+
 - op: pad
   namespace: nn.functional
   args: (Tensor x, int[] pad, str mode="constant", Scalar value=0, str? data_format=None, bool pad_from_left_axis=True)
@@ -64,6 +77,42 @@
   writes: true
   composite: true
 
+- op: _normalize
+  args: (Tensor x, Tensor? weight, Tensor? bias, int[] axes, int[] laid, bool centred, float epsilon)
+  doc: >
+    Normalises along the axes, then scales and shifts by tensors of the shape `laid`, which has the
+    rank of x. The mean and the variance have 64-bit parts, keep the axes and carry no gradient.
+  domain: inexact
+  promotion: each
+  composite: true
+  infer_meta: true
+  results: [y, mean, variance]
+  accepts: {cpu: "normalize_accepts(x, weight, bias, axes, laid)"}
+  deferrable: true
+  backward:
+    "x, weight, bias": _normalize_backward(grad_y, x, weight, axes, laid, centred, epsilon)
+
+- op: _normalize_backward
+  args: (Tensor? grad, Tensor x, Tensor? weight, int[] axes, int[] laid, bool centred, float epsilon)
+  doc: The gradients of _normalize. Those of the weight and the bias have 64-bit parts.
+  domain: inexact
+  promotion: each
+  composite: true
+  infer_meta: true
+  results: [for_x, for_weight, for_bias]
+  accepts: {cpu: "normalize_backward_accepts(grad, x, weight, axes, laid)"}
+  deferrable: true
+
+- op: _rescale_channels
+  args: (Tensor x, Tensor centre, Tensor scale, Tensor shift, int axis)
+  doc: (x - centre) * scale + shift, where those three lie along the axis, in the precision of x.
+  domain: inexact
+  promotion: each
+  composite: true
+  infer_meta: true
+  accepts: {cpu: true}
+  deferrable: true
+
 - op: scaled_dot_product_attention
   namespace: nn.functional
   args: (Tensor query, Tensor key, Tensor value, Tensor? attn_mask=None, float dropout_p=0.0, bool is_causal=False, bool training=True, float? scale=None)
@@ -73,4 +122,39 @@
   domain: floating
   promotion: each
   amp: narrow
+  composite: true
+
+- op: _attention
+  args: (Tensor query, Tensor key, Tensor value, Tensor? mask, Tensor? draws, float dropout_p, bool causal, float scale)
+  doc: >
+    Attention in the compute dtype, on operands of one dtype and batch size. The mask has four axes.
+    For dropout, draws holds a uint32 for each query and then each key, for each batch and head. The
+    moments are each query's largest score and its sum of exp(score - largest), with no gradient.
+  domain: floating
+  promotion: each
+  composite: true
+  infer_meta: attention_meta(query, key, value, mask, draws)
+  results: [mixed, moments]
+  accepts: {cpu: "attention_accepts(query, key, value)"}
+  deferrable: true
+  backward:
+    "query, key, value": _attention_backward(grad_mixed, query, key, value, mask, draws, mixed, moments, dropout_p, causal, scale)
+    mask: _attention_mask_backward(grad_mixed, query, key, value, mask, draws, dropout_p, causal, scale)
+
+- op: _attention_backward
+  args: (Tensor? grad, Tensor query, Tensor key, Tensor value, Tensor? mask, Tensor? draws, Tensor mixed, Tensor moments, float dropout_p, bool causal, float scale)
+  doc: The gradients of _attention. Its results only save a kernel some work.
+  domain: floating
+  promotion: each
+  composite: attention_backward_composite(grad, query, key, value, mask, draws, dropout_p, causal, scale)
+  infer_meta: attention_backward_meta(grad, query, key, value, mask, draws, mixed, moments)
+  results: [for_query, for_key, for_value]
+  accepts: {cpu: "attention_backward_accepts(grad, query, key, value)"}
+  deferrable: true
+
+- op: _attention_mask_backward
+  args: (Tensor? grad, Tensor query, Tensor key, Tensor value, Tensor? mask, Tensor? draws, float dropout_p, bool causal, float scale)
+  doc: The gradient of the scores in _attention.
+  domain: floating
+  promotion: each
   composite: true

@@ -29,6 +29,28 @@
   amp: wide
   composite: true
 
+- op: _log_likelihood
+  args: (Tensor x, Indices label, int axis)
+  doc: The element of log_softmax(x) that each label names, in the compute dtype. The labels keep the axis.
+  domain: floating
+  composite: true
+  infer_meta: true
+  kernel: log_likelihood_kernel(x, label)
+  accepts: {cpu: "log_likelihood_accepts(x, axis)"}
+  deferrable: true
+  backward: {x: "_log_likelihood_backward(grad, x, label, axis)"}
+
+- op: _log_likelihood_backward
+  args: (Tensor grad, Tensor x, Indices label, int axis)
+  doc: The gradient of _log_likelihood.
+  domain: floating
+  promotion: each
+  composite: true
+  infer_meta: true
+  kernel: log_likelihood_backward_kernel(grad, x, label)
+  accepts: {cpu: "log_likelihood_backward_accepts(x, axis)"}
+  deferrable: true
+
 - op: binary_cross_entropy_with_logits
   namespace: nn.functional
   args: (Tensor logit, Tensor label, Tensor? weight=None, str reduction="mean", Tensor? pos_weight=None)

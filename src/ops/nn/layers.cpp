@@ -1,6 +1,4 @@
-// The functions behind layers, apart from convolution, pooling and normalisation.
-#include <cmath>
-
+// The functions behind layers, apart from attention, convolution, pooling and normalisation.
 #include "argand/arithmetic.h"
 #include "argand/settings.h"
 #include "meta/windows.h"
@@ -55,8 +53,19 @@ Tensor linear_composite(const Tensor& x, const Tensor& weight, const std::option
   if (weight.ndim() != 2) fail<ValueError>("the weight must be a matrix, but is ", weight.shape());
   if (bias && bias->shape() != Shape{weight.shape()[1]})
     fail<ValueError>("the bias is ", bias->shape(), ", for a weight of ", weight.shape());
-  const Tensor product = matmul(x, weight);
-  return bias ? product + *bias : product;
+  if (!bias) return matmul(x, weight);
+  // Wider dtypes lose no more by a rounding before the bias than in the product's own sum.
+  if (!detail::is_half_precision(x.dtype())) return matmul(x, weight) + *bias;
+  if (x.ndim() == 0 || x.shape().back() != weight.shape()[0])
+    fail<ValueError>("inner sizes differ: x is ", x.shape(), ", the weight is ", weight.shape());
+  const Shape leading = meta::replace_axes(x.shape(), x.ndim() - 1, 1, {});
+  const Tensor rows = reshaped(x, {detail::element_count(leading), weight.shape()[0]});
+  return reshaped(_linear(rows, weight, *bias),
+                  meta::replace_axes(leading, x.ndim() - 1, 0, {weight.shape()[1]}));
+}
+
+Tensor linear_rounded_once(const Tensor& x, const Tensor& weight, const Tensor& bias) {
+  return rounded_like(matmul(widened(x), widened(weight)) + bias, x);
 }
 
 Tensor pad_composite(const Tensor& x, const Shape& pad, const std::string& mode,
@@ -106,40 +115,6 @@ Tensor dropout_composite(const Tensor& x, double p, const std::optional<Shape>& 
   const Tensor draws =
       rand(meta::reduced_shape(x.shape(), ~varying, true), DType::float32, x.device());
   return where(less(draws, p), 0, upscale && p < 1 ? x * (1 / (1 - p)) : x);
-}
-
-Tensor scaled_dot_product_attention_composite(const Tensor& query, const Tensor& key,
-                                              const Tensor& value,
-                                              const std::optional<Tensor>& attn_mask,
-                                              double dropout_p, bool is_causal, bool training,
-                                              std::optional<double> scale) {
-  const Shape &q = query.shape(), &k = key.shape(), &v = value.shape();
-  if (q.size() != 4 || k.size() != 4 || v.size() != 4 || q[3] != k[3] || k[1] != v[1] ||
-      k[2] != v[2] || k[2] == 0 || q[2] % k[2] != 0)
-    fail<ValueError>("the query ", q, ", key ", k, " and value ", v,
-                     " do not fit as [batch, sequence, heads, size]");
-  const auto by_head = [&](const Tensor& x) {
-    const Tensor heads = permute_dims(widened(x), {0, 2, 1, 3});
-    return x.shape()[2] == q[2] ? heads : repeat(heads, q[2] / k[2], 1);
-  };
-  Tensor scores = matmul(by_head(query) * scale.value_or(1 / std::sqrt(static_cast<double>(q[3]))),
-                         matrix_transpose(by_head(key)));
-  if (is_causal)
-    scores = where(tril(ones({q[1], k[1]}, DType::boolean, query.device())), scores, -HUGE_VAL);
-  Tensor weights;
-  if (attn_mask) {
-    meta::check_broadcasts_to(attn_mask->shape(), scores.shape());
-    if (is_integer(attn_mask->dtype()))
-      fail<TypeError>("a mask is bool or floating, not ", attn_mask->dtype());
-    scores = attn_mask->dtype() == DType::boolean ? where(*attn_mask, scores, -HUGE_VAL)
-                                                  : scores + *attn_mask;
-    const Tensor none = all(equal(scores, -HUGE_VAL), Shape{-1}, true);
-    weights = where(none, 0, softmax(where(none, 0, scores)));
-  } else {
-    weights = softmax(scores);
-  }
-  const Tensor mixed = matmul(dropout(weights, dropout_p, std::nullopt, training), by_head(value));
-  return clone(rounded_like(permute_dims(mixed, {0, 2, 1, 3}), query));
 }
 
 }  // namespace argand::ops

@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "argand/arithmetic.h"
+#include "argand/settings.h"
 #include "ops/arrays/arrays.h"
 #include "ops/checks.h"
 #include "ops/precision.h"
@@ -70,8 +71,12 @@ Tensor cross_entropy_composite(const Tensor& input, const Tensor& label, const O
                     label.dtype());
   if (weight && weight->shape() != Shape{classes})
     fail<ValueError>("the weight is ", weight->shape(), ", for ", classes, " classes");
-  const Tensor values = use_softmax ? log_softmax(widened(input), axis) : widened(input);
-  const DType dtype = values.dtype();
+  // Plain labels need one log-probability a row, so the others are never stored.
+  const bool picks_one = use_softmax && !soft_label && label_smoothing == 0;
+  Tensor values;
+  if (!picks_one) values = use_softmax ? log_softmax(widened(input), axis) : widened(input);
+  const DType dtype =
+      detail::compute_dtype(is_inexact(input.dtype()) ? input.dtype() : get_default_dtype());
   const auto over_classes = [&](const Tensor& x) {
     return sum(x, Shape{axis}, std::nullopt, true);
   };
@@ -95,7 +100,8 @@ Tensor cross_entropy_composite(const Tensor& input, const Tensor& label, const O
         weight ? where(counted,
                        reshaped(take(astype(*weight, dtype, false), flattened(chosen), 0), kept), 0)
                : astype(counted, dtype);
-    const Tensor picked = take_along_axis(values, chosen, axis);
+    const Tensor picked =
+        picks_one ? _log_likelihood(input, chosen, axis) : take_along_axis(values, chosen, axis);
     losses = where(counted, use_softmax ? picked : log_where(not_equal(weights, 0), picked), 0);
   }
   if (label_smoothing > 0) {
@@ -109,6 +115,19 @@ Tensor cross_entropy_composite(const Tensor& input, const Tensor& label, const O
   return rounded_like(
       reduced(label.ndim() < input.ndim() ? reshaped(losses, dropped) : losses, reduction, weights),
       input);
+}
+
+Tensor log_likelihood_composite(const Tensor& x, const Tensor& label, int64_t axis) {
+  return take_along_axis(log_softmax(widened(x), axis), label, axis);
+}
+
+Tensor log_likelihood_backward_composite(const Tensor& grad, const Tensor& x, const Tensor& label,
+                                         int64_t axis) {
+  axis = meta::normalize_axis(axis, x.ndim());
+  const Tensor classes = arange(x.shape()[axis], std::nullopt, 1, DType::int64, x.device());
+  const Tensor chosen =
+      equal(laid_along(classes, axis, x.ndim()), astype(label, DType::int64, false));
+  return rounded_like(_log_softmax_backward(where(chosen, grad, 0), widened(x), Shape{axis}), x);
 }
 
 Tensor binary_cross_entropy_with_logits_composite(const Tensor& logit, const Tensor& label,

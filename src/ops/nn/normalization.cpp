@@ -1,11 +1,15 @@
 // Normalisations. They compute in at least 32 bits, and the result has the precision of x whatever
 // that of the weights. A complex variance is the mean squared modulus.
+#include <cmath>
+
 #include "argand/arithmetic.h"
 #include "argand/autograd.h"
+#include "generated/meta.h"
 #include "meta/windows.h"
 #include "ops/arrays/arrays.h"
 #include "ops/fused.h"
 #include "ops/precision.h"
+#include "ops/ranges.h"
 #include "ops/reductions.h"
 
 namespace argand::ops {
@@ -14,32 +18,88 @@ namespace {
 
 using Optional = std::optional<Tensor>;
 
-// Moments are in 64 bits, so that no square overflows.
-Tensor scaled_by_variance(const Tensor& x, const Tensor& variance, double epsilon) {
+using plan::Program;
+using plan::Term;
+
+void check_epsilon(double epsilon) {
   if (!(epsilon >= 0)) fail<ValueError>("epsilon must not be negative, but is ", epsilon);
-  return x * astype(rsqrt(variance + epsilon), detail::real_dtype(x.dtype()), false);
 }
 
-Tensor mean_square(const Tensor& x, const Shape& axes) {
-  const Along along(x.shape(), axes);
-  plan::Program program;
-  const plan::Term z = program.convert(program.input(x), detail::widest_dtype(x.dtype()));
-  const plan::Term power = squared_modulus(z);
-  return evaluate_sum(program, power, along.axes(), along.kept(), DType::float64) /
-         static_cast<double>(along.count());
+// The moments of x along some axes, in 64 bits, where narrower numbers have room for their squares
+// and digits to spare for their mean. Numbers of 64 bits have neither, so they are first brought
+// near 1 by a power of two, and their mean is held as the sum of two numbers.
+class Moments {
+ public:
+  Moments(const Tensor& x, const Shape& axes, bool centred, double epsilon)
+      : x_(x), along_(x.shape(), axes), wide_(detail::widest_dtype(x.dtype())) {
+    const bool widest = x.dtype() == wide_ && x.size() > 0;
+    if (widest) {
+      // Numbers far below the root of epsilon need no more scaling than it does.
+      const double least = epsilon > 0 ? std::logb(epsilon) / 2 : -HUGE_VAL;
+      const Tensor exponent =
+          clip(largest_exponent(x, axes), std::clamp(std::ceil(least), -1022., 1022.), 1022);
+      factor_ = _ldexp(1, -exponent);
+    }
+    const auto deviations = [&](Program& program) { return deviation(program); };
+    if (centred) centre_ = average(deviations, wide_);
+    if (centred && widest) correction_ = average(deviations, wide_);
+    variance_ = average([&](Program& program) { return squared_modulus(deviation(program)); },
+                        DType::float64);
+    if (!widest) {
+      scale_ = slope_ = rsqrt(variance_ + epsilon);
+      return;
+    }
+    // Where all the numbers are equal only epsilon is left, and scaled it might underflow.
+    const Tensor lost = less(variance_ + epsilon * factor_ * factor_, moderate_range(wide_).low);
+    const Tensor unit = where(logical_and(lost, equal(variance_, 0)), 1, factor_);
+    scale_ = rsqrt(variance_ + epsilon * unit * unit);
+    slope_ = scale_ * unit;
+  }
+
+  Term wide(Program& program, const Tensor& x) const {
+    return program.convert(program.input(x), detail::widest_dtype(x.dtype()));
+  }
+  Term normalized(Program& program) const { return deviation(program) * program.input(scale_); }
+  // 1 / sqrt(variance + epsilon).
+  const Tensor& slope() const { return slope_; }
+
+  // The mean along the axes of the term that `make` adds to a program.
+  template <class Make> Tensor average(const Make& make, DType dtype) const {
+    Program program;
+    const Term term = make(program);
+    return evaluate_sum(program, term, along_.axes(), along_.kept(), dtype) /
+           static_cast<double>(along_.count());
+  }
+
+  Tensor mean() const {
+    if (!centre_.defined()) return zeros(along_.kept(), wide_, x_.device());
+    return factor_.defined() ? (centre_ + correction_) / factor_ : centre_;
+  }
+  Tensor variance() const { return factor_.defined() ? variance_ / factor_ / factor_ : variance_; }
+
+ private:
+  Term deviation(Program& program) const {
+    Term z = wide(program, x_);
+    if (factor_.defined()) z = z * program.input(factor_);
+    if (centre_.defined()) z = z - program.input(centre_);
+    return correction_.defined() ? z - program.input(correction_) : z;
+  }
+
+  Tensor x_;
+  Along along_;
+  DType wide_;
+  Tensor factor_, centre_, correction_, variance_, scale_, slope_;
+};
+
+// A weight or a bias, which must fill `shape`, as it lies along x.
+Optional laid_out(const Optional& given, const char* name, const Shape& shape, const Shape& laid) {
+  if (!given) return given;
+  if (given->shape() != shape && given->shape() != Shape{detail::element_count(shape)})
+    fail<ValueError>("the ", name, " is ", given->shape(), ", not ", shape);
+  return reshaped(*given, laid);
 }
 
-// `shape` is what the weight and bias must fill, and `laid` how they lie along y.
-Tensor affine(Tensor y, const Optional& weight, const Optional& bias, const Shape& shape,
-              const Shape& laid) {
-  const auto along = [&](const Tensor& given, const char* name) {
-    if (given.shape() != shape && given.shape() != Shape{detail::element_count(shape)})
-      fail<ValueError>("the ", name, " is ", given.shape(), ", not ", shape);
-    return reshaped(given, laid);
-  };
-  if (weight) y = y * along(*weight, "weight");
-  return bias ? y + along(*bias, "bias") : y;
-}
+Tensor inexact_input(const Tensor& x) { return is_inexact(x.dtype()) ? x : widened(x); }
 
 Shape last_axes(const Tensor& x, const Shape& shape) {
   const int64_t first = x.ndim() - std::ssize(shape);
@@ -49,23 +109,81 @@ Shape last_axes(const Tensor& x, const Shape& shape) {
   return meta::listed_axes(((meta::AxisSet{1} << shape.size()) - 1) << first);
 }
 
+Tensor normalized_rows(const Tensor& x, const Shape& shape, const Optional& weight,
+                       const Optional& bias, bool centred, double epsilon) {
+  const Shape axes = last_axes(x, shape);
+  const Shape laid = meta::replace_axes(Shape(x.ndim(), 1), axes[0], std::ssize(shape), shape);
+  check_epsilon(epsilon);
+  return _normalize(inexact_input(x), laid_out(weight, "weight", shape, laid),
+                    laid_out(bias, "bias", shape, laid), axes, laid, centred, epsilon)[0];
+}
+
 }  // namespace
+
+std::vector<Tensor> normalize_composite(const Tensor& x, const Optional& weight,
+                                        const Optional& bias, const Shape& axes, const Shape& laid,
+                                        bool centred, double epsilon) {
+  const DType dtype = meta::normalize_meta(x, weight, bias, axes, laid, centred, epsilon)[0].dtype;
+  const Moments moments(x, axes, centred, epsilon);
+  Program program;
+  Term y = moments.normalized(program);
+  if (weight) y = y * program.input(*weight);
+  if (bias) y = y + program.input(*bias);
+  return {evaluate(program, y, dtype), moments.mean(), moments.variance()};
+}
+
+std::vector<Tensor> normalize_backward_composite(const Optional& grad, const Tensor& x,
+                                                 const Optional& weight, const Shape& axes,
+                                                 const Shape& laid, bool centred, double epsilon) {
+  const DType total =
+      meta::normalize_backward_meta(grad, x, weight, axes, laid, centred, epsilon)[1].dtype;
+  const Tensor seed = grad ? *grad : zeros(x.shape(), x.dtype(), x.device());
+  const Moments moments(x, axes, centred, epsilon);
+  // A program takes few inputs on a GPU, so the normalised numbers are stored.
+  Program normalizing;
+  const Tensor unit =
+      evaluate(normalizing, moments.normalized(normalizing), detail::compute_dtype(x.dtype()));
+  const auto pull = [&](Program& program) {
+    Term term = moments.wide(program, seed);
+    if (weight) term = term * conj(program.input(*weight));
+    return is_complex(x.dtype()) ? term : real(term);
+  };
+  const Tensor aligned = moments.average(
+      [&](Program& program) { return real(pull(program) * conj(program.input(unit))); },
+      DType::float64);
+  Program last;
+  Term rest = pull(last);
+  if (centred) rest = rest - last.input(moments.average(pull, detail::widest_dtype(x.dtype())));
+  rest = (rest - last.input(unit) * last.input(aligned)) * last.input(moments.slope());
+
+  const meta::AxisSet shared = meta::broadcast_axes(laid, x.shape());
+  Program scaling, shifting;
+  return {evaluate(last, rest, x.dtype()),
+          evaluate_sum(scaling, moments.wide(scaling, seed) * conj(scaling.input(unit)), shared,
+                       laid, total),
+          evaluate_sum(shifting, moments.wide(shifting, seed), shared, laid, total)};
+}
+
+Tensor rescale_channels_composite(const Tensor& x, const Tensor& centre, const Tensor& scale,
+                                  const Tensor& shift, int64_t axis) {
+  const DType dtype = meta::rescale_channels_meta(x, centre, scale, shift, axis).dtype;
+  Program program;
+  const auto along = [&](const Tensor& given) {
+    return program.input(laid_along(given, meta::normalize_axis(axis, x.ndim()), x.ndim()));
+  };
+  const Term wide = program.convert(program.input(x), detail::compute_dtype(x.dtype()));
+  const Term centred = wide - along(centre), scaled = centred * along(scale);
+  return evaluate(program, scaled + along(shift), dtype);
+}
 
 Tensor layer_norm_composite(const Tensor& x, const Shape& normalized_shape, const Optional& weight,
                             const Optional& bias, double epsilon) {
-  const Shape axes = last_axes(x, normalized_shape);
-  const Tensor wide = widened(x), centred = wide - mean(wide, axes, true);
-  return rounded_like(affine(scaled_by_variance(centred, mean_square(centred, axes), epsilon),
-                             weight, bias, normalized_shape, normalized_shape),
-                      x);
+  return normalized_rows(x, normalized_shape, weight, bias, true, epsilon);
 }
 
 Tensor rms_norm_composite(const Tensor& x, const Shape& normalized_shape, const Optional& weight,
                           double epsilon) {
-  const Tensor wide = widened(x);
-  const Tensor scaled =
-      scaled_by_variance(wide, mean_square(wide, last_axes(x, normalized_shape)), epsilon);
-  return rounded_like(affine(scaled, weight, std::nullopt, normalized_shape, normalized_shape), x);
+  return normalized_rows(x, normalized_shape, weight, std::nullopt, false, epsilon);
 }
 
 Tensor batch_norm_composite(const Tensor& x, const Tensor& running_mean, const Tensor& running_var,
@@ -79,20 +197,27 @@ Tensor batch_norm_composite(const Tensor& x, const Tensor& running_mean, const T
   if (running_mean.shape() != channels || running_var.shape() != channels)
     fail<ValueError>("the running mean is ", running_mean.shape(), " and the variance ",
                      running_var.shape(), ", for ", channels[0], " channels");
-  const Tensor wide = widened(x);
-  const auto finish = [&](const Tensor& centred, const Tensor& variance) {
-    return rounded_like(
-        affine(scaled_by_variance(centred, variance, epsilon), weight, bias, channels, laid), x);
-  };
-  if (use_global_stats.value_or(!training))
-    return finish(wide - reshaped(running_mean, laid),
-                  astype(real(reshaped(running_var, laid)), DType::float64));
+  check_epsilon(epsilon);
+  const Tensor input = inexact_input(x);
+  if (use_global_stats.value_or(!training)) {
+    const DType computed = detail::compute_dtype(input.dtype());
+    Tensor scale = rsqrt(astype(real(running_var), DType::float64, false) + epsilon);
+    if (const Optional gain = laid_out(weight, "weight", channels, channels)) scale = scale * *gain;
+    scale = astype(
+        scale,
+        is_complex(scale.dtype()) ? detail::complex_dtype(computed) : detail::real_dtype(computed),
+        false);
+    const Optional shift = laid_out(bias, "bias", channels, channels);
+    return _rescale_channels(input, running_mean, scale,
+                             shift ? *shift : zeros(channels, computed, x.device()), axis);
+  }
 
   const Shape others =
       meta::listed_axes(meta::normalize_axes(std::nullopt, x.ndim()) ^ meta::AxisSet{1} << axis);
-  const Tensor centre = mean(wide, others, true), centred = wide - centre,
-               variance = mean_square(centred, others);
-  Tensor result = finish(centred, variance);
+  const std::vector<Tensor> results =
+      _normalize(input, laid_out(weight, "weight", channels, laid),
+                 laid_out(bias, "bias", channels, laid), others, laid, true, epsilon);
+  const Tensor &centre = results[1], &variance = results[2];
   if (training && x.size() > 0) {
     const NoGrad no_grad;
     assign(running_mean,
@@ -100,7 +225,7 @@ Tensor batch_norm_composite(const Tensor& x, const Tensor& running_mean, const T
     assign(running_var,
            widened(running_var) * momentum + reshaped(variance, channels) * (1 - momentum));
   }
-  return result;
+  return results[0];
 }
 
 }  // namespace argand::ops

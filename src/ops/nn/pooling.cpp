@@ -2,8 +2,10 @@
 #include <cmath>
 
 #include "argand/arithmetic.h"
+#include "meta/layers.h"
 #include "meta/windows.h"
 #include "ops/arrays/arrays.h"
+#include "ops/precision.h"
 
 namespace argand::ops {
 
@@ -33,6 +35,23 @@ class Pooling {
     }
   }
 
+  explicit Pooling(const meta::Pooling& given)
+      : axis_(given.axis), size_(given.size), geometry_(given.geometry()) {}
+
+  // As ops/convolution.yaml describes it. The overhang counts as padding.
+  Shape listed() const {
+    const auto& [rows, columns] = geometry_.axes;
+    return {axis_,
+            size_[0],
+            rows.stride,
+            rows.before,
+            rows.after + overhang_[0],
+            size_[1],
+            columns.stride,
+            columns.before,
+            columns.after + overhang_[1]};
+  }
+
   Shape window_axes() const { return {axis_ + 2, axis_ + 3}; }
   double window_size() const { return static_cast<double>(size_[0] * size_[1]); }
 
@@ -42,6 +61,31 @@ class Pooling {
         with_margins(x, {rows.before, rows.after, columns.before, columns.after}, padding);
     return _windows(with_margins(padded, {0, overhang_[0], 0, overhang_[1]}, overhang), axis_,
                     size_, {rows.stride, columns.stride}, {1});
+  }
+
+  // The transpose of windows() on an image of this shape, where nothing overhangs.
+  Tensor sum_of_windows(const Tensor& parts, const Shape& shape) const {
+    const auto& [rows, columns] = geometry_.axes;
+    const Shape padded = meta::replace_axes(shape, axis_, 2,
+                                            {rows.before + shape[axis_] + rows.after,
+                                             columns.before + shape[axis_ + 1] + columns.after});
+    Tensor sums = _sum_windows(parts, padded, axis_, size_, {rows.stride, columns.stride}, {1});
+    if (padded == shape) return sums;
+    const Tensor band = narrowed(sums, axis_, rows.before, rows.before + shape[axis_]);
+    return clone(narrowed(band, axis_ + 1, columns.before, columns.before + shape[axis_ + 1]));
+  }
+
+  // Which elements of each window are its largest. Padding is not, even among elements of -inf.
+  Tensor winners(const Tensor& x) const {
+    const Tensor values = windows(x, -HUGE_VAL, -HUGE_VAL);
+    const Tensor inside = windows(ones(image_shape(x), DType::boolean, x.device()), false, false);
+    return logical_and(inside,
+                       logical_or(equal(values, max(values, window_axes(), true)), isnan(values)));
+  }
+
+  Tensor for_each_element(const Tensor& pooled) const {
+    const Tensor apart = expand_dims(pooled, window_axes());
+    return broadcast_to(apart, meta::replace_axes(apart.shape(), axis_ + 2, 2, size_));
   }
 
   // How many elements each window holds, with or without the padding.
@@ -94,7 +138,7 @@ Tensor avg_pool2d_composite(const Tensor& x, const Shape& kernel_size,
                             const std::string& data_format) {
   if (divisor_override == 0) fail<ValueError>("divisor_override is 0");
   const Pooling pooling(x, kernel_size, stride, padding, ceil_mode, data_format);
-  return divide(sum(pooling.windows(x, 0, 0), pooling.window_axes()),
+  return divide(_sum_pool(x, pooling.listed()),
                 divisor_override ? *divisor_override : pooling.counts(x, exclusive));
 }
 
@@ -103,7 +147,30 @@ Tensor max_pool2d_composite(const Tensor& x, const Shape& kernel_size,
                             bool return_mask, bool ceil_mode, const std::string& data_format) {
   if (return_mask) fail<ValueError>("it gives one tensor; for two, call max_pool2d_with_index");
   const Pooling pooling(x, kernel_size, stride, padding, ceil_mode, data_format);
-  return max(pooling.windows(x, -HUGE_VAL, -HUGE_VAL), pooling.window_axes());
+  return _max_pool(x, pooling.listed());
+}
+
+Tensor max_pool_composite(const Tensor& x, const Shape& pooling) {
+  const Pooling pool(meta::Pooling(pooling, x.shape()));
+  return max(pool.windows(x, -HUGE_VAL, -HUGE_VAL), pool.window_axes());
+}
+
+Tensor max_pool_backward_composite(const Tensor& grad, const Tensor& x, const Shape& pooling) {
+  const Pooling pool(meta::Pooling(pooling, x.shape()));
+  const Tensor winners = pool.winners(x.detach()), seed = widened(grad);
+  const Tensor share = seed / sum(astype(winners, seed.dtype()), pool.window_axes());
+  return rounded_like(
+      pool.sum_of_windows(where(winners, pool.for_each_element(share), 0), x.shape()), x);
+}
+
+Tensor sum_pool_composite(const Tensor& x, const Shape& pooling) {
+  const Pooling pool(meta::Pooling(pooling, x.shape()));
+  return sum(pool.windows(x, 0, 0), pool.window_axes());
+}
+
+Tensor sum_pool_transposed_composite(const Tensor& x, const Shape& pooling, const Shape& shape) {
+  const Pooling pool(meta::Pooling(pooling, shape));
+  return pool.sum_of_windows(pool.for_each_element(x), shape);
 }
 
 std::vector<Tensor> max_pool2d_with_index_composite(const Tensor& x, const Shape& kernel_size,

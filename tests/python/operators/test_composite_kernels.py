@@ -42,11 +42,119 @@ def convolution_calls(arrange):
     return calls
 
 
+# The batch, queries, keys, heads, key heads, the sizes of a key and a value, the mask's shape, and
+# whether it is causal. Those with few queries and sizes of whole vectors take the decoding path.
+ATTENTIONS = [
+    (2, 5, 7, 4, 2, 3, 5, None, False),
+    (1, 70, 200, 2, 1, 16, 24, (1, 1, 70, 200), False),
+    (2, 150, 110, 1, 1, 8, 8, (2, 1, 1, 110), True),
+    (2, 1, 300, 4, 2, 16, 32, (2, 1, 1, 300), False),
+    (1, 3, 21, 2, 2, 32, 16, (1, 2, 3, 21), False),
+    (1, 3, 5, 2, 1, 16, 16, None, True),
+]
+# The input, the axes, and the shape of the weight.
+NORMALIZATIONS = [
+    ((70, 37), (1,), (1, 37)),
+    ((2, 3, 4, 40), (2, 3), (1, 1, 4, 40)),
+    ((3, 4, 5, 7), (0, 2, 3), (1, 4, 1, 1)),
+    ((9, 5, 3), (0, 2), (1, 5, 1)),
+    ((20, 30, 19), (0, 1), (1, 1, 19)),
+]
+# The input, and the pooling that ops/convolution.yaml describes.
+POOLINGS = [
+    ((2, 3, 9, 37), (2, 3, 2, 1, 1, 3, 2, 1, 1)),
+    ((2, 8, 7, 19), (1, 2, 1, 0, 1, 3, 3, 2, 0)),
+    ((1, 9, 4, 300), (1, 2, 3, 1, 0, 3, 1, 1, 1)),
+    ((1, 11, 6, 1), (1, 2, 4, 0, 0, 2, 1, 1, 1)),
+]
+
+
+def widened(x):
+    return ag.astype(x, ag.result_type(x, ag.float32)) if x.dtype in INEXACT else x
+
+
+def attention_calls(make):
+    for number, (batch, queries, keys, heads, shared, size, width, laid, causal) in enumerate(
+        ATTENTIONS
+    ):
+        query = make((batch, queries, heads, size))
+        key, value = make((batch, keys, shared, size)), make((batch, keys, shared, width))
+        if number == 0:
+            query, key, value = map(strided, (query, key, value))
+        generator, mask, draws = np.random.default_rng(number), None, None
+        if laid:
+            mask = ag.asarray(generator.random(laid) < 0.7) if number % 2 else widened(make(laid))
+        if number < 2:
+            draws = generator.integers(0, 2**32, (batch, heads, queries + keys), np.uint32)
+            draws = ag.asarray(draws)
+        yield query, key, value, mask, draws, 0.25, causal, 1 / size
+
+
+def attention_gradient_calls(make):
+    for arguments in attention_calls(make):
+        if arguments[0].dtype in REAL:
+            mixed, moments = ops._attention(*arguments)
+            yield widened(make(mixed.shape)), *arguments[:5], mixed, moments, *arguments[5:]
+
+
+def normalization_calls(make):
+    for number, (shape, axes, laid) in enumerate(NORMALIZATIONS):
+        yield strided(make(shape)), make(laid), make(laid), axes, laid, True, 1e-5
+        yield make(shape), None, None, axes, laid, number > 1, 0.5
+
+
+def normalization_gradient_calls(make):
+    return [(make(x.shape), x, weight, *rest) for x, weight, _, *rest in normalization_calls(make)]
+
+
+def rescaling_calls(make):
+    for shape, axis in [((2, 3, 5, 7), 1), ((4, 3, 19), 2), ((2, 3, 9), 1)]:
+        yield make(shape), *(make((shape[axis],)) for _ in range(3)), axis
+
+
+def likelihood_calls(make):
+    generator = np.random.default_rng(1)
+    for *rows, length in [(3, 8), (2, 5, 37), (4, 1000)]:
+        yield make((*rows, length)), ag.asarray(generator.integers(0, length, (*rows, 1))), -1
+
+
+def likelihood_gradient_calls(make):
+    return [(widened(make(call[1].shape)), *call) for call in likelihood_calls(make)]
+
+
+def pooling_calls(arrange):
+    def calls(make):
+        for shape, pooling in POOLINGS:
+            x, y = make(shape), make(ops._sum_pool(ag.zeros(shape), pooling).shape)
+            yield arrange(x, y, pooling)
+            yield arrange(strided(x), strided(y), pooling)
+
+    return calls
+
+
+def linear_calls(make):
+    for rows, inner, columns in [(1, 300, 70), (1, 70, 1), (9, 5, 3), (70, 300, 90)]:
+        yield make((rows, inner)), make((inner, columns)), make((columns,))
+        yield make((inner, rows)).mT, make((columns, inner)).mT, strided(make((columns,)))
+
+
 # For each composite: the dtypes that its kernel takes, and a function from a maker of random
 # tensors to calls that the kernel accepts.
 CASES = {
     "argmax": (REAL, row_calls),
     "argmin": (REAL, row_calls),
+    "_attention": (REAL, attention_calls),
+    "_attention_backward": (REAL, attention_gradient_calls),
+    "_normalize": (REAL, normalization_calls),
+    "_normalize_backward": (REAL, normalization_gradient_calls),
+    "_rescale_channels": (REAL, rescaling_calls),
+    "_log_likelihood": (REAL, likelihood_calls),
+    "_log_likelihood_backward": (REAL, likelihood_gradient_calls),
+    "_max_pool": (REAL, pooling_calls(lambda x, y, p: (x, p))),
+    "_max_pool_backward": (REAL, pooling_calls(lambda x, y, p: (y, x, p))),
+    "_sum_pool": (REAL, pooling_calls(lambda x, y, p: (x, p))),
+    "_sum_pool_transposed": (REAL, pooling_calls(lambda x, y, p: (y, p, x.shape))),
+    "_linear": ([ag.float16, ag.bfloat16, ag.complex32], linear_calls),
     "_softmax": (REAL, row_calls),
     "_log_softmax": (REAL, row_calls),
     "_softmax_backward": (REAL, row_gradient_calls),
@@ -85,6 +193,20 @@ def launches(function, *arguments):
     ]
 
 
+def assert_agrees(result, expected, operand_dtype):
+    assert (result.dtype, result.shape) == (expected.dtype, expected.shape)
+    tolerance = 0
+    if result.dtype in INEXACT:
+        # Both sum in 32 bits or more, each in its own order, and round to 16 bits once. A result
+        # that is wider than that arithmetic has no more digits than it does.
+        computed = widened(ag.zeros([], dtype=operand_dtype)).dtype
+        eps = ag.finfo(computed if computed in INEXACT else ag.float32).eps
+        limits = ag.finfo(result.dtype)
+        error = limits.eps if limits.bits == 16 else 16 * max(eps, limits.eps)
+        tolerance = error * np.abs(stored(expected)).max()
+    np.testing.assert_allclose(stored(result), stored(expected), 0, tolerance)
+
+
 def test_every_kernel_of_a_composite_has_cases():
     assert set(names_with_kernels()) <= set(CASES)
     assert set(_core.composites_with_kernels(ag.Device("cpu"))) == set(CASES)
@@ -105,17 +227,14 @@ def test_a_kernel_agrees_with_its_composite(name, dtype):
                 function(*arguments)
             continue
         result = function(*arguments)
-        assert (result.dtype, result.shape) == (expected.dtype, expected.shape)
         if dtype in taken and name in names_with_kernels():
             assert launches(function, *arguments).count(name.lstrip("_")) == 1
             with by_definition():
                 assert name.lstrip("_") not in launches(function, *arguments)
-        tolerance = 0
-        if result.dtype in INEXACT:
-            # Both sum in 32 bits or more, each in its own order, and round to 16 bits once.
-            ulps = 1 if ag.finfo(result.dtype).bits == 16 else 16
-            tolerance = ulps * ag.finfo(result.dtype).eps * np.abs(stored(expected)).max()
-        np.testing.assert_allclose(stored(result), stored(expected), 0, tolerance)
+        if isinstance(result, ag.Tensor):
+            result, expected = [result], [expected]
+        for found, wanted in zip(result, expected, strict=True):
+            assert_agrees(found, wanted, dtype)
 
 
 @pytest.mark.parametrize("name", ["_convolve", "_convolve_transposed", "_convolve_weight"])

@@ -1,0 +1,85 @@
+// One element of each row's log_softmax, and its gradient. A NaN or an infinite peak makes a row's
+// total NaN, and with it the results.
+#include "cpu/loops/runs.h"
+#include "cpu/nn/likelihood_kernels.h"
+#include "math/arithmetic.h"
+#include "math/exp_log.h"
+#include "math/shares.h"
+
+namespace argand::cpu::ARGAND_ISA {
+namespace {
+
+struct RowTotal {
+  double peak, total;
+};
+
+// The sum of exp(x - peak), whose terms are kept unless `terms` is null.
+template <class T, class C>
+ARGAND_OUTLINE RowTotal sum_terms(int64_t length, const T* x, C* terms) {
+  using V = Vec<C>;
+  const Runs<C> runs(length);
+  const C peak = runs.largest([&](auto place) ARGAND_LAMBDA { return place.get(x); });
+  double total[1];
+  runs.sum(total, [&](auto place, V* sum) ARGAND_LAMBDA {
+    __builtin_prefetch(x + place.at + length, 0, 2);
+    const V term = math::exp(place.get(x) - V(peak));
+    if (terms) place.put(terms, term);
+    sum[0] += place.keep(term);
+  });
+  return {peak, total[0]};
+}
+
+template <class T> void pick_rows(const LabelledRows& rows, int64_t begin, int64_t end) {
+  using C = detail::ComputeType<T>;
+  for (int64_t row = begin; row < end; ++row) {
+    const T* x = static_cast<const T*>(rows.x) + row * rows.length;
+    const auto [peak, total] = sum_terms<T, C>(rows.length, x, nullptr);
+    const C own = Runs<C>(1).largest([&](auto place)
+                                         ARGAND_LAMBDA { return place.get(x + rows.labels[row]); });
+    static_cast<C*>(rows.picked)[row] = static_cast<C>((own - peak) - __builtin_log(total));
+  }
+}
+
+// grad * (1 at the label - softmax(x)). Where grad is 0, as in a row that the loss ignores, x is
+// not used.
+template <class T> void differentiate_rows(const LabelledRows& rows, int64_t begin, int64_t end) {
+  using C = detail::ComputeType<T>;
+  using V = Vec<C>;
+  const Runs<C> runs(rows.length);
+  auto* terms = static_cast<C*>(rows.work);
+  for (int64_t row = begin; row < end; ++row) {
+    T* out = static_cast<T*>(rows.out) + row * rows.length;
+    const C grad = static_cast<const C*>(rows.picked)[row];
+    if (grad == 0) {
+      runs.each([&](auto place) ARGAND_LAMBDA { place.put(out, V(0)); });
+      continue;
+    }
+    const double total =
+        sum_terms(rows.length, static_cast<const T*>(rows.x) + row * rows.length, terms).total;
+    C& own = terms[rows.labels[row]];
+    double others[1] = {total - own};
+    if (own > math::confident_share * total) {
+      // That difference has lost digits.
+      own = 0;
+      runs.sum(others,
+               [&](auto place, V* sum) ARGAND_LAMBDA { sum[0] += place.keep(place.get(terms)); });
+    }
+    own = static_cast<C>(-others[0]);
+    const V scale(-grad / total);
+    runs.each([&](auto place) ARGAND_LAMBDA { place.put(out, place.get(terms) * scale); });
+  }
+}
+
+}  // namespace
+
+LikelihoodKernels likelihood_kernels(DType dtype) {
+  return detail::visit_dtype(dtype, []<class T>() -> LikelihoodKernels {
+    if constexpr (is_floating_point(dtype_of<T>)) {
+      return {pick_rows<T>, differentiate_rows<T>};
+    } else {
+      return {};
+    }
+  });
+}
+
+}  // namespace argand::cpu::ARGAND_ISA
