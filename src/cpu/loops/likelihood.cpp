@@ -29,14 +29,28 @@ ARGAND_OUTLINE RowTotal sum_terms(int64_t length, const T* x, C* terms) {
   return {peak, total[0]};
 }
 
+template <class T> ARGAND_PRIMITIVE auto element_of(const T* row, int64_t length, int64_t place) {
+  if (length < lanes)
+    return Runs<detail::ComputeType<T>>(1).largest(
+        [&](auto only) ARGAND_LAMBDA { return only.get(row + place); });
+  const int64_t start = place + lanes <= length ? place : length - lanes;
+  return load(row + start)[static_cast<int>(place - start)];
+}
+
+// The logarithms of a few rows are taken together, so that no short row waits for the one before.
 template <class T> void pick_rows(const LabelledRows& rows, int64_t begin, int64_t end) {
   using C = detail::ComputeType<T>;
-  for (int64_t row = begin; row < end; ++row) {
-    const T* x = static_cast<const T*>(rows.x) + row * rows.length;
-    const auto [peak, total] = sum_terms<T, C>(rows.length, x, nullptr);
-    const C own = Runs<C>(1).largest([&](auto place)
-                                         ARGAND_LAMBDA { return place.get(x + rows.labels[row]); });
-    static_cast<C*>(rows.picked)[row] = static_cast<C>((own - peak) - __builtin_log(total));
+  for (int64_t first = begin; first < end; first += lanes) {
+    const int64_t count = end - first < lanes ? end - first : lanes;
+    double gaps[lanes], totals[lanes];
+    for (int64_t i = 0; i < count; ++i) {
+      const T* x = static_cast<const T*>(rows.x) + (first + i) * rows.length;
+      const RowTotal found = sum_terms<T, C>(rows.length, x, nullptr);
+      gaps[i] = element_of(x, rows.length, rows.labels[first + i]) - found.peak;
+      totals[i] = found.total;
+    }
+    for (int64_t i = 0; i < count; ++i)
+      static_cast<C*>(rows.picked)[first + i] = static_cast<C>(gaps[i] - __builtin_log(totals[i]));
   }
 }
 
