@@ -55,7 +55,8 @@ template <class C> bool write_mask(const ScoreTile& given, const TileMask& given
     V key(0);
     for (int64_t j = 0; j < tile.keys; ++j, at += tile.stride, key += V(1)) {
       V bias = select(key <= last_key, mask.added ? load(at) : V(0), hidden);
-      if (mask.allowed) bias = select(load(mask.allowed + j * tile.stride + i), bias, hidden);
+      if (mask.allowed != nullptr)
+        bias = select(load(mask.allowed + j * tile.stride + i), bias, hidden);
       store(at, bias);
       any_visible = any_visible | (bias != hidden);
     }

@@ -206,6 +206,7 @@ void sum_columns(const NormalizedColumns& given, int64_t begin, int64_t end, dou
         partial[0] += deviation;
         partial[1] = fma(deviation, deviation, partial[1]);
         if (grad == nullptr) continue;
+        __builtin_prefetch(grad + at + place.at + few * columns);
         const V pull = place.get(grad + at);
         partial[2] += pull;
         partial[3] = fma(pull, deviation, partial[3]);
@@ -228,10 +229,13 @@ template <class T> void map_columns(const NormalizedColumns& given, int64_t begi
     runs.each([&](auto place) ARGAND_LAMBDA {
       const auto own = [&](const void* array)
                            ARGAND_LAMBDA { return place.get(static_cast<const C*>(array)); };
-      const Vec<C> x = place.get(static_cast<const T*>(problem.x) + at);
+      const auto next = [&](const void* rows) ARGAND_LAMBDA {
+        prefetch<cache_line>(static_cast<const T*>(rows) + at + place.at);
+        return place.get(static_cast<const T*>(rows) + at);
+      };
+      const Vec<C> x = next(problem.x);
       Vec<C> shift = own(problem.shift);
-      if (problem.grad)
-        shift = fma(place.get(static_cast<const T*>(problem.grad) + at), own(problem.pull), shift);
+      if (problem.grad) shift = fma(next(problem.grad), own(problem.pull), shift);
       place.put(static_cast<T*>(problem.out) + at,
                 fma(x - own(problem.centre) - own(problem.correction), own(problem.scale), shift));
     });

@@ -67,17 +67,25 @@ template <class C> constexpr PoolingKernels kernels_in = {pool_largest<C>, pool_
                                                           spread_to_largest<C>};
 
 // Calls body(place, pooled, each_pixel) for each window and vector of channels. each_pixel(visit)
-// calls visit(offset in the image, row, column) for the pixels of the window that are not padding.
+// calls visit(offset in the image, sums) for the pixels of the window that are not padding.
 template <class T, class Body>
 ARGAND_PRIMITIVE void for_each_window(const WindowRow& row, const Body& body) {
-  const Runs<detail::ComputeType<T>> runs(row.channels);
+  using C = detail::ComputeType<T>;
+  const Runs<C> runs(row.channels);
+  int64_t offsets[largest_window * largest_window];
+  C* sums[largest_window * largest_window];
   for (int64_t window = 0; window < row.windows; ++window) {
     const int64_t start = window * row.stride - row.before, first = start < 0 ? 0 : start;
     const int64_t end = start + row.size < row.columns ? start + row.size : row.columns;
-    const auto each_pixel = [&](const auto& visit) ARGAND_LAMBDA {
-      for (int64_t i = 0; i < row.rows; ++i) {
-        for (int64_t j = first; j < end; ++j) visit((i * row.columns + j) * row.pixel_step, i, j);
+    int64_t count = 0;
+    for (int64_t i = 0; i < row.rows; ++i) {
+      for (int64_t j = first; j < end; ++j, ++count) {
+        offsets[count] = (i * row.columns + j) * row.pixel_step;
+        sums[count] = row.sums ? static_cast<C*>(row.sums[i]) + j * row.channels : nullptr;
       }
+    }
+    const auto each_pixel = [&](const auto& visit) ARGAND_LAMBDA {
+      for (int64_t pixel = 0; pixel < count; ++pixel) visit(offsets[pixel], sums[pixel]);
     };
     runs.each([&](auto place) ARGAND_LAMBDA {
       body(place, static_cast<T*>(row.pooled) + window * row.pixel_step, each_pixel);
@@ -88,7 +96,7 @@ ARGAND_PRIMITIVE void for_each_window(const WindowRow& row, const Body& body) {
 template <class T, class Place, class Pixels>
 ARGAND_PRIMITIVE Lane<T> largest_pixel(const T* image, Place place, const Pixels& each_pixel) {
   Lane<T> best = -math::infinity<Lane<T>>();
-  each_pixel([&](int64_t at, auto... /*pixel*/)
+  each_pixel([&](int64_t at, const void* /*sums*/)
                  ARGAND_LAMBDA { best = math::maximum(best, place.get(image + at)); });
   return best;
 }
@@ -101,7 +109,7 @@ template <class T, bool Largest> void pool_channels(const WindowRow& given) {
       place.put(pooled, largest_pixel(image, place, each_pixel));
     } else {
       Vec<double> total(0);
-      each_pixel([&](int64_t at, auto... /*pixel*/)
+      each_pixel([&](int64_t at, const void* /*sums*/)
                      ARGAND_LAMBDA { total += convert<double>(place.get(image + at)); });
       place.put(pooled, convert<detail::ComputeType<T>>(total));
     }
@@ -122,13 +130,12 @@ template <class T, bool Largest> void spread_channels(const WindowRow& given) {
     };
     if constexpr (Largest) {
       best = largest_pixel(image, place, each_pixel);
-      each_pixel([&](int64_t at, auto... /*pixel*/) ARGAND_LAMBDA { ties += if_chosen(at, V(1)); });
+      each_pixel([&](int64_t at, const void* /*sums*/)
+                     ARGAND_LAMBDA { ties += if_chosen(at, V(1)); });
       share /= ties;
     }
-    each_pixel([&](int64_t at, int64_t i, int64_t j) ARGAND_LAMBDA {
-      C* sums = static_cast<C*>(row.sums[i]) + j * row.channels;
-      place.put(sums, place.get(sums) + if_chosen(at, share));
-    });
+    each_pixel([&](int64_t at, C* sums)
+                   ARGAND_LAMBDA { place.put(sums, place.get(sums) + if_chosen(at, share)); });
   });
 }
 

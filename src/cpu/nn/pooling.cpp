@@ -196,9 +196,9 @@ void pool(const Tensor& x, const Shape& pooling, const Tensor& out, bool largest
 
 // Large windows and long strides leave few windows to fill the lanes, and are better as reductions.
 bool suits_pooling(const Tensor& x, const Shape& pooling) {
-  constexpr int64_t largest_size = 16, longest_stride = 4;
+  constexpr int64_t longest_stride = 4;
   return is_floating_point(x.dtype()) && x.size() > 0 && pooling.size() == 9 &&
-         std::max(pooling[1], pooling[5]) <= largest_size &&
+         std::max(pooling[1], pooling[5]) <= largest_window &&
          std::max(pooling[2], pooling[6]) <= longest_stride;
 }
 

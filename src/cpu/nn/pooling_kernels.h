@@ -6,6 +6,9 @@
 
 namespace argand::cpu {
 
+// Along either axis.
+inline constexpr int64_t largest_window = 16;
+
 // On numbers of a compute dtype. Window i has the elements image[offset + i], one for each offset.
 // Each array has room for a vector beyond `count`.
 struct PooledRun {
