@@ -1,4 +1,4 @@
-// Normalisation of one group at a time, and the passes over groups that lie side by side.
+// Normalisation of one group at a time, real or complex.
 #include "cpu/loops/runs.h"
 #include "cpu/moves.h"
 #include "cpu/nn/normalization_kernels.h"
@@ -14,168 +14,248 @@ int64_t groups_at_once(const NormalizedGroups& problem) {
   return fitting < 1 ? 1 : fitting < most_groups ? fitting : most_groups;
 }
 
+// Most steps treat the parts of a complex number as real numbers of their own.
+template <class T> using PartOf = detail::RealType<detail::ComputeType<T>>;
+template <class T> constexpr int part_count = detail::is_complex_type<T> ? 2 : 1;
+
+template <class R> ARGAND_PRIMITIVE Vec<R> part(Vec<R> x, int /*which*/) { return x; }
+template <class V> ARGAND_PRIMITIVE V part(math::Complex<V> z, int which) {
+  return which == 0 ? z.re : z.im;
+}
+template <class T, class Make> ARGAND_PRIMITIVE Lane<T> from_parts(const Make& make) {
+  if constexpr (part_count<T> == 2) {
+    return {make(0), make(1)};
+  } else {
+    return make(0);
+  }
+}
+template <class T> ARGAND_PRIMITIVE Lane<T> number_at(const void* array, int64_t index) {
+  return from_parts<T>([&](int p) ARGAND_LAMBDA {
+    return Vec<PartOf<T>>(static_cast<const PartOf<T>*>(array)[index * part_count<T> + p]);
+  });
+}
+
+// a b + c, and a conj(b).
+template <class R> ARGAND_PRIMITIVE Vec<R> times_plus(Vec<R> a, Vec<R> b, Vec<R> c) {
+  return fma(a, b, c);
+}
+template <class V> ARGAND_PRIMITIVE math::Complex<V> times_plus(math::Complex<V> a,
+                                                                math::Complex<V> b,
+                                                                math::Complex<V> c) {
+  return {fma(a.re, b.re, fma(-a.im, b.im, c.re)), fma(a.re, b.im, fma(a.im, b.re, c.im))};
+}
+template <class R> ARGAND_PRIMITIVE Vec<R> times_conjugate(Vec<R> a, Vec<R> b) { return a * b; }
+template <class V>
+ARGAND_PRIMITIVE math::Complex<V> times_conjugate(math::Complex<V> a, math::Complex<V> b) {
+  return {fma(a.re, b.re, a.im * b.im), fma(a.im, b.re, -(a.re * b.im))};
+}
+
 // A normalised number is (x * factor - centre - correction) * scale. The factor is a power of two,
 // and 1 unless the squares would leave the range. The correction holds the digits of the mean that
 // the centre lacks, so a large offset costs no accuracy.
-template <class C> struct GroupMoments {
-  C factor, centre, correction, scale;
+template <class T> struct GroupMoments {
+  using R = PartOf<T>;
+  using V = Vec<R>;
+  R factor, scale, centre[part_count<T>], correction[part_count<T>];
   double variance;  // of x * factor
 
-  ARGAND_PRIMITIVE Vec<C> normalize(Vec<C> x) const {
-    using V = Vec<C>;
-    return (fma(x, V(factor), V(-centre)) - V(correction)) * V(scale);
+  ARGAND_PRIMITIVE Lane<T> normalize(Lane<T> x) const {
+    return from_parts<T>([&](int p) ARGAND_LAMBDA {
+      return (fma(part(x, p), V(factor), V(-centre[p])) - V(correction[p])) * V(scale);
+    });
   }
 };
 
 // The moments of `count` groups from x on. Each step goes through all of them before the next, so
 // that short groups do not wait on their own sums across lanes.
-template <class T, class C>
-ARGAND_OUTLINE void find_moments(const NormalizedGroups& problem, const Runs<C>& runs, const T* x,
-                                 int64_t count, C factor, GroupMoments<C>* found) {
-  using V = Vec<C>;
-  const double share = 1 / static_cast<double>(problem.outer * problem.inner);
+template <class T, class R>
+ARGAND_OUTLINE void find_moments(const NormalizedGroups& problem, const Runs<R>& runs, const T* x,
+                                 int64_t count, R factor, GroupMoments<T>* found) {
+  using V = Vec<R>;
+  constexpr int parts = part_count<T>;
+  const auto size = static_cast<double>(problem.outer * problem.inner);
+  const double share = 1 / size;
   for (int64_t i = 0; i < count; ++i) {
-    double total[1] = {};
+    double totals[parts] = {};
     if (problem.centred) {
-      runs.sum(total, [&](auto place, V* sum) ARGAND_LAMBDA {
-        sum[0] += place.keep(place.get(x + i * problem.inner) * V(factor));
+      runs.sum(totals, [&](auto place, V* sum) ARGAND_LAMBDA {
+        const Lane<T> z = place.get(x + i * problem.inner);
+        ARGAND_UNROLL
+        for (int p = 0; p < parts; ++p) sum[p] += place.keep(part(z, p) * V(factor));
       });
     }
-    found[i].centre = static_cast<C>(total[0] * share);
+    for (int p = 0; p < parts; ++p) found[i].centre[p] = static_cast<R>(totals[p] * share);
   }
-  double sums[most_groups][2];
+  // Of each part's deviations, and then of their squares.
+  double sums[most_groups][parts + 1];
   for (int64_t i = 0; i < count; ++i) {
-    const V shift(-found[i].centre);
+    const Lane<T> shift =
+        from_parts<T>([&](int p) ARGAND_LAMBDA { return V(-found[i].centre[p]); });
     runs.sum(sums[i], [&](auto place, V* sum) ARGAND_LAMBDA {
-      const V deviation = place.keep(fma(place.get(x + i * problem.inner), V(factor), shift));
-      sum[0] += deviation;
-      sum[1] = fma(deviation, deviation, sum[1]);
+      const Lane<T> z = place.get(x + i * problem.inner);
+      ARGAND_UNROLL
+      for (int p = 0; p < parts; ++p) {
+        const V deviation = place.keep(fma(part(z, p), V(factor), part(shift, p)));
+        sum[p] += deviation;
+        sum[parts] = fma(deviation, deviation, sum[parts]);
+      }
     });
   }
-  // A division keeps the correction exact where all the numbers are equal.
-  const auto size = static_cast<double>(problem.outer * problem.inner);
   for (int64_t i = 0; i < count; ++i) {
-    const double correction = problem.centred ? sums[i][0] / size : 0;
-    const double variance = math::larger(0.0, sums[i][1] / size - correction * correction);
-    const double scale = 1 / __builtin_sqrt(variance + problem.epsilon * factor * factor);
-    found[i] = {factor, found[i].centre, static_cast<C>(correction), static_cast<C>(scale),
-                variance};
+    // Divisions keep these exact where all the numbers are equal.
+    double variance = sums[i][parts] / size;
+    for (int p = 0; p < parts; ++p) {
+      const double correction = problem.centred ? sums[i][p] / size : 0;
+      variance -= correction * correction;
+      found[i].correction[p] = static_cast<R>(correction);
+    }
+    found[i].factor = factor;
+    found[i].variance = variance < 0 ? 0 : variance;
+    found[i].scale =
+        static_cast<R>(1 / __builtin_sqrt(found[i].variance + problem.epsilon * factor * factor));
   }
 }
 
-template <class T, class C>
-ARGAND_RARE GroupMoments<C> extreme_moments(const NormalizedGroups& problem, const Runs<C>& runs,
+template <class T, class R>
+ARGAND_RARE GroupMoments<T> extreme_moments(const NormalizedGroups& problem, const Runs<R>& runs,
                                             const T* x) {
-  constexpr int most = math::Single<C> ? 126 : 1022;
-  const double largest =
-      runs.largest([&](auto place) ARGAND_LAMBDA { return math::abs(place.get(x)); });
+  constexpr int most = math::Single<R> ? 126 : 1022;
+  const double largest = runs.largest([&](auto place) ARGAND_LAMBDA {
+    const Lane<T> z = place.get(x);
+    return larger(math::abs(part(z, 0)), math::abs(part(z, 1)));
+  });
   // Numbers far below the root of epsilon need no more scaling than it does.
   const double size = __builtin_fmax(largest, __builtin_sqrt(problem.epsilon));
   const int exponent = __builtin_isfinite(size) && size > 0 ? __builtin_ilogb(size) : 0;
   const int shift = exponent < -most ? most : exponent > most ? -most : -exponent;
-  GroupMoments<C> moments;
-  find_moments(problem, runs, x, 1, static_cast<C>(__builtin_ldexp(1, shift)), &moments);
-  if (moments.variance != 0 || shift >= 0) return moments;
+  GroupMoments<T> found;
+  find_moments(problem, runs, x, 1, static_cast<R>(__builtin_ldexp(1, shift)), &found);
+  if (found.variance != 0 || shift >= 0) return found;
   // All the numbers are equal, so only epsilon is left, and scaled it might have underflowed.
-  return {1, (moments.centre + moments.correction) / moments.factor, 0,
-          static_cast<C>(1 / __builtin_sqrt(problem.epsilon)), 0};
+  GroupMoments<T> flat{1, static_cast<R>(1 / __builtin_sqrt(problem.epsilon)), {}, {}, 0};
+  for (int p = 0; p < part_count<T>; ++p)
+    flat.centre[p] = (found.centre[p] + found.correction[p]) / found.factor;
+  return flat;
 }
 
 // Calls body(group, moments) for each group, while it is still in the cache.
-template <class T, class C, class Body>
-ARGAND_PRIMITIVE void for_each_group(const NormalizedGroups& problem, const Runs<C>& runs,
+template <class T, class R, class Body>
+ARGAND_PRIMITIVE void for_each_group(const NormalizedGroups& problem, const Runs<R>& runs,
                                      int64_t begin, int64_t end, const Body& body) {
   // Squares that underflowed are negligible beside this.
-  constexpr double least = math::Single<C> ? 0x1p-100 : 0x1p-960;
+  constexpr double least = math::Single<R> ? 0x1p-100 : 0x1p-960;
   const int64_t step = groups_at_once(problem);
   for (int64_t first = begin; first < end; first += step) {
     const int64_t count = end - first < step ? end - first : step;
     const T* x = static_cast<const T*>(problem.x) + first * problem.inner;
-    GroupMoments<C> found[most_groups];
-    find_moments(problem, runs, x, count, C{1}, found);
+    GroupMoments<T> found[most_groups];
+    find_moments(problem, runs, x, count, R{1}, found);
     for (int64_t i = 0; i < count; ++i) {
-      if (!(__builtin_isfinite(found[i].variance) && found[i].variance + problem.epsilon >= least))
+      if (!__builtin_isfinite(found[i].variance) || found[i].variance + problem.epsilon < least)
         found[i] = extreme_moments(problem, runs, x + i * problem.inner);
       body(first + i, found[i]);
     }
   }
 }
 
+template <class T> ARGAND_PRIMITIVE void fetch_vector(const T* at) {
+  __builtin_prefetch(at);
+  if constexpr (lanes * sizeof(T) > cache_line)
+    prefetch<lanes * sizeof(T) - cache_line>(at, cache_line);
+}
+
 template <class T>
 void normalize_groups(const NormalizedGroups& problem, int64_t begin, int64_t end) {
   using C = detail::ComputeType<T>;
-  using V = Vec<C>;
-  const Runs<C> runs(problem.inner, problem.outer, problem.groups * problem.inner);
+  const Runs<PartOf<T>> runs(problem.inner, problem.outer, problem.groups * problem.inner);
   const auto *weight = static_cast<const C*>(problem.weight),
              *bias = static_cast<const C*>(problem.bias);
-  const size_t ahead = groups_at_once(problem) * problem.inner * sizeof(T);
+  const int64_t ahead = groups_at_once(problem) * problem.inner;
   for_each_group<T>(
-      problem, runs, begin, end, [&](int64_t group, const GroupMoments<C> moments) ARGAND_LAMBDA {
+      problem, runs, begin, end, [&](int64_t group, const GroupMoments<T> moments) ARGAND_LAMBDA {
         const T* x = static_cast<const T*>(problem.x) + group * problem.inner;
         T* out = static_cast<T*>(problem.out) + group * problem.inner;
         const double unit = moments.factor == 1 ? 1 : 1.0 / moments.factor;
-        problem.results[0][group] = (double{moments.centre} + moments.correction) * unit;
+        for (int p = 0; p < part_count<T>; ++p)
+          problem.results[0][group * part_count<T> + p] =
+              (double{moments.centre[p]} + moments.correction[p]) * unit;
         problem.results[1][group] = moments.variance * unit * unit;
-        const auto write = [&](const auto& coefficient) ARGAND_LAMBDA {
-          runs.each([&](auto place) ARGAND_LAMBDA {
-            __builtin_prefetch(reinterpret_cast<const char*>(x + place.at) + ahead);
-            place.put(out, fma(moments.normalize(place.get(x)), coefficient(place, 0),
-                               coefficient(place, 1)));
-          });
+        const auto write = [&](auto place, Lane<T> gain, Lane<T> shift) ARGAND_LAMBDA {
+          fetch_vector(x + place.at + ahead);
+          place.put(out, times_plus(moments.normalize(place.get(x)), gain, shift));
         };
         if (problem.per_group) {
-          const V own[] = {V(weight[group]), V(bias[group])};
-          write([&](auto /*place*/, int which) ARGAND_LAMBDA { return own[which]; });
+          const Lane<T> gain = number_at<T>(weight, group), shift = number_at<T>(bias, group);
+          runs.each([&](auto place) ARGAND_LAMBDA { write(place, gain, shift); });
         } else {
-          write([&](auto place, int which)
-                    ARGAND_LAMBDA { return place.get(which == 0 ? weight : bias); });
+          runs.each([&](auto place)
+                        ARGAND_LAMBDA { write(place, place.get(weight), place.get(bias)); });
         }
       });
 }
 
 // With u the normalised numbers and g their gradient, that of x is
-// (g - mean(g) - u mean(g u)) / deviation.
+// (g - mean(g) - u mean(real(g conj(u)))) / deviation.
 template <class T, bool PerGroup>
 void differentiate_groups(const NormalizedGroups& problem, int64_t begin, int64_t end) {
   using C = detail::ComputeType<T>;
-  using V = Vec<C>;
-  const Runs<C> runs(problem.inner, problem.outer, problem.groups * problem.inner);
-  const auto count = static_cast<double>(problem.outer * problem.inner);
+  using R = PartOf<T>;
+  using V = Vec<R>;
+  constexpr int parts = part_count<T>;
+  const Runs<R> runs(problem.inner, problem.outer, problem.groups * problem.inner);
+  const double share = 1 / static_cast<double>(problem.outer * problem.inner);
   const auto* weight = static_cast<const C*>(problem.weight);
   auto *for_weight = static_cast<C*>(problem.inner_sums[0]),
        *for_bias = static_cast<C*>(problem.inner_sums[1]);
-  const size_t ahead = groups_at_once(problem) * problem.inner * sizeof(T);
+  const int64_t ahead = groups_at_once(problem) * problem.inner;
   for_each_group<T>(
-      problem, runs, begin, end, [&](int64_t group, const GroupMoments<C> moments) ARGAND_LAMBDA {
+      problem, runs, begin, end, [&](int64_t group, const GroupMoments<T> moments) ARGAND_LAMBDA {
         const T* x = static_cast<const T*>(problem.x) + group * problem.inner;
         const T* grad = static_cast<const T*>(problem.grad) + group * problem.inner;
         T* out = static_cast<T*>(problem.out) + group * problem.inner;
-        double sums[2];
+        // The parts of g conj(u), and then those of g. A group's own weight is left out of them.
+        double sums[2 * parts];
         runs.sum(sums, [&](auto place, V* sum) ARGAND_LAMBDA {
-          V pull = place.get(grad);
-          const V unit = moments.normalize(place.get(x));
+          Lane<T> pull = place.get(grad),
+                  product = times_conjugate(pull, moments.normalize(place.get(x)));
           if constexpr (!PerGroup) {
-            place.put(for_weight, place.get(for_weight) + place.keep(pull * unit));
-            place.put(for_bias, place.get(for_bias) + place.keep(pull));
-            pull *= place.get(weight);
+            const auto add_to = [&](C* array, Lane<T> z) ARGAND_LAMBDA {
+              const Lane<T> before = place.get(array);
+              place.put(array, from_parts<T>([&](int p) ARGAND_LAMBDA {
+                          return part(before, p) + place.keep(part(z, p));
+                        }));
+            };
+            add_to(for_weight, product);
+            add_to(for_bias, pull);
+            const Lane<T> gain = place.get(weight);
+            pull = times_conjugate(pull, gain);
+            product = times_conjugate(product, gain);
           }
-          sum[0] += place.keep(pull * unit);
-          sum[1] += place.keep(pull);
+          ARGAND_UNROLL
+          for (int p = 0; p < parts; ++p) {
+            sum[p] += place.keep(part(product, p));
+            sum[parts + p] += place.keep(part(pull, p));
+          }
         });
+        Lane<T> along = from_parts<T>([&](int p) ARGAND_LAMBDA { return V(-sums[p] * share); });
+        Lane<T> mean = from_parts<T>(
+            [&](int p) ARGAND_LAMBDA { return V(problem.centred ? sums[parts + p] * share : 0); });
+        const Lane<T> own = number_at<T>(weight, PerGroup ? group : 0);
         if constexpr (PerGroup) {
-          problem.results[0][group] = sums[0];
-          problem.results[1][group] = sums[1];
+          for (int i = 0; i < 2 * parts; ++i)
+            problem.results[i / parts][group * parts + i % parts] = sums[i];
+          along = times_conjugate(along, own);
+          mean = times_conjugate(mean, own);
         }
-        const V aligned(-sums[0] / count), mean(problem.centred ? sums[1] / count : 0);
-        const V slope(PerGroup ? moments.scale * weight[group] : moments.scale),
-            factor(moments.factor);
         runs.each([&](auto place) ARGAND_LAMBDA {
-          __builtin_prefetch(reinterpret_cast<const char*>(x + place.at) + ahead);
-          __builtin_prefetch(reinterpret_cast<const char*>(grad + place.at) + ahead);
-          V pull = place.get(grad);
-          if constexpr (!PerGroup) pull *= place.get(weight);
-          place.put(out,
-                    fma(moments.normalize(place.get(x)), aligned, pull - mean) * slope * factor);
+          fetch_vector(x + place.at + ahead);
+          fetch_vector(grad + place.at + ahead);
+          const Lane<T> pull = times_conjugate(place.get(grad), PerGroup ? own : place.get(weight));
+          const Lane<T> unit = moments.normalize(place.get(x));
+          place.put(out, from_parts<T>([&](int p) ARGAND_LAMBDA {
+                      return fma(part(unit, p), part(along, 0), part(pull, p) - part(mean, p)) *
+                             V(moments.scale) * V(moments.factor);
+                    }));
         });
       });
 }
@@ -186,100 +266,14 @@ void differentiate_any(const NormalizedGroups& problem, int64_t begin, int64_t e
                                                                                        begin, end);
 }
 
-template <class T>
-void sum_columns(const NormalizedColumns& given, int64_t begin, int64_t end, double* sums) {
-  using C = detail::ComputeType<T>;
-  using V = Vec<C>;
-  constexpr int64_t few = 8;                // rows that are added before their sum is widened
-  const NormalizedColumns problem = given;  // a copy, which stores cannot alias
-  const int64_t columns = problem.columns;
-  const Runs<C> runs(columns);
-  const auto *x = static_cast<const T*>(problem.x), *grad = static_cast<const T*>(problem.grad);
-  for (int64_t first = begin; first < end; first += few) {
-    const int64_t last = first + few < end ? first + few : end;
-    runs.each([&](auto place) ARGAND_LAMBDA {
-      const V centre = place.get(static_cast<const C*>(problem.centre));
-      V partial[] = {V(0), V(0), V(0), V(0)};
-      for (int64_t at = first * columns; at < last * columns; at += columns) {
-        __builtin_prefetch(x + at + place.at + few * columns);
-        const V deviation = place.get(x + at) - centre;
-        partial[0] += deviation;
-        partial[1] = fma(deviation, deviation, partial[1]);
-        if (grad == nullptr) continue;
-        __builtin_prefetch(grad + at + place.at + few * columns);
-        const V pull = place.get(grad + at);
-        partial[2] += pull;
-        partial[3] = fma(pull, deviation, partial[3]);
-      }
-      ARGAND_UNROLL
-      for (int i = 0; i < 4; ++i) {
-        if (i >= 2 && grad == nullptr) break;
-        place.put(sums + i * columns,
-                  place.get(sums + i * columns) + convert<double>(place.keep(partial[i])));
-      }
-    });
-  }
-}
-
-template <class T> void map_columns(const NormalizedColumns& given, int64_t begin, int64_t end) {
-  using C = detail::ComputeType<T>;
-  const NormalizedColumns problem = given;
-  const Runs<C> runs(problem.columns);
-  for (int64_t at = begin * problem.columns; at < end * problem.columns; at += problem.columns) {
-    runs.each([&](auto place) ARGAND_LAMBDA {
-      const auto own = [&](const void* array)
-                           ARGAND_LAMBDA { return place.get(static_cast<const C*>(array)); };
-      const auto next = [&](const void* rows) ARGAND_LAMBDA {
-        prefetch<cache_line>(static_cast<const T*>(rows) + at + place.at);
-        return place.get(static_cast<const T*>(rows) + at);
-      };
-      const Vec<C> x = next(problem.x);
-      Vec<C> shift = own(problem.shift);
-      if (problem.grad) shift = fma(next(problem.grad), own(problem.pull), shift);
-      place.put(static_cast<T*>(problem.out) + at,
-                fma(x - own(problem.centre) - own(problem.correction), own(problem.scale), shift));
-    });
-  }
-}
-
-template <class T>
-void rescale_channels(const RescaledChannels& given, int64_t begin, int64_t end) {
-  using C = detail::ComputeType<T>;
-  using V = Vec<C>;
-  const RescaledChannels problem = given;
-  const auto *centres = static_cast<const C*>(problem.centre),
-             *scales = static_cast<const C*>(problem.scale),
-             *shifts = static_cast<const C*>(problem.shift);
-  const Runs<C> runs(problem.length);
-  const T* x = static_cast<const T*>(problem.x) + begin * problem.length;
-  T* out = static_cast<T*>(problem.out) + begin * problem.length;
-  int64_t channel = problem.channels == 0 ? 0 : begin % problem.channels;
-  for (int64_t left = end - begin; left > 0; --left, x += problem.length, out += problem.length) {
-    const auto write = [&](auto place, V centre, V scale, V shift) ARGAND_LAMBDA {
-      prefetch<cache_line>(x + place.at);
-      place.put(out, fma(place.get(x) - centre, scale, shift));
-    };
-    if (problem.channels == 0) {
-      runs.each([&](auto place) ARGAND_LAMBDA {
-        write(place, place.get(centres), place.get(scales), place.get(shifts));
-      });
-      continue;
-    }
-    const V centre(centres[channel]), scale(scales[channel]), shift(shifts[channel]);
-    runs.each([&](auto place) ARGAND_LAMBDA { write(place, centre, scale, shift); });
-    if (++channel == problem.channels) channel = 0;
-  }
-}
-
 }  // namespace
 
-NormalizationKernels normalization_kernels(DType dtype) {
-  return detail::visit_dtype(dtype, []<class T>() -> NormalizationKernels {
-    if constexpr (is_floating_point(dtype_of<T>)) {
-      return {normalize_groups<T>, differentiate_any<T>, sum_columns<T>, map_columns<T>,
-              rescale_channels<T>};
+GroupKernel group_kernel(DType dtype, bool gradient) {
+  return detail::visit_dtype(dtype, [=]<class T>() -> GroupKernel {
+    if constexpr (is_inexact(dtype_of<T>)) {
+      return gradient ? differentiate_any<T> : normalize_groups<T>;
     } else {
-      return {};
+      return nullptr;
     }
   });
 }

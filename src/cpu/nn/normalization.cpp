@@ -41,8 +41,8 @@ std::optional<NormalizedGroups> groups_of(const Shape& shape, const Shape& axes,
 }
 
 // Runs shorter than a vector are better taken across the groups.
-bool goes_by_columns(const NormalizedGroups& problem) {
-  return problem.per_group && problem.inner < max_lanes;
+bool goes_by_columns(const NormalizedGroups& problem, DType dtype) {
+  return !is_complex(dtype) && problem.per_group && problem.inner < max_lanes;
 }
 
 int64_t run_after(const Tensor& x, int64_t axis) {
@@ -51,16 +51,21 @@ int64_t run_after(const Tensor& x, int64_t axis) {
 
 // Whether the kernel can hold a weight in the dtype that it computes x in.
 bool fits_computation(const std::optional<Tensor>& given, const Tensor& x) {
-  return !given || (is_floating_point(given->dtype()) &&
-                    itemsize(given->dtype()) <= itemsize(detail::compute_dtype(x.dtype())));
+  const DType computed = detail::compute_dtype(x.dtype());
+  return !given ||
+         (is_inexact(given->dtype()) && promote_types(given->dtype(), computed) == computed);
 }
 
+// C is the type of the parts that it computes with.
 template <class C> class Normalizer {
  public:
   Normalizer(const DeviceContext& context, const Tensor& x, const std::optional<Tensor>& weight,
              const std::optional<Tensor>& bias, const NormalizedGroups& sizes,
              std::span<const Tensor> results)
-      : kernels_(ARGAND_ACTIVE(normalization_kernels)(x.dtype())),
+      : kernels_(ARGAND_ACTIVE(channel_kernels)(x.dtype())),
+        by_group_(ARGAND_ACTIVE(group_kernel)(x.dtype(), sizes.grad != nullptr)),
+        computed_(detail::compute_dtype(x.dtype())),
+        parts_(is_complex(computed_) ? 2 : 1),
         problem_(sizes),
         x_(dense(context, x, x.dtype())),
         weight_(coefficients(context, weight, 1)),
@@ -74,43 +79,41 @@ template <class C> class Normalizer {
   }
 
   void run() const {
-    if (goes_by_columns(problem_)) return by_columns();
+    if (goes_by_columns(problem_, computed_)) return by_columns();
     if (problem_.grad && !problem_.per_group) return differentiate_rows();
     detail::parallel_for(problem_.groups,
                          normalization_grain / (problem_.outer * problem_.inner) + 1,
-                         [&](int64_t begin, int64_t end) { group_kernel()(problem_, begin, end); });
+                         [&](int64_t begin, int64_t end) { by_group_(problem_, begin, end); });
   }
 
  private:
   Tensor coefficients(const DeviceContext& context, const std::optional<Tensor>& given,
                       C otherwise) const {
-    if (given) return dense(context, *given, dtype_of<C>);
+    if (given) return dense(context, *given, computed_);
     Tensor filled =
-        detail::new_tensor({problem_.per_group ? problem_.groups : problem_.inner}, dtype_of<C>);
-    std::fill_n(static_cast<C*>(filled.raw_data()), filled.size(), otherwise);
+        detail::new_tensor({problem_.per_group ? problem_.groups : problem_.inner}, computed_);
+    C* parts = static_cast<C*>(filled.raw_data());
+    std::fill_n(parts, filled.size() * parts_, 0);
+    for (int64_t i = 0; i < filled.size(); ++i) parts[i * parts_] = otherwise;
     return filled;
   }
 
-  GroupKernel group_kernel() const { return problem_.grad ? kernels_.backward : kernels_.forward; }
-
   void differentiate_rows() const {
     constexpr int64_t piece = 32;  // rows, whose sums for the weight are made in the compute dtype
-    const int64_t length = problem_.inner, pieces = divide_up(problem_.groups, piece);
+    const int64_t length = problem_.inner * parts_, pieces = divide_up(problem_.groups, piece);
     const detail::Scratch memory(pieces * 2 * length * sizeof(C));
     const auto sums_of = [&](int64_t number, int which) {
       return memory.as<C>() + (2 * number + which) * length;
     };
-    detail::parallel_for(pieces, normalization_grain / (piece * length) + 1,
-                         [&](int64_t begin, int64_t end) {
-                           NormalizedGroups part = problem_;
-                           for (int64_t number = begin; number < end; ++number) {
-                             std::fill_n(sums_of(number, 0), 2 * length, 0);
-                             for (int which = 0; which < 2; ++which)
-                               part.inner_sums[which] = sums_of(number, which);
-                             kernels_.backward(part, number * piece,
-                                               std::min((number + 1) * piece, problem_.groups));
-                           }
-                         });
+    detail::parallel_for(
+        pieces, normalization_grain / (piece * length) + 1, [&](int64_t begin, int64_t end) {
+          NormalizedGroups part = problem_;
+          for (int64_t number = begin; number < end; ++number) {
+            std::fill_n(sums_of(number, 0), 2 * length, 0);
+            for (int which = 0; which < 2; ++which) part.inner_sums[which] = sums_of(number, which);
+            by_group_(part, number * piece, std::min((number + 1) * piece, problem_.groups));
+          }
+        });
     for (int which = 0; which < 2; ++which) {
       double* totals = problem_.results[which];
       std::fill_n(totals, length, 0);
@@ -196,10 +199,13 @@ template <class C> class Normalizer {
     detail::parallel_for(
         problem_.outer, normalization_grain / width + 1,
         [&](int64_t begin, int64_t end) { kernels_.map_columns(columns, begin, end); });
-    for (const int64_t group : extreme) group_kernel()(problem_, group, group + 1);
+    for (const int64_t group : extreme) by_group_(problem_, group, group + 1);
   }
 
-  NormalizationKernels kernels_;
+  ChannelKernels kernels_;
+  GroupKernel by_group_;
+  DType computed_;
+  int64_t parts_;
   NormalizedGroups problem_;
   Tensor x_, weight_, bias_;
 };
@@ -212,7 +218,7 @@ void run_normalization(const DeviceContext& context, const void* grad, const Ten
   problem.grad = grad;
   problem.centred = centred;
   problem.epsilon = epsilon;
-  if (x.dtype() == DType::float64)
+  if (detail::real_dtype(x.dtype()) == DType::float64)
     return Normalizer<double>(context, x, weight, bias, problem, results).run();
   Normalizer<float>(context, x, weight, bias, problem, results).run();
 }
@@ -222,11 +228,11 @@ void run_normalization(const DeviceContext& context, const void* grad, const Ten
 // Shorter rows than these would leave most lanes idle.
 bool normalize_accepts(const Tensor& x, const std::optional<Tensor>& weight,
                        const std::optional<Tensor>& bias, const Shape& axes, const Shape& laid) {
-  if (!is_floating_point(x.dtype()) || x.size() == 0 || !fits_computation(weight, x) ||
+  if (!is_inexact(x.dtype()) || x.size() == 0 || !fits_computation(weight, x) ||
       !fits_computation(bias, x))
     return false;
   const std::optional<NormalizedGroups> found = groups_of(x.shape(), axes, laid);
-  return found && found->inner * (goes_by_columns(*found) ? found->groups : 1) >= 8;
+  return found && found->inner * (goes_by_columns(*found, x.dtype()) ? found->groups : 1) >= 8;
 }
 
 bool normalize_backward_accepts(const std::optional<Tensor>& grad, const Tensor& x,
@@ -259,7 +265,7 @@ void rescale_channels_kernel(const DeviceContext& context, const Tensor& x, cons
                                  given[0].raw_data(),
                                  given[1].raw_data(),
                                  given[2].raw_data()};
-  const auto rescale = ARGAND_ACTIVE(normalization_kernels)(x.dtype()).rescale;
+  const auto rescale = ARGAND_ACTIVE(channel_kernels)(x.dtype()).rescale;
   detail::parallel_for(x.size() / problem.length, 2 * normalization_grain / problem.length + 1,
                        [&](int64_t begin, int64_t end) { rescale(problem, begin, end); });
 }

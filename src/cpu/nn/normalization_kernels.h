@@ -17,12 +17,15 @@ struct NormalizedGroups {
   bool per_group, centred;
   double epsilon;
   // For each group: the mean and the variance or, with a gradient, its sums for the weight and the
-  // bias if those are per group.
+  // bias if those are per group. A complex one takes two places.
   double* results[2];
   // If they are not, those sums are added to these.
   void* inner_sums[2];
 };
 using GroupKernel = void (*)(const NormalizedGroups&, int64_t begin, int64_t end);
+
+// For inexact dtypes.
+ARGAND_PER_ISA(GroupKernel group_kernel(DType dtype, bool gradient))
 
 // Rows whose columns belong to different groups. Each array has a number for each column.
 struct NormalizedColumns {
@@ -43,8 +46,7 @@ struct RescaledChannels {
   const void *centre, *scale, *shift;
 };
 
-struct NormalizationKernels {
-  GroupKernel forward, backward;
+struct ChannelKernels {
   // With d = x - centre, adds to the rows of `sums` those of d, d * d, grad and grad * d.
   void (*sum_columns)(const NormalizedColumns&, int64_t begin, int64_t end, double* sums);
   void (*map_columns)(const NormalizedColumns&, int64_t begin, int64_t end);
@@ -52,6 +54,6 @@ struct NormalizationKernels {
 };
 
 // For real floating dtypes.
-ARGAND_PER_ISA(NormalizationKernels normalization_kernels(DType dtype))
+ARGAND_PER_ISA(ChannelKernels channel_kernels(DType dtype))
 
 }  // namespace argand::cpu

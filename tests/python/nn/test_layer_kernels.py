@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import REAL, dtype_id, random_tensor, stored
+from support import INEXACT, REAL, dtype_id, random_tensor, stored
 from support.kernels import (
     assert_near,
     assert_threads_change_no_bit,
@@ -46,10 +46,10 @@ def normalized(kind, seed, x, weight, epsilon):
         return y if kind == "rms" else y - y.mean(axes, keepdims=True)
 
     centred = centre(centre(x))
-    deviation = np.sqrt((centred**2).mean(axes, keepdims=True) + epsilon)
-    unit, pull = centred / deviation, seed * weight
-    for_x = (centre(pull) - unit * (pull * unit).mean(axes, keepdims=True)) / deviation
-    return [unit * weight, for_x, (seed * unit).sum(others)]
+    deviation = np.sqrt((np.abs(centred) ** 2).mean(axes, keepdims=True) + epsilon)
+    unit, pull = centred / deviation, seed * weight.conj()
+    for_x = (centre(pull) - unit * (pull * unit.conj()).real.mean(axes, keepdims=True)) / deviation
+    return [unit * weight, for_x, (seed * unit.conj()).sum(others)]
 
 
 def norm_sample(kind, dtype):
@@ -61,9 +61,9 @@ def norm_sample(kind, dtype):
 @pytest.mark.parametrize("kind", NORMS)
 @pytest.mark.parametrize(
     ("dtype", "exponent"),
-    [(dtype, 0) for dtype in REAL]
+    [(dtype, 0) for dtype in INEXACT]
     + [(ag.bfloat16, 100), (ag.float32, 120), (ag.float32, -110), (ag.float32, 40)]
-    + [(ag.float64, 1015), (ag.float64, -1000)],
+    + [(ag.float64, 1015), (ag.float64, -1000), (ag.complex64, 120), (ag.complex128, -1000)],
     ids=dtype_id,
 )
 def test_a_normalisation_ignores_the_scale(kind, dtype, exponent):

@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 import pytest
-from support import ALL, INEXACT, REAL, dtype_id, random_tensor, stored, strided
+from support import ALL, COMPLEX, INEXACT, REAL, dtype_id, random_tensor, stored, strided
 
 import argand as ag
 from argand import _core
@@ -99,6 +99,8 @@ def attention_gradient_calls(make):
 
 def normalization_calls(make):
     for number, (shape, axes, laid) in enumerate(NORMALIZATIONS):
+        if number > 2 and make(()).dtype in COMPLEX:
+            return  # only the composite takes short complex runs
         yield strided(make(shape)), make(laid), make(laid), axes, laid, True, 1e-5
         yield make(shape), None, None, axes, laid, number > 1, 0.5
 
@@ -145,8 +147,8 @@ CASES = {
     "argmin": (REAL, row_calls),
     "_attention": (REAL, attention_calls),
     "_attention_backward": (REAL, attention_gradient_calls),
-    "_normalize": (REAL, normalization_calls),
-    "_normalize_backward": (REAL, normalization_gradient_calls),
+    "_normalize": (INEXACT, normalization_calls),
+    "_normalize_backward": (INEXACT, normalization_gradient_calls),
     "_rescale_channels": (REAL, rescaling_calls),
     "_log_likelihood": (REAL, likelihood_calls),
     "_log_likelihood_backward": (REAL, likelihood_gradient_calls),
