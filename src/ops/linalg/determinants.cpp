@@ -30,7 +30,7 @@ Tensor as_matrices(const Tensor& numbers) { return expand_dims(numbers, {-2, -1}
 
 // x where `chosen` holds, and elsewhere the identity, with which nothing can go wrong.
 Tensor or_identity(const Tensor& chosen, const Tensor& x) {
-  return where(chosen, x, identity_like(x, x.shape().back()));
+  return where(chosen, x, identity_like(x, Stack(x.shape()).columns));
 }
 
 // A matrix in 64 bits, with each row and then each column divided by a power of two so that its

@@ -27,24 +27,39 @@ Shape margins_of(const Tensor& x, const Shape& pad, bool constant,
 }
 
 Tensor padded_along(const Tensor& x, int64_t axis, int64_t before, int64_t after,
-                    const std::string& mode, const Scalar& value) {
+                    const std::string& mode) {
   const int64_t length = x.shape()[axis];
-  if (mode == "constant") {
-    const auto margin = [&](int64_t size) {
-      return broadcast_to(full({}, value, x.dtype(), x.device()),
-                          meta::replace_axes(x.shape(), axis, 1, {size}));
-    };
-    return concat({margin(before), x, margin(after)}, axis);
-  }
   if (length == 0 || (mode == "reflect" && std::max(before, after) >= length))
     fail<ValueError>("axis ", axis, " of ", x.shape(), " is too short to ", mode, " by ",
                      std::max(before, after));
+  const auto part = [&](int64_t start, int64_t size) {
+    return narrowed(x, axis, start, start + size);
+  };
+  if (mode == "reflect")
+    return concat({_reversed(part(1, before), axis), x, _reversed(part(length - 1 - after, after), axis)}, axis);
+  if (mode == "replicate") {
+    const auto repeated = [&](int64_t place, int64_t size) {
+      return broadcast_to(part(place, 1), meta::replace_axes(x.shape(), axis, 1, {size}));
+    };
+    return concat({repeated(0, before), x, repeated(length - 1, after)}, axis);
+  }
+  if (std::max(before, after) <= length)
+    return concat({part(length - before, before), x, part(0, after)}, axis);
   const Tensor places = arange(-before, length + after, 1, DType::int64, x.device());
-  if (mode == "circular") return take(x, remainder(places, length), axis);
-  return take(
-      x,
-      mode == "reflect" ? length - 1 - abs(length - 1 - abs(places)) : clip(places, 0, length - 1),
-      axis);
+  return take(x, remainder(places, length), axis);
+}
+
+// One copy of x, however many axes get margins.
+Tensor padded_with(const Tensor& x, const Shape& margins, const Scalar& value) {
+  Shape shape = x.shape();
+  Index middle;
+  for (int64_t axis = 0; axis < x.ndim(); ++axis) {
+    middle.emplace_back(Slice{margins[2 * axis], margins[2 * axis] + shape[axis]});
+    shape[axis] += margins[2 * axis] + margins[2 * axis + 1];
+  }
+  Tensor out = full(shape, value, x.dtype(), x.device());
+  assign(_slice(out, middle), x);
+  return out;
 }
 
 }  // namespace
@@ -75,10 +90,11 @@ Tensor pad_composite(const Tensor& x, const Shape& pad, const std::string& mode,
     fail<ValueError>("the mode is 'constant', 'reflect', 'replicate' or 'circular', not '", mode,
                      "'");
   const Shape margins = margins_of(x, pad, mode == "constant", data_format, pad_from_left_axis);
+  if (mode == "constant") return padded_with(x, margins, value);
   Tensor out = x;
   for (int64_t axis = x.ndim() - 1; axis >= 0; --axis) {
     const int64_t before = margins[2 * axis], after = margins[2 * axis + 1];
-    if (before + after > 0) out = padded_along(out, axis, before, after, mode, value);
+    if (before + after > 0) out = padded_along(out, axis, before, after, mode);
   }
   return detail::is_same_tensor(out, x) ? clone(x) : out;
 }

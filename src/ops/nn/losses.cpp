@@ -135,11 +135,13 @@ Tensor binary_cross_entropy_with_logits_composite(const Tensor& logit, const Ten
                                                   const std::string& reduction,
                                                   const Optional& pos_weight) {
   check_label(logit, label);
-  const auto term = [](const Tensor& share, const Tensor& x) {
-    return share * softplus(where(logical_and(equal(share, 0), isinf(x)), 0, x), 1, HUGE_VAL);
-  };
-  const Tensor losses =
-      term(pos_weight ? label * *pos_weight : label, -logit) + term(1 - label, logit);
+  // softplus(x) and softplus(-x) are the positive and the negative part of x, plus one shared term.
+  const Tensor ones = pos_weight ? label * *pos_weight : label, zeros = 1 - label;
+  const Tensor positive = greater(logit, 0);
+  const Tensor shared = softplus(where(positive, -logit, logit), 1, HUGE_VAL);
+  const Tensor share = where(positive, zeros, -ones);
+  const Tensor losses = share * where(logical_and(equal(share, 0), isinf(logit)), 0, logit) +
+                        (ones + zeros) * shared;
   return reduced(weight ? weighted(*weight, losses) : losses, reduction);
 }
 
