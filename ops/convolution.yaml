@@ -1,6 +1,6 @@
 # Convolution and pooling. `padding` is "SAME", "VALID", one size, one for each axis, or the sizes
-# before and after each axis. A geometry lists, for the rows and then for the columns, the stride,
-# the dilation and the padding before and after; the groups come last.
+# before and after each axis. A convolution's geometry lists, for each axis, the stride, the dilation
+# and the padding before and after; then the groups, and 1 if the channels come last or else 0.
 
 - op: conv1d
   namespace: nn.functional
@@ -18,6 +18,22 @@
   amp: narrow
   composite: true
 
+- op: conv3d
+  namespace: nn.functional
+  args: (Tensor x, Tensor weight, Tensor? bias=None, int[] stride=1, Padding padding=0, int[] dilation=1, int groups=1, str data_format="NCDHW")
+  doc: The correlation of x with a weight of shape [out, in / groups, depth, rows, columns], with no conjugate.
+  domain: inexact
+  amp: narrow
+  composite: true
+
+- op: conv1d_transpose
+  namespace: nn.functional
+  args: (Tensor x, Tensor weight, Tensor? bias=None, int[] stride=1, Padding padding=0, int[] output_padding=0, int groups=1, int[] dilation=1, int[]? output_size=None, str data_format="NCL")
+  doc: The transpose of conv1d, with a weight of shape [in, out / groups, size].
+  domain: inexact
+  amp: narrow
+  composite: true
+
 - op: conv2d_transpose
   namespace: nn.functional
   args: (Tensor x, Tensor weight, Tensor? bias=None, int[] stride=1, Padding padding=0, int[] output_padding=0, int groups=1, int[] dilation=1, int[]? output_size=None, str data_format="NCHW")
@@ -26,43 +42,51 @@
   amp: narrow
   composite: true
 
+- op: conv3d_transpose
+  namespace: nn.functional
+  args: (Tensor x, Tensor weight, Tensor? bias=None, int[] stride=1, Padding padding=0, int[] output_padding=0, int groups=1, int[] dilation=1, int[]? output_size=None, str data_format="NCDHW")
+  doc: The transpose of conv3d, with a weight of shape [in, out / groups, depth, rows, columns].
+  domain: inexact
+  amp: narrow
+  composite: true
+
 - op: _convolve
-  args: (Tensor x, Tensor weight, int[] geometry)
-  doc: conv2d without a bias.
+  args: (Tensor x, Tensor weight, Tensor? bias, int[] geometry)
+  doc: A convolution over one to three axes. The bias has an axis of 1 for each that follows the channels.
   domain: inexact
   composite: true
   infer_meta: true
   accepts: {cpu: "convolve_accepts(x, weight)", cuda: "convolve_accepts(x, weight)"}
   deferrable: true
   backward:
-    x: _convolve_transposed(grad, conj(weight), geometry, x.shape)
+    x: _convolve_transposed(grad, conj(weight), None, geometry, x.shape)
     weight: _convolve_weight(x, grad, geometry, weight.shape)
+    bias: grad
 
 - op: _convolve_transposed
-  args: (Tensor y, Tensor weight, int[] geometry, int[] shape)
-  doc: The transpose of _convolve on an input of this shape.
+  args: (Tensor y, Tensor weight, Tensor? bias, int[] geometry, int[] shape)
+  doc: The transpose of _convolve on an input of this shape, plus a bias.
   domain: inexact
-  promotion: wide
   composite: true
   infer_meta: true
   accepts: {cpu: "convolve_transposed_accepts(y, weight)", cuda: "convolve_transposed_accepts(y, weight)"}
   deferrable: true
   backward:
-    y: _convolve(grad, conj(weight), geometry)
+    y: _convolve(grad, conj(weight), None, geometry)
     weight: conj(_convolve_weight(grad, y, geometry, weight.shape))
+    bias: grad
 
 - op: _convolve_weight
   args: (Tensor x, Tensor y, int[] geometry, int[] shape)
   doc: The gradient of _convolve for a weight of this shape, where y is that of its result.
   domain: inexact
-  promotion: wide
   composite: true
   infer_meta: true
   accepts: {cpu: "convolve_weight_accepts(x, y)", cuda: "convolve_weight_accepts(x, y)"}
   deferrable: true
   backward:
-    x: _convolve_transposed(y, conj(grad), geometry, x.shape)
-    y: _convolve(x, grad, geometry)
+    x: _convolve_transposed(y, conj(grad), None, geometry, x.shape)
+    y: _convolve(x, grad, None, geometry)
 
 - op: avg_pool2d
   namespace: nn.functional

@@ -20,15 +20,15 @@ bool convolve_transposed_accepts(const Tensor& y, const Tensor& weight) {
 bool convolve_weight_accepts(const Tensor& x, const Tensor& y) { return convolve_accepts(x, y); }
 
 void convolve_kernel(const DeviceContext& context, const Tensor& x, const Tensor& weight,
-                     const Shape& geometry, const Tensor& out) {
+                     const std::optional<Tensor>& bias, const Shape& geometry, const Tensor& out) {
   plan::PiecewiseConvolution(context, x.shape(), weight.shape(), geometry, window_piece_elements)
-      .forward(x, weight, out);
+      .forward(x, weight, bias, out);
 }
 
 void convolve_transposed_kernel(const DeviceContext& context, const Tensor& y, const Tensor& weight,
-                                const Shape& geometry, const Shape& shape, const Tensor& out) {
+ const std::optional<Tensor>& bias, const Shape& geometry, const Shape& shape, const Tensor& out) {
   plan::PiecewiseConvolution(context, shape, weight.shape(), geometry, window_piece_elements)
-      .transposed(y, weight, out);
+      .transposed(y, weight, bias, out);
 }
 
 void convolve_weight_kernel(const DeviceContext& context, const Tensor& x, const Tensor& y,

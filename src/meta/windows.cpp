@@ -1,5 +1,7 @@
 #include "meta/windows.h"
 
+#include <algorithm>
+
 #include "core/fail.h"
 #include "generated/meta.h"
 #include "meta/arrays.h"
@@ -12,15 +14,6 @@ namespace {
 
 // Keeps every product of two sizes inside int64.
 constexpr int64_t largest_size = INT32_MAX;
-
-// Also checks that the kernels can count one padded image, and one row of its windows.
-Shape checked_result(const Shape& x, const Shape& weight, const Shape& listed) {
-  const Geometry geometry(listed);
-  Shape result = convolved_shape(x, weight, geometry);
-  detail::element_count(padded_shape({1, x[1], x[2], x[3]}, geometry));
-  detail::element_count({result[3], x[1], weight[2], weight[3]});
-  return result;
-}
 
 }  // namespace
 
@@ -50,9 +43,8 @@ bool has_channels_last(std::string_view data_format) {
   fail<ValueError>("data_format is one such as 'NCHW' or 'NHWC', not '", data_format, "'");
 }
 
-Geometry::Geometry(const Shape& lengths, const Shape& sizes, const Shape& stride,
-                   const Padding& padding, const Shape& dilation, int64_t group_count)
-    : groups(for_each_axis({group_count}, 1, "groups")[0]) {
+std::vector<Sweep> sweeps_of(const Shape& lengths, const Shape& sizes, const Shape& stride,
+                             const Padding& padding, const Shape& dilation) {
   const size_t count = lengths.size();
   const auto* name = std::get_if<std::string>(&padding);
   const bool same = name && (*name == "SAME" || *name == "same");
@@ -61,6 +53,7 @@ Geometry::Geometry(const Shape& lengths, const Shape& sizes, const Shape& stride
   const Shape given = name ? Shape{0} : std::get<Shape>(padding);
   const size_t each = given.size() == 2 * count ? 2 : 1;
   const Shape margins = for_each_axis(given, each * count, "padding", 0);
+  std::vector<Sweep> axes(count);
   for (size_t i = 0; i < count; ++i) {
     Sweep& axis = axes[i] = {for_each_axis(stride, count, "stride")[i],
                              for_each_axis(dilation, count, "dilation")[i], margins[each * i],
@@ -71,59 +64,12 @@ Geometry::Geometry(const Shape& lengths, const Shape& sizes, const Shape& stride
     axis.before = total / 2;
     axis.after = total - axis.before;
   }
+  return axes;
 }
 
-Geometry::Geometry(const Shape& listed) {
-  if (listed.size() != 9) fail<ValueError>("a geometry has 9 numbers, not ", listed);
-  *this = Geometry({0, 0}, {}, {listed[0], listed[4]},
-                   Shape{listed[2], listed[3], listed[6], listed[7]}, {listed[1], listed[5]},
-                   listed[8]);
-}
-
-Shape Geometry::listed() const {
-  const auto& [rows, columns] = axes;
-  return {rows.stride,      rows.dilation,  rows.before,   rows.after, columns.stride,
-          columns.dilation, columns.before, columns.after, groups};
-}
-
-Shape convolved_shape(const Shape& x, const Shape& weight, const Geometry& geometry) {
-  if (x.size() != 4 || weight.size() != 4)
-    fail<ValueError>("expected 4 axes in ", x, " and ", weight);
-  if (x[1] % geometry.groups != 0 || x[1] / geometry.groups != weight[1] ||
-      weight[0] % geometry.groups != 0) {
-    fail<ValueError>(x[1], " channels in ", geometry.groups, " groups do not fit a weight for ",
-                     weight[1], " channels a group and ", weight[0], " results");
-  }
-  return {x[0], weight[0], geometry.axes[0].places(x[2], weight[2]),
-          geometry.axes[1].places(x[3], weight[3])};
-}
-
-Shape padded_shape(const Shape& x, const Geometry& geometry) {
-  const auto& [rows, columns] = geometry.axes;
-  return {x[0], x[1], x[2] + rows.before + rows.after, x[3] + columns.before + columns.after};
-}
-
-void check_convolved(const Tensor& y, const Shape& x, const Shape& weight, const Shape& geometry) {
-  detail::element_count(x);
-  detail::element_count(weight);
-  const Shape expected = checked_result(x, weight, geometry);
-  if (y.shape() != expected) fail<ValueError>("expected the shape ", expected, ", not ", y.shape());
-}
-
-TensorSpec convolve_meta(const Tensor& x, const Tensor& weight, const Shape& geometry) {
-  return {checked_result(x.shape(), weight.shape(), geometry), x.dtype()};
-}
-
-TensorSpec convolve_transposed_meta(const Tensor& y, const Tensor& weight, const Shape& geometry,
-                                    const Shape& shape) {
-  check_convolved(y, shape, weight.shape(), geometry);
-  return {shape, y.dtype()};
-}
-
-TensorSpec convolve_weight_meta(const Tensor& x, const Tensor& y, const Shape& geometry,
-                                const Shape& shape) {
-  check_convolved(y, x.shape(), shape, geometry);
-  return {shape, x.dtype()};
+Geometry::Geometry(const Shape& lengths, const Shape& sizes, const Shape& stride,
+                   const Padding& padding, const Shape& dilation) {
+  std::ranges::copy(sweeps_of(lengths, sizes, stride, padding, dilation), axes.begin());
 }
 
 std::optional<Layout> windows_view(const Tensor& x, int64_t axis, const Shape& size,

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "core/registry.h"
-#include "meta/windows.h"
+#include "meta/convolution.h"
 
 namespace argand::plan {
 
@@ -15,8 +15,8 @@ class PiecewiseConvolution {
                        const Shape& weight, const Shape& geometry, int64_t piece_elements);
 
   // The three operators of ops/convolution.yaml. `out` is contiguous.
-  void forward(const Tensor& x, const Tensor& weight, const Tensor& out) const;
-  void transposed(const Tensor& y, const Tensor& weight, const Tensor& out) const;
+  void forward(const Tensor& x, const Tensor& weight, const std::optional<Tensor>& bias, const Tensor& out) const;
+  void transposed(const Tensor& y, const Tensor& weight, const std::optional<Tensor>& bias, const Tensor& out) const;
   void weight_gradient(const Tensor& x, const Tensor& y, const Tensor& out) const;
 
  private:
@@ -30,7 +30,7 @@ class PiecewiseConvolution {
   Tensor new_padded(Range images, DType dtype) const;
   Tensor interior(const Tensor& padded) const;
   Tensor images_of(const Tensor& x, Range images) const;
-  Tensor padded_copy(const Tensor& x, Range images) const;
+  Tensor padded_copy(const Tensor& x, Range images, DType dtype) const;
   Tensor windows(const Tensor& padded, Range rows) const;
   Tensor grouped_weight(const Tensor& weight) const;
   Tensor result_piece(const Tensor& y, Range images, Range rows) const;
@@ -39,15 +39,17 @@ class PiecewiseConvolution {
   Tensor result_matrices(const Tensor& y, Range images, Range rows) const;
   void add_to_windows(const Tensor& padded, Range rows, const Tensor& matrices) const;
 
-  Tensor copy_of(const Tensor& x, const Shape& shape) const;
-  void copy_into(const Tensor& out, const Tensor& x) const;
+  Tensor copy_of(const Tensor& x, const Shape& shape, DType dtype) const;
+  void copy_into(const Tensor& out, const Tensor& x, const std::optional<Tensor>& bias = {}) const;
   void add_into(const Tensor& out, const Tensor& x) const;
   Tensor product(const Tensor& a, const Tensor& b, bool conjugates_a = false) const;
 
   const detail::DeviceContext& context_;
   const detail::BackendKernels& backend_;
-  meta::Geometry geometry_;
+  meta::ConvolutionGeometry geometry_;
+  // With the channels second. A row is a place along the first axis after them.
   Shape input_, weight_, result_;
+  int64_t row_places_;
   // For each group: the elements of a window, and the channels of the result.
   int64_t groups_, depth_, channels_;
   // A piece is some images, or some rows of one image's result.

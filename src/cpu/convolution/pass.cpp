@@ -1,0 +1,133 @@
+#include "cpu/convolution/pass.h"
+
+#include <algorithm>
+
+#include "core/dtype_traits.h"
+#include "cpu/copy.h"
+
+namespace argand::cpu::convolution {
+namespace {
+
+bool is_one_to_one(const Axis& axis) {
+  return axis.taps.size() == 1 && axis.taps[0].shift == 0 && axis.source_stride == 1 &&
+         axis.target_stride == 1 && axis.source_length == axis.target_length;
+}
+
+// Joins neighbours that have no window, so that a 1x1 convolution is one plain product.
+void simplify(std::array<Axis, axis_count>& axes) {
+  for (int i = 1; i < axis_count; ++i) {
+    Axis &outer = axes[i - 1], &inner = axes[i];
+    if (is_one_to_one(outer) && is_one_to_one(inner) &&
+        outer.source_bytes == inner.source_bytes * inner.source_length &&
+        outer.target_bytes == inner.target_bytes * inner.target_length) {
+      inner.source_length = inner.target_length *= outer.target_length;
+      outer = {};
+    }
+  }
+  std::ranges::stable_partition(axes, [](const Axis& axis) { return axis.places() == 1; });
+}
+
+// Gives the same elements with another axis as the rows, or as the columns.
+template <class Byte> Matrices<Byte> batch_as_rows(const Matrices<Byte>& x) {
+  return {x.data, x.row, x.batch, x.column};
+}
+template <class Byte> Matrices<Byte> batch_as_columns(const Matrices<Byte>& x) {
+  return {x.data, x.row, x.column, x.batch};
+}
+
+}  // namespace
+
+Position position_of(int64_t number, const Position& counts) {
+  Position position{};
+  for (int i = axis_count - 1; i >= 0 && number > 0; --i) {
+    position[i] = number % counts[i];
+    number /= counts[i];
+  }
+  return position;
+}
+
+int64_t product_of(const Position& counts) { return counts[0] * counts[1] * counts[2] * counts[3]; }
+
+Pass::Pass(const Tensor& from, const Tensor& to, const Shape& weight,
+           const meta::ConvolutionGeometry& geometry, bool transposed)
+    : dtype(from.dtype()),
+      element(itemsize(detail::compute_dtype(dtype))),
+      kernels(ARGAND_ACTIVE(convolution_kernels)(dtype)),
+      groups(geometry.groups),
+      source(static_cast<const std::byte*>(from.raw_data())),
+      target(static_cast<std::byte*>(to.raw_data())) {
+  const int64_t size = itemsize(dtype);
+  const Shape from_shape = geometry.channels_second(from.shape());
+  const Shape to_shape = geometry.channels_second(to.shape());
+  const Shape from_strides = geometry.channels_second(from.strides());
+  const Shape to_strides = geometry.channels_second(to.strides());
+  channels = from_shape[1] / groups;
+  results = to_shape[1] / groups;
+  source_channel_bytes = from_strides[1] * size;
+  target_channel_bytes = to_strides[1] * size;
+
+  const auto measure = [&](Axis& axis, int64_t i) {
+    axis.source_length = from_shape[i];
+    axis.source_bytes = from_strides[i] * size;
+    axis.target_length = to_shape[i];
+    axis.target_bytes = to_strides[i] * size;
+  };
+  const int64_t rank = geometry.rank();
+  measure(axes[axis_count + 1 - rank], 0);
+  for (int64_t i = rank - 1, weight_step = 1; i >= 2; weight_step *= weight[i--]) {
+    const meta::Sweep& sweep = geometry.axes[i - 2];
+    Axis& axis = axes[axis_count - rank + i];
+    measure(axis, i);
+    (transposed ? axis.target_stride : axis.source_stride) = sweep.stride;
+    axis.weight_step = weight_step;
+    axis.taps.resize(weight[i]);
+    for (int64_t tap = 0; tap < weight[i]; ++tap) {
+      const int64_t shift = tap * sweep.dilation - sweep.before;
+      const int64_t phase = (shift % sweep.stride + sweep.stride) % sweep.stride;
+      axis.taps[tap] = transposed ? Tap{(phase - shift) / sweep.stride, phase} : Tap{shift, 0};
+    }
+  }
+  simplify(axes);
+}
+
+Position Pass::tap_counts() const {
+  Position counts;
+  for (int i = 0; i < axis_count; ++i) counts[i] = std::ssize(axes[i].taps);
+  return counts;
+}
+
+int64_t Pass::weight_index(const Position& tap) const {
+  int64_t index = 0;
+  for (int i = 0; i < axis_count; ++i) index += tap[i] * axes[i].weight_step;
+  return index;
+}
+
+int64_t Pass::grain(int64_t tasks) const {
+  // Moving an element takes about as long as this many multiplications.
+  constexpr double move = 12, products_per_piece = 1 << 19;
+  double places = double(groups);
+  for (const Axis& axis : axes) places *= double(axis.places());
+  const double products = double(channels * results * product_of(tap_counts()));
+  const double work = places * (products + move * double(channels + results));
+  return static_cast<int64_t>(products_per_piece * double(tasks) / work) + 1;
+}
+
+void copy_elements(Source from, Target to, Extent extent, int64_t itemsize) {
+  // The SIMD loops write along the columns, and transpose if they can read along the rows.
+  if (to.column != itemsize && to.batch == itemsize) {
+    from = batch_as_columns(from);
+    to = batch_as_columns(to);
+    extent = {extent.rows, extent.columns, extent.count};
+  } else if (from.column != itemsize && from.batch == itemsize) {
+    from = batch_as_rows(from);
+    to = batch_as_rows(to);
+    extent = {extent.rows, extent.count, extent.columns};
+  }
+  if (to.column == itemsize) return ARGAND_ACTIVE(copy_kernel)(itemsize)(from, to, extent);
+  for (int64_t n = 0; n < extent.count; ++n) {
+    copy_block(to.data + n * to.batch, {to.row, to.column}, from.data + n * from.batch,
+               {from.row, from.column}, extent.rows, extent.columns, itemsize);
+  }
+}
+
+}  // namespace argand::cpu::convolution

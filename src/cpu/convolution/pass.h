@@ -1,0 +1,88 @@
+// One description for the three passes of a convolution, whatever its rank and layout.
+//
+// At each place, a pass reads a window of a source image, and meets one element of a target image.
+// The forward pass writes that element, and the weight's gradient reads it. The transposed pass has
+// the convolution's result as its source. Its target falls into phases, the elements whose positions
+// leave one remainder when divided by the stride, and each phase is a convolution with some of the taps.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include "argand/tensor.h"
+#include "cpu/convolution/kernels.h"
+#include "meta/convolution.h"
+
+namespace argand::cpu::convolution {
+
+inline int64_t knob(const char* name, int64_t usual) { const char* t = getenv(name); return t ? atoi(t) : usual; }
+constexpr int64_t pieces_of(int64_t length, int64_t piece) { return (length + piece - 1) / piece; }
+constexpr int64_t rounded_up(int64_t length, int64_t unit) {
+  return pieces_of(length, unit) * unit;
+}
+// The size of the fewest equal pieces of at most `most`, as a multiple of `unit`.
+constexpr int64_t even_piece(int64_t length, int64_t most, int64_t unit = 1) {
+  return std::min(length, rounded_up(pieces_of(length, pieces_of(length, most)), unit));
+}
+// Rows that are an odd number of cache lines apart spread over all the sets of a cache.
+constexpr int64_t odd_lines(int64_t bytes) {
+  return (pieces_of(bytes, cache_line) | 1) * cache_line;
+}
+
+// At place p, a tap reads the source at p * source_stride + shift, or 0 if that is outside it. It
+// belongs to the target at p * target_stride + phase.
+struct Tap {
+  int64_t shift = 0, phase = 0;
+};
+
+// The batch is an axis too, with one tap.
+struct Axis {
+  int64_t source_length = 1, source_stride = 1, source_bytes = 0;
+  int64_t target_length = 1, target_stride = 1, target_bytes = 0;
+  std::vector<Tap> taps = {{}};
+  // The elements from one tap to the next in a dense weight.
+  int64_t weight_step = 0;
+
+  int64_t places(int64_t phase = 0) const {
+    return pieces_of(target_length - phase, target_stride);
+  }
+  int64_t phases() const { return std::min(target_stride, target_length); }
+};
+
+inline constexpr int axis_count = 4, row_axis = 2, column_axis = 3;
+// A number for each axis.
+using Position = std::array<int64_t, axis_count>;
+
+// The position that has this number when the last axis runs fastest.
+Position position_of(int64_t number, const Position& counts);
+int64_t product_of(const Position& counts);
+
+struct Pass {
+  // The tensors are as the operator stores them, and none is empty.
+  Pass(const Tensor& from, const Tensor& to, const Shape& weight,
+       const meta::ConvolutionGeometry& geometry, bool transposed);
+
+  Position tap_counts() const;
+  // A tap's place among those of one channel of a dense weight.
+  int64_t weight_index(const Position& tap) const;
+  // How many of its tasks are worth a thread, if the pass is cut into this many.
+  int64_t grain(int64_t tasks) const;
+
+  DType dtype;
+  // The bytes of an element of the compute dtype.
+  int64_t element;
+  ConvolutionKernels kernels;
+  // For each group, the channels of the source and those of the target.
+  int64_t groups, channels, results;
+  const std::byte* source;
+  std::byte* target;
+  int64_t source_channel_bytes, target_channel_bytes;
+  // Those with one place come first, so that the rows and the columns have many.
+  std::array<Axis, axis_count> axes;
+};
+
+// Copies between any strides.
+void copy_elements(Source from, Target to, Extent extent, int64_t itemsize);
+
+}  // namespace argand::cpu::convolution
