@@ -35,7 +35,7 @@ struct ImagePlan {
   const Weights& weights;
   int64_t strip_rows, block_groups;
   PatchLayout layout;
-  int64_t task_results = 0, strip_row_bytes = 0;
+  int64_t patches = 0, task_results = 0, strip_row_bytes = 0;
   std::vector<int64_t> row_offsets;
   std::vector<Phase> phases;
 };
@@ -48,13 +48,14 @@ bool has_channels_side_by_side(const Pass& pass) {
 // fills whole cache lines of a target whose channels come last.
 int64_t strip_rows_for(const Pass& pass) {
   const bool deep = pass.channels * product_of(pass.tap_counts()) > block_terms;
-  return line_tile_rows * (deep || has_channels_side_by_side(pass) ? knob("K_DEEP", 8) : knob("K_SHALLOW", 1));
+  if (pass.axes[column_axis].target_stride > 1 && !has_channels_side_by_side(pass)) return line_tile_rows * knob("K_PH", 2);
+  return line_tile_rows * (deep || has_channels_side_by_side(pass) ? knob("K_DEEP", 12) : knob("K_SHALLOW", 1));
 }
 
 // Small groups go together, so that each call of a loop has enough to do.
 int64_t block_groups_for(const Pass& pass) {
   if (pass.groups == 1 || pass.results > strip_rows_for(pass)) return 1;
-  constexpr int64_t block_bytes = 8 << 10, last_channels = 16;
+  constexpr int64_t block_bytes = 16 << 10, last_channels = 16;
   const int64_t widest = std::max(pass.channels, pass.results);
   const int64_t image = pass.axes[row_axis].places() * pass.axes[column_axis].places();
   const int64_t count = has_channels_side_by_side(pass)
@@ -68,18 +69,17 @@ ImagePlan::ImagePlan(const Pass& given, const Weights& given_weights)
       weights(given_weights),
       strip_rows(strip_rows_for(pass)),
       block_groups(block_groups_for(pass)),
-      layout(pass, knob("K_LINE", 2048) * (pass.results == 1 && block_groups == 1 ? knob("K_DW", 4) : 1) / pass.element,
+      layout(pass, knob("K_LINE", 2048) * (pass.results == 1 && !has_channels_side_by_side(pass) ? knob("K_DW", 4) : 1) / pass.element,
              (knob("K_PATCH", 256) << 10) / pass.element / (block_groups * pass.channels)) {
   // Where boxes are few, threads share the results of each, and each copies its patch.
   const int64_t threads = get_num_threads();
-  const int64_t tasks = layout.box_count() * pieces_of(pass.groups, block_groups);
+  patches = layout.box_count() * pieces_of(pass.groups, block_groups);
   const int64_t shares =
-      threads == 1 || block_groups > 1 || tasks >= 4 * threads ? 1 : threads / std::gcd(threads, tasks);
+      threads == 1 || block_groups > 1 || patches >= 4 * threads ? 1 : threads / std::gcd(threads, patches);
   task_results = std::min(pass.results, rounded_up(pieces_of(pass.results, shares), line_tile_rows));
-  // A strip of one tile may take up to two more rows, which spares a short tile at the end.
-  if (block_groups > 1 || pass.results <= strip_rows + 2) strip_rows = pass.results;
+  if (block_groups > 1 || pass.results <= strip_rows + 1) strip_rows = pass.results;
   strip_row_bytes = odd_lines(layout.line_bytes(layout.box(0)));
-  for (int64_t row = 0; row < strip_rows; ++row) row_offsets.push_back(row * weights.result);
+  for (int64_t row = 0; row < strip_rows; ++row) row_offsets.push_back(weights.offset_of(row));
   list_phases();
 }
 
@@ -128,16 +128,7 @@ class ImageWorker {
 
   void run(int64_t task) {
     const int64_t shares = pieces_of(pass_.results, plan_.task_results);
-    const int64_t blocks = pieces_of(pass_.groups, plan_.block_groups);
-    if (task / shares != filled_) {
-      filled_ = task / shares;
-      // Follow the order of the images in memory.
-      const int64_t inner = has_channels_side_by_side(pass_) ? 1 : plan_.layout.boxes_in_image();
-      box_ = plan_.layout.box(filled_ / (blocks * inner) * inner + filled_ % inner);
-      first_group_ = filled_ / inner % blocks * plan_.block_groups;
-      groups_ = std::min(plan_.block_groups, pass_.groups - first_group_);
-      patch_.fill(box_, first_group_ * pass_.channels, groups_ * pass_.channels);
-    }
+    if (task / shares != filled_) fill(task / shares);
     const int64_t begin = task % shares * plan_.task_results;
     const int64_t end = std::min(begin + plan_.task_results, pass_.results);
     for (first_result_ = begin; first_result_ < end; first_result_ += results_) {
@@ -147,9 +138,59 @@ class ImageWorker {
   }
 
  private:
+  // Patches are numbered in the order of the images in memory.
+  std::pair<Box, int64_t> box_and_group_of(int64_t patch) const {
+    const int64_t blocks = pieces_of(pass_.groups, plan_.block_groups);
+    const int64_t inner = has_channels_side_by_side(pass_) ? 1 : plan_.layout.boxes_in_image();
+    return {plan_.layout.box(patch / (blocks * inner) * inner + patch % inner),
+            patch / inner % blocks * plan_.block_groups};
+  }
+  int64_t groups_from(int64_t first) const {
+    return std::min(plan_.block_groups, pass_.groups - first);
+  }
+  // About how many tiles the sums of one phase take for this many results of each group.
+  int64_t tiles_of(int64_t results) const {
+    return pieces_of(groups_ * results * plan_.layout.line_bytes(box_),
+                     pass_.kernels.tile_bytes * 3 / 2);
+  }
+
+  void fill(int64_t patch) {
+    filled_ = patch;
+    std::tie(box_, first_group_) = box_and_group_of(patch);
+    groups_ = groups_from(first_group_);
+    patch_.fill(box_, first_group_ * pass_.channels, groups_ * pass_.channels);
+    if (!pass_.far || patch + 1 == plan_.patches) return;
+    const auto [box, group] = box_and_group_of(patch + 1);
+    const int64_t blocks = pieces_of(pass_.channels, plan_.phases[0].block_channels);
+    upcoming_[0] = plan_.layout.source_of(box, group * pass_.channels,
+                                          groups_from(group) * pass_.channels,
+                                          tiles_of(plan_.task_results) * blocks * std::ssize(plan_.phases));
+    if (knob_ & 1) upcoming_[0] = {};
+  }
+
   // With a stride of 2, two phases are interleaved first, so that whole vectors reach the target.
   void write_strip(const Phase* phase) {
     const int64_t ways = pairs_ ? 2 : 1, rows = groups_ * results_;
+    const int64_t size = itemsize(pass_.dtype);
+    int64_t offset = (first_group_ * pass_.results + first_result_) * pass_.target_channel_bytes;
+    for (int i = 0; i < axis_count; ++i) {
+      const Axis& axis = pass_.axes[i];
+      const int64_t position = box_.first[i] * axis.target_stride + phase->remainders[i];
+      if (position >= axis.target_length) return;
+      offset += position * axis.target_bytes;
+    }
+    const auto places = [&](int axis, int64_t most, int64_t way) {
+      return std::min(most, pass_.axes[axis].places(phase[way].remainders[axis]) - box_.first[axis]);
+    };
+    const Axis &down = pass_.axes[row_axis], &across = pass_.axes[column_axis];
+    const Target target{pass_.target + offset, pass_.target_channel_bytes,
+                        down.phases() * down.target_bytes,
+                        (pairs_ ? 1 : across.phases()) * across.target_bytes};
+    const Extent extent{rows, places(row_axis, box_.rows, 0),
+                        places(column_axis, box_.columns, 0) +
+                            (pairs_ ? places(column_axis, box_.columns, 1) : 0)};
+    if (pass_.far && !(knob_ & 2)) upcoming_[1] = upcoming(target.as_source(), extent, size, ways * tiles_of(results_));
+
     std::byte *sums = strips_.as<std::byte>(), *spare = sums + ways * strip_bytes_;
     for (int64_t way = 0; way < ways; ++way) sum(phase[way], sums + way * strip_bytes_);
     const int64_t line = plan_.layout.line_bytes(box_), row_bytes = ways * plan_.strip_row_bytes;
@@ -160,36 +201,19 @@ class ImageWorker {
       }
       std::swap(sums, spare);
     }
-    const int64_t size = itemsize(pass_.dtype);
     if (narrow_) {
       narrow_({sums, 0, row_bytes, pass_.element}, {spare, 0, row_bytes, size},
               {1, rows, ways * line / pass_.element});
       sums = spare;
     }
-
-    int64_t offset = (first_group_ * pass_.results + first_result_) * pass_.target_channel_bytes;
-    for (int i = 0; i < axis_count; ++i) {
-      const Axis& axis = pass_.axes[i];
-      if (box_.first[i] >= axis.places(phase->remainders[i])) return;
-      offset += (box_.first[i] * axis.target_stride + phase->remainders[i]) * axis.target_bytes;
-    }
-    const auto places = [&](int axis, int64_t most, int64_t way) {
-      return std::min(most, pass_.axes[axis].places(phase[way].remainders[axis]) - box_.first[axis]);
-    };
-    const Axis &down = pass_.axes[row_axis], &across = pass_.axes[column_axis];
     copy_elements({sums, row_bytes, ways * plan_.layout.pitch() / pass_.element * size, size},
-                  {pass_.target + offset, pass_.target_channel_bytes,
-                   down.phases() * down.target_bytes, across.phases() / ways * across.target_bytes},
-                  {rows, places(row_axis, box_.rows, 0),
-                   places(column_axis, box_.columns, 0) +
-                       (pairs_ ? places(column_axis, box_.columns, 1) : 0)},
-                  size);
+                  target, extent, size);
   }
 
-  void sum(const Phase& phase, std::byte* out) const {
+  void sum(const Phase& phase, std::byte* out) {
     const Weights& weights = plan_.weights;
     const int64_t channel_bytes = plan_.layout.channel_bytes();
-    LineSums sums{.factors = weights.data + first_group_ * weights.group + first_result_ * weights.result,
+    LineSums sums{.factors = weights.data + first_group_ * weights.group + weights.offset_of(first_result_),
                   .lines = patch_.data(),
                   .out = out,
                   .row_offsets = plan_.row_offsets.data(),
@@ -200,7 +224,8 @@ class ImageWorker {
                   .out_row = plan_.strip_row_bytes,
                   .groups = groups_,
                   .group_factors = weights.group,
-                  .group_lines = pass_.channels * channel_bytes};
+                  .group_lines = pass_.channels * channel_bytes,
+ .upcoming = pass_.far ? upcoming_ : nullptr};
     for (int64_t left = pass_.channels; left > 0;) {
       const int64_t channels = std::min(left, phase.block_channels), count = channels * phase.taps;
       left -= channels;
@@ -226,6 +251,9 @@ class ImageWorker {
   bool pairs_;
   detail::Scratch strips_;
   MoveKernel narrow_ = ARGAND_ACTIVE(move_kernels)(pass_.dtype).narrow;
+  // The next patch's source, and the strip's part of the target.
+  Upcoming upcoming_[2];
+  int knob_ = knob("K_NO", 0);
   // What the patch holds, and the results in the strip.
   int64_t filled_ = -1;
   Box box_{};
@@ -236,8 +264,7 @@ class ImageWorker {
 
 void write_images(const Pass& pass, const Weights& weights) {
   const ImagePlan plan(pass, weights);
-  const int64_t tasks = plan.layout.box_count() * pieces_of(pass.groups, plan.block_groups) *
-                        pieces_of(pass.results, plan.task_results);
+  const int64_t tasks = plan.patches *                        pieces_of(pass.results, plan.task_results);
   detail::parallel_for(tasks, pass.grain(tasks), [&](int64_t begin, int64_t end) {
     ImageWorker worker(plan);
     for (int64_t task = begin; task < end; ++task) worker.run(task);

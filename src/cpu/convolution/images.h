@@ -8,9 +8,14 @@ namespace argand::cpu::convolution {
 // In the compute dtype, with the taps of a channel side by side. Strides count bytes.
 struct Weights {
   const std::byte* data;
-  int64_t group, result, channel;
+  // `tile` leads from each line_tile_rows results to the next, and `result` on within those.
+  int64_t group, tile, result, channel;
   // An element for each channel of the target, or null.
   const std::byte* bias;
+
+  int64_t offset_of(int64_t row) const {
+    return row / line_tile_rows * tile + row % line_tile_rows * result;
+  }
 };
 
 // Writes the whole target. The order of a sum does not depend on the batch, the layout or the threads.

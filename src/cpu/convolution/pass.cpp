@@ -51,6 +51,7 @@ int64_t product_of(const Position& counts) { return counts[0] * counts[1] * coun
 Pass::Pass(const Tensor& from, const Tensor& to, const Shape& weight,
            const meta::ConvolutionGeometry& geometry, bool transposed)
     : dtype(from.dtype()),
+      far((from.size() + to.size()) * itemsize(dtype) > knob("K_FAR", 512) << 10),
       element(itemsize(detail::compute_dtype(dtype))),
       kernels(ARGAND_ACTIVE(convolution_kernels)(dtype)),
       groups(geometry.groups),
@@ -110,6 +111,30 @@ int64_t Pass::grain(int64_t tasks) const {
   const double products = double(channels * results * product_of(tap_counts()));
   const double work = places * (products + move * double(channels + results));
   return static_cast<int64_t>(products_per_piece * double(tasks) / work) + 1;
+}
+
+Upcoming upcoming(Source elements, Extent extent, int64_t itemsize, int64_t steps) {
+  struct Level {
+    int64_t stride, count;
+  };
+  Level levels[] = {{elements.column, extent.columns},
+                    {elements.row, extent.rows},
+                    {elements.batch, extent.count}};
+  if (levels[2].stride < levels[0].stride) std::ranges::rotate(levels, levels + 2);
+  // Levels join the run for as long as they leave no cache line out.
+  int64_t bytes = itemsize;
+  for (Level& level : levels) {
+    if (level.count <= 0 || level.stride < 0) return {};
+    if (level.count > 1 && level.stride >= bytes + cache_line) break;
+    bytes += (level.count - 1) * level.stride;
+    level.count = 1;
+  }
+  if (levels[0].count > 1 || levels[1].count <= 0 || levels[2].count <= 0) return {};
+  // A run may start anywhere in a cache line.
+  bytes += cache_line - itemsize;
+  const int64_t lines = pieces_of(bytes, cache_line) * levels[1].count * levels[2].count;
+  return {elements.data,    levels[2].count, levels[2].stride,       levels[1].count,
+          levels[1].stride, bytes,           pieces_of(lines, steps)};
 }
 
 void copy_elements(Source from, Target to, Extent extent, int64_t itemsize) {

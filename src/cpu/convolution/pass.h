@@ -70,6 +70,8 @@ struct Pass {
   int64_t grain(int64_t tasks) const;
 
   DType dtype;
+  // Whether the images are too large for the second cache.
+  bool far;
   // The bytes of an element of the compute dtype.
   int64_t element;
   ConvolutionKernels kernels;
@@ -81,6 +83,9 @@ struct Pass {
   // Those with one place come first, so that the rows and the columns have many.
   std::array<Axis, axis_count> axes;
 };
+
+// These elements, to be asked for within about `steps` steps. It is empty unless they lie in runs.
+Upcoming upcoming(Source elements, Extent extent, int64_t itemsize, int64_t steps);
 
 // Copies between any strides.
 void copy_elements(Source from, Target to, Extent extent, int64_t itemsize);

@@ -128,6 +128,30 @@ int64_t PatchLayout::line_offset(const Position& tap) const {
          pass_.element;
 }
 
+Upcoming PatchLayout::source_of(const Box& box, int64_t first_channel, int64_t channels,
+                                int64_t steps) const {
+  int64_t offset = first_channel * pass_.source_channel_bytes;
+  Position counts{1, 1, box.rows, box.columns}, strides{};
+  for (int i = 0; i < axis_count; ++i) {
+    const Axis& axis = pass_.axes[i];
+    const auto [low, high] = std::minmax(axis.taps.front().shift, axis.taps.back().shift);
+    const auto position = [&](int64_t place, int64_t shift) {
+      return std::clamp<int64_t>(place * axis.source_stride + shift, 0, axis.source_length - 1);
+    };
+    // Along the outer axes, earlier boxes have read all but what the last tap reads.
+    const int64_t first = position(box.first[i], i < row_axis ? high : low);
+    const int64_t step = low == high ? std::min(axis.source_stride, axis.source_length) : 1;
+    counts[i] = (position(box.first[i] + counts[i] - 1, high) - first) / step + 1;
+    strides[i] = step * axis.source_bytes;
+    offset += first * axis.source_bytes;
+  }
+  // With far taps, most of that is not read.
+  if (counts[row_axis] * counts[column_axis] * pass_.element > 2 * channel_bytes_) return {};
+  return upcoming(
+      {pass_.source + offset, pass_.source_channel_bytes, strides[row_axis], strides[column_axis]},
+      {channels, counts[row_axis], counts[column_axis]}, itemsize(pass_.dtype), steps);
+}
+
 Patch::Patch(const PatchLayout& layout, int64_t most_channels)
     : layout_(layout),
       most_channels_(most_channels),
@@ -136,10 +160,34 @@ Patch::Patch(const PatchLayout& layout, int64_t most_channels)
       memory_(detail::is_half_precision(layout.pass_.dtype) ? 2 * bytes_ : bytes_),
       stored_(memory_.as<std::byte>()),
       written_(product_of(layout.run_counts_)) {
-  // Spare places get zeros too, since stray subnormal numbers could slow the arithmetic.
+  const Pass& pass = layout.pass_;
+  const int64_t size = itemsize(pass.dtype), cells = layout.channel_bytes() / pass.element;
+  // Spare places get zeros too, since stray subnormal numbers could slow the arithmetic. Without
+  // windows, there are only those in the last register of a line.
+  if (size == pass.element && product_of(pass.tap_counts()) == 1) {
+    for (int64_t channel = 0; channel < most_channels; ++channel) {
+      std::memset(stored_ + (channel * cells + layout.plane_) * size - pass.kernels.register_bytes,
+                  0, pass.kernels.register_bytes);
+    }
+    written_[0] = {{0, layout.rows_}, {0, layout.columns_}};
+    return;
+  }
   std::memset(stored_, 0, bytes_);
-  if (detail::is_half_precision(layout.pass_.dtype))
-    std::memset(stored_ += bytes_, 0, bytes_ / layout.pass_.element * itemsize(layout.pass_.dtype));
+  if (size < pass.element) std::memset(stored_ += bytes_, 0, most_channels * cells * size);
+}
+
+// Zeroes what earlier boxes wrote outside the area that the next one will write.
+void Patch::clear(std::byte* plane, const Area& written, const Area& kept) const {
+  const Pass& pass = layout_.pass_;
+  const int64_t size = itemsize(pass.dtype), pitch = layout_.pitch_ * size;
+  const int64_t stride = layout_.channel_bytes() / pass.element * size;
+  const auto clear_rows = [&](int64_t begin, int64_t end) {
+    for (int64_t channel = 0; channel < most_channels_ && begin < end; ++channel)
+      std::memset(plane + channel * stride + begin * pitch, 0, (end - begin) * pitch);
+  };
+  if (written.columns != kept.columns) return clear_rows(written.rows.begin, written.rows.end);
+  clear_rows(written.rows.begin, kept.rows.begin);
+  clear_rows(kept.rows.end, written.rows.end);
 }
 
 void Patch::fill(const Box& box, int64_t first_channel, int64_t channels) {
@@ -167,12 +215,12 @@ void Patch::fill(const Box& box, int64_t first_channel, int64_t channels) {
                     size};
     Area& written = written_[plane];
     const auto joined = [](Span a, Span b) {
-      return a.begin == a.end ? b : Span{std::min(a.begin, b.begin), std::max(a.end, b.end)};
+      if (a.begin == a.end || b.begin == b.end) return a.begin == a.end ? b : a;
+      return Span{std::min(a.begin, b.begin), std::max(a.end, b.end)};
     };
     written = {joined(written.rows, area.rows), joined(written.columns, area.columns)};
     if (padded && written != area) {
-      for (int64_t channel = 0; channel < most_channels_; ++channel)
-        std::memset(to.data + channel * to.batch, 0, layout_.plane_ * size);
+      clear(to.data, written, area);
       written = area;
     }
     if (empty) continue;

@@ -35,6 +35,9 @@ class PatchLayout {
   // Where a tap's line starts in a channel, in bytes.
   int64_t line_offset(const Position& tap) const;
 
+ // The part of the source that a box's patch will read first from memory.
+  Upcoming source_of(const Box& box, int64_t first_channel, int64_t channels, int64_t steps) const;
+
  private:
   friend class Patch;
 
@@ -82,6 +85,8 @@ class Patch {
     Span rows, columns;
     bool operator==(const Area&) const = default;
   };
+
+  void clear(std::byte* plane, const Area& written, const Area& kept) const;
 
   const PatchLayout& layout_;
   int64_t most_channels_, bytes_;

@@ -36,7 +36,7 @@ struct GradientPlan {
 
 // As many small groups as fill a part of the first cache, or a cache line where channels come last.
 int64_t gradient_groups_for(const Pass& pass) {
-  constexpr int64_t block_bytes = 8 << 10, last_channels = 16;
+  constexpr int64_t block_bytes = 16 << 10, last_channels = 16;
   const int64_t widest = std::max(pass.channels, pass.results);
   const int64_t image = pass.axes[row_axis].places() * pass.axes[column_axis].places();
   const int64_t count = pass.source_channel_bytes == itemsize(pass.dtype)
@@ -52,10 +52,10 @@ GradientPlan::GradientPlan(const Pass& given)
       along_places(pass.results * pass.element < pass.kernels.register_bytes || pass.results == 1),
       groups(along_places ? gradient_groups_for(pass) : 1),
       results(even_piece(pass.results, knob("K_GR", 512) / pass.element, 2 * cache_line / pass.element)),
-      channels(groups > 1 ? pass.channels : even_piece(pass.channels, std::max<int64_t>(knob("K_GC", 288) / taps, 1), 2)),
+      channels(groups > 1 ? pass.channels : even_piece(pass.channels, std::max<int64_t>(knob("K_GC", 288) / taps, 1), line_tile_rows)),
       block_counts{1, pieces_of(pass.groups, groups), pieces_of(pass.results, results),
                    pieces_of(pass.channels, channels)},
-      layout(pass, along_places ? (groups == 1 ? 8192 : 2048) / pass.element : knob("K_GP", 256),
+      layout(pass, along_places ? (pass.source_channel_bytes == itemsize(pass.dtype) ? 2048 : 8192) / pass.element : knob("K_GP", 256),
              (knob("K_GPATCH", 160) << 10) / pass.element / (groups * channels)) {
   // Enough slabs to occupy the threads and to keep each sum short, if adding them up stays cheap.
   constexpr int64_t enough_tasks = 32, least_slab_places = 512, most_slab_bytes = 16 << 20;
@@ -123,6 +123,20 @@ class GradientWorker {
       patch_.fill(box, group * pass_.channels + channel, groups_ * channels);
       copy_target(box, group * pass_.results + result);
       if (box.rows != listed_.rows || box.columns != listed_.columns) list_places(box);
+      if (pass_.far) {
+        // The next task usually has the next groups.
+        const bool more = number + 1 < end;
+        const int64_t skipped = more ? 0 : groups_;
+        if (more || group + 2 * groups_ <= pass_.groups) {
+          const Box next = plan_.layout.box(more ? number + 1 : begin);
+          const int64_t steps = steps_of(box);
+          upcoming_[0] = plan_.layout.source_of(next, (group + skipped) * pass_.channels + channel,
+                                                groups_ * channels, steps);
+          upcoming_[1] = upcoming(target_of(next, (group + skipped) * pass_.results + result),
+                                  {groups_ * results_, next.rows, next.columns},
+                                  itemsize(pass_.dtype), steps);
+        }
+      }
       plan_.along_places ? add_dots(box, out) : add_sums(number > begin);
     }
     if (!plan_.along_places) {
@@ -132,13 +146,25 @@ class GradientWorker {
   }
 
  private:
+  Source target_of(const Box& box, int64_t first_channel) const {
+    int64_t offset = first_channel * pass_.target_channel_bytes;
+    for (int i = 0; i < axis_count; ++i) offset += box.first[i] * pass_.axes[i].target_bytes;
+    return {pass_.target + offset, pass_.target_channel_bytes, pass_.axes[row_axis].target_bytes,
+            pass_.axes[column_axis].target_bytes};
+  }
+
+  // About how many steps the loops take for a box.
+  int64_t steps_of(const Box& box) const {
+    if (!plan_.along_places)
+      return pieces_of(rows_ * results_ * pass_.element, pass_.kernels.tile_bytes * 3 / 2);
+    return groups_ * results_ * pieces_of(rows_, 9) *
+           pieces_of(plan_.layout.line_bytes(box), dot_step_bytes);
+  }
+
   // Gives each result a line like the patch's, or else each place a line of results.
   void copy_target(const Box& box, int64_t first_channel) {
     const int64_t size = itemsize(pass_.dtype), stride = line_stride_ / pass_.element * size;
-    int64_t offset = first_channel * pass_.target_channel_bytes;
-    for (int i = 0; i < axis_count; ++i) offset += box.first[i] * pass_.axes[i].target_bytes;
-    Source from{pass_.target + offset, pass_.target_channel_bytes, pass_.axes[row_axis].target_bytes,
-                pass_.axes[column_axis].target_bytes};
+    const Source from = target_of(box, first_channel);
     std::byte* stored = lines_.as<std::byte>() + (widen_ ? lines_bytes_ : 0);
     Extent extent{groups_ * results_, box.rows, box.columns};
     if (plan_.along_places) {
@@ -171,7 +197,7 @@ class GradientWorker {
     }
   }
 
-  void add_sums(bool accumulate) const {
+  void add_sums(bool accumulate) {
     pass_.kernels.sum_lines(
         {.factors = patch_.data(),
          .lines = lines_.as<std::byte>(),
@@ -183,10 +209,11 @@ class GradientWorker {
          .line_bytes = rounded_up(results_ * pass_.element, pass_.kernels.register_bytes),
          .out_row = line_stride_,
          .accumulate = accumulate,
-         .conjugate_factors = true});
+         .conjugate_factors = true,
+ .upcoming = pass_.far ? upcoming_ : nullptr});
   }
 
-  void add_dots(const Box& box, const Target& out) const {
+  void add_dots(const Box& box, const Target& out) {
     for (int64_t result = 0; result < results_; ++result) {
       pass_.kernels.dot_lines({.factors = lines_.as<std::byte>() + result * line_stride_,
                                .lines = patch_.data(),
@@ -198,7 +225,8 @@ class GradientWorker {
                                .groups = groups_,
                                .group_factors = results_ * line_stride_,
                                .group_lines = pass_.channels * plan_.layout.channel_bytes(),
-                               .group_out = out.batch});
+                               .group_out = out.batch,
+ .upcoming = pass_.far ? upcoming_ : nullptr});
     }
   }
 
@@ -213,6 +241,8 @@ class GradientWorker {
   int64_t line_stride_, lines_bytes_;
   detail::Scratch lines_, sums_;
   std::vector<TermOffsets> terms_;
+  // The source and the target of the next box.
+  Upcoming upcoming_[2];
   // The size of the current block.
   int64_t groups_ = 0, results_ = 0, rows_ = 0;
 };

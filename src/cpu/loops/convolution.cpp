@@ -11,6 +11,7 @@ using native::multiply_add;
 
 // The other registers hold operands.
 constexpr int sum_registers = register_count * 3 / 4;
+constexpr int widest_tile = 8;
 
 // GCC would otherwise start all the loads of a step at once, and have no registers left for sums.
 ARGAND_PRIMITIVE void keep_order() { asm volatile(""); }
@@ -26,6 +27,28 @@ template <class Real, int Parts> ARGAND_PRIMITIVE Register<Real> repeated(const 
   const R last = native::splat<R>(native::load<Real>(from + (Parts - 1) * sizeof(Real)));
   return native::shuffle<native::width<R>>(first, last,
                                            [](int i) { return i + i % Parts * native::width<R>; });
+}
+
+ARGAND_PRIMITIVE void request(Upcoming& memory) {
+  for (int64_t lines = memory.pace; lines > 0 && memory.blocks > 0;) {
+    const std::byte* run = memory.block + memory.run * memory.run_stride;
+    int64_t at = memory.at;
+    for (; lines > 0 && at < memory.run_bytes; --lines, at += cache_line)
+      __builtin_prefetch(run + at, 0, 2);
+    memory.at = at;
+    if (at < memory.run_bytes) return;
+    memory.at = 0;
+    if (++memory.run < memory.runs) continue;
+    memory.run = 0;
+    memory.block += memory.block_stride;
+    --memory.blocks;
+  }
+}
+
+ARGAND_PRIMITIVE void request_both(Upcoming* upcoming) {
+  if (upcoming == nullptr) return;
+  request(upcoming[0]);
+  request(upcoming[1]);
 }
 
 // A few rows by a few vectors, summed in registers.
@@ -91,42 +114,50 @@ ARGAND_PRIMITIVE void sum_tile(const LineSums& task, const std::byte* const (&fa
   each_sum([&](R& sum, int row, int v) ARGAND_LAMBDA { native::store(place(row, v), sum); });
 }
 
-// Covers the lines from `at` on with tiles of this width, and what is left with narrower ones.
+// Tiles side by side, from row `first` on and between two offsets in the lines.
 template <class Real, int Parts, int Rows, int Vectors>
-ARGAND_PRIMITIVE void sum_across(const LineSums& task, const std::byte* const (&factors)[Rows],
-                                 const std::byte* lines, const std::byte* bias, std::byte* out,
-                                 int64_t at) {
-  if constexpr (Rows * Parts * Vectors <= sum_registers) {
-    for (; at + Vectors * register_bytes <= task.line_bytes; at += Vectors * register_bytes)
-      sum_tile<Real, Parts, Rows, Vectors>(task, factors, lines + at, bias, out + at);
-  }
-  if constexpr (Vectors > 1)
-    sum_across<Real, Parts, Rows, Vectors / 2>(task, factors, lines, bias, out, at);
-}
-
-template <class Real, int Parts, int Rows>
-ARGAND_OUTLINE void sum_rows(const LineSums& task, int64_t first) {
+void sum_tiles(const LineSums& task, int64_t first, int64_t begin, int64_t end) {
   for (int64_t group = 0; group < task.groups; ++group) {
     const std::byte* factors[Rows];
     ARGAND_UNROLL
     for (int i = 0; i < Rows; ++i)
       factors[i] = task.factors + group * task.group_factors + task.row_offsets[first + i];
     const int64_t row = group * task.rows + first;
-    sum_across<Real, Parts, Rows, 8>(task, factors, task.lines + group * task.group_lines,
-                                     task.bias ? task.bias + row * Parts * sizeof(Real) : nullptr,
-                                     task.out + row * task.out_row, 0);
+    const std::byte* lines = task.lines + group * task.group_lines;
+    const std::byte* bias = task.bias ? task.bias + row * Parts * sizeof(Real) : nullptr;
+    std::byte* out = task.out + row * task.out_row;
+    for (int64_t at = begin; at < end; at += Vectors * register_bytes) {
+      request_both(task.upcoming);
+      sum_tile<Real, Parts, Rows, Vectors>(task, factors, lines + at, bias, out + at);
+    }
+  }
+}
+
+// Covers the lines with the fewest tiles, whose widths differ by at most one vector.
+template <class Real, int Parts, int Rows, int... Width>
+ARGAND_PRIMITIVE void sum_rows(const LineSums& task, int64_t first, int64_t last,
+                               std::integer_sequence<int, Width...> /*widths*/) {
+  using Tiles = void (*)(const LineSums&, int64_t, int64_t, int64_t);
+  static constexpr Tiles by_width[] = {nullptr, sum_tiles<Real, Parts, Rows, Width + 1>...};
+  if (first == last) return;
+  const int64_t vectors = task.line_bytes / register_bytes;
+  const int64_t tiles = (vectors - 1) / int64_t{sizeof...(Width)} + 1, width = vectors / tiles;
+  const int64_t middle = vectors % tiles * (width + 1) * register_bytes;
+  for (; first < last; first += Rows) {
+    if (middle > 0) by_width[width + 1](task, first, 0, middle);
+    by_width[width](task, first, middle, task.line_bytes);
   }
 }
 
 template <class Real, int Parts, int Rows = line_tile_rows / Parts>
 ARGAND_PRIMITIVE void sum_rows_from(const LineSums& task, int64_t first) {
-  // Four rows and then three or four keep the multipliers busier than six and then one or two.
-  for (; first + Rows <= task.rows; first += Rows) {
-    const int64_t rest = (task.rows - first - Rows) * Parts;
-    if (Rows * Parts > 4 && rest > 0 && rest <= 2) break;
-    sum_rows<Real, Parts, Rows>(task, first);
-  }
-  if constexpr (Rows > 1) sum_rows_from<Real, Parts, Rows - 1>(task, first);
+  constexpr int fitting = sum_registers / (Rows * Parts);
+  constexpr int widest = fitting < widest_tile ? fitting : widest_tile;
+  int64_t last = task.rows - (task.rows - first) % Rows;
+  // Three rows and then two keep the multipliers busier than four and then one.
+  if (Rows > 3 && last > first && last + 1 == task.rows) last -= Rows;
+  sum_rows<Real, Parts, Rows>(task, first, last, std::make_integer_sequence<int, widest>());
+  if constexpr (Rows > 1) sum_rows_from<Real, Parts, Rows - 1>(task, last);
 }
 
 template <class Real, int Parts> void sum_lines(const LineSums& task) {
@@ -157,6 +188,7 @@ ARGAND_OUTLINE void dot_rows(const LineDots& task, int64_t first) {
       sums[i][Parts - 1] = R{};
     }
     for (int64_t at = 0; at < task.line_bytes; at += register_bytes) {
+      if (at % dot_step_bytes == 0) request_both(task.upcoming);
       const auto mask = native::load<native::U32>(task.mask + at);
       const auto kept = [&](const std::byte* from) ARGAND_LAMBDA {
         return (R)(native::load<native::U32>(from + at) & mask);
@@ -222,7 +254,7 @@ ConvolutionKernels convolution_kernels(DType dtype) {
     using Real = detail::RealType<detail::ComputeType<T>>;
     if constexpr (std::is_floating_point_v<Real>) {
       constexpr int parts = detail::is_complex_type<T> ? 2 : 1;
-      return {register_bytes, sum_lines<Real, parts>, dot_lines<Real, parts>, add<Real>,
+      return {register_bytes, widest_tile * register_bytes / parts, sum_lines<Real, parts>, dot_lines<Real, parts>, add<Real>,
               interleave<Real, parts>};
     } else {
       return {};

@@ -136,9 +136,13 @@ void repeat(const Source& from, const Target& to, Extent extent) {
 }
 
 // Takes every second element, as of a complex part or a step of 2, or with Step -1 reverses. The
-// rows are longer than a register.
-template <int Size, int Step> void pick(const Source& from, const Target& to, Extent extent) {
-  using R = Register<WordOfSize<Size>>;
+// rows have at least 16 bytes.
+template <int Size, int Step, int Bytes = register_bytes>
+void pick(const Source& from, const Target& to, Extent extent) {
+  if constexpr (Bytes > 16) {
+    if (extent.columns * Size < Bytes) return pick<Size, Step, Bytes / 2>(from, to, extent);
+  }
+  using R = Register<WordOfSize<Size>, Bytes>;
   static constexpr int width = native::width<R>;
   for_each_row(from, to, extent, [=](const std::byte* source, std::byte* target) {
     cover(extent.columns, width, [=](int64_t j) {
@@ -149,17 +153,17 @@ template <int Size, int Step> void pick(const Source& from, const Target& to, Ex
         native::store(target + j * Size,
                       native::shuffle<width>(other, other, [](int i) { return width - 1 - i; }));
       } else {
-        prefetch<Step * register_bytes>(first, 4096);
+        prefetch<Step * Bytes>(first, 4096);
         // First within groups of 16 bytes, which is cheap, and then the halves of those groups.
         const auto halves =
-            (native::F64)native::shuffle<width>(native::load<R>(first), other, [](int i) {
+            (Register<double, Bytes>)native::shuffle<width>(native::load<R>(first), other, [](int i) {
               constexpr int side = 16 / Size;
               return i / side * side +
                      (i % side < side / 2 ? i % side * 2 : width + i % side * 2 - side + 1);
             });
         native::store(target + j * Size,
-                      native::shuffle<register_bytes / 8>(halves, halves, [](int i) {
-                        return 2 * i % (register_bytes / 8) + 2 * i / (register_bytes / 8);
+                      native::shuffle<Bytes / 8>(halves, halves, [](int i) {
+                        return 2 * i % (Bytes / 8) + 2 * i / (Bytes / 8);
                       }));
       }
     });
@@ -175,7 +179,7 @@ template <int Size> void copy(const Source& from, const Target& to, Extent exten
   if (from.row == Size && extent.rows * Size >= 16 && extent.columns * Size >= 16)
     return transpose<Size>(from, to, extent);
   if constexpr (Size <= 8) {
-    const bool long_rows = extent.columns * Size >= register_bytes;
+    const bool long_rows = extent.columns * Size >= 16;
     if (long_rows && from.column == 2 * Size) return pick<Size, 2>(from, to, extent);
     if (long_rows && from.column == -Size) return pick<Size, -1>(from, to, extent);
   }
