@@ -13,10 +13,6 @@
 namespace argand::cpu::convolution {
 namespace {
 
-// A sum is cut into blocks of about this many terms, which keeps its error small and the block's
-// weights in the first cache.
-constexpr int64_t block_terms = 288;
-
 // The terms of one phase of the target, for a block of channels.
 struct Phase {
   Position remainders{};
@@ -47,7 +43,7 @@ bool has_channels_side_by_side(const Pass& pass) {
 // A short strip stays in the first cache. A tall one uses each block of a deep patch many times, and
 // fills whole cache lines of a target whose channels come last.
 int64_t strip_rows_for(const Pass& pass) {
-  const bool deep = pass.channels * product_of(pass.tap_counts()) > block_terms;
+  const bool deep = pass.channels * pass.taps() > block_terms;
   if (pass.axes[column_axis].target_stride > 1 && !has_channels_side_by_side(pass)) return line_tile_rows * knob("K_PH", 2);
   return line_tile_rows * (deep || has_channels_side_by_side(pass) ? knob("K_DEEP", 12) : knob("K_SHALLOW", 1));
 }
@@ -71,12 +67,8 @@ ImagePlan::ImagePlan(const Pass& given, const Weights& given_weights)
       block_groups(block_groups_for(pass)),
       layout(pass, knob("K_LINE", 2048) * (pass.results == 1 && !has_channels_side_by_side(pass) ? knob("K_DW", 4) : 1) / pass.element,
              (knob("K_PATCH", 256) << 10) / pass.element / (block_groups * pass.channels)) {
-  // Where boxes are few, threads share the results of each, and each copies its patch.
-  const int64_t threads = get_num_threads();
   patches = layout.box_count() * pieces_of(pass.groups, block_groups);
-  const int64_t shares =
-      threads == 1 || block_groups > 1 || patches >= 4 * threads ? 1 : threads / std::gcd(threads, patches);
-  task_results = std::min(pass.results, rounded_up(pieces_of(pass.results, shares), line_tile_rows));
+  task_results = block_groups > 1 ? pass.results : results_of_a_task(pass, patches);
   if (block_groups > 1 || pass.results <= strip_rows + 1) strip_rows = pass.results;
   strip_row_bytes = odd_lines(layout.line_bytes(layout.box(0)));
   for (int64_t row = 0; row < strip_rows; ++row) row_offsets.push_back(weights.offset_of(row));
@@ -165,7 +157,6 @@ class ImageWorker {
     upcoming_[0] = plan_.layout.source_of(box, group * pass_.channels,
                                           groups_from(group) * pass_.channels,
                                           tiles_of(plan_.task_results) * blocks * std::ssize(plan_.phases));
-    if (knob_ & 1) upcoming_[0] = {};
   }
 
   // With a stride of 2, two phases are interleaved first, so that whole vectors reach the target.
@@ -189,7 +180,7 @@ class ImageWorker {
     const Extent extent{rows, places(row_axis, box_.rows, 0),
                         places(column_axis, box_.columns, 0) +
                             (pairs_ ? places(column_axis, box_.columns, 1) : 0)};
-    if (pass_.far && !(knob_ & 2)) upcoming_[1] = upcoming(target.as_source(), extent, size, ways * tiles_of(results_));
+    if (pass_.far) upcoming_[1] = upcoming(target.as_source(), extent, size, ways * tiles_of(results_));
 
     std::byte *sums = strips_.as<std::byte>(), *spare = sums + ways * strip_bytes_;
     for (int64_t way = 0; way < ways; ++way) sum(phase[way], sums + way * strip_bytes_);
@@ -253,7 +244,6 @@ class ImageWorker {
   MoveKernel narrow_ = ARGAND_ACTIVE(move_kernels)(pass_.dtype).narrow;
   // The next patch's source, and the strip's part of the target.
   Upcoming upcoming_[2];
-  int knob_ = knob("K_NO", 0);
   // What the patch holds, and the results in the strip.
   int64_t filled_ = -1;
   Box box_{};
@@ -261,6 +251,12 @@ class ImageWorker {
 };
 
 }  // namespace
+
+int64_t results_of_a_task(const Pass& pass, int64_t patches) {
+  const int64_t threads = get_num_threads();
+  const int64_t shares = patches >= 4 * threads ? 1 : threads / std::gcd(threads, patches);
+  return std::min(pass.results, rounded_up(pieces_of(pass.results, shares), line_tile_rows));
+}
 
 void write_images(const Pass& pass, const Weights& weights) {
   const ImagePlan plan(pass, weights);

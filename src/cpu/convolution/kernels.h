@@ -54,8 +54,13 @@ struct LineDots {
   int64_t rows;
   int64_t line_bytes;  // whole registers
   int64_t groups, group_factors, group_lines, group_out;
-  // Null, or two. A step is `dot_step_bytes` of some rows.
-  Upcoming* upcoming = nullptr;
+};
+
+// What holds for every real number, and every part of a complex one, in some memory.
+struct Survey {
+  bool finite;
+  // They are also neither zero nor so small that two halvings could round them.
+  bool ordinary;
 };
 
 struct ConvolutionKernels {
@@ -66,15 +71,63 @@ struct ConvolutionKernels {
   void (*dot_lines)(const LineDots&);
   // to += from, on any number of elements.
   void (*add)(std::byte* to, const std::byte* from, int64_t bytes);
+  Survey (*survey)(const std::byte* from, int64_t bytes);
   // Takes elements from two lines in turn. The lines have whole registers.
   void (*interleave)(std::byte* to, const std::byte* even, const std::byte* odd, int64_t line_bytes);
 };
 
 // Tiles are fastest on a multiple of this many rows.
 inline constexpr int64_t line_tile_rows = 4;
-inline constexpr int64_t dot_step_bytes = 256;
 
 // For the compute dtype of an inexact dtype.
 ARGAND_PER_ISA(ConvolutionKernels convolution_kernels(DType dtype))
+
+// Tiles of Winograd's method. Each of 16 planes has a line for each channel, with the rows of tiles
+// one after another. The same tiles are also an image: a patch, or 2 by 2 results for each.
+struct TileLines {
+  std::byte* lines;
+  int64_t plane, line_stride;
+  int64_t channels, rows, row_bytes;
+  int64_t image_channel, image_pitch;
+};
+
+// They work in whole registers, on float32 or complex64.
+struct WinogradKernels {
+  // From a line for each of 9 taps to one for each plane.
+  void (*transform_weights)(const std::byte* taps, int64_t tap_stride, std::byte* out,
+                            int64_t out_stride, int64_t bytes);
+  // `offsets` has the start of the patch's line for each element of a tile's window.
+  void (*transform_source)(const TileLines&, const std::byte* patch, const int64_t* offsets);
+  // Adds the bias unless it is null. Gives false if a result is not finite, or nearly so.
+  bool (*transform_sums)(const TileLines&, const std::byte* bias, std::byte* image);
+};
+ARGAND_PER_ISA(WinogradKernels winograd_kernels(bool is_complex))
+
+// One tap of a depthwise convolution, whose channels lie side by side. The source is in the images'
+// dtype and moves by `step` from place to place. The weights are in the compute dtype.
+struct ChannelTerm {
+  const std::byte* source;
+  int64_t step;
+  std::byte* weights;
+};
+
+struct ChannelSums {
+  const ChannelTerm* terms;
+  int64_t term_count;
+  std::byte* target;
+  int64_t target_step, places, channels;
+  const std::byte* bias;  // or null
+};
+
+struct DepthwiseKernels {
+  // The channels of a tile, and the fewest that there may be.
+  int64_t width;
+  // target = the sum of each source times its weights, plus the bias.
+  void (*sum)(const ChannelSums&);
+  // Adds to each term's weights the sum over the places of its source's conjugate times the target.
+  // The last tile of channels may overlap the one before. Its sums still go after that one's.
+  void (*add_gradient)(const ChannelSums&);
+};
+ARGAND_PER_ISA(DepthwiseKernels depthwise_kernels(DType dtype))
 
 }  // namespace argand::cpu

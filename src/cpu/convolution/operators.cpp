@@ -1,11 +1,17 @@
-// The kernels of the three convolutions, which leave only empty operands to the composites.
+// The kernels of the three convolutions, which choose a way for each pass. They leave only empty
+// operands to the composites.
 #include "core/allocator.h"
 #include "core/dtype_traits.h"
 #include "core/parallel.h"
 #include "cpu/backend.h"
 #include "cpu/convolution/images.h"
 #include "cpu/convolution/weight_gradient.h"
+#include "cpu/convolution/depthwise.h"
+#include "cpu/convolution/products.h"
+#include "cpu/convolution/winograd.h"
 #include "generated/cpu.h"
+#include "generated/terms.h"
+#include "plan/convolution.h"
 
 namespace argand::cpu {
 namespace {
@@ -45,28 +51,70 @@ void gather_tiles(const Pass& pass, Weights& weights, std::byte* to) {
   });
 }
 
-void run_image_pass(const DeviceContext& context, const Tensor& from, const Tensor& weight,
-                    const std::optional<Tensor>& bias, const Shape& geometry, const Tensor& out,
-                    bool transposed) {
-  const Pass pass(from, out, weight.shape(), meta::ConvolutionGeometry(geometry), transposed);
-  const DType dtype = detail::compute_dtype(pass.dtype);
-  const Tensor factors = dense(context, weight, dtype);
-  const Tensor offsets = bias ? dense(context, *bias, dtype) : Tensor();
-  const int64_t window = convolution::product_of(pass.tap_counts()) * pass.element;
+// Gives false, having done nothing, unless the pass is a plain product.
+bool run_as_product(const DeviceContext& context, const Pass& pass, const Tensor& weight,
+                    const std::optional<Tensor>& bias, const Tensor& out, bool transposed) {
+  // A 16-bit product would round before the bias is added.
+  if (pass.taps() > 1 || (bias && detail::is_half_precision(pass.dtype))) return false;
+  const Tensor matrix = dense(context, weight, pass.dtype);
+  if (!write_images_as_product(pass, bytes_of(matrix), transposed)) return false;
+  if (bias) {
+    plan::Program program;
+    program.finish(plan::terms::add(program.input(out), program.input(*bias)), out.dtype());
+    run_program(context, program, out);
+  }
+  return true;
+}
+
+// For a dense weight and bias in the compute dtype.
+Weights weights_of(const Pass& pass, const Tensor& weight, const Tensor& bias, bool transposed) {
+  const int64_t window = pass.taps() * pass.element;
   const int64_t result = transposed ? window : pass.channels * window;
-  Weights weights{.data = bytes_of(factors),
-                  .group = pass.results * pass.channels * window,
-                  .tile = line_tile_rows * result,
-                  .result = result,
-                  .channel = transposed ? pass.results * window : window,
-                  .bias = bytes_of(offsets)};
+  return {.data = bytes_of(weight),
+          .group = pass.results * pass.channels * window,
+          .tile = line_tile_rows * result,
+          .result = result,
+          .channel = transposed ? pass.results * window : window,
+          .bias = bytes_of(bias)};
+}
+
+void write_transposed_images(const Pass& pass, Weights weights) {
   constexpr int64_t first_cache = 16 << 10;
-  if (!transposed || pass.results <= line_tile_rows || weights.group <= first_cache)
+  if (pass.results <= line_tile_rows || weights.group <= first_cache)
     return write_images(pass, weights);
   const detail::Scratch gathered(pass.groups * pieces_of(pass.results, line_tile_rows) *
                                  pass.channels * weights.tile);
   gather_tiles(pass, weights, gathered.as<std::byte>());
   write_images(pass, weights);
+}
+
+void run_image_pass(const DeviceContext& context, const Tensor& from, const Tensor& weight,
+                    const std::optional<Tensor>& bias, const Shape& geometry, const Tensor& out,
+                    bool transposed) {
+  const Pass pass(from, out, weight.shape(), meta::ConvolutionGeometry(geometry), transposed);
+  if (run_as_product(context, pass, weight, bias, out, transposed)) return;
+  const DType dtype = detail::compute_dtype(pass.dtype);
+  const Tensor factors = dense(context, weight, dtype);
+  const Tensor offsets = bias ? dense(context, *bias, dtype) : Tensor();
+  const Weights weights = weights_of(pass, factors, offsets, transposed);
+  const auto survey = [&](const Tensor& x, int64_t count) {
+    return pass.kernels.survey(bytes_of(x), count * pass.element);
+  };
+  if (is_depthwise_with_channels_last(pass)) return write_depthwise_images(pass, weights, transposed);
+  // A weight of 0 must hide its input exactly, as in a masked convolution.
+  if (suits_winograd(pass) && survey(factors, factors.size()).ordinary)
+    return write_winograd_images(pass, weights);
+  if (!transposed) return write_images(pass, weights);
+
+  write_transposed_images(pass, weights);
+  // That put zeros around the source, where the definition has no terms at all. They matter only to a
+  // weight that is not finite, which spoils every image. So the first is checked if it is smaller.
+  const int64_t image = out.size() / out.shape()[0];
+  if (dtype == pass.dtype && image < factors.size() && survey(out, image).finite) return;
+  if (survey(factors, factors.size()).finite) return;
+  constexpr int64_t piece_elements = 1 << 17;
+  plan::PiecewiseConvolution(context, out.shape(), weight.shape(), geometry, piece_elements)
+      .transposed(from, weight, bias, out);
 }
 
 }  // namespace
@@ -92,8 +140,10 @@ void convolve_transposed_kernel(const DeviceContext& context, const Tensor& y, c
 
 void convolve_weight_kernel(const DeviceContext& /*context*/, const Tensor& x, const Tensor& y,
                             const Shape& geometry, const Shape& shape, const Tensor& out) {
-  write_weight_gradient(Pass(x, y, shape, meta::ConvolutionGeometry(geometry), false),
-                        static_cast<std::byte*>(out.raw_data()));
+  const Pass pass(x, y, shape, meta::ConvolutionGeometry(geometry), false);
+  auto* const sums = static_cast<std::byte*>(out.raw_data());
+  if (is_depthwise_with_channels_last(pass)) return write_depthwise_gradient(pass, sums);
+  if (!write_gradient_as_product(pass, sums)) write_weight_gradient(pass, sums);
 }
 
 }  // namespace argand::cpu

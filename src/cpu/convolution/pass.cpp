@@ -1,6 +1,8 @@
 #include "cpu/convolution/pass.h"
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
 
 #include "core/dtype_traits.h"
 #include "cpu/copy.h"
@@ -8,16 +10,11 @@
 namespace argand::cpu::convolution {
 namespace {
 
-bool is_one_to_one(const Axis& axis) {
-  return axis.taps.size() == 1 && axis.taps[0].shift == 0 && axis.source_stride == 1 &&
-         axis.target_stride == 1 && axis.source_length == axis.target_length;
-}
-
 // Joins neighbours that have no window, so that a 1x1 convolution is one plain product.
 void simplify(std::array<Axis, axis_count>& axes) {
   for (int i = 1; i < axis_count; ++i) {
     Axis &outer = axes[i - 1], &inner = axes[i];
-    if (is_one_to_one(outer) && is_one_to_one(inner) &&
+    if (outer.is_one_to_one() && inner.is_one_to_one() &&
         outer.source_bytes == inner.source_bytes * inner.source_length &&
         outer.target_bytes == inner.target_bytes * inner.target_length) {
       inner.source_length = inner.target_length *= outer.target_length;
@@ -51,7 +48,7 @@ int64_t product_of(const Position& counts) { return counts[0] * counts[1] * coun
 Pass::Pass(const Tensor& from, const Tensor& to, const Shape& weight,
            const meta::ConvolutionGeometry& geometry, bool transposed)
     : dtype(from.dtype()),
-      far((from.size() + to.size()) * itemsize(dtype) > knob("K_FAR", 512) << 10),
+      far((from.size() + to.size()) * itemsize(dtype) > 8 << 20),
       element(itemsize(detail::compute_dtype(dtype))),
       kernels(ARGAND_ACTIVE(convolution_kernels)(dtype)),
       groups(geometry.groups),
@@ -108,9 +105,32 @@ int64_t Pass::grain(int64_t tasks) const {
   constexpr double move = 12, products_per_piece = 1 << 19;
   double places = double(groups);
   for (const Axis& axis : axes) places *= double(axis.places());
-  const double products = double(channels * results * product_of(tap_counts()));
+  const double products = double(channels * results * taps());
   const double work = places * (products + move * double(channels + results));
   return static_cast<int64_t>(products_per_piece * double(tasks) / work) + 1;
+}
+
+int64_t slab_count(int64_t pieces, int64_t most, int64_t tasks, int64_t bytes) {
+  // Enough to occupy the threads and to keep each sum short, if adding them up stays cheap.
+  constexpr int64_t enough_tasks = 32, most_bytes = 16 << 20;
+  const int64_t wanted = std::max(pieces_of(enough_tasks, tasks),
+                                  static_cast<int64_t>(std::sqrt(double(pieces)) / 4));
+  const int64_t count = std::max<int64_t>(std::min({wanted, pieces, most, most_bytes / bytes}), 1);
+  // A power of two divides evenly among the usual numbers of threads.
+  return static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(count)));
+}
+
+void add_slabs(const Pass& pass, std::byte* first, int64_t slabs, int64_t stride, int64_t bytes) {
+  for (int64_t distance = 1; distance < slabs; distance *= 2) {
+    for (int64_t slab = 0; slab + distance < slabs; slab += 2 * distance)
+      pass.kernels.add(first + slab * stride, first + (slab + distance) * stride, bytes);
+  }
+}
+
+void store_rounded(const Pass& pass, const std::byte* from, std::byte* to, int64_t count) {
+  const MoveKernels moves = ARGAND_ACTIVE(move_kernels)(pass.dtype);
+  (moves.narrow ? moves.narrow : moves.copy)({from, 0, 0, pass.element},
+                                             {to, 0, 0, itemsize(pass.dtype)}, {1, 1, count});
 }
 
 Upcoming upcoming(Source elements, Extent extent, int64_t itemsize, int64_t steps) {

@@ -48,6 +48,10 @@ struct Axis {
     return pieces_of(target_length - phase, target_stride);
   }
   int64_t phases() const { return std::min(target_stride, target_length); }
+  bool is_one_to_one() const {
+    return taps.size() == 1 && taps[0].shift == 0 && source_stride == 1 && target_stride == 1 &&
+           source_length == target_length;
+  }
 };
 
 inline constexpr int axis_count = 4, row_axis = 2, column_axis = 3;
@@ -64,13 +68,14 @@ struct Pass {
        const meta::ConvolutionGeometry& geometry, bool transposed);
 
   Position tap_counts() const;
+  int64_t taps() const { return product_of(tap_counts()); }
   // A tap's place among those of one channel of a dense weight.
   int64_t weight_index(const Position& tap) const;
   // How many of its tasks are worth a thread, if the pass is cut into this many.
   int64_t grain(int64_t tasks) const;
 
   DType dtype;
-  // Whether the images are too large for the second cache.
+  // Whether the images are large enough to come from main memory.
   bool far;
   // The bytes of an element of the compute dtype.
   int64_t element;
@@ -83,6 +88,18 @@ struct Pass {
   // Those with one place come first, so that the rows and the columns have many.
   std::array<Axis, axis_count> axes;
 };
+
+// A sum is cut into blocks of at most this many terms, which keeps its error small.
+inline constexpr int64_t block_terms = 288;
+
+// A weight's gradient sums each of a few slabs of the places apart. This gives their number, from
+// the pieces that the places come in, the most that would be worth a sum of their own, the tasks in
+// a slab and the bytes of its sums.
+int64_t slab_count(int64_t pieces, int64_t most, int64_t tasks, int64_t bytes);
+// Adds the first `bytes` of all slabs pairwise, into the first slab.
+void add_slabs(const Pass& pass, std::byte* first, int64_t slabs, int64_t stride, int64_t bytes);
+// From the compute dtype to the pass's own.
+void store_rounded(const Pass& pass, const std::byte* from, std::byte* to, int64_t count);
 
 // These elements, to be asked for within about `steps` steps. It is empty unless they lie in runs.
 Upcoming upcoming(Source elements, Extent extent, int64_t itemsize, int64_t steps);

@@ -16,8 +16,8 @@ int64_t reach_of(const Axis& axis) {
 
 }  // namespace
 
-PatchLayout::PatchLayout(const Pass& pass, int64_t most_places, int64_t most_cells) : pass_(pass) {
-  choose_box(most_places, most_cells);
+PatchLayout::PatchLayout(const Pass& pass, int64_t most_places, int64_t most_cells, int64_t column_unit) : pass_(pass) {
+  choose_box(most_places, most_cells, column_unit);
   // Taps that a dilation puts far apart get planes of their own. A gap between rows costs only
   // memory, but one between columns adds spare places to every row.
   const Position widest_gaps{0, 0, rows_, rows_ == 1 ? columns_ : columns_ / 8 + 1};
@@ -39,10 +39,9 @@ PatchLayout::PatchLayout(const Pass& pass, int64_t most_places, int64_t most_cel
   channel_bytes_ = odd_lines(product_of(run_counts_) * plane_ * pass.element);
 }
 
-void PatchLayout::choose_box(int64_t most_places, int64_t most_cells) {
+void PatchLayout::choose_box(int64_t most_places, int64_t most_cells, int64_t column_unit) {
   // With fewer places, the time would go to reading the weights.
   constexpr int64_t least_places = 64;
-  constexpr int64_t column_unit = 16;
   int64_t cells = most_cells;
   for (int i = 0; i < axis_count; ++i) {
     const Axis& axis = pass_.axes[i];
@@ -56,9 +55,9 @@ void PatchLayout::choose_box(int64_t most_places, int64_t most_cells) {
   const int64_t widest = std::min(cells / (least_rows + reach), most_places / least_rows);
   columns_ = even_piece(across.places(), std::max(widest, least_places), column_unit);
   const int64_t tallest = std::min(cells / columns_ - reach, most_places / columns_);
-  rows_ = even_piece(down.places(), std::max(tallest, pieces_of(least_places, columns_)));
+  rows_ = even_piece(down.places(), std::max(tallest, std::max<int64_t>(least_places / columns_, 1)));
   // A line would be mostly spare places.
-  if (std::min(reach_of(across), std::ssize(across.taps)) > 2 * columns_ + column_unit) rows_ = 1;
+  if (std::min(reach_of(across), std::ssize(across.taps)) > 2 * columns_ + 16) rows_ = 1;
 }
 
 void PatchLayout::gather_runs(int axis, int64_t widest_gap) {
@@ -164,7 +163,7 @@ Patch::Patch(const PatchLayout& layout, int64_t most_channels)
   const int64_t size = itemsize(pass.dtype), cells = layout.channel_bytes() / pass.element;
   // Spare places get zeros too, since stray subnormal numbers could slow the arithmetic. Without
   // windows, there are only those in the last register of a line.
-  if (size == pass.element && product_of(pass.tap_counts()) == 1) {
+  if (size == pass.element && pass.taps() == 1) {
     for (int64_t channel = 0; channel < most_channels; ++channel) {
       std::memset(stored_ + (channel * cells + layout.plane_) * size - pass.kernels.register_bytes,
                   0, pass.kernels.register_bytes);

@@ -20,8 +20,8 @@ struct Box {
 class PatchLayout {
  public:
   // A box has at most about `most_places`, and fewer if a patch would hold more than `most_cells`
-  // elements for each channel.
-  PatchLayout(const Pass& pass, int64_t most_places, int64_t most_cells);
+  // elements for each channel. Where it has part of a row, that is a multiple of `column_unit`.
+  PatchLayout(const Pass& pass, int64_t most_places, int64_t most_cells, int64_t column_unit = 16);
 
   int64_t box_count() const { return product_of(box_counts_); }
   int64_t boxes_in_image() const { return box_counts_[row_axis] * box_counts_[column_axis]; }
@@ -55,7 +55,7 @@ class PatchLayout {
     bool operator==(const Span&) const = default;
   };
 
-  void choose_box(int64_t most_places, int64_t most_cells);
+  void choose_box(int64_t most_places, int64_t most_cells, int64_t column_unit);
   void gather_runs(int axis, int64_t widest_gap);
   void choose_pitch();
   Span inside(int axis, const Run& run, int64_t first_place, int64_t places) const;

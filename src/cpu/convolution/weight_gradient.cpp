@@ -4,8 +4,6 @@
 #include "cpu/convolution/weight_gradient.h"
 
 #include <algorithm>
-#include <bit>
-#include <cmath>
 #include <cstring>
 
 #include "core/dtype_traits.h"
@@ -48,7 +46,7 @@ int64_t gradient_groups_for(const Pass& pass) {
 // A block's sums, its patch and its part of the target share the second cache.
 GradientPlan::GradientPlan(const Pass& given)
     : pass(given),
-      taps(product_of(pass.tap_counts())),
+      taps(pass.taps()),
       along_places(pass.results * pass.element < pass.kernels.register_bytes || pass.results == 1),
       groups(along_places ? gradient_groups_for(pass) : 1),
       results(even_piece(pass.results, knob("K_GR", 512) / pass.element, 2 * cache_line / pass.element)),
@@ -57,19 +55,11 @@ GradientPlan::GradientPlan(const Pass& given)
                    pieces_of(pass.channels, channels)},
       layout(pass, along_places ? (pass.source_channel_bytes == itemsize(pass.dtype) ? 2048 : 8192) / pass.element : knob("K_GP", 256),
              (knob("K_GPATCH", 160) << 10) / pass.element / (groups * channels)) {
-  // Enough slabs to occupy the threads and to keep each sum short, if adding them up stays cheap.
-  constexpr int64_t enough_tasks = 32, least_slab_places = 512, most_slab_bytes = 16 << 20;
+  constexpr int64_t least_slab_places = 512;
   const Box box = layout.box(0);
   const int64_t boxes = layout.box_count();
-  const int64_t wanted = std::max(pieces_of(enough_tasks, block_count()),
-                                  static_cast<int64_t>(std::sqrt(double(boxes)) / 4));
-  const int64_t bytes = pass.groups * pass.results * pass.channels * taps * pass.element;
-  slabs = std::max<int64_t>(
-      std::min({wanted, boxes, boxes * box.rows * box.columns / least_slab_places,
-                most_slab_bytes / bytes}),
-      1);
-  // A power of two divides evenly among the usual numbers of threads.
-  slabs = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(slabs)));
+  slabs = slab_count(boxes, boxes * box.rows * box.columns / least_slab_places, block_count(),
+                     pass.groups * pass.results * pass.channels * taps * pass.element);
 
   row_offsets.resize(channels * taps);
   for (int64_t number = 0; number < taps; ++number) {
@@ -123,20 +113,6 @@ class GradientWorker {
       patch_.fill(box, group * pass_.channels + channel, groups_ * channels);
       copy_target(box, group * pass_.results + result);
       if (box.rows != listed_.rows || box.columns != listed_.columns) list_places(box);
-      if (pass_.far) {
-        // The next task usually has the next groups.
-        const bool more = number + 1 < end;
-        const int64_t skipped = more ? 0 : groups_;
-        if (more || group + 2 * groups_ <= pass_.groups) {
-          const Box next = plan_.layout.box(more ? number + 1 : begin);
-          const int64_t steps = steps_of(box);
-          upcoming_[0] = plan_.layout.source_of(next, (group + skipped) * pass_.channels + channel,
-                                                groups_ * channels, steps);
-          upcoming_[1] = upcoming(target_of(next, (group + skipped) * pass_.results + result),
-                                  {groups_ * results_, next.rows, next.columns},
-                                  itemsize(pass_.dtype), steps);
-        }
-      }
       plan_.along_places ? add_dots(box, out) : add_sums(number > begin);
     }
     if (!plan_.along_places) {
@@ -146,25 +122,13 @@ class GradientWorker {
   }
 
  private:
-  Source target_of(const Box& box, int64_t first_channel) const {
-    int64_t offset = first_channel * pass_.target_channel_bytes;
-    for (int i = 0; i < axis_count; ++i) offset += box.first[i] * pass_.axes[i].target_bytes;
-    return {pass_.target + offset, pass_.target_channel_bytes, pass_.axes[row_axis].target_bytes,
-            pass_.axes[column_axis].target_bytes};
-  }
-
-  // About how many steps the loops take for a box.
-  int64_t steps_of(const Box& box) const {
-    if (!plan_.along_places)
-      return pieces_of(rows_ * results_ * pass_.element, pass_.kernels.tile_bytes * 3 / 2);
-    return groups_ * results_ * pieces_of(rows_, 9) *
-           pieces_of(plan_.layout.line_bytes(box), dot_step_bytes);
-  }
-
   // Gives each result a line like the patch's, or else each place a line of results.
   void copy_target(const Box& box, int64_t first_channel) {
     const int64_t size = itemsize(pass_.dtype), stride = line_stride_ / pass_.element * size;
-    const Source from = target_of(box, first_channel);
+    int64_t offset = first_channel * pass_.target_channel_bytes;
+    for (int i = 0; i < axis_count; ++i) offset += box.first[i] * pass_.axes[i].target_bytes;
+    Source from{pass_.target + offset, pass_.target_channel_bytes, pass_.axes[row_axis].target_bytes,
+                pass_.axes[column_axis].target_bytes};
     std::byte* stored = lines_.as<std::byte>() + (widen_ ? lines_bytes_ : 0);
     Extent extent{groups_ * results_, box.rows, box.columns};
     if (plan_.along_places) {
@@ -197,7 +161,7 @@ class GradientWorker {
     }
   }
 
-  void add_sums(bool accumulate) {
+  void add_sums(bool accumulate) const {
     pass_.kernels.sum_lines(
         {.factors = patch_.data(),
          .lines = lines_.as<std::byte>(),
@@ -209,11 +173,10 @@ class GradientWorker {
          .line_bytes = rounded_up(results_ * pass_.element, pass_.kernels.register_bytes),
          .out_row = line_stride_,
          .accumulate = accumulate,
-         .conjugate_factors = true,
- .upcoming = pass_.far ? upcoming_ : nullptr});
+         .conjugate_factors = true});
   }
 
-  void add_dots(const Box& box, const Target& out) {
+  void add_dots(const Box& box, const Target& out) const {
     for (int64_t result = 0; result < results_; ++result) {
       pass_.kernels.dot_lines({.factors = lines_.as<std::byte>() + result * line_stride_,
                                .lines = patch_.data(),
@@ -225,8 +188,7 @@ class GradientWorker {
                                .groups = groups_,
                                .group_factors = results_ * line_stride_,
                                .group_lines = pass_.channels * plan_.layout.channel_bytes(),
-                               .group_out = out.batch,
- .upcoming = pass_.far ? upcoming_ : nullptr});
+                               .group_out = out.batch});
     }
   }
 
@@ -241,8 +203,6 @@ class GradientWorker {
   int64_t line_stride_, lines_bytes_;
   detail::Scratch lines_, sums_;
   std::vector<TermOffsets> terms_;
-  // The source and the target of the next box.
-  Upcoming upcoming_[2];
   // The size of the current block.
   int64_t groups_ = 0, results_ = 0, rows_ = 0;
 };
@@ -253,8 +213,7 @@ void write_weight_gradient(const Pass& pass, std::byte* out) {
   const GradientPlan plan(pass);
   const int64_t count = pass.groups * pass.results * pass.channels * plan.taps;
   const int64_t bytes = count * pass.element;
-  const MoveKernels moves = ARGAND_ACTIVE(move_kernels)(pass.dtype);
-  const bool direct = plan.slabs == 1 && !moves.narrow;
+  const bool direct = plan.slabs == 1 && !detail::is_half_precision(pass.dtype);
   const detail::Scratch memory(direct ? 0 : plan.slabs * bytes);
   std::byte* const totals = direct ? out : memory.as<std::byte>();
 
@@ -268,14 +227,8 @@ void write_weight_gradient(const Pass& pass, std::byte* out) {
   const int64_t size = itemsize(pass.dtype);
   detail::parallel_for(count, (1 << 16) / plan.slabs + 1, [&](int64_t begin, int64_t end) {
     std::byte* const first = totals + begin * pass.element;
-    for (int64_t distance = 1; distance < plan.slabs; distance *= 2) {
-      for (int64_t slab = 0; slab < plan.slabs; slab += 2 * distance) {
-        pass.kernels.add(first + slab * bytes, first + (slab + distance) * bytes,
-                         (end - begin) * pass.element);
-      }
-    }
-    (moves.narrow ? moves.narrow : moves.copy)({first, 0, 0, pass.element},
-                                               {out + begin * size, 0, 0, size}, {1, 1, end - begin});
+    add_slabs(pass, first, plan.slabs, bytes, (end - begin) * pass.element);
+    store_rounded(pass, first, out + begin * size, end - begin);
   });
 }
 

@@ -1,8 +1,8 @@
 // The arithmetic of convolutions. As in the matrix product, complex numbers stay interleaved: the
 // real and the imaginary part of a factor each get sums of their own, which meet only at the end.
-#include "core/dtype_traits.h"
-#include "cpu/convolution/kernels.h"
-#include "cpu/simd/memory.h"
+#include "cpu/loops/convolution.h"
+
+#include <limits>
 
 namespace argand::cpu::ARGAND_ISA {
 namespace {
@@ -13,20 +13,8 @@ using native::multiply_add;
 constexpr int sum_registers = register_count * 3 / 4;
 constexpr int widest_tile = 8;
 
-// GCC would otherwise start all the loads of a step at once, and have no registers left for sums.
-ARGAND_PRIMITIVE void keep_order() { asm volatile(""); }
-
 template <class R> ARGAND_PRIMITIVE R swap_parts(R x) {
   return native::shuffle<native::width<R>>(x, x, [](int i) { return i ^ 1; });
-}
-
-// One real or complex element, repeated.
-template <class Real, int Parts> ARGAND_PRIMITIVE Register<Real> repeated(const std::byte* from) {
-  using R = Register<Real>;
-  const R first = native::splat<R>(native::load<Real>(from));
-  const R last = native::splat<R>(native::load<Real>(from + (Parts - 1) * sizeof(Real)));
-  return native::shuffle<native::width<R>>(first, last,
-                                           [](int i) { return i + i % Parts * native::width<R>; });
 }
 
 ARGAND_PRIMITIVE void request(Upcoming& memory) {
@@ -43,12 +31,6 @@ ARGAND_PRIMITIVE void request(Upcoming& memory) {
     memory.block += memory.block_stride;
     --memory.blocks;
   }
-}
-
-ARGAND_PRIMITIVE void request_both(Upcoming* upcoming) {
-  if (upcoming == nullptr) return;
-  request(upcoming[0]);
-  request(upcoming[1]);
 }
 
 // A few rows by a few vectors, summed in registers.
@@ -127,7 +109,7 @@ void sum_tiles(const LineSums& task, int64_t first, int64_t begin, int64_t end) 
     const std::byte* bias = task.bias ? task.bias + row * Parts * sizeof(Real) : nullptr;
     std::byte* out = task.out + row * task.out_row;
     for (int64_t at = begin; at < end; at += Vectors * register_bytes) {
-      request_both(task.upcoming);
+      for (int i = 0; task.upcoming != nullptr && i < 2; ++i) request(task.upcoming[i]);
       sum_tile<Real, Parts, Rows, Vectors>(task, factors, lines + at, bias, out + at);
     }
   }
@@ -188,7 +170,6 @@ ARGAND_OUTLINE void dot_rows(const LineDots& task, int64_t first) {
       sums[i][Parts - 1] = R{};
     }
     for (int64_t at = 0; at < task.line_bytes; at += register_bytes) {
-      if (at % dot_step_bytes == 0) request_both(task.upcoming);
       const auto mask = native::load<native::U32>(task.mask + at);
       const auto kept = [&](const std::byte* from) ARGAND_LAMBDA {
         return (R)(native::load<native::U32>(from + at) & mask);
@@ -235,16 +216,25 @@ template <class Real> void add(std::byte* to, const std::byte* from, int64_t byt
 template <class Real, int Parts>
 void interleave(std::byte* to, const std::byte* even, const std::byte* odd, int64_t line_bytes) {
   using R = Register<Real>;
-  static constexpr int width = native::width<R>;
-  static constexpr auto source = [](int lane) {
-    return lane / Parts % 2 * width + lane / (2 * Parts) * Parts + lane % Parts;
+  for (int64_t at = 0; at < line_bytes; at += register_bytes)
+    store_in_turn<Parts>(to + 2 * at, native::load<R>(even + at), native::load<R>(odd + at));
+}
+
+template <class Real> Survey survey(const std::byte* from, int64_t bytes) {
+  using R = Register<Real>;
+  using Bits = decltype(R{} < R{});
+  constexpr Real least = 4 * std::numeric_limits<Real>::min();
+  constexpr Real most = std::numeric_limits<Real>::max();
+  Bits large{}, small{};
+  const auto look = [&](R values) ARGAND_LAMBDA {
+    const R sizes = (R)((Bits)values & ~(Bits)-R{});
+    large |= ~(sizes <= most);
+    small |= sizes < least;
   };
-  for (int64_t at = 0; at < line_bytes; at += register_bytes) {
-    const R a = native::load<R>(even + at), b = native::load<R>(odd + at);
-    native::store(to + 2 * at, native::shuffle<width>(a, b, source));
-    native::store(to + 2 * at + register_bytes,
-                  native::shuffle<width>(a, b, [](int i) { return source(width + i); }));
-  }
+  int64_t at = 0;
+  for (; at + register_bytes <= bytes; at += register_bytes) look(native::load<R>(from + at));
+  for (; at < bytes; at += sizeof(Real)) look(native::splat<R>(native::load<Real>(from + at)));
+  return {!any_lane(large), !any_lane(large | small)};
 }
 
 }  // namespace
@@ -254,7 +244,7 @@ ConvolutionKernels convolution_kernels(DType dtype) {
     using Real = detail::RealType<detail::ComputeType<T>>;
     if constexpr (std::is_floating_point_v<Real>) {
       constexpr int parts = detail::is_complex_type<T> ? 2 : 1;
-      return {register_bytes, widest_tile * register_bytes / parts, sum_lines<Real, parts>, dot_lines<Real, parts>, add<Real>,
+      return {register_bytes, widest_tile * register_bytes / parts, sum_lines<Real, parts>, dot_lines<Real, parts>, add<Real>, survey<Real>,
               interleave<Real, parts>};
     } else {
       return {};

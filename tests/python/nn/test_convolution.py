@@ -79,6 +79,18 @@ CASES = {
     "volume": Case(2, 3, 9, (5, 6, 7), (3, 3, 3), padding=1),
     "strided volume": Case(2, 2, 3, (7, 8, 9), (3, 2, 3), 2, (1, 0, 0, 1, 2, 1), (1, 3, 1), 2),
     "depthwise volume": Case(1, 1, 1, (4, 9, 10), (3, 3, 3), padding=1, groups=5),
+    "1x1, few channels": Case(3, 2, 3, (9, 10), (1, 1)),
+    "1x1, one place": Case(11, 7, 9, (1, 1), (1, 1)),
+    "1x1, few places": Case(5, 7, 9, (1, 3), (1, 1)),
+    "depthwise signal": Case(2, 1, 1, (300,), (4,), 3, (5, 0), 2, groups=37),
+    "depthwise volume, many channels": Case(2, 1, 1, (3, 5, 6), (2, 3, 3), 2, 1, groups=33),
+    "more than the caches hold": Case(3, 1, 2, (330, 400), (1, 2), groups=2),
+    # In 32 bits or fewer, these take Winograd's method.
+    "tiles": Case(2, 16, 17, (11, 13), (3, 3), padding=1),
+    "tiles in boxes": Case(1, 17, 16, (9, 141), (3, 3), padding=(0, 3, 2, 0)),
+    "tiles in blocks": Case(1, 131, 37, (12, 12), (3, 3)),
+    "tiles in groups": Case(2, 16, 16, (10, 10), (3, 3), padding=1, groups=2),
+    "tiles of a volume": Case(2, 16, 16, (3, 10, 11), (2, 3, 3), padding=1),
     "1x1x1": Case(2, 5, 8, (3, 4, 5), (1, 1, 1)),
 }
 LAYOUTS = ["first", "last", "strided"]
@@ -138,9 +150,11 @@ def computed(case, layout, x, weight, y, bias, back_bias):
 def whole_numbers(case, dtype, seed=0):
     """Operands whose sums are exact in float32, so that a result has one right value."""
     generator = np.random.default_rng(seed)
-    arrays = [generator.integers(-9, 10, shape).astype(float) for shape in case.shapes]
+    # A weight of 0 would keep Winograd's method away.
+    digits = np.delete(np.arange(-9.0, 10), 9)
+    arrays = [generator.choice(digits, shape) for shape in case.shapes]
     if dtype in COMPLEX:
-        arrays = [a + 1j * generator.integers(-9, 10, a.shape) for a in arrays]
+        arrays = [a + 1j * generator.choice(digits, a.shape) for a in arrays]
     return arrays
 
 
