@@ -26,7 +26,8 @@ void convolve_kernel(const DeviceContext& context, const Tensor& x, const Tensor
 }
 
 void convolve_transposed_kernel(const DeviceContext& context, const Tensor& y, const Tensor& weight,
- const std::optional<Tensor>& bias, const Shape& geometry, const Shape& shape, const Tensor& out) {
+                                const std::optional<Tensor>& bias, const Shape& geometry,
+                                const Shape& shape, const Tensor& out) {
   plan::PiecewiseConvolution(context, shape, weight.shape(), geometry, window_piece_elements)
       .transposed(y, weight, bias, out);
 }

@@ -15,8 +15,10 @@ class PiecewiseConvolution {
                        const Shape& weight, const Shape& geometry, int64_t piece_elements);
 
   // The three operators of ops/convolution.yaml. `out` is contiguous.
-  void forward(const Tensor& x, const Tensor& weight, const std::optional<Tensor>& bias, const Tensor& out) const;
-  void transposed(const Tensor& y, const Tensor& weight, const std::optional<Tensor>& bias, const Tensor& out) const;
+  void forward(const Tensor& x, const Tensor& weight, const std::optional<Tensor>& bias,
+               const Tensor& out) const;
+  void transposed(const Tensor& y, const Tensor& weight, const std::optional<Tensor>& bias,
+                  const Tensor& out) const;
   void weight_gradient(const Tensor& x, const Tensor& y, const Tensor& out) const;
 
  private:

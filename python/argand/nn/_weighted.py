@@ -13,8 +13,11 @@ from .initializer import KaimingNormal
 
 __all__ = [
     "Conv1D",
+    "Conv1DTranspose",
     "Conv2D",
     "Conv2DTranspose",
+    "Conv3D",
+    "Conv3DTranspose",
     "Embedding",
     "Linear",
     "ModReLU",
@@ -105,7 +108,7 @@ class _Direct(_Convolution):
     def forward(self, x: Tensor) -> Tensor:
         if self._margins:
             x = functional.pad(x, self._margins, self._padding_mode, data_format=self._data_format)
-        convolve = functional.conv2d if len(self._format) == 4 else functional.conv1d
+        convolve = (functional.conv1d, functional.conv2d, functional.conv3d)[len(self._format) - 3]
         return convolve(x, self.weight, self.bias, *self._options)
 
 
@@ -121,11 +124,56 @@ class Conv2D(_Direct):
     _format = "NCHW"
 
 
-class Conv2DTranspose(_Convolution):
+class Conv3D(_Direct):
+    """`conv3d`, with a weight of shape [out, in / groups, depth, rows, columns]."""
+
+    _format = "NCDHW"
+
+
+class _Transposed(_Convolution):
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        kernel_size: Sizes,
+        stride: Sizes = 1,
+        padding: Sizes | str = 0,
+        output_padding: Sizes = 0,
+        dilation: Sizes = 1,
+        groups: int = 1,
+        weight_attr: Attr = None,
+        bias_attr: Attr = None,
+        data_format: str | None = None,
+        *,
+        dtype: Any = None,
+    ) -> None:
+        super().__init__(dtype=dtype)
+        attrs = (weight_attr, bias_attr)
+        self._create((in_channels, out_channels), kernel_size, groups, attrs, transposed=True)
+        self._options = (stride, padding, output_padding, groups, dilation)
+        self._data_format = data_format or self._format
+
+    def forward(self, x: Tensor, output_size: Sizes | None = None) -> Tensor:
+        convolve = (
+            functional.conv1d_transpose,
+            functional.conv2d_transpose,
+            functional.conv3d_transpose,
+        )[len(self._format) - 3]
+        return convolve(x, self.weight, self.bias, *self._options, output_size, self._data_format)
+
+
+class Conv1DTranspose(_Transposed):
+    """`conv1d_transpose`, with a weight of shape [in, out / groups, size]."""
+
+    _format = "NCL"
+
+
+class Conv2DTranspose(_Transposed):
     """`conv2d_transpose`, with a weight of shape [in, out / groups, rows, columns]."""
 
     _format = "NCHW"
 
+    # Its public signature names the default format.
     def __init__(
         self,
         in_channels: int,
@@ -142,16 +190,15 @@ class Conv2DTranspose(_Convolution):
         *,
         dtype: Any = None,
     ) -> None:
-        super().__init__(dtype=dtype)
-        attrs = (weight_attr, bias_attr)
-        self._create((in_channels, out_channels), kernel_size, groups, attrs, transposed=True)
-        self._options = (stride, padding, output_padding, groups, dilation)
-        self._data_format = data_format
+        sizes = (in_channels, out_channels, kernel_size)
+        options = (stride, padding, output_padding, dilation, groups)
+        super().__init__(*sizes, *options, weight_attr, bias_attr, data_format, dtype=dtype)
 
-    def forward(self, x: Tensor, output_size: Sizes | None = None) -> Tensor:
-        return functional.conv2d_transpose(
-            x, self.weight, self.bias, *self._options, output_size, self._data_format
-        )
+
+class Conv3DTranspose(_Transposed):
+    """`conv3d_transpose`, with a weight of shape [in, out / groups, depth, rows, columns]."""
+
+    _format = "NCDHW"
 
 
 class Embedding(Layer):

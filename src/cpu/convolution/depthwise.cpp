@@ -23,7 +23,8 @@ class Stretches {
       for (int64_t place = 0; place < places; place += longest) cuts.push_back(place);
       for (const Tap& tap : across.taps) {
         for (const int64_t edge : {int64_t{0}, across.source_length}) {
-          const int64_t place = pieces_of(std::max<int64_t>(edge - tap.shift, 0), across.source_stride);
+          const int64_t place =
+              pieces_of(std::max<int64_t>(edge - tap.shift, 0), across.source_stride);
           if (tap.phase == phase && place < places) cuts.push_back(place);
         }
       }
@@ -91,9 +92,11 @@ class Stretches {
                  std::vector<RowTap>& rows) const {
     if (i == column_axis) return rows.push_back(from);
     const Axis& axis = pass_.axes[i];
-    const int64_t place = position[i] / axis.target_stride, phase = position[i] % axis.target_stride;
+    const int64_t place = position[i] / axis.target_stride,
+                  phase = position[i] % axis.target_stride;
     for (int64_t tap = 0; tap < std::ssize(axis.taps); ++tap) {
-      if (axis.taps[tap].phase == phase) list_rows(position, i + 1, advanced(from, axis, tap, place), rows);
+      if (axis.taps[tap].phase == phase)
+        list_rows(position, i + 1, advanced(from, axis, tap, place), rows);
     }
   }
 

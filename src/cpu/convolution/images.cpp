@@ -1,5 +1,5 @@
-// Vectors run along the places of a box, and each weight is read where it lies and broadcast. So the
-// weights are never packed, and a depthwise convolution is the case of one row for each group.
+// Vectors run along the places of a box, and each weight is read where it lies and broadcast. So
+// the weights are never packed, and a depthwise convolution is the case of one row for each group.
 #include "cpu/convolution/images.h"
 
 #include <algorithm>
@@ -20,8 +20,9 @@ struct Phase {
   std::vector<TermOffsets> terms;
 };
 
-// A task is one box, for a block of groups or for some of one group's results. A strip is as many of
-// a task's results as are summed before they move to the target. No result depends on these sizes.
+// A task is one box, for a block of groups or for some of one group's results. A strip is as many
+// of a task's results as are summed before they move to the target. No result depends on these
+// sizes.
 struct ImagePlan {
   ImagePlan(const Pass& given, const Weights& given_weights);
 
@@ -36,39 +37,26 @@ struct ImagePlan {
   std::vector<Phase> phases;
 };
 
-bool has_channels_side_by_side(const Pass& pass) {
-  return pass.groups * pass.results > 1 && pass.target_channel_bytes == itemsize(pass.dtype);
-}
-
-// A short strip stays in the first cache. A tall one uses each block of a deep patch many times, and
-// fills whole cache lines of a target whose channels come last.
+// A short strip stays in the first cache. A tall one uses each block of a deep patch many times,
+// and fills whole cache lines of a target whose channels come last.
 int64_t strip_rows_for(const Pass& pass) {
   const bool deep = pass.channels * pass.taps() > block_terms;
-  if (pass.axes[column_axis].target_stride > 1 && !has_channels_side_by_side(pass)) return line_tile_rows * knob("K_PH", 2);
-  return line_tile_rows * (deep || has_channels_side_by_side(pass) ? knob("K_DEEP", 12) : knob("K_SHALLOW", 1));
+  return line_tile_rows * (deep || pass.has_channels_last() ? 12 : 4);
 }
 
-// Small groups go together, so that each call of a loop has enough to do.
-int64_t block_groups_for(const Pass& pass) {
-  if (pass.groups == 1 || pass.results > strip_rows_for(pass)) return 1;
-  constexpr int64_t block_bytes = 16 << 10, last_channels = 16;
-  const int64_t widest = std::max(pass.channels, pass.results);
-  const int64_t image = pass.axes[row_axis].places() * pass.axes[column_axis].places();
-  const int64_t count = has_channels_side_by_side(pass)
-                            ? last_channels / widest
-                            : block_bytes / pass.element / widest / image;
-  return std::clamp<int64_t>(count, 1, pass.groups);
-}
+// About half of the second cache.
+constexpr int64_t patch_bytes = 256 << 10;
 
 ImagePlan::ImagePlan(const Pass& given, const Weights& given_weights)
     : pass(given),
       weights(given_weights),
       strip_rows(strip_rows_for(pass)),
-      block_groups(block_groups_for(pass)),
-      layout(pass, knob("K_LINE", 2048) * (pass.results == 1 && !has_channels_side_by_side(pass) ? knob("K_DW", 4) : 1) / pass.element,
-             (knob("K_PATCH", 256) << 10) / pass.element / (block_groups * pass.channels)) {
+      block_groups(pass.results > strip_rows ? 1 : groups_at_once(pass)),
+      layout(pass, places_at_once(pass),
+             patch_bytes / pass.element / (block_groups * pass.channels)) {
   patches = layout.box_count() * pieces_of(pass.groups, block_groups);
   task_results = block_groups > 1 ? pass.results : results_of_a_task(pass, patches);
+  // One more row spares a strip that would hold it alone.
   if (block_groups > 1 || pass.results <= strip_rows + 1) strip_rows = pass.results;
   strip_row_bytes = odd_lines(layout.line_bytes(layout.box(0)));
   for (int64_t row = 0; row < strip_rows; ++row) row_offsets.push_back(weights.offset_of(row));
@@ -90,7 +78,8 @@ void ImagePlan::list_phases() {
       phase = phase * counts[i] + remainder;
     }
     if (exists)
-      phases[phase].terms.push_back({pass.weight_index(tap) * pass.element, layout.line_offset(tap)});
+      phases[phase].terms.push_back(
+          {pass.weight_index(tap) * pass.element, layout.line_offset(tap)});
   }
   for (int64_t number = 0; number < std::ssize(phases); ++number) {
     Phase& phase = phases[number];
@@ -98,7 +87,8 @@ void ImagePlan::list_phases() {
     phase.taps = std::ssize(phase.terms);
     phase.block_channels = pass.channels;
     if (phase.taps == 0) continue;
-    phase.block_channels = even_piece(pass.channels, std::max<int64_t>(block_terms / phase.taps, 1));
+    phase.block_channels =
+        even_piece(pass.channels, std::max<int64_t>(block_terms / phase.taps, 1));
     phase.terms.resize(phase.taps * phase.block_channels);
     for (size_t i = phase.taps; i < phase.terms.size(); ++i) {
       const TermOffsets& before = phase.terms[i - phase.taps];
@@ -125,7 +115,8 @@ class ImageWorker {
     const int64_t end = std::min(begin + plan_.task_results, pass_.results);
     for (first_result_ = begin; first_result_ < end; first_result_ += results_) {
       results_ = std::min(plan_.strip_rows, end - first_result_);
-      for (size_t i = 0; i < plan_.phases.size(); i += pairs_ ? 2 : 1) write_strip(&plan_.phases[i]);
+      for (size_t i = 0; i < plan_.phases.size(); i += pairs_ ? 2 : 1)
+        write_strip(&plan_.phases[i]);
     }
   }
 
@@ -133,17 +124,15 @@ class ImageWorker {
   // Patches are numbered in the order of the images in memory.
   std::pair<Box, int64_t> box_and_group_of(int64_t patch) const {
     const int64_t blocks = pieces_of(pass_.groups, plan_.block_groups);
-    const int64_t inner = has_channels_side_by_side(pass_) ? 1 : plan_.layout.boxes_in_image();
+    const int64_t inner = pass_.has_channels_last() ? 1 : plan_.layout.boxes_in_image();
     return {plan_.layout.box(patch / (blocks * inner) * inner + patch % inner),
             patch / inner % blocks * plan_.block_groups};
   }
   int64_t groups_from(int64_t first) const {
     return std::min(plan_.block_groups, pass_.groups - first);
   }
-  // About how many tiles the sums of one phase take for this many results of each group.
   int64_t tiles_of(int64_t results) const {
-    return pieces_of(groups_ * results * plan_.layout.line_bytes(box_),
-                     pass_.kernels.tile_bytes * 3 / 2);
+    return pass_.kernels.tiles_in(groups_ * results * plan_.layout.line_bytes(box_));
   }
 
   void fill(int64_t patch) {
@@ -154,9 +143,9 @@ class ImageWorker {
     if (!pass_.far || patch + 1 == plan_.patches) return;
     const auto [box, group] = box_and_group_of(patch + 1);
     const int64_t blocks = pieces_of(pass_.channels, plan_.phases[0].block_channels);
-    upcoming_[0] = plan_.layout.source_of(box, group * pass_.channels,
-                                          groups_from(group) * pass_.channels,
-                                          tiles_of(plan_.task_results) * blocks * std::ssize(plan_.phases));
+    upcoming_[0] =
+        plan_.layout.source_of(box, group * pass_.channels, groups_from(group) * pass_.channels,
+                               tiles_of(plan_.task_results) * blocks * std::ssize(plan_.phases));
   }
 
   // With a stride of 2, two phases are interleaved first, so that whole vectors reach the target.
@@ -171,16 +160,18 @@ class ImageWorker {
       offset += position * axis.target_bytes;
     }
     const auto places = [&](int axis, int64_t most, int64_t way) {
-      return std::min(most, pass_.axes[axis].places(phase[way].remainders[axis]) - box_.first[axis]);
+      return std::min(most,
+                      pass_.axes[axis].places(phase[way].remainders[axis]) - box_.first[axis]);
     };
     const Axis &down = pass_.axes[row_axis], &across = pass_.axes[column_axis];
     const Target target{pass_.target + offset, pass_.target_channel_bytes,
                         down.phases() * down.target_bytes,
                         (pairs_ ? 1 : across.phases()) * across.target_bytes};
-    const Extent extent{rows, places(row_axis, box_.rows, 0),
-                        places(column_axis, box_.columns, 0) +
-                            (pairs_ ? places(column_axis, box_.columns, 1) : 0)};
-    if (pass_.far) upcoming_[1] = upcoming(target.as_source(), extent, size, ways * tiles_of(results_));
+    const Extent extent{
+        rows, places(row_axis, box_.rows, 0),
+        places(column_axis, box_.columns, 0) + (pairs_ ? places(column_axis, box_.columns, 1) : 0)};
+    if (pass_.far)
+      upcoming_[1] = upcoming(target.as_source(), extent, size, ways * tiles_of(results_));
 
     std::byte *sums = strips_.as<std::byte>(), *spare = sums + ways * strip_bytes_;
     for (int64_t way = 0; way < ways; ++way) sum(phase[way], sums + way * strip_bytes_);
@@ -204,19 +195,21 @@ class ImageWorker {
   void sum(const Phase& phase, std::byte* out) {
     const Weights& weights = plan_.weights;
     const int64_t channel_bytes = plan_.layout.channel_bytes();
-    LineSums sums{.factors = weights.data + first_group_ * weights.group + weights.offset_of(first_result_),
-                  .lines = patch_.data(),
-                  .out = out,
-                  .row_offsets = plan_.row_offsets.data(),
-                  .terms = nullptr,
-                  .rows = results_,
-                  .term_count = 0,
-                  .line_bytes = plan_.layout.line_bytes(box_),
-                  .out_row = plan_.strip_row_bytes,
-                  .groups = groups_,
-                  .group_factors = weights.group,
-                  .group_lines = pass_.channels * channel_bytes,
- .upcoming = pass_.far ? upcoming_ : nullptr};
+    LineSums sums{
+        .factors = weights.data + first_group_ * weights.group + weights.offset_of(first_result_),
+        .lines = patch_.data(),
+        .out = out,
+        .row_offsets = plan_.row_offsets.data(),
+        .terms = nullptr,
+        .rows = results_,
+        .term_count = 0,
+        .line_bytes = plan_.layout.line_bytes(box_),
+        .out_row = plan_.strip_row_bytes,
+        .groups = groups_,
+        .group_factors = weights.group,
+        .group_lines = pass_.channels * channel_bytes,
+        .upcoming = upcoming_,
+        .upcoming_count = pass_.far ? 2 : 0};
     for (int64_t left = pass_.channels; left > 0;) {
       const int64_t channels = std::min(left, phase.block_channels), count = channels * phase.taps;
       left -= channels;
@@ -258,9 +251,12 @@ int64_t results_of_a_task(const Pass& pass, int64_t patches) {
   return std::min(pass.results, rounded_up(pieces_of(pass.results, shares), line_tile_rows));
 }
 
-void write_images(const Pass& pass, const Weights& weights) {
+void write_images(const Pass& given, const Weights& weights) {
+  // The spare places are an eighth of a line at this size.
+  constexpr int64_t small_image = 56;
+  const Pass pass = with_long_lines(given, small_image);
   const ImagePlan plan(pass, weights);
-  const int64_t tasks = plan.patches *                        pieces_of(pass.results, plan.task_results);
+  const int64_t tasks = plan.patches * pieces_of(pass.results, plan.task_results);
   detail::parallel_for(tasks, pass.grain(tasks), [&](int64_t begin, int64_t end) {
     ImageWorker worker(plan);
     for (int64_t task = begin; task < end; ++task) worker.run(task);

@@ -21,7 +21,8 @@ struct Weights {
 // Where patches are few, threads share the results of each, and each fills its own copy.
 int64_t results_of_a_task(const Pass& pass, int64_t patches);
 
-// Writes the whole target. The order of a sum does not depend on the batch, the layout or the threads.
-void write_images(const Pass& pass, const Weights& weights);
+// Writes the whole target. The order of a sum does not depend on the batch, the layout or the
+// threads.
+void write_images(const Pass& given, const Weights& weights);
 
 }  // namespace argand::cpu::convolution

@@ -40,8 +40,9 @@ struct LineSums {
   bool conjugate_factors = false;
   // How far each operand moves from one group to the next. The rows of `out` and `bias` run on.
   int64_t groups = 1, group_factors = 0, group_lines = 0;
-  // Null, or two. A step is a tile.
+  // A step is a tile.
   Upcoming* upcoming = nullptr;
+  int64_t upcoming_count = 0;
 };
 
 // For each group and each row: out[row] += the sum over the places of the conjugate of the line at
@@ -65,7 +66,7 @@ struct Survey {
 
 struct ConvolutionKernels {
   int64_t register_bytes;
-  // The bytes of the sums that a tile usually has, at least.
+  // The bytes of the sums in a full tile.
   int64_t tile_bytes;
   void (*sum_lines)(const LineSums&);
   void (*dot_lines)(const LineDots&);
@@ -73,7 +74,11 @@ struct ConvolutionKernels {
   void (*add)(std::byte* to, const std::byte* from, int64_t bytes);
   Survey (*survey)(const std::byte* from, int64_t bytes);
   // Takes elements from two lines in turn. The lines have whole registers.
-  void (*interleave)(std::byte* to, const std::byte* even, const std::byte* odd, int64_t line_bytes);
+  void (*interleave)(std::byte* to, const std::byte* even, const std::byte* odd,
+                     int64_t line_bytes);
+
+  // About how many tiles make sums of this many bytes.
+  int64_t tiles_in(int64_t bytes) const { return bytes / tile_bytes + 1; }
 };
 
 // Tiles are fastest on a multiple of this many rows.

@@ -4,10 +4,10 @@
 #include "core/dtype_traits.h"
 #include "core/parallel.h"
 #include "cpu/backend.h"
-#include "cpu/convolution/images.h"
-#include "cpu/convolution/weight_gradient.h"
 #include "cpu/convolution/depthwise.h"
+#include "cpu/convolution/images.h"
 #include "cpu/convolution/products.h"
+#include "cpu/convolution/weight_gradient.h"
 #include "cpu/convolution/winograd.h"
 #include "generated/cpu.h"
 #include "generated/terms.h"
@@ -46,7 +46,8 @@ void gather_tiles(const Pass& pass, Weights& weights, std::byte* to) {
       const Target target = Target{to, weights.tile, run, 1}.at(0, first, group * weights.group);
       convolution::copy_elements(source, target, {whole, channels, run}, 1);
       if (rest > 0)
-        convolution::copy_elements(source.at(whole, 0, 0), target.at(whole, 0, 0), {1, channels, rest}, 1);
+        convolution::copy_elements(source.at(whole, 0, 0), target.at(whole, 0, 0),
+                                   {1, channels, rest}, 1);
     }
   });
 }
@@ -100,15 +101,17 @@ void run_image_pass(const DeviceContext& context, const Tensor& from, const Tens
   const auto survey = [&](const Tensor& x, int64_t count) {
     return pass.kernels.survey(bytes_of(x), count * pass.element);
   };
-  if (is_depthwise_with_channels_last(pass)) return write_depthwise_images(pass, weights, transposed);
+  if (is_depthwise_with_channels_last(pass))
+    return write_depthwise_images(pass, weights, transposed);
   // A weight of 0 must hide its input exactly, as in a masked convolution.
   if (suits_winograd(pass) && survey(factors, factors.size()).ordinary)
     return write_winograd_images(pass, weights);
   if (!transposed) return write_images(pass, weights);
 
   write_transposed_images(pass, weights);
-  // That put zeros around the source, where the definition has no terms at all. They matter only to a
-  // weight that is not finite, which spoils every image. So the first is checked if it is smaller.
+  // That put zeros around the source, where the definition has no terms at all. They matter only to
+  // a weight that is not finite, which spoils every image. So the first is checked if it is
+  // smaller.
   const int64_t image = out.size() / out.shape()[0];
   if (dtype == pass.dtype && image < factors.size() && survey(out, image).finite) return;
   if (survey(factors, factors.size()).finite) return;

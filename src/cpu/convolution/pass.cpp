@@ -110,11 +110,39 @@ int64_t Pass::grain(int64_t tasks) const {
   return static_cast<int64_t>(products_per_piece * double(tasks) / work) + 1;
 }
 
+Pass with_long_lines(Pass pass, int64_t most_places) {
+  // The images are then transposed, which takes enough arithmetic on each element to pay.
+  constexpr int64_t least_terms = 256, least_batch = 8;
+  std::array<Axis, axis_count>& axes = pass.axes;
+  if (axes[row_axis].places() * axes[column_axis].places() > most_places ||
+      std::min(pass.channels, pass.results) * pass.taps() < least_terms)
+    return pass;
+  const auto batch = std::ranges::find_if(
+      axes, [=](const Axis& axis) { return axis.is_one_to_one() && axis.places() >= least_batch; });
+  if (batch < axes.begin() + row_axis) std::rotate(batch, batch + 1, axes.end());
+  return pass;
+}
+
+int64_t groups_at_once(const Pass& pass) {
+  constexpr int64_t block_bytes = 16 << 10, last_channels = 16;
+  const int64_t widest = std::max(pass.channels, pass.results);
+  const int64_t image = pass.axes[row_axis].places() * pass.axes[column_axis].places();
+  const int64_t count = pass.has_channels_last() ? last_channels / widest
+                                                 : block_bytes / pass.element / widest / image;
+  return std::clamp<int64_t>(count, 1, pass.groups);
+}
+
+int64_t places_at_once(const Pass& pass) {
+  constexpr int64_t line_bytes = 2048;
+  // One line alone can be longer and still stay in the first cache.
+  return line_bytes / pass.element * (pass.results == 1 && !pass.has_channels_last() ? 4 : 1);
+}
+
 int64_t slab_count(int64_t pieces, int64_t most, int64_t tasks, int64_t bytes) {
   // Enough to occupy the threads and to keep each sum short, if adding them up stays cheap.
   constexpr int64_t enough_tasks = 32, most_bytes = 16 << 20;
-  const int64_t wanted = std::max(pieces_of(enough_tasks, tasks),
-                                  static_cast<int64_t>(std::sqrt(double(pieces)) / 4));
+  const int64_t wanted =
+      std::max(pieces_of(enough_tasks, tasks), static_cast<int64_t>(std::sqrt(double(pieces)) / 4));
   const int64_t count = std::max<int64_t>(std::min({wanted, pieces, most, most_bytes / bytes}), 1);
   // A power of two divides evenly among the usual numbers of threads.
   return static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(count)));
@@ -140,7 +168,8 @@ Upcoming upcoming(Source elements, Extent extent, int64_t itemsize, int64_t step
   Level levels[] = {{elements.column, extent.columns},
                     {elements.row, extent.rows},
                     {elements.batch, extent.count}};
-  if (levels[2].stride < levels[0].stride) std::ranges::rotate(levels, levels + 2);
+  if (levels[2].count > 1 && levels[2].stride < levels[0].stride)
+    std::ranges::rotate(levels, levels + 2);
   // Levels join the run for as long as they leave no cache line out.
   int64_t bytes = itemsize;
   for (Level& level : levels) {
@@ -163,6 +192,10 @@ void copy_elements(Source from, Target to, Extent extent, int64_t itemsize) {
     from = batch_as_columns(from);
     to = batch_as_columns(to);
     extent = {extent.rows, extent.columns, extent.count};
+  } else if (to.column != itemsize && to.row == itemsize) {
+    from = from.transposed();
+    to = to.transposed();
+    std::swap(extent.rows, extent.columns);
   } else if (from.column != itemsize && from.batch == itemsize) {
     from = batch_as_rows(from);
     to = batch_as_rows(to);

@@ -2,8 +2,9 @@
 //
 // At each place, a pass reads a window of a source image, and meets one element of a target image.
 // The forward pass writes that element, and the weight's gradient reads it. The transposed pass has
-// the convolution's result as its source. Its target falls into phases, the elements whose positions
-// leave one remainder when divided by the stride, and each phase is a convolution with some of the taps.
+// the convolution's result as its source. Its target falls into phases, the elements whose
+// positions leave one remainder when divided by the stride, and each phase is a convolution with
+// some of the taps.
 #pragma once
 
 #include <algorithm>
@@ -16,7 +17,6 @@
 
 namespace argand::cpu::convolution {
 
-inline int64_t knob(const char* name, int64_t usual) { const char* t = getenv(name); return t ? atoi(t) : usual; }
 constexpr int64_t pieces_of(int64_t length, int64_t piece) { return (length + piece - 1) / piece; }
 constexpr int64_t rounded_up(int64_t length, int64_t unit) {
   return pieces_of(length, unit) * unit;
@@ -68,6 +68,9 @@ struct Pass {
        const meta::ConvolutionGeometry& geometry, bool transposed);
 
   Position tap_counts() const;
+  bool has_channels_last() const {
+    return groups * results > 1 && target_channel_bytes == itemsize(dtype);
+  }
   int64_t taps() const { return product_of(tap_counts()); }
   // A tap's place among those of one channel of a dense weight.
   int64_t weight_index(const Position& tap) const;
@@ -89,8 +92,19 @@ struct Pass {
   std::array<Axis, axis_count> axes;
 };
 
-// A sum is cut into blocks of at most this many terms, which keeps its error small.
-inline constexpr int64_t block_terms = 288;
+// The same pass, but if it has many images of at most `most_places`, with the batch as the columns.
+// Its lines are then long and have no spare places. The taps keep their order.
+Pass with_long_lines(Pass pass, int64_t most_places);
+
+// Small groups go together, so that each call of a loop has enough to do: as many as fill part of
+// the first cache, or a cache line where the channels come last.
+int64_t groups_at_once(const Pass& pass);
+// The most places in a box whose lines run along the places.
+int64_t places_at_once(const Pass& pass);
+
+// A sum is cut into blocks of at most this many terms, which keeps its error small and a
+// tile's lines in the first cache.
+inline constexpr int64_t block_terms = 128;
 
 // A weight's gradient sums each of a few slabs of the places apart. This gives their number, from
 // the pieces that the places come in, the most that would be worth a sum of their own, the tasks in

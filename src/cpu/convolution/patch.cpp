@@ -9,14 +9,17 @@
 namespace argand::cpu::convolution {
 namespace {
 
-// How many more elements than places the windows cover along an axis, were its taps to share planes.
+// How many more elements than places the windows cover along an axis, were its taps to share
+// planes.
 int64_t reach_of(const Axis& axis) {
   return std::abs(axis.taps.back().shift - axis.taps.front().shift) / axis.source_stride;
 }
 
 }  // namespace
 
-PatchLayout::PatchLayout(const Pass& pass, int64_t most_places, int64_t most_cells, int64_t column_unit) : pass_(pass) {
+PatchLayout::PatchLayout(const Pass& pass, int64_t most_places, int64_t most_cells,
+                         int64_t column_unit)
+    : pass_(pass) {
   choose_box(most_places, most_cells, column_unit);
   // Taps that a dilation puts far apart get planes of their own. A gap between rows costs only
   // memory, but one between columns adds spare places to every row.
@@ -32,10 +35,9 @@ PatchLayout::PatchLayout(const Pass& pass, int64_t most_places, int64_t most_cel
     return std::ranges::max(runs_[axis], {}, &Run::reach).reach;
   };
   const int64_t lanes = pass.kernels.register_bytes / pass.element;
-  plane_ = rounded_up(
-      (rows_ + longest_reach(row_axis) - 1) * pitch_ +
-          std::max(pitch_, columns_ + longest_reach(column_axis)),
-      lanes);
+  plane_ = rounded_up((rows_ + longest_reach(row_axis) - 1) * pitch_ +
+                          std::max(pitch_, columns_ + longest_reach(column_axis)),
+                      lanes);
   channel_bytes_ = odd_lines(product_of(run_counts_) * plane_ * pass.element);
 }
 
@@ -55,7 +57,8 @@ void PatchLayout::choose_box(int64_t most_places, int64_t most_cells, int64_t co
   const int64_t widest = std::min(cells / (least_rows + reach), most_places / least_rows);
   columns_ = even_piece(across.places(), std::max(widest, least_places), column_unit);
   const int64_t tallest = std::min(cells / columns_ - reach, most_places / columns_);
-  rows_ = even_piece(down.places(), std::max(tallest, std::max<int64_t>(least_places / columns_, 1)));
+  rows_ =
+      even_piece(down.places(), std::max(tallest, std::max<int64_t>(least_places / columns_, 1)));
   // A line would be mostly spare places.
   if (std::min(reach_of(across), std::ssize(across.taps)) > 2 * columns_ + 16) rows_ = 1;
 }
@@ -206,7 +209,8 @@ void Patch::fill(const Box& box, int64_t first_channel, int64_t channels) {
       padded |= span.end - span.begin < places[i] + run.reach;
       empty |= span.end == span.begin;
       if (!empty)
-        offset += ((box.first[i] + span.begin) * axis.source_stride + run.shift) * axis.source_bytes;
+        offset +=
+            ((box.first[i] + span.begin) * axis.source_stride + run.shift) * axis.source_bytes;
     }
 
     const Area area = empty ? Area{} : Area{spans[row_axis], spans[column_axis]};

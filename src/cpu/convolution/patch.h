@@ -2,9 +2,10 @@
 // their windows cover is copied to a patch, which is laid out so that what one tap reads for the
 // whole box is one contiguous line.
 //
-// For that, a patch holds the padding as zeros, and each channel has a plane for each remainder that
-// the taps leave when divided by the stride. Taps of one plane read lines that overlap, so no window
-// is copied. A line runs on from row to row, and so passes over a few spare places at the end of each.
+// For that, a patch holds the padding as zeros, and each channel has a plane for each remainder
+// that the taps leave when divided by the stride. Taps of one plane read lines that overlap, so no
+// window is copied. A line runs on from row to row, and so passes over a few spare places at the
+// end of each.
 #pragma once
 
 #include "core/allocator.h"
@@ -35,7 +36,7 @@ class PatchLayout {
   // Where a tap's line starts in a channel, in bytes.
   int64_t line_offset(const Position& tap) const;
 
- // The part of the source that a box's patch will read first from memory.
+  // The part of the source that a box's patch will read first from memory.
   Upcoming source_of(const Box& box, int64_t first_channel, int64_t channels, int64_t steps) const;
 
  private:

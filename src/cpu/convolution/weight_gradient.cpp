@@ -1,6 +1,6 @@
 // Each element of the gradient is a sum over all places, of the source at one tap times the target.
-// Where a group has enough results to fill vectors, those run along the results, and the elements of
-// the patch are broadcast. Otherwise, as in a depthwise convolution, they run along the places.
+// Where a group has enough results to fill vectors, those run along the results, and the elements
+// of the patch are broadcast. Otherwise, as in a depthwise convolution, they run along the places.
 #include "cpu/convolution/weight_gradient.h"
 
 #include <algorithm>
@@ -32,29 +32,24 @@ struct GradientPlan {
   std::vector<int64_t> row_offsets;
 };
 
-// As many small groups as fill a part of the first cache, or a cache line where channels come last.
-int64_t gradient_groups_for(const Pass& pass) {
-  constexpr int64_t block_bytes = 16 << 10, last_channels = 16;
-  const int64_t widest = std::max(pass.channels, pass.results);
-  const int64_t image = pass.axes[row_axis].places() * pass.axes[column_axis].places();
-  const int64_t count = pass.source_channel_bytes == itemsize(pass.dtype)
-                            ? last_channels / widest
-                            : block_bytes / pass.element / widest / image;
-  return std::clamp<int64_t>(count, 1, pass.groups);
-}
-
 // A block's sums, its patch and its part of the target share the second cache.
+constexpr int64_t block_rows = 288, block_result_bytes = 512, block_places = 256;
+constexpr int64_t block_patch_bytes = 160 << 10;
+
 GradientPlan::GradientPlan(const Pass& given)
     : pass(given),
       taps(pass.taps()),
       along_places(pass.results * pass.element < pass.kernels.register_bytes || pass.results == 1),
-      groups(along_places ? gradient_groups_for(pass) : 1),
-      results(even_piece(pass.results, knob("K_GR", 512) / pass.element, 2 * cache_line / pass.element)),
-      channels(groups > 1 ? pass.channels : even_piece(pass.channels, std::max<int64_t>(knob("K_GC", 288) / taps, 1), line_tile_rows)),
+      groups(along_places ? groups_at_once(pass) : 1),
+      results(even_piece(pass.results, block_result_bytes / pass.element,
+                         2 * cache_line / pass.element)),
+      channels(groups > 1 ? pass.channels
+                          : even_piece(pass.channels, std::max<int64_t>(block_rows / taps, 1),
+                                       line_tile_rows)),
       block_counts{1, pieces_of(pass.groups, groups), pieces_of(pass.results, results),
                    pieces_of(pass.channels, channels)},
-      layout(pass, along_places ? (pass.source_channel_bytes == itemsize(pass.dtype) ? 2048 : 8192) / pass.element : knob("K_GP", 256),
-             (knob("K_GPATCH", 160) << 10) / pass.element / (groups * channels)) {
+      layout(pass, along_places ? places_at_once(pass) : block_places,
+             block_patch_bytes / pass.element / (groups * channels)) {
   constexpr int64_t least_slab_places = 512;
   const Box box = layout.box(0);
   const int64_t boxes = layout.box_count();
@@ -99,7 +94,8 @@ class GradientWorker {
     rows_ = channels * plan_.taps;
 
     const int64_t result_bytes = pass_.channels * plan_.taps * pass_.element;
-    const Target out{totals + ((slab * pass_.groups + group) * pass_.results + result) * result_bytes +
+    const Target out{totals +
+                         ((slab * pass_.groups + group) * pass_.results + result) * result_bytes +
                          channel * plan_.taps * pass_.element,
                      pass_.results * result_bytes, result_bytes, pass_.element};
     if (plan_.along_places) {
@@ -127,8 +123,8 @@ class GradientWorker {
     const int64_t size = itemsize(pass_.dtype), stride = line_stride_ / pass_.element * size;
     int64_t offset = first_channel * pass_.target_channel_bytes;
     for (int i = 0; i < axis_count; ++i) offset += box.first[i] * pass_.axes[i].target_bytes;
-    Source from{pass_.target + offset, pass_.target_channel_bytes, pass_.axes[row_axis].target_bytes,
-                pass_.axes[column_axis].target_bytes};
+    Source from{pass_.target + offset, pass_.target_channel_bytes,
+                pass_.axes[row_axis].target_bytes, pass_.axes[column_axis].target_bytes};
     std::byte* stored = lines_.as<std::byte>() + (widen_ ? lines_bytes_ : 0);
     Extent extent{groups_ * results_, box.rows, box.columns};
     if (plan_.along_places) {
@@ -209,7 +205,10 @@ class GradientWorker {
 
 }  // namespace
 
-void write_weight_gradient(const Pass& pass, std::byte* out) {
+void write_weight_gradient(const Pass& given, std::byte* out) {
+  // A tile that sums over fewer places spends its time on adding to the block.
+  constexpr int64_t small_image = 24;
+  const Pass pass = with_long_lines(given, small_image);
   const GradientPlan plan(pass);
   const int64_t count = pass.groups * pass.results * pass.channels * plan.taps;
   const int64_t bytes = count * pass.element;

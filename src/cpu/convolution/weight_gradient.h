@@ -5,8 +5,8 @@
 
 namespace argand::cpu::convolution {
 
-// `pass` is the forward pass, with the result's gradient as its target. `out` is a dense weight of
+// `given` is the forward pass, with the result's gradient as its target. `out` is a dense weight of
 // the pass's dtype. The order of a sum follows from the shapes and strides alone.
-void write_weight_gradient(const Pass& pass, std::byte* out);
+void write_weight_gradient(const Pass& given, std::byte* out);
 
 }  // namespace argand::cpu::convolution

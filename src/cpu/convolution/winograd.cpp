@@ -1,6 +1,6 @@
-// A tile's window is 4 by 4 and moves by 2, so a patch for that window holds each of its 16 elements
-// as a line. Their transforms are 16 planes, each of which is multiplied by a matrix of transformed
-// weights, and the 16 products are transformed back.
+// A tile's window is 4 by 4 and moves by 2, so a patch for that window holds each of its 16
+// elements as a line. Their transforms are 16 planes, each of which is multiplied by a matrix of
+// transformed weights, and the 16 products are transformed back.
 #include "cpu/convolution/winograd.h"
 
 #include <algorithm>
@@ -15,6 +15,9 @@ namespace argand::cpu::convolution {
 namespace {
 
 constexpr int planes = 16;
+// A box has about this many registers of tiles. Its patch holds a few channels at a time, so that
+// it stays in the first cache, and a strip is the results whose sums are transformed back together.
+constexpr int64_t box_registers = 8, most_patch_channels = 16, most_strip_rows = 64;
 
 // The same pass, with a tile at each place.
 Pass in_tiles(Pass pass) {
@@ -65,9 +68,9 @@ TilePlan::TilePlan(const Pass& direct, const Weights& given_weights)
       weights(given_weights),
       kernels(ARGAND_ACTIVE(winograd_kernels)(is_complex(pass.dtype))),
       layers(pass.taps() / planes),
-      patch_channels(even_piece(pass.channels, knob("K_WC", 16))),
-      strip_rows(even_piece(pass.results, knob("K_WR", 32), line_tile_rows)),
-      layout(pass, knob("K_WP", 64) * pass.kernels.register_bytes / 32, INT32_MAX, 1),
+      patch_channels(even_piece(pass.channels, most_patch_channels)),
+      strip_rows(even_piece(pass.results, most_strip_rows, line_tile_rows)),
+      layout(pass, box_registers * pass.kernels.register_bytes / 4, INT32_MAX, 1),
       patches(layout.box_count() * pass.groups),
       task_results(results_of_a_task(pass, patches)),
       layer_bytes(rounded_up(pass.channels * pass.element, pass.kernels.register_bytes)),
@@ -81,7 +84,8 @@ TilePlan::TilePlan(const Pass& direct, const Weights& given_weights)
     window_offsets.push_back(layout.line_offset(position_of(tap, pass.tap_counts())));
   for (int64_t layer = 0; layer < layers; ++layer) {
     for (int64_t channel = 0; channel < pass.channels; ++channel)
-      terms.push_back({layer * layer_bytes + channel * pass.element, std::ssize(terms) * line_stride});
+      terms.push_back(
+          {layer * layer_bytes + channel * pass.element, std::ssize(terms) * line_stride});
   }
   transform_weights(direct);
 }
@@ -145,7 +149,6 @@ class TileWorker {
   }
 
  private:
-  // A few channels at a time, so that the patch stays in the first cache.
   void fill(const Box& box, int64_t group) {
     for (int64_t first = 0; first < pass_.channels; first += plan_.patch_channels) {
       const int64_t count = std::min(plan_.patch_channels, pass_.channels - first);
@@ -162,23 +165,32 @@ class TileWorker {
   }
 
   void multiply(const Box& box, int64_t group, int64_t result, int64_t count) const {
-    const int64_t depth = std::ssize(plan_.terms), block = even_piece(depth, knob_);
-    for (int plane = 0; plane < planes; ++plane) {
+    constexpr int64_t second_cache = 256 << 10;
+    const int64_t depth = std::ssize(plan_.terms), block = even_piece(depth, block_terms);
+    const int64_t row_bytes = plan_.layers * plan_.layer_bytes;
+    const int64_t line =
+        rounded_up(box.rows * box.columns * pass_.element, pass_.kernels.register_bytes);
+    const int64_t tiles = pieces_of(depth, block) * pass_.kernels.tiles_in(count * line);
+    const std::byte* factors =
+        plan_.factors.as<std::byte>() + group * planes * plan_.weight_plane + result * row_bytes;
+    for (int plane = 0; plane < planes; ++plane, factors += plan_.weight_plane) {
+      Upcoming next;
+      if (plane + 1 < planes && planes * plan_.weight_plane > second_cache)
+        next =
+            upcoming({factors + plan_.weight_plane, 0, 0, 1}, {1, 1, count * row_bytes}, 1, tiles);
       for (int64_t done = 0; done < depth; done += block) {
-        pass_.kernels.sum_lines(
-            {.factors = plan_.factors.as<std::byte>() +
-                        (group * planes + plane) * plan_.weight_plane +
-                        result * plan_.layers * plan_.layer_bytes,
-             .lines = source_.as<std::byte>() + plane * source_plane_,
-             .out = sums_.as<std::byte>() + plane * sums_plane_,
-             .row_offsets = plan_.row_offsets.data(),
-             .terms = &plan_.terms[done],
-             .rows = count,
-             .term_count = std::min(block, depth - done),
-             .line_bytes =
-                 rounded_up(box.rows * box.columns * pass_.element, pass_.kernels.register_bytes),
-             .out_row = plan_.line_stride,
-             .accumulate = done > 0});
+        pass_.kernels.sum_lines({.factors = factors,
+                                 .lines = source_.as<std::byte>() + plane * source_plane_,
+                                 .out = sums_.as<std::byte>() + plane * sums_plane_,
+                                 .row_offsets = plan_.row_offsets.data(),
+                                 .terms = &plan_.terms[done],
+                                 .rows = count,
+                                 .term_count = std::min(block, depth - done),
+                                 .line_bytes = line,
+                                 .out_row = plan_.line_stride,
+                                 .accumulate = done > 0,
+                                 .upcoming = &next,
+                                 .upcoming_count = 1});
       }
     }
   }
@@ -186,10 +198,10 @@ class TileWorker {
   bool write(const Box& box, int64_t first_channel, int64_t count) const {
     std::byte* images = images_.as<std::byte>();
     const std::byte* bias = plan_.weights.bias;
-    const bool finite = plan_.kernels.transform_sums(
-        {sums_.as<std::byte>(), sums_plane_, plan_.line_stride, count, box.rows,
-         box.columns * pass_.element, image_bytes_, pitch_},
-        bias ? bias + first_channel * pass_.element : nullptr, images);
+    const bool finite =
+        plan_.kernels.transform_sums({sums_.as<std::byte>(), sums_plane_, plan_.line_stride, count,
+                                      box.rows, box.columns * pass_.element, image_bytes_, pitch_},
+                                     bias ? bias + first_channel * pass_.element : nullptr, images);
     if (detail::is_half_precision(pass_.dtype)) {
       std::byte* rounded = images + plan_.strip_rows * image_bytes_;
       store_rounded(pass_, images, rounded, count * image_bytes_ / pass_.element);
@@ -212,7 +224,6 @@ class TileWorker {
   const TilePlan& plan_;
   const Pass& pass_;
   Patch patch_;
-  int64_t knob_ = knob("K_WD", 128);
   int64_t source_plane_, sums_plane_, pitch_, image_bytes_;
   detail::Scratch source_, sums_, images_;
   // The box and the group whose transforms `source_` holds.
@@ -224,7 +235,7 @@ class TileWorker {
 bool suits_winograd(const Pass& pass) {
   // With fewer channels, transforming the images costs what the products save. With fewer places,
   // transforming the weights does.
-  const int64_t least_channel_bytes = knob("K_WB", 64), least_side = 6, least_places = knob("K_WL", 100);
+  constexpr int64_t least_channel_bytes = 64, least_side = 6, least_places = 100;
   const Axis &down = pass.axes[row_axis], &across = pass.axes[column_axis];
   const auto fits = [=](const Axis& axis, int64_t weight_step) {
     return axis.taps.size() == 3 && axis.source_stride == 1 && axis.weight_step == weight_step &&

@@ -96,21 +96,24 @@ ARGAND_PRIMITIVE void sum_tile(const LineSums& task, const std::byte* const (&fa
   each_sum([&](R& sum, int row, int v) ARGAND_LAMBDA { native::store(place(row, v), sum); });
 }
 
-// Tiles side by side, from row `first` on and between two offsets in the lines.
+// The tiles of some rows, between two offsets in the lines. They go down first, so that the part of
+// the lines that they share stays in the first cache.
 template <class Real, int Parts, int Rows, int Vectors>
-void sum_tiles(const LineSums& task, int64_t first, int64_t begin, int64_t end) {
+void sum_tiles(const LineSums& task, int64_t first, int64_t last, int64_t begin, int64_t end) {
   for (int64_t group = 0; group < task.groups; ++group) {
-    const std::byte* factors[Rows];
-    ARGAND_UNROLL
-    for (int i = 0; i < Rows; ++i)
-      factors[i] = task.factors + group * task.group_factors + task.row_offsets[first + i];
-    const int64_t row = group * task.rows + first;
     const std::byte* lines = task.lines + group * task.group_lines;
-    const std::byte* bias = task.bias ? task.bias + row * Parts * sizeof(Real) : nullptr;
-    std::byte* out = task.out + row * task.out_row;
     for (int64_t at = begin; at < end; at += Vectors * register_bytes) {
-      for (int i = 0; task.upcoming != nullptr && i < 2; ++i) request(task.upcoming[i]);
-      sum_tile<Real, Parts, Rows, Vectors>(task, factors, lines + at, bias, out + at);
+      for (int64_t top = first; top < last; top += Rows) {
+        for (int64_t i = 0; i < task.upcoming_count; ++i) request(task.upcoming[i]);
+        const std::byte* factors[Rows];
+        ARGAND_UNROLL
+        for (int i = 0; i < Rows; ++i)
+          factors[i] = task.factors + group * task.group_factors + task.row_offsets[top + i];
+        const int64_t row = group * task.rows + top;
+        sum_tile<Real, Parts, Rows, Vectors>(
+            task, factors, lines + at, task.bias ? task.bias + row * Parts * sizeof(Real) : nullptr,
+            task.out + row * task.out_row + at);
+      }
     }
   }
 }
@@ -119,16 +122,14 @@ void sum_tiles(const LineSums& task, int64_t first, int64_t begin, int64_t end) 
 template <class Real, int Parts, int Rows, int... Width>
 ARGAND_PRIMITIVE void sum_rows(const LineSums& task, int64_t first, int64_t last,
                                std::integer_sequence<int, Width...> /*widths*/) {
-  using Tiles = void (*)(const LineSums&, int64_t, int64_t, int64_t);
+  using Tiles = void (*)(const LineSums&, int64_t, int64_t, int64_t, int64_t);
   static constexpr Tiles by_width[] = {nullptr, sum_tiles<Real, Parts, Rows, Width + 1>...};
   if (first == last) return;
   const int64_t vectors = task.line_bytes / register_bytes;
   const int64_t tiles = (vectors - 1) / int64_t{sizeof...(Width)} + 1, width = vectors / tiles;
   const int64_t middle = vectors % tiles * (width + 1) * register_bytes;
-  for (; first < last; first += Rows) {
-    if (middle > 0) by_width[width + 1](task, first, 0, middle);
-    by_width[width](task, first, middle, task.line_bytes);
-  }
+  if (middle > 0) by_width[width + 1](task, first, last, 0, middle);
+  by_width[width](task, first, last, middle, task.line_bytes);
 }
 
 template <class Real, int Parts, int Rows = line_tile_rows / Parts>
@@ -244,7 +245,12 @@ ConvolutionKernels convolution_kernels(DType dtype) {
     using Real = detail::RealType<detail::ComputeType<T>>;
     if constexpr (std::is_floating_point_v<Real>) {
       constexpr int parts = detail::is_complex_type<T> ? 2 : 1;
-      return {register_bytes, widest_tile * register_bytes / parts, sum_lines<Real, parts>, dot_lines<Real, parts>, add<Real>, survey<Real>,
+      return {register_bytes,
+              sum_registers * register_bytes / parts,
+              sum_lines<Real, parts>,
+              dot_lines<Real, parts>,
+              add<Real>,
+              survey<Real>,
               interleave<Real, parts>};
     } else {
       return {};

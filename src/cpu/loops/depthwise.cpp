@@ -1,12 +1,13 @@
-// The arithmetic of depthwise convolutions whose channels come last. Vectors run along the channels,
-// and the images are read and written where they lie, in their own dtype.
+// The arithmetic of depthwise convolutions whose channels come last. Vectors run along the
+// channels, and the images are read and written where they lie, in their own dtype.
 #include "cpu/loops/convolution.h"
 
 namespace argand::cpu::ARGAND_ISA {
 namespace {
 
 // sum + a b. `Conjugate` takes the conjugate of a.
-template <bool Conjugate, class T> ARGAND_PRIMITIVE Vec<T> add_product(Vec<T> sum, Vec<T> a, Vec<T> b) {
+template <bool Conjugate, class T>
+ARGAND_PRIMITIVE Vec<T> add_product(Vec<T> sum, Vec<T> a, Vec<T> b) {
   ARGAND_EACH_PART(Vec<T>, native::multiply_add(a.part[p], b.part[p], sum.part[p]));
 }
 template <bool Conjugate, class V>
@@ -43,7 +44,8 @@ template <class T> struct Depthwise {
     return channel + width <= channels ? channel : channels - width;
   }
 
-  template <int Places> static ARGAND_PRIMITIVE void sum_places(const ChannelSums& task, int64_t place) {
+  template <int Places>
+  static ARGAND_PRIMITIVE void sum_places(const ChannelSums& task, int64_t place) {
     for (int64_t tile = 0; tile < task.channels; tile += width) {
       const int64_t channel = start_of(tile, task.channels);
       V sums[Places * vectors];
@@ -52,7 +54,8 @@ template <class T> struct Depthwise {
       for (const ChannelTerm* term = task.terms; term != task.terms + task.term_count; ++term) {
         V weights[vectors];
         ARGAND_UNROLL
-        for (int v = 0; v < vectors; ++v) weights[v] = read<Wide>(term->weights, channel + v * lanes);
+        for (int v = 0; v < vectors; ++v)
+          weights[v] = read<Wide>(term->weights, channel + v * lanes);
         const std::byte* line = term->source + place * term->step;
         ARGAND_UNROLL
         for (int i = 0; i < Places; ++i, line += term->step) {
@@ -82,9 +85,9 @@ template <class T> struct Depthwise {
     for (; place < task.places; ++place) sum_places<1>(task, place);
   }
 
-  template <int Terms>
-  static ARGAND_PRIMITIVE void add_terms(const ChannelSums& task, const ChannelTerm* terms,
-                                         int64_t tile) {
+  template <int Terms> static ARGAND_PRIMITIVE void add_terms(const ChannelSums& task,
+                                                              const ChannelTerm* terms,
+                                                              int64_t tile) {
     const int64_t channel = start_of(tile, task.channels);
     V sums[Terms * vectors];
     ARGAND_UNROLL
@@ -102,7 +105,8 @@ template <class T> struct Depthwise {
     }
     ARGAND_UNROLL
     for (int i = 0; i < Terms * vectors; ++i) {
-      Wide* totals = reinterpret_cast<Wide*>(terms[i / vectors].weights) + tile + i % vectors * lanes;
+      Wide* totals =
+          reinterpret_cast<Wide*>(terms[i / vectors].weights) + tile + i % vectors * lanes;
       store(totals, plus(load(totals), sums[i]));
     }
   }

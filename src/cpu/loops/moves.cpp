@@ -155,14 +155,13 @@ void pick(const Source& from, const Target& to, Extent extent) {
       } else {
         prefetch<Step * Bytes>(first, 4096);
         // First within groups of 16 bytes, which is cheap, and then the halves of those groups.
-        const auto halves =
-            (Register<double, Bytes>)native::shuffle<width>(native::load<R>(first), other, [](int i) {
+        const auto halves = (Register<double, Bytes>)native::shuffle<width>(
+            native::load<R>(first), other, [](int i) {
               constexpr int side = 16 / Size;
               return i / side * side +
                      (i % side < side / 2 ? i % side * 2 : width + i % side * 2 - side + 1);
             });
-        native::store(target + j * Size,
-                      native::shuffle<Bytes / 8>(halves, halves, [](int i) {
+        native::store(target + j * Size, native::shuffle<Bytes / 8>(halves, halves, [](int i) {
                         return 2 * i % (Bytes / 8) + 2 * i / (Bytes / 8);
                       }));
       }

@@ -84,7 +84,8 @@ class Convolution {
   }
 
   // Splits axis i of an image into the places of windows and the taps within one. The axes before
-  // it are split already. `_windows` takes two axes, so it gets windows of 1 along the one in front.
+  // it are split already. `_windows` takes two axes, so it gets windows of 1 along the one in
+  // front.
   Tensor unfolded(const Tensor& x, int64_t i) const {
     const meta::Sweep& sweep = geometry_.axes[i];
     return squeeze(

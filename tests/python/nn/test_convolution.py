@@ -69,6 +69,8 @@ CASES = {
     "near taps": Case(1, 3, 8, (12, 30), (3, 3), padding=2, dilation=2),
     "only padding at the edges": Case(1, 2, 3, (2, 3), (2, 2), padding=40),
     "stride beyond the image": Case(2, 3, 4, (5, 4), (2, 2), 9, 1),
+    "many small images": Case(9, 30, 33, (4, 5), (3, 3), padding=1),
+    "many small images, stride 2": Case(70, 29, 29, (3, 4), (3, 3), 2, 1),
     "one place": Case(19, 6, 9, (5, 5), (5, 5)),
     "one element": Case(1, 1, 1, (1, 1), (1, 1)),
     "one column": Case(3, 4, 9, (40, 1), (3, 1), padding=(1, 1, 0, 0)),
@@ -107,7 +109,9 @@ def reference(case, x, weight, y, bias, back_bias):
     forward, back, slopes = (np.zeros_like(like) for like in (grouped(y), padded, weights))
     flat = grouped(y).reshape(case.batch, case.groups, case.results, -1)
     for tap in np.ndindex(case.window):
-        sweeps = zip(tap, case.each(case.dilation), case.each(case.stride), case.places, strict=True)
+        sweeps = zip(
+            tap, case.each(case.dilation), case.each(case.stride), case.places, strict=True
+        )
         window = (..., *(slice(t * d, t * d + (n - 1) * s + 1, s) for t, d, s, n in sweeps))
         values, matrix = padded[window].reshape(*padded.shape[:3], -1), weights[..., *tap]
         forward += np.einsum("goc,ngcp->ngop", matrix, values).reshape(forward.shape)
@@ -224,7 +228,11 @@ def test_the_error_is_small_beside_the_terms_of_each_sum(name, dtype):
 @pytest.mark.parametrize("dtype", [ag.bfloat16, ag.float32, ag.float64], ids=dtype_id)
 @pytest.mark.parametrize("operand", range(3), ids=["x", "weight", "y"])
 @pytest.mark.parametrize(
-    "name", ["3x3", "slabs", "stride 2", "uneven", "1x1, stride 2", "depthwise", "volume"]
+    "name",
+    [
+        *("3x3", "slabs", "stride 2", "uneven", "1x1", "1x1, stride 2", "volume"),
+        *("depthwise", "depthwise signal", "many small images", "tiles", "tiles of a volume"),
+    ],
 )
 def test_infinity_and_nan_reach_only_the_sums_that_hold_them(name, operand, dtype):
     case = CASES[name]
@@ -235,7 +243,7 @@ def test_infinity_and_nan_reach_only_the_sums_that_hold_them(name, operand, dtyp
             check_exactly(case, dtype, arrays, ["first", "last"])
 
 
-@pytest.mark.parametrize("name", ["3x3", "depthwise"])
+@pytest.mark.parametrize("name", ["3x3", "depthwise", "tiles"])
 def test_a_complex_nan_reaches_only_the_sums_that_hold_it(name):
     for operand in range(3):
         arrays = whole_numbers(CASES[name], ag.complex64)
@@ -243,7 +251,45 @@ def test_a_complex_nan_reaches_only_the_sums_that_hold_it(name):
         check_exactly(CASES[name], ag.complex64, arrays, ["first"])
 
 
+@pytest.mark.parametrize("dtype", [ag.float32, ag.complex64], ids=dtype_id)
+def test_the_error_of_winograds_method_is_small_beside_each_window_and_filter(dtype):
+    case, generator = CASES["tiles"], np.random.default_rng(0)
+    tensors = [random_tensor(generator, shape, dtype) for shape in case.shapes]
+    for images in (tensors[0], tensors[2]):
+        images[0, :, 4, 5] = 1e30
+        images[1, :, 2:7, 3:9] = 0
+    tensors[1][:, :, 1, 1] = 1e-20 + 1e-20j if dtype in COMPLEX else 1e-20
+    tensors[3][:] = tensors[4][:] = 0
+    arrays = [stored(tensor) for tensor in tensors]
+    sizes = [np.abs(array) for array in arrays]
+    sizes[1][...] = sizes[1].sum((2, 3), keepdims=True)
+    # This leaves no room for the large elements outside their windows, and none at all among zeros.
+    limits = [4 * ag.finfo(dtype).eps * size for size in reference(case, *sizes)]
+    results = zip(computed(case, "first", *tensors), reference(case, *arrays), limits, strict=True)
+    for found, wanted, limit in list(results)[:2]:
+        assert np.all(np.abs(found - wanted) <= limit)
+
+
+def test_a_weight_of_zero_hides_its_input_exactly():
+    case, generator = CASES["tiles"], np.random.default_rng(0)
+    x, weight, y, *biases = (random_tensor(generator, shape, ag.float32) for shape in case.shapes)
+    weight[:, :, 2] = 0
+    before = computed(case, "first", x, weight, y, *biases)[0]
+    x[:, :, 6:] = 1e30
+    after = computed(case, "first", x, weight, y, *biases)[0]
+    np.testing.assert_array_equal(after[:, :, :6], before[:, :, :6])
+
+
+def test_winograds_transforms_add_no_overflow_or_underflow():
+    x, weight = np.zeros((1, 16, 12, 12), np.float32), np.full((16, 16, 3, 3), 0.25, np.float32)
+    x[0, 0, 5, 5:7] = 2.0**127
+    assert ag.max(functional.conv2d(ag.asarray(x), ag.asarray(weight))).item() == 2.0**126
+    weight[...] = 2.0**-149
+    assert ag.max(functional.conv2d(ag.asarray(x / 4), ag.asarray(weight))).item() == 2.0**-23
+
+
 THREADED = [
+    Case(1, 32, 40, (14, 14), (3, 3), padding=1),
     Case(1, 64, 100, (7, 7), (3, 3), padding=1),
     Case(3, 16, 24, (40, 37), (3, 3), padding=1),
     Case(3, 16, 24, (40, 37), (3, 3), 2, 1),
@@ -268,13 +314,15 @@ def test_threads_change_no_bit(case, dtype):
         ag.set_num_threads(before)
 
 
-@pytest.mark.parametrize("name", ["3x3", "1x1", "depthwise", "strided signal", "one place"])
+@pytest.mark.parametrize("name", ["3x3", "1x1", "depthwise", "many small images", "tiles"])
 def test_an_image_has_the_same_bits_beside_any_others(name):
     case, generator = CASES[name], np.random.default_rng(0)
     x, weight, y, *biases = (random_tensor(generator, shape, ag.float32) for shape in case.shapes)
     clean = computed(case, "first", x, weight, y, *biases)
     x[1:], y[1:] = np.nan, np.inf
-    for found, wanted in zip(computed(case, "first", x, weight, y, *biases)[:2], clean, strict=False):
+    for found, wanted in zip(
+        computed(case, "first", x, weight, y, *biases)[:2], clean, strict=False
+    ):
         np.testing.assert_array_equal(found[0], wanted[0])
 
 

@@ -25,6 +25,13 @@ LAYERS = {
     ),
     "Conv2D": (lambda d: nn.Conv2D(2, 2, 2, 2, groups=2, dtype=d), IMAGES, True),
     "Conv2DTranspose": (lambda d: nn.Conv2DTranspose(2, 1, 2, 2, dtype=d), (1, 2, 2, 2), True),
+    "Conv1DTranspose": (lambda d: nn.Conv1DTranspose(2, 1, 3, 2, 1, dtype=d), (1, 2, 3), True),
+    "Conv3D": (
+        lambda d: nn.Conv3D(2, 1, 2, 2, 1, padding_mode="circular", dtype=d),
+        (1, 2, 2, 2, 2),
+        True,
+    ),
+    "Conv3DTranspose": (lambda d: nn.Conv3DTranspose(2, 1, 2, dtype=d), (1, 2, 1, 2, 2), True),
     "Embedding": (lambda d: nn.Embedding(4, 2, 1, dtype=d), None, True),
     "ModReLU": (lambda d: nn.ModReLU(2, dtype=d), (2, 2, 2), True),
     "MultiHeadAttention": (lambda d: nn.MultiHeadAttention(4, 2, dtype=d), (1, 3, 4), False),

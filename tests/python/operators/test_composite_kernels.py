@@ -14,12 +14,15 @@ from argand._core import ops
 ROWS = [(3, 4), (2, 5, 37), (1, 1000), (600, 33)]
 # The input, the weight, and the geometry that ops/convolution.yaml describes.
 CONVOLUTIONS = [
-    ((2, 3, 7, 6), (4, 3, 3, 3), (1, 1, 1, 1, 1, 1, 1, 1, 1)),
-    ((3, 6, 9, 11), (4, 3, 2, 3), (2, 2, 0, 3, 3, 1, 2, 0, 2)),
-    ((2, 4, 5, 5), (4, 1, 1, 1), (1, 1, 0, 0, 2, 1, 0, 0, 4)),
-    # On a CPU these take several pieces: of rows, and of images.
-    ((1, 16, 42, 40), (2, 16, 3, 3), (1, 1, 1, 1, 1, 1, 1, 1, 1)),
-    ((11, 32, 8, 8), (2, 32, 3, 3), (1, 1, 1, 1, 1, 1, 1, 1, 1)),
+    ((2, 3, 7, 6), (4, 3, 3, 3), (1, 1, 1, 1, 1, 1, 1, 1, 1, 0)),
+    ((3, 6, 9, 11), (4, 3, 2, 3), (2, 2, 0, 3, 3, 1, 2, 0, 2, 0)),
+    ((2, 4, 5, 5), (4, 1, 1, 1), (1, 1, 0, 0, 2, 1, 0, 0, 4, 0)),
+    # On a CPU these take several boxes: of rows, and of images.
+    ((1, 16, 42, 40), (2, 16, 3, 3), (1, 1, 1, 1, 1, 1, 1, 1, 1, 0)),
+    ((11, 32, 8, 8), (2, 32, 3, 3), (1, 1, 1, 1, 1, 1, 1, 1, 1, 0)),
+    ((2, 30, 6), (4, 3, 5), (2, 1, 2, 1, 2, 1)),
+    ((2, 3, 4, 5, 6), (4, 3, 2, 3, 2), (1, 1, 1, 0, 2, 1, 1, 1, 1, 2, 0, 0, 1, 0)),
+    ((1, 16, 12, 11), (16, 16, 3, 3), (1, 1, 1, 1, 1, 1, 1, 1, 1, 0)),
 ]
 
 
@@ -35,7 +38,7 @@ def convolution_calls(arrange):
     def calls(make):
         for number, (shape, weight_shape, geometry) in enumerate(CONVOLUTIONS):
             x, weight = make(shape), make(weight_shape)
-            y = make(ops._convolve(x, weight, geometry).shape)
+            y = make(ops._convolve(x, weight, None, geometry).shape)
             tensors = map(strided, (x, weight, y)) if number % 2 else (x, weight, y)
             yield arrange(*tensors, geometry)
 
@@ -51,8 +54,11 @@ CASES = {
     "_log_softmax": (REAL, row_calls),
     "_softmax_backward": (REAL, row_gradient_calls),
     "_log_softmax_backward": (REAL, row_gradient_calls),
-    "_convolve": (INEXACT, convolution_calls(lambda x, w, y, g: (x, w, g))),
-    "_convolve_transposed": (INEXACT, convolution_calls(lambda x, w, y, g: (y, w, g, x.shape))),
+    "_convolve": (INEXACT, convolution_calls(lambda x, w, y, g: (x, w, None, g))),
+    "_convolve_transposed": (
+        INEXACT,
+        convolution_calls(lambda x, w, y, g: (y, w, None, g, x.shape)),
+    ),
     "_convolve_weight": (INEXACT, convolution_calls(lambda x, w, y, g: (x, y, g, w.shape))),
 }
 

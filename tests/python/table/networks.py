@@ -49,6 +49,23 @@ def conv2d_transpose(x, weight, bias, stride, padding, output_padding, groups):
     return y[..., padding:-padding, padding:-padding] + bias[:, None, None]
 
 
+def conv1d_transpose(x, weight, bias, stride, padding):
+    y = np.zeros((len(x), weight.shape[1], (x.shape[2] - 1) * stride + weight.shape[2]), x.dtype)
+    for i in range(x.shape[2]):
+        y[..., i * stride : i * stride + weight.shape[2]] += np.tensordot(x[..., i], weight, 1)
+    return y[..., padding:-padding] + bias[:, None]
+
+
+def conv3d(x, weight, bias):
+    windows = np.lib.stride_tricks.sliding_window_view(x, weight.shape[2:], (2, 3, 4))
+    return np.einsum("ncdhwijk,ocijk->nodhw", windows, weight) + bias[:, None, None, None]
+
+
+def conv3d_transpose(x, weight):
+    padded = np.pad(x, [(0, 0), (0, 0), *((size - 1, size - 1) for size in weight.shape[2:])])
+    return conv3d(padded, np.flip(weight, (2, 3, 4)).swapaxes(0, 1), np.zeros(1))
+
+
 def pooled(reduce):
     def reference(x, kernel_size, stride=None, padding=0, ceil_mode=False, exclusive=True):
         stride = stride or kernel_size
@@ -153,6 +170,9 @@ ROWS = [
         output_padding=1,
         groups=2,
     ),
+    row("conv1d_transpose", conv1d_transpose, (2, 2, 3), (2, 2, 3), (2,), stride=2, padding=1),
+    row("conv3d", conv3d, (1, 2, 3, 2, 3), (2, 2, 2, 1, 2), (2,)),
+    row("conv3d_transpose", conv3d_transpose, (1, 2, 2, 1, 2), (2, 1, 2, 2, 1)),
     row("avg_pool2d", pooled(np.mean), (1, 2, 4, 5), kernel_size=2),
     *(
         row(
