@@ -64,8 +64,7 @@ ImagePlan::ImagePlan(const Pass& given, const Weights& given_weights)
 }
 
 void ImagePlan::list_phases() {
-  Position counts;
-  for (int i = 0; i < axis_count; ++i) counts[i] = pass.axes[i].phases();
+  const Position counts = pass.phase_counts();
   phases.resize(product_of(counts));
   const Position tap_counts = pass.tap_counts();
   for (int64_t number = 0; number < product_of(tap_counts); ++number) {

@@ -108,13 +108,17 @@ void run_image_pass(const DeviceContext& context, const Tensor& from, const Tens
     return write_winograd_images(pass, weights);
   if (!transposed) return write_images(pass, weights);
 
-  write_transposed_images(pass, weights);
-  // That put zeros around the source, where the definition has no terms at all. They matter only to
-  // a weight that is not finite, which spoils every image. So the first is checked if it is
-  // smaller.
-  const int64_t image = out.size() / out.shape()[0];
-  if (dtype == pass.dtype && image < factors.size() && survey(out, image).finite) return;
-  if (survey(factors, factors.size()).finite) return;
+  // Each phase has a table, and a vast stride would make those larger than the images.
+  constexpr int64_t most_phases = 1 << 16;
+  if (convolution::product_of(pass.phase_counts()) <= most_phases) {
+    write_transposed_images(pass, weights);
+    // That put zeros around the source, where the definition has no terms at all. They matter only
+    // to a weight that is not finite, which spoils every image. So if the first image is smaller
+    // than the weight, it is checked first.
+    const int64_t image = out.size() / out.shape()[0];
+    if (dtype == pass.dtype && image < factors.size() && survey(out, image).finite) return;
+    if (survey(factors, factors.size()).finite) return;
+  }
   constexpr int64_t piece_elements = 1 << 17;
   plan::PiecewiseConvolution(context, out.shape(), weight.shape(), geometry, piece_elements)
       .transposed(from, weight, bias, out);

@@ -94,6 +94,12 @@ Position Pass::tap_counts() const {
   return counts;
 }
 
+Position Pass::phase_counts() const {
+  Position counts;
+  for (int i = 0; i < axis_count; ++i) counts[i] = axes[i].phases();
+  return counts;
+}
+
 int64_t Pass::weight_index(const Position& tap) const {
   int64_t index = 0;
   for (int i = 0; i < axis_count; ++i) index += tap[i] * axes[i].weight_step;

@@ -68,6 +68,7 @@ struct Pass {
        const meta::ConvolutionGeometry& geometry, bool transposed);
 
   Position tap_counts() const;
+  Position phase_counts() const;
   bool has_channels_last() const {
     return groups * results > 1 && target_channel_bytes == itemsize(dtype);
   }

@@ -122,6 +122,28 @@ Value old_place_in_rows(std::span<Value> given) {
   return unbox<bool>(given[1]) ? argmin(x, -1, true) : argmax(x, -1, true);
 }
 
+// The three convolutions had no bias, and their geometry did not say where the channels are.
+Shape with_channels_first(const Value& geometry) {
+  Shape listed = unbox<Shape>(geometry);
+  listed.push_back(0);
+  return listed;
+}
+
+Value old_convolve(std::span<Value> given) {
+  return _convolve(unbox<Tensor>(given[0]), unbox<Tensor>(given[1]), std::nullopt,
+                   with_channels_first(given[2]));
+}
+
+Value old_convolve_transposed(std::span<Value> given) {
+  return _convolve_transposed(unbox<Tensor>(given[0]), unbox<Tensor>(given[1]), std::nullopt,
+                              with_channels_first(given[2]), unbox<Shape>(given[3]));
+}
+
+Value old_convolve_weight(std::span<Value> given) {
+  return _convolve_weight(unbox<Tensor>(given[0]), unbox<Tensor>(given[1]),
+                          with_channels_first(given[2]), unbox<Shape>(given[3]));
+}
+
 // Each has its old name and its old parameters.
 std::vector<Instruction> rewritten_operators() {
   using enum ParameterType;
@@ -131,7 +153,12 @@ std::vector<Instruction> rewritten_operators() {
   const Parameter byte_offset = required("byte_offset", integer);
   const Parameter traced = nullable(traced_strides, integer_list);
   const Parameter grad = required("grad", tensor);
+  const Parameter y = required("y", tensor), weight = required("weight", tensor);
+  const Parameter geometry = required("geometry", integer_list);
   std::vector<Instruction> rows{
+      {"_convolve", {x, weight, geometry}, old_convolve},
+      {"_convolve_transposed", {y, weight, geometry, shape}, old_convolve_transposed},
+      {"_convolve_weight", {x, y, geometry, shape}, old_convolve_weight},
       {"_place", {x, shape, strides, byte_offset, required("dtype", dtype), traced}, old_place},
       {"_overwritten",
        {x, required("value", tensor), shape, strides, byte_offset, traced},

@@ -78,6 +78,7 @@ CASES = {
     "long filter": Case(3, 2, 8, (720,), (700,)),
     "dilated signal": Case(2, 4, 4, (1500,), (2,), padding=(600, 0), dilation=600),
     "strided signal": Case(5, 3, 9, (101,), (10,), 5, 3),
+    "vast stride": Case(1, 1, 2, (70003,), (2,), 70000),
     "volume": Case(2, 3, 9, (5, 6, 7), (3, 3, 3), padding=1),
     "strided volume": Case(2, 2, 3, (7, 8, 9), (3, 2, 3), 2, (1, 0, 0, 1, 2, 1), (1, 3, 1), 2),
     "depthwise volume": Case(1, 1, 1, (4, 9, 10), (3, 3, 3), padding=1, groups=5),
@@ -324,6 +325,15 @@ def test_an_image_has_the_same_bits_beside_any_others(name):
         computed(case, "first", x, weight, y, *biases)[:2], clean, strict=False
     ):
         np.testing.assert_array_equal(found[0], wanted[0])
+
+
+@pytest.mark.parametrize("layout", ["first", "last"])
+@pytest.mark.parametrize("name", ["3x3", "1x1", "1x1, few channels", "depthwise", "tiles"])
+def test_broadcast_operands(name, layout):
+    case = CASES[name]
+    arrays = [np.full(shape, 2.0) for shape in case.shapes]
+    tensors = [ag.broadcast_to(ag.asarray(2.0), shape) for shape in case.shapes]
+    np.testing.assert_equal(computed(case, layout, *tensors), reference(case, *arrays))
 
 
 def test_the_largest_strides_and_dilations_take_no_memory():
