@@ -1,5 +1,5 @@
-// Vectors run along the places of a box, and each weight is read where it lies and broadcast. So
-// the weights are never packed, and a depthwise convolution is the case of one row for each group.
+// Vectors run along the places of a box, and each weight is read where it lies and broadcast. A
+// depthwise convolution is the case of one row for each group.
 #include "cpu/convolution/images.h"
 
 #include <algorithm>

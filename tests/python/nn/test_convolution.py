@@ -299,6 +299,7 @@ THREADED = [
 ]
 
 
+@pytest.mark.host
 @pytest.mark.parametrize("dtype", [ag.bfloat16, ag.float32, ag.complex128], ids=dtype_id)
 @pytest.mark.parametrize("case", THREADED)
 def test_threads_change_no_bit(case, dtype):
