@@ -190,9 +190,20 @@ class Conv2DTranspose(_Transposed):
         *,
         dtype: Any = None,
     ) -> None:
-        sizes = (in_channels, out_channels, kernel_size)
-        options = (stride, padding, output_padding, dilation, groups)
-        super().__init__(*sizes, *options, weight_attr, bias_attr, data_format, dtype=dtype)
+        super().__init__(
+            in_channels,
+            out_channels,
+            kernel_size,
+            stride,
+            padding,
+            output_padding,
+            dilation,
+            groups,
+            weight_attr,
+            bias_attr,
+            data_format,
+            dtype=dtype,
+        )
 
 
 class Conv3DTranspose(_Transposed):

@@ -47,6 +47,7 @@ class Stretches {
     std::vector<RowTap> rows;
     std::vector<ChannelTerm> terms;
     std::byte* target = nullptr;
+    Upcoming next[2];
     for (int64_t number = begin; number < end; ++number) {
       const Position position = position_of(number, counts_);
       if (number == begin || position[column_axis] == 0) {
@@ -54,6 +55,7 @@ class Stretches {
         list_rows(position, 0, {0, 0, true}, rows);
         target = pass_.target;
         for (int i = 0; i < column_axis; ++i) target += position[i] * pass_.axes[i].target_bytes;
+        if (pass_.far) plan_next_row(position, rows, target, next);
       }
       const Stretch& stretch = in_row_[position[column_axis]];
       terms.clear();
@@ -67,7 +69,8 @@ class Stretches {
       }
       kernel({terms.data(), std::ssize(terms),
               target + (stretch.first * across.target_stride + stretch.phase) * across.target_bytes,
-              across.phases() * across.target_bytes, stretch.count, pass_.groups, bias});
+              across.phases() * across.target_bytes, stretch.count, pass_.groups, bias, next,
+              pass_.far ? 2 : 0});
     }
   }
 
@@ -98,6 +101,26 @@ class Stretches {
       if (axis.taps[tap].phase == phase)
         list_rows(position, i + 1, advanced(from, axis, tap, place), rows);
     }
+  }
+
+  // The rows of the source after those that this row of the target reads, and the target's next
+  // row.
+  void plan_next_row(const Position& position, const std::vector<RowTap>& rows,
+                     const std::byte* target, Upcoming (&next)[2]) const {
+    const Axis &down = pass_.axes[row_axis], &across = pass_.axes[column_axis];
+    next[0] = next[1] = {};
+    if (rows.empty() || position[row_axis] + 1 == down.target_length) return;
+    const int64_t size = itemsize(pass_.dtype);
+    const int64_t width = ARGAND_ACTIVE(depthwise_kernels)(pass_.dtype).width;
+    const int64_t steps = across.target_length * pieces_of(pass_.groups, width);
+    const int64_t last = std::ranges::max(rows, {}, &RowTap::offset).offset;
+    next[0] = upcoming(
+        {pass_.source + last + down.source_bytes, size, down.source_bytes, across.source_bytes},
+        {pass_.groups, std::min<int64_t>(down.source_stride, std::ssize(down.taps)),
+         across.source_length},
+        size, steps);
+    next[1] = upcoming({target + down.target_bytes, size, 0, across.target_bytes},
+                       {pass_.groups, 1, across.target_length}, size, steps);
   }
 
   const Pass& pass_;

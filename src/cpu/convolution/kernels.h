@@ -122,6 +122,9 @@ struct ChannelSums {
   std::byte* target;
   int64_t target_step, places, channels;
   const std::byte* bias;  // or null
+  // A step is a tile of channels at one place.
+  Upcoming* upcoming;
+  int64_t upcoming_count;
 };
 
 struct DepthwiseKernels {

@@ -17,22 +17,6 @@ template <class R> ARGAND_PRIMITIVE R swap_parts(R x) {
   return native::shuffle<native::width<R>>(x, x, [](int i) { return i ^ 1; });
 }
 
-ARGAND_PRIMITIVE void request(Upcoming& memory) {
-  for (int64_t lines = memory.pace; lines > 0 && memory.blocks > 0;) {
-    const std::byte* run = memory.block + memory.run * memory.run_stride;
-    int64_t at = memory.at;
-    for (; lines > 0 && at < memory.run_bytes; --lines, at += cache_line)
-      __builtin_prefetch(run + at, 0, 2);
-    memory.at = at;
-    if (at < memory.run_bytes) return;
-    memory.at = 0;
-    if (++memory.run < memory.runs) continue;
-    memory.run = 0;
-    memory.block += memory.block_stride;
-    --memory.blocks;
-  }
-}
-
 // A few rows by a few vectors, summed in registers.
 template <class Real, int Parts, int Rows, int Vectors>
 ARGAND_PRIMITIVE void sum_tile(const LineSums& task, const std::byte* const (&factors)[Rows],

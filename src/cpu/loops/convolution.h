@@ -10,6 +10,23 @@ namespace argand::cpu::ARGAND_ISA {
 // GCC would otherwise start all the loads of a step at once, and have no registers left for sums.
 ARGAND_PRIMITIVE void keep_order() { asm volatile(""); }
 
+// Asks for the cache lines of some steps.
+ARGAND_PRIMITIVE void request(Upcoming& memory, int64_t steps = 1) {
+  for (int64_t lines = steps * memory.pace; lines > 0 && memory.blocks > 0;) {
+    const std::byte* run = memory.block + memory.run * memory.run_stride;
+    int64_t at = memory.at;
+    for (; lines > 0 && at < memory.run_bytes; --lines, at += cache_line)
+      __builtin_prefetch(run + at, 0, 2);
+    memory.at = at;
+    if (at < memory.run_bytes) return;
+    memory.at = 0;
+    if (++memory.run < memory.runs) continue;
+    memory.run = 0;
+    memory.block += memory.block_stride;
+    --memory.blocks;
+  }
+}
+
 // One element, repeated.
 template <class Real, int Parts> ARGAND_PRIMITIVE Register<Real> repeated(const std::byte* from) {
   using R = Register<Real>;

@@ -23,6 +23,10 @@ template <class V> ARGAND_PRIMITIVE math::Complex<V> plus(math::Complex<V> a, ma
   return {a.re + b.re, a.im + b.im};
 }
 
+ARGAND_PRIMITIVE void request_steps(const ChannelSums& task, int64_t steps) {
+  for (int64_t i = 0; i < task.upcoming_count; ++i) request(task.upcoming[i], steps);
+}
+
 template <class T> struct Depthwise {
   using Wide = detail::ComputeType<T>;
   using V = Lane<T>;
@@ -48,6 +52,7 @@ template <class T> struct Depthwise {
   static ARGAND_PRIMITIVE void sum_places(const ChannelSums& task, int64_t place) {
     for (int64_t tile = 0; tile < task.channels; tile += width) {
       const int64_t channel = start_of(tile, task.channels);
+      request_steps(task, Places);
       V sums[Places * vectors];
       ARGAND_UNROLL
       for (V& sum : sums) sum = zero();
@@ -115,6 +120,7 @@ template <class T> struct Depthwise {
     const ChannelSums task = shared;  // a copy, which the stores cannot alias
     constexpr int together = registers <= 2 ? 3 : 1;
     for (int64_t tile = 0; tile < task.channels; tile += width) {
+      request_steps(task, task.places);
       int64_t i = 0;
       for (; i + together <= task.term_count; i += together)
         add_terms<together>(task, task.terms + i, tile);

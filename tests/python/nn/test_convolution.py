@@ -88,6 +88,7 @@ CASES = {
     "depthwise signal": Case(2, 1, 1, (300,), (4,), 3, (5, 0), 2, groups=37),
     "depthwise volume, many channels": Case(2, 1, 1, (3, 5, 6), (2, 3, 3), 2, 1, groups=33),
     "more than the caches hold": Case(3, 1, 2, (330, 400), (1, 2), groups=2),
+    "depthwise, more than the caches hold": Case(1, 1, 1, (190, 180), (2, 1), groups=33),
     # In 32 bits or fewer, these take Winograd's method.
     "tiles": Case(2, 16, 17, (11, 13), (3, 3), padding=1),
     "tiles in boxes": Case(1, 17, 16, (9, 141), (3, 3), padding=(0, 3, 2, 0)),
