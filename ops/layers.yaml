@@ -3,21 +3,9 @@
   args: (Tensor x, Tensor weight, Tensor? bias=None)
   doc: x @ weight + bias, with a weight of shape [in, out].
   domain: inexact
+  promotion: none
   amp: narrow
   composite: true
-
-- op: _linear
-  args: (Tensor x, Tensor weight, Tensor bias)
-  doc: linear for a matrix x, with one rounding after the bias.
-  domain: inexact
-  composite: linear_rounded_once
-  infer_meta: true
-  accepts: {cpu: "linear_accepts(x)"}
-  deferrable: true
-  backward:
-    x: _matmul(grad, matrix_transpose(weight), false, true)
-    weight: _matmul(matrix_transpose(x), grad, true, false)
-    bias: grad
 
 - op: pad
   namespace: nn.functional

@@ -13,6 +13,7 @@
   args: (Tensor x1, Tensor x2, /)
   doc: The matrix product, with broadcast batch axes. A 1-D operand is a row on the left and a column on the right.
   domain: numeric
+  promotion: none
   amp: narrow
   composite: true
 
@@ -32,4 +33,27 @@
     _matmul, as the gradient of an operand of that shape. It may already be summed over the batch
     axes along which the operand was broadcast.
   domain: numeric
+  composite: true
+
+- op: _linear
+  args: (Tensor x, Tensor weight, Tensor? bias, DType dtype)
+  doc: >
+    x @ weight + bias for matrices, rounded once to the dtype. Each may have a dtype of its own, if
+    all compute in the same one of 32-bit parts.
+  domain: inexact
+  promotion: each
+  composite: linear_rounded_once
+  infer_meta: true
+  accepts: {cpu: "linear_accepts(x)"}
+  deferrable: true
+  backward:
+    x: _matmul_as(grad, matrix_transpose(weight), false, true, x.dtype)
+    weight: _matmul_as(matrix_transpose(x), grad, true, false, weight.dtype)
+    bias: grad
+
+- op: _matmul_as
+  args: (Tensor x, Tensor y, bool conj_x, bool conj_y, DType dtype)
+  doc: _matmul for the operands and dtypes that _linear takes.
+  domain: inexact
+  promotion: each
   composite: true

@@ -78,6 +78,17 @@ bool would_overflow(const Operator& op, Arguments arguments, DType narrow, bool 
   return false;
 }
 
+// A CPU multiplies in float32 anyway. A narrow copy of a weight would only cost time, and memory on
+// the tape.
+bool reads_wide_weight(const Operator& op, Arguments arguments) {
+  if (&op != &op::linear && &op != &op::matmul) return false;
+  bool all_real = true;
+  for_each_operand(arguments, [&](const Tensor& x) { all_real &= is_floating_point(x.dtype()); });
+  const auto& weight = std::get<Tensor>(arguments[1]);
+  return all_real && weight.ndim() == 2 && weight.dtype() == DType::float32 &&
+         weight.device() == Device();
+}
+
 }  // namespace
 
 const CastRules* rules_for(const Options& options) {
@@ -102,12 +113,13 @@ AutoCast::AutoCast(const Options& options)
     : previous_(std::exchange(active_rules, rules_for(options))) {}
 AutoCast::~AutoCast() { active_rules = previous_; }
 
-void cast_operands(const CastRules& rules, const Operator& op, std::span<Value> arguments) {
+std::optional<DType> cast_operands(const CastRules& rules, const Operator& op,
+                                   std::span<Value> arguments) {
   const auto listed = rules.overrides.find(&op);
   CastPolicy policy = listed == rules.overrides.end() ? op.cast_policy : listed->second;
   // A cast copy would take the write, or stand in for the viewed memory.
-  if (op.writes || op.view) return;
-  if (policy == CastPolicy::none && !op.pointwise && !applies_masks(op)) return;
+  if (op.writes || op.view) return std::nullopt;
+  if (policy == CastPolicy::none && !op.pointwise && !applies_masks(op)) return std::nullopt;
   bool any_narrow = false, stays = false;
   for_each_operand(arguments, [&](const Tensor& x) {
     any_narrow |= real_dtype(x.dtype()) == rules.dtype;
@@ -117,14 +129,15 @@ void cast_operands(const CastRules& rules, const Operator& op, std::span<Value> 
   if (policy == CastPolicy::none && any_narrow && rules.level == Level::O2 && op.pointwise &&
       op.result != ResultRule::boolean)
     policy = CastPolicy::narrow;
-  if (policy == CastPolicy::narrow && stays) return;
+  if (policy == CastPolicy::narrow && stays) return std::nullopt;
   // masked_fill casts its value to the dtype of x.
   const bool narrows = policy == CastPolicy::narrow || (any_narrow && &op == &op::masked_fill);
   if (policy != CastPolicy::wide && (narrows || any_narrow) &&
       would_overflow(op, arguments, rules.dtype, narrows))
     policy = CastPolicy::wide;
-  if (policy == CastPolicy::none) return;
-  for (size_t i = 0; i < arguments.size(); ++i) {
+  if (policy == CastPolicy::none) return std::nullopt;
+  const bool keeps_weight = policy == CastPolicy::narrow && reads_wide_weight(op, arguments);
+  for (size_t i = 0; i < (keeps_weight ? 1 : arguments.size()); ++i) {
     // Attention adds its mask to wide scores.
     if (op.parameters[i].name == "attn_mask") continue;
     std::span<Value> argument = arguments.subspan(i, 1);
@@ -135,6 +148,7 @@ void cast_operands(const CastRules& rules, const Operator& op, std::span<Value> 
       if (dtype != x.dtype()) x = _cast(x, dtype);
     });
   }
+  return keeps_weight ? std::optional(rules.dtype) : std::nullopt;
 }
 
 }  // namespace argand::amp

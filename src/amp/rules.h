@@ -42,7 +42,8 @@ class AutocastState {
 };
 
 // Casts the arguments as the rules say. The casts are operators, so gradients keep their dtypes.
-void cast_operands(const detail::CastRules& rules, const detail::Operator& op,
-                   std::span<detail::Value> arguments);
+// Gives the dtype that the result must then be rounded to, if an operand was left wide.
+std::optional<DType> cast_operands(const detail::CastRules& rules, const detail::Operator& op,
+                                   std::span<detail::Value> arguments);
 
 }  // namespace argand::amp

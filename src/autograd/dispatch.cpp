@@ -126,8 +126,10 @@ Value call(const Operator& op, std::span<Value> arguments) {
     const CastRules* rules = amp::active_rules;
     if (!rules) return promote_and_run(op, arguments);
     const amp::AutocastState inside(nullptr);
-    amp::cast_operands(*rules, op, arguments);
-    return promote_and_run(op, arguments);
+    const std::optional<DType> narrow = amp::cast_operands(*rules, op, arguments);
+    Value result = promote_and_run(op, arguments);
+    if (narrow) result = _cast(std::get<Tensor>(result), *narrow);
+    return result;
   });
 }
 

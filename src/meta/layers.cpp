@@ -26,14 +26,6 @@ void check_laid(const Tensor& x, const std::optional<Tensor>& given, const Shape
 
 }  // namespace
 
-TensorSpec linear_meta(const Tensor& x, const Tensor& weight, const Tensor& bias) {
-  if (x.ndim() != 2 || bias.ndim() != 1)
-    detail::fail<ValueError>("expected a matrix and a vector, not ", x.shape(), " and ",
-                             bias.shape());
-  check_operand("weight", weight, {{x.shape()[1], bias.size()}, x.dtype()});
-  return {{x.shape()[0], bias.size()}, x.dtype()};
-}
-
 void check_attention_fits(const Shape& query, const Shape& key, const Shape& value) {
   if (query.size() != 4 || key.size() != 4 || value.size() != 4 || query[3] != key[3] ||
       key[1] != value[1] || key[2] != value[2] || key[2] == 0 || query[2] % key[2] != 0)
@@ -149,8 +141,8 @@ Pooling::Pooling(const Shape& listed, const Shape& image)
 
 Geometry Pooling::geometry() const {
   const auto& [rows, columns] = sweeps;
-  return Geometry({rows.stride, 1, rows.before, rows.after, columns.stride, 1, columns.before,
-                   columns.after, 1});
+  return Geometry({0, 0}, {}, {rows.stride, columns.stride},
+                  Shape{rows.before, rows.after, columns.before, columns.after}, {1});
 }
 
 TensorSpec pool_meta(const Tensor& x, const Shape& pooling) {

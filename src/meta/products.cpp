@@ -1,6 +1,7 @@
 // Shape rules for matrix products.
 #include "meta/products.h"
 
+#include "core/dtype_traits.h"
 #include "core/fail.h"
 #include "generated/meta.h"
 #include "meta/shapes.h"
@@ -47,6 +48,19 @@ TensorSpec matmul_meta(const Tensor& x, const Tensor& y) {
   if (x.ndim() < 2 || y.ndim() < 2)
     fail<ValueError>("both need at least 2 axes: x is ", x.shape(), ", y is ", y.shape());
   return {matmul_shape(x.shape(), y.shape()), x.dtype()};
+}
+
+TensorSpec linear_meta(const Tensor& x, const Tensor& weight, const std::optional<Tensor>& bias,
+                       DType dtype) {
+  if (x.ndim() != 2 || weight.ndim() != 2)
+    fail<ValueError>("both need 2 axes: x is ", x.shape(), ", the weight is ", weight.shape());
+  if (bias && bias->shape() != Shape{weight.shape()[1]})
+    fail<ValueError>("the bias is ", bias->shape(), ", for a weight of ", weight.shape());
+  const DType wide = is_complex(dtype) ? DType::complex64 : DType::float32;
+  for (const DType given : {dtype, x.dtype(), weight.dtype(), bias ? bias->dtype() : dtype}) {
+    if (detail::compute_dtype(given) != wide) fail<TypeError>(given, " does not compute in ", wide);
+  }
+  return {matmul_shape(x.shape(), weight.shape()), dtype};
 }
 
 }  // namespace argand::meta

@@ -25,8 +25,8 @@ Source with_plain_strides(Source matrices, int64_t rows, int64_t columns, int64_
 // Whether a is best read along its rows, and b has too few columns to fill a tile.
 bool suits_dots(const Product& product) {
   const int64_t size = product.wide_size();
-  const int64_t vector = product_kernels_for(product.dtype).register_bytes;
-  const int64_t stored = itemsize(product.dtype);
+  const int64_t vector = product_kernels_for(product.a_dtype).register_bytes;
+  const int64_t stored = product.a_size();
   const bool along_rows =
       product.a.column == stored || product.a.row != stored || product.rows == 1;
   const bool few_columns = product.columns * size < vector && product.columns <= 4;
@@ -35,8 +35,8 @@ bool suits_dots(const Product& product) {
 
 // The same for the transposed product, where dots also spare the transposing of b.
 bool suits_transposed_dots(const Product& product) {
-  const int64_t vector = product_kernels_for(product.dtype).register_bytes;
-  const int64_t stored = itemsize(product.dtype);
+  const int64_t vector = product_kernels_for(product.a_dtype).register_bytes;
+  const int64_t stored = product.b_size();
   return product.b.row == stored && product.b.column != stored && product.rows <= 4 &&
          product.depth * product.wide_size() >= 4 * vector * product.rows;
 }
@@ -50,13 +50,14 @@ void write_sums(const Product& product, Target sums, Target out, int64_t count) 
   }
 }
 
-void multiply_as_dots(Product product, bool transpose) {
+// For the strategies that write sums of the compute dtype, with any strides.
+void multiply_by(void (*strategy)(const Product&), const Product& product, bool transpose) {
   Buffer sums;
   Product wide = product;
-  wide.out_dtype = detail::compute_dtype(product.dtype);
+  wide.out_dtype = product.wide_dtype();
   if (product.narrows())
     wide.out = sums.dense({product.batch, product.rows, product.columns}, product.wide_size());
-  multiply_by_dots(transpose ? wide.transposed() : wide);
+  strategy(transpose ? wide.transposed() : wide);
   if (product.narrows())
     write_sums(product, wide.out, product.out, product.batch * product.rows * product.columns);
 }
@@ -86,7 +87,7 @@ template <class T> void add_pairwise(T* runs, int64_t count, int64_t length) {
 void multiply_in_slices(const Product& product) {
   const int64_t whole = product.depth / slice_depth, rest = product.depth % slice_depth;
   const int64_t slices = whole + (rest > 0 ? 1 : 0), elements = product.rows * product.columns;
-  const DType wide = detail::compute_dtype(product.dtype);
+  const DType wide = product.wide_dtype();
   const int64_t grain = tasks_per_grain(product, {1, product.rows, product.columns});
   // Threads share out the batch or the slices, whichever are more.
   const int64_t batch_grain = product.batch > slices ? grain : product.batch;
@@ -99,8 +100,8 @@ void multiply_in_slices(const Product& product) {
         Source b = product.b.at(n, first * slice_depth, 0);
         a.batch = slice_depth * a.column;
         b.batch = slice_depth * b.row;
-        multiply({product.dtype, wide, count, product.rows, product.columns, depth, a, b,
-                  sums.at(first, 0, 0), product.conjugate_a, product.conjugate_b});
+        multiply({product.a_dtype, product.b_dtype, wide, count, product.rows, product.columns,
+                  depth, a, b, sums.at(first, 0, 0), product.conjugate_a, product.conjugate_b});
       };
       multiply_slices(0, whole, slice_depth);
       if (rest > 0) multiply_slices(whole, 1, rest);
@@ -116,29 +117,30 @@ void multiply_in_slices(const Product& product) {
 }
 
 void multiply(Product product) {
-  const int64_t size = itemsize(product.dtype);
   // One b for the whole batch makes one tall product.
   if (product.b.batch == 0 &&
       (product.rows == 1 || product.a.batch == product.rows * product.a.row)) {
     if (product.rows == 1) product.a.row = product.a.batch;
     product.rows *= std::exchange(product.batch, 1);
   }
-  product.a = with_plain_strides(product.a, product.rows, product.depth, size);
-  product.b = with_plain_strides(product.b, product.depth, product.columns, size);
+  product.a = with_plain_strides(product.a, product.rows, product.depth, product.a_size());
+  product.b = with_plain_strides(product.b, product.depth, product.columns, product.b_size());
 
   // The slices' sums take no more memory than a quarter of the operands' elements would.
-  if (is_inexact(product.dtype) && product.depth > 4 * slice_depth &&
+  if (is_inexact(product.a_dtype) && product.depth > 4 * slice_depth &&
       std::min(product.rows, product.columns) <= slice_depth / 4)
     return multiply_in_slices(product);
-  if (suits_dots(product)) return multiply_as_dots(product, false);
-  if (suits_transposed_dots(product)) return multiply_as_dots(product, true);
+  if (streams_narrow_b(product)) return multiply_by(multiply_streamed, product, false);
+  if (streams_narrow_b(product.transposed())) return multiply_by(multiply_streamed, product, true);
+  if (suits_dots(product)) return multiply_by(multiply_by_dots, product, false);
+  if (suits_transposed_dots(product)) return multiply_by(multiply_by_dots, product, true);
   // A column of results is as contiguous as a row, and a row fills registers.
-  if (product.columns == 1 && product.a.row == size) {
+  if (product.columns == 1 && product.a.row == product.a_size()) {
     product = product.transposed();
     product.out.column = itemsize(product.out_dtype);
   }
   if (is_small(product)) return multiply_small(product);
-  if (product.a.row == size && product.columns <= max_tile_rows &&
+  if (product.a.row == product.a_size() && product.columns <= max_tile_rows &&
       std::min(product.rows, product.depth) >= 64)
     return multiply_transposed(product);
   multiply_blocked(product);
@@ -152,18 +154,18 @@ Source in_bytes(const MatrixBatch& matrices, int64_t size) {
 }  // namespace
 
 void gemm(const GemmProblem& problem) {
-  const int64_t size = itemsize(problem.dtype);
-  const DType out_dtype = problem.wide_out ? detail::compute_dtype(problem.dtype) : problem.dtype;
+  const int64_t out_size = itemsize(problem.out_dtype);
   const Extent extent{problem.batch, problem.rows, problem.columns};
   const int64_t elements = extent.count * extent.rows * extent.columns;
   if (elements == 0) return;
   if (problem.depth == 0) {
-    std::memset(problem.out, 0, elements * itemsize(out_dtype));
+    std::memset(problem.out, 0, elements * out_size);
     return;
   }
-  multiply({problem.dtype, out_dtype, problem.batch, problem.rows, problem.columns, problem.depth,
-            in_bytes(problem.a, size), in_bytes(problem.b, size),
-            dense_matrices(static_cast<std::byte*>(problem.out), extent, itemsize(out_dtype)),
+  multiply({problem.dtype, problem.b_dtype, problem.out_dtype, problem.batch, problem.rows,
+            problem.columns, problem.depth, in_bytes(problem.a, itemsize(problem.dtype)),
+            in_bytes(problem.b, itemsize(problem.b_dtype)),
+            dense_matrices(static_cast<std::byte*>(problem.out), extent, out_size),
             problem.a.conjugate, problem.b.conjugate});
 }
 

@@ -15,14 +15,14 @@ struct MatrixBatch {
 };
 
 // out = a b, where a is [batch, rows, depth], b is [batch, depth, columns] and out is a contiguous
-// [batch, rows, columns] that overlaps neither. All three hold `dtype`, which is not bool.
+// [batch, rows, columns] that overlaps neither. `dtype` is that of a, and is not bool.
 struct GemmProblem {
   DType dtype;
   int64_t batch, rows, columns, depth;
   MatrixBatch a, b;
   void* out;
-  // `out` holds the compute dtype instead, so the sums are not rounded to 16 bits.
-  bool wide_out = false;
+  // These may differ from `dtype` if all three compute in the same one.
+  DType b_dtype = dtype, out_dtype = dtype;
 };
 
 // Integers wrap. The 16-bit floats and complex32 accumulate in float32 and round once. A depth of 0

@@ -36,7 +36,7 @@ int64_t tasks_per_grain(const Product& product, Extent task) {
   constexpr double grain_arithmetic = 4e6, grain_traffic = 4e5;
   const auto rows = static_cast<double>(task.rows), columns = static_cast<double>(task.columns);
   const auto depth = static_cast<double>(product.depth);
-  const double arithmetic = rows * columns * depth * (is_complex(product.dtype) ? 2 : 1);
+  const double arithmetic = rows * columns * depth * (is_complex(product.a_dtype) ? 2 : 1);
   const double traffic = (rows + columns) * depth + rows * columns;
   const double grains = static_cast<double>(task.count * product.wide_size()) *
                         (arithmetic / grain_arithmetic + traffic / grain_traffic);

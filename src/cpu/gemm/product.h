@@ -12,21 +12,25 @@
 namespace argand::cpu {
 
 struct Product {
-  DType dtype;      // of a and b
-  DType out_dtype;  // the same, or its compute dtype
+  // All three compute in the same dtype.
+  DType a_dtype, b_dtype, out_dtype;
   int64_t batch, rows, columns, depth;
   Source a, b;
   Target out;
   bool conjugate_a, conjugate_b;
 
-  int64_t wide_size() const { return itemsize(detail::compute_dtype(dtype)); }
-  bool widens() const { return itemsize(dtype) != wide_size(); }
+  DType wide_dtype() const { return detail::compute_dtype(a_dtype); }
+  int64_t wide_size() const { return itemsize(wide_dtype()); }
+  int64_t a_size() const { return itemsize(a_dtype); }
+  int64_t b_size() const { return itemsize(b_dtype); }
+  bool widens_a() const { return a_size() != wide_size(); }
+  bool widens_b() const { return b_size() != wide_size(); }
   bool narrows() const { return itemsize(out_dtype) != wide_size(); }
 
   // The same numbers, as the transpose of b times the transpose of a.
   Product transposed() const {
-    return {dtype,          out_dtype,        batch,       columns,    rows, depth, b.transposed(),
-            a.transposed(), out.transposed(), conjugate_b, conjugate_a};
+    return {b_dtype,        a_dtype,        out_dtype,        batch,       columns,    rows, depth,
+            b.transposed(), a.transposed(), out.transposed(), conjugate_b, conjugate_a};
   }
 };
 
@@ -37,6 +41,10 @@ void multiply_small(const Product& product);
 void multiply_blocked(const Product& product);
 // Products with few columns, as dot products. `out` is of the compute dtype, with any strides.
 void multiply_by_dots(const Product& product);
+// A few rows times a large b of 16-bit floats, which is read once and widened in registers. `out`
+// is of the compute dtype, with any strides.
+bool streams_narrow_b(const Product& product);
+void multiply_streamed(const Product& product);
 
 const ProductKernels& product_kernels_for(DType dtype);
 

@@ -83,7 +83,7 @@ EvenSplit split_rows(int64_t rows, const TileFamily& tiles) {
 class RunMultiplier {
  public:
   explicit RunMultiplier(const Product& product)
-      : panels_(product_kernels_for(product.dtype), product.columns * product.wide_size()),
+      : panels_(product_kernels_for(product.a_dtype), product.columns * product.wide_size()),
         rows_(product.rows),
         size_(product.wide_size()) {
     for (const PanelRun& run : panels_) splits_.push_back(split_rows(rows_, *run.tiles));
@@ -127,13 +127,15 @@ class BlockMultiplier {
  public:
   explicit BlockMultiplier(const Product& product)
       : product_(product),
-        kernels_(product_kernels_for(product.dtype)),
-        stager_(product.dtype),
+        kernels_(product_kernels_for(product.a_dtype)),
+        a_stager_(product.a_dtype),
+        b_stager_(product.b_dtype),
+        out_stager_(product.out_dtype),
         size_(product.wide_size()) {}
 
   // With so few rows, b is streamed through once and packing would only add to the traffic.
   static bool streams_b(const Product& product) {
-    return product.rows <= max_tile_rows && product.b.column == itemsize(product.dtype) &&
+    return product.rows <= max_tile_rows && product.b.column == product.b_size() &&
            product.columns * product.wide_size() > 2 * cache_line;
   }
 
@@ -166,7 +168,7 @@ class BlockMultiplier {
                         block > 0,
                         depths.count > 1});
         if (product_.narrows() && block + 1 == depths.count)
-          stager_.narrow(strip_sums.as_source(), out.at(0, i, 0), {1, height, columns});
+          out_stager_.narrow(strip_sums.as_source(), out.at(0, i, 0), {1, height, columns});
       }
     }
   }
@@ -174,23 +176,23 @@ class BlockMultiplier {
  private:
   Source place_a(Source a, int64_t rows, int64_t depth) {
     // Short steps along the depth touch few enough cache sets to be taken in place.
-    if (!product_.widens() && std::abs(a.column) <= 4 * cache_line) return a;
+    if (!product_.widens_a() && std::abs(a.column) <= 4 * cache_line) return a;
     const int64_t padding = depth * size_ % (8 * cache_line) == 0 ? cache_line / size_ : 0;
     const Target staged = staged_a_.dense({1, rows, depth + padding}, size_);
-    stager_.stage(a, staged, {1, rows, depth});
+    a_stager_.stage(a, staged, {1, rows, depth});
     return staged.as_source();
   }
 
   // Sets panels_of_b_, packing each panel into memory of its own where that pays.
   void place_b(const Panels& panels, Source b, int64_t depth, int64_t columns) {
-    const bool contiguous = b.column == itemsize(product_.dtype);
+    const bool contiguous = b.column == product_.b_size();
     const bool compact =
         contiguous &&
         std::abs(b.row) <=
             std::max(2 * cache_line, first_level_bytes / 2 * cache_scale(kernels_) / depth);
     Source* placed = panels_of_b_;
     if (compact || streams_b(product_)) {
-      if (product_.widens()) b = stager_.stage(b, staged_b_, {1, depth, columns});
+      if (product_.widens_b()) b = b_stager_.stage(b, staged_b_, {1, depth, columns});
       for (const PanelRun& run : panels) *placed++ = {b.data + run.start, run.bytes, b.row, size_};
       return;
     }
@@ -210,11 +212,11 @@ class BlockMultiplier {
       const Target to{memory, panel_bytes(run), row_bytes(run), size_};
       if (contiguous) {
         // Row by row of b, which is the order of its memory.
-        stager_.stage({from.data, from.row, from.batch, from.column},
-                      {to.data, to.row, to.batch, to.column}, {depth, run.count, width});
+        b_stager_.stage({from.data, from.row, from.batch, from.column},
+                        {to.data, to.row, to.batch, to.column}, {depth, run.count, width});
       } else {
         for (int64_t panel = 0; panel < run.count; ++panel)
-          stager_.stage(from.at(panel, 0, 0), to.at(panel, 0, 0), {1, depth, width});
+          b_stager_.stage(from.at(panel, 0, 0), to.at(panel, 0, 0), {1, depth, width});
       }
       *placed++ = to.as_source();
       memory += run.count * to.batch;
@@ -237,7 +239,7 @@ class BlockMultiplier {
 
   const Product& product_;
   const ProductKernels& kernels_;
-  Stager stager_;
+  Stager a_stager_, b_stager_, out_stager_;
   int64_t size_;
   Buffer staged_a_, staged_b_, sums_;
   Source panels_of_b_[3] = {};  // for each run, with the step between panels as the batch stride
@@ -259,8 +261,8 @@ void multiply_small(const Product& product) {
   const int64_t rows = product.rows, columns = product.columns, depth = product.depth;
   const RunMultiplier multiplier(product);
   // Several passes over a run should find it in the first-level cache; one pass has no need to.
-  const bool one_pass =
-      !product.widens() && product.b.column == size && multiplier.is_one_pass(product.a);
+  const bool one_pass = !product.widens_a() && !product.widens_b() && !product.narrows() &&
+                        product.b.column == size && multiplier.is_one_pass(product.a);
   const int64_t cached_length = divide_up(first_level_bytes, working_bytes(product));
   const int64_t run_length = one_pass ? product.batch : cached_length;
   // Once threads are worth waking, smaller pieces let them end together.
@@ -273,7 +275,7 @@ void multiply_small(const Product& product) {
   };
 
   detail::parallel_for(product.batch, grain, [&](int64_t begin, int64_t end) {
-    Stager stager(product.dtype);
+    Stager a_stager(product.a_dtype), b_stager(product.b_dtype);
     Buffer staged_a, staged_b, sums;
     for (int64_t n = begin; n < end; n += run_length) {
       const int64_t count = std::min(run_length, end - n);
@@ -284,18 +286,18 @@ void multiply_small(const Product& product) {
                              out.at(cached_length, 0, 0).data},
                             {if_dense(a.batch), if_dense(b.batch), if_dense(out.batch)}};
       // Tiles read `a` at any strides, so it keeps the order that it has in memory.
-      if (product.widens()) {
+      if (product.widens_a()) {
         a = std::abs(a.row) < std::abs(a.column)
-                ? stager.stage(a.transposed(), staged_a, {count, depth, rows}).transposed()
-                : stager.stage(a, staged_a, {count, rows, depth});
+                ? a_stager.stage(a.transposed(), staged_a, {count, depth, rows}).transposed()
+                : a_stager.stage(a, staged_a, {count, rows, depth});
       }
-      if (product.widens() || b.column != size)
-        b = stager.stage(b, staged_b, {count, depth, columns});
+      if (product.widens_b() || b.column != size)
+        b = b_stager.stage(b, staged_b, {count, depth, columns});
       const Target wide = product.narrows() ? sums.dense(extent, size) : out;
       multiplier.multiply({a, b, wide, depth, product.conjugate_a, product.conjugate_b, false,
                            false, reads_ahead ? &ahead : nullptr},
                           count);
-      if (product.narrows()) stager.narrow(wide.as_source(), out, extent);
+      if (product.narrows()) Stager(product.out_dtype).narrow(wide.as_source(), out, extent);
     }
   });
 }

@@ -4,7 +4,7 @@
 #include "meta/windows.h"
 #include "ops/arrays/arrays.h"
 #include "ops/checks.h"
-#include "ops/precision.h"
+#include "ops/linalg/products.h"
 
 namespace argand::ops {
 
@@ -36,7 +36,9 @@ Tensor padded_along(const Tensor& x, int64_t axis, int64_t before, int64_t after
     return narrowed(x, axis, start, start + size);
   };
   if (mode == "reflect")
-    return concat({_reversed(part(1, before), axis), x, _reversed(part(length - 1 - after, after), axis)}, axis);
+    return concat(
+        {_reversed(part(1, before), axis), x, _reversed(part(length - 1 - after, after), axis)},
+        axis);
   if (mode == "replicate") {
     const auto repeated = [&](int64_t place, int64_t size) {
       return broadcast_to(part(place, 1), meta::replace_axes(x.shape(), axis, 1, {size}));
@@ -68,19 +70,9 @@ Tensor linear_composite(const Tensor& x, const Tensor& weight, const std::option
   if (weight.ndim() != 2) fail<ValueError>("the weight must be a matrix, but is ", weight.shape());
   if (bias && bias->shape() != Shape{weight.shape()[1]})
     fail<ValueError>("the bias is ", bias->shape(), ", for a weight of ", weight.shape());
-  if (!bias) return matmul(x, weight);
-  // Wider dtypes lose no more by a rounding before the bias than in the product's own sum.
-  if (!detail::is_half_precision(x.dtype())) return matmul(x, weight) + *bias;
-  if (x.ndim() == 0 || x.shape().back() != weight.shape()[0])
-    fail<ValueError>("inner sizes differ: x is ", x.shape(), ", the weight is ", weight.shape());
-  const Shape leading = meta::replace_axes(x.shape(), x.ndim() - 1, 1, {});
-  const Tensor rows = reshaped(x, {detail::element_count(leading), weight.shape()[0]});
-  return reshaped(_linear(rows, weight, *bias),
-                  meta::replace_axes(leading, x.ndim() - 1, 0, {weight.shape()[1]}));
-}
-
-Tensor linear_rounded_once(const Tensor& x, const Tensor& weight, const Tensor& bias) {
-  return rounded_like(matmul(widened(x), widened(weight)) + bias, x);
+  DType dtype = promote_types(x.dtype(), weight.dtype());
+  if (bias) dtype = promote_types(dtype, bias->dtype());
+  return affine_product(x, weight, bias, is_inexact(dtype) ? dtype : get_default_dtype());
 }
 
 Tensor pad_composite(const Tensor& x, const Shape& pad, const std::string& mode,

@@ -139,8 +139,9 @@ def pooling_calls(arrange):
 
 def linear_calls(make):
     for rows, inner, columns in [(1, 300, 70), (1, 70, 1), (9, 5, 3), (70, 300, 90)]:
-        yield make((rows, inner)), make((inner, columns)), make((columns,))
-        yield make((inner, rows)).mT, make((columns, inner)).mT, strided(make((columns,)))
+        x, bias = make((rows, inner)), make((columns,))
+        yield x, make((inner, columns)), bias, x.dtype
+        yield make((inner, rows)).mT, make((columns, inner)).mT, strided(bias), x.dtype
 
 
 # For each composite: the dtypes that its kernel takes, and a function from a maker of random
