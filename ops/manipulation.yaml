@@ -65,6 +65,12 @@
   doc: The elements shifted cyclically along the axes; in row-major order if none is given.
   composite: true
 
+- op: _rolled
+  args: (Tensor x, int[] shifts, bool back)
+  doc: roll with a shift for every axis, or its inverse.
+  composite: true
+  backward: {x: "_rolled(grad, shifts, !back)"}
+
 - op: repeat
   args: (Tensor x, Counts repeats, /, *, int? axis=None)
   doc: Each position along the axis repeated, all alike or each by its own count; of the flattened x if no axis is given.

@@ -84,8 +84,15 @@ def _with_backward(library: Any, function: Function, tensors: list[Any], call: C
     seeds = [library.ones(y.shape, dtype=y.dtype) for y in results()]
     if not seeds:
         raise TypeError("no result has a gradient")
-    grad = ag.grad if library is ag else library.autograd.grad
-    return lambda: grad(results(), wanted, seeds, allow_unused=True)
+    if library is ag:
+        return lambda: ag.grad(results(), wanted, seeds, allow_unused=True)
+
+    def gradients() -> list[Any]:
+        found = library.autograd.grad(results(), wanted, seeds, allow_unused=True)
+        # PyTorch leaves a sum's gradient as one broadcast number until something stores it.
+        return [g.contiguous() if g is not None and 0 in g.stride() else g for g in found]
+
+    return gradients
 
 
 def _if_it_runs(make: Callable[[], Timed], refusal: Any) -> Timed | None:
@@ -130,7 +137,8 @@ def _cells_at(call: Call, dtype: str, size: Size) -> Iterator[Cell]:
 def cells_of(call: Call, sizes: list[Size] = SIZES, dtypes: list[str] | None = None) -> list[Cell]:
     return [
         cell
-        for size in (sizes[:1] if call.is_view else sizes)
+        for size in sizes
+        if not call.is_view or size == SIZES[0]
         for dtype in call.dtypes
         if dtypes is None or dtype in dtypes
         for cell in _cells_at(call, dtype, size)

@@ -92,7 +92,10 @@ int Program::step_as(const Term& term, DType dtype) {
 }
 
 Term Program::convert(const Term& term, DType dtype) {
-  return {this, step_as(term, compute_dtype(dtype)), dtype};
+  Term converted{this, step_as(term, compute_dtype(dtype)), dtype};
+  converted.number_ = term.number_;
+  converted.is_constant_ = term.is_constant_;
+  return converted;
 }
 
 Term Program::apply(const Operator& op, std::span<const Term> operands,
@@ -106,7 +109,7 @@ Term Program::apply(const Operator& op, std::span<const Term> operands,
     dtype = meta::apply_domain(*op.domain, common.result(floating_));
   }
   if (op.identity_on_real && !is_complex(*dtype) && !operands[0].is_number()) return operands[0];
-  if (operands.size() == 2 && !operands[0].is_number() && operands[1].is_number() &&
+  if (operands.size() == 2 && !operands[0].is_number() && operands[1].is_constant_ &&
       operands[1].number_.imag() == 0) {
     if (auto cheaper = simplified_power(op, operands[0], operands[1].number_.real(), *dtype))
       return *cheaper;

@@ -36,7 +36,7 @@ class Program;
 class Term {
  public:
   Term() = default;
-  template <std::convertible_to<Scalar> T> Term(T number) : number_(number) {}
+  template <std::convertible_to<Scalar> T> Term(T number) : is_constant_(true), number_(number) {}
 
   bool is_number() const { return program_ == nullptr; }
   // The dtype that promotion sees. The step itself may hold the value more widely.
@@ -53,6 +53,8 @@ class Term {
   Program* program_ = nullptr;
   int step_ = 0;
   DType dtype_ = DType::boolean;
+  // Whether it is a plain number, or one that has been given a dtype.
+  bool is_constant_ = false;
   Scalar number_;
 };
 

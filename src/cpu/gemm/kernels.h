@@ -69,10 +69,11 @@ inline constexpr int max_streamed_rows = 4;
 // How many rows of `b` pass at a time. The processor's prefetcher can follow that many.
 inline constexpr int streamed_depth = 8;
 
-// Loops that widen a `b` of 16-bit floats in registers. `a` and `out` are float32, with contiguous
-// rows. They are listed by the rows of `a` less one.
+// Loops that widen a `b` of 16-bit floats in registers. `a` and `out` are float32. The kernels are
+// listed by the rows of `a` less one.
 struct StreamedKernels {
-  // out += a b, for a `b` whose rows are contiguous. `columns` is a whole number of vectors.
+  // out += a b, for a `b` whose rows are contiguous. `columns` is a whole number of vectors. The
+  // next call reads the `b` that is one batch stride on.
   using AlongRows = void (*)(const Operands&, int64_t columns);
   // out = a b, for a `b` whose columns are contiguous and hold at least a vector.
   using AlongColumns = void (*)(const Operands&, int64_t columns);

@@ -52,16 +52,23 @@ class ColumnStreamer {
     // A tail is one more vector, which overlaps the last and has the spare sums.
     const int64_t whole = columns / lanes_ * lanes_, tail = columns - lanes_;
     std::memset(sums.data, 0, sums.batch);
-    for (int64_t k = 0; k < product_.depth; k += streamed_depth) {
-      const int64_t depth = std::min<int64_t>(streamed_depth, product_.depth - k);
+    const auto add_rows = [&](int64_t k, int64_t count, int64_t apart) {
       for_each_group([&](int64_t row, int64_t kernel) {
-        const auto add = kernels_.along_rows[kernel];
-        const Source a = a_.at(0, row, k);
-        add({a, b.at(0, k, 0), sums.at(0, row, 0), depth, false, false, true}, whole);
-        if (whole < columns)
-          add({a, b.at(0, k, tail), sums.at(0, row, columns), depth, false, false, true}, lanes_);
+        Operands operands{
+            a_.at(0, row, k), b.at(0, k, 0), sums.at(0, row, 0), count, false, false, true};
+        operands.a.column *= apart;
+        operands.b.batch = b.row;
+        operands.b.row *= apart;
+        kernels_.along_rows[kernel](operands, whole);
+        operands.b.data += tail * b.column;
+        operands.out.data += columns * sums.column;
+        if (whole < columns) kernels_.along_rows[kernel](operands, lanes_);
       });
-    }
+    };
+    // Rows that pass together lie far apart, so that each continues one run through memory.
+    const int64_t apart = product_.depth / streamed_depth;
+    for (int64_t k = 0; k < apart; ++k) add_rows(k, streamed_depth, apart);
+    add_rows(apart * streamed_depth, product_.depth % streamed_depth, 1);
     for (int64_t row = 0; whole < columns && row < product_.rows; ++row)
       std::memcpy(sums.at(0, row, tail).data, sums.at(0, row, columns).data,
                   lanes_ * sizeof(float));
@@ -69,7 +76,7 @@ class ColumnStreamer {
 
   void along_columns(Source b, Target sums, int64_t columns) const {
     // A later group of rows finds these columns in a near cache.
-    constexpr int64_t together = 16;
+    const int64_t together = product_.rows > max_streamed_rows ? 32 : columns;
     for (int64_t j = 0; j < columns; j += together) {
       for_each_group([&](int64_t row, int64_t kernel) {
         kernels_.along_columns[kernel]({a_.at(0, row, 0), b.at(0, 0, j), sums.at(0, row, j),

@@ -155,7 +155,8 @@ ARGAND_OUTLINE void fold_into(Total<R, T>* out, int64_t step, const T* data, int
     Sum parts[lanes];
     store(parts, total);
     for (int part = 0; part < Parts; ++part) {
-      const auto read = [&](int i) __attribute__((always_inline)) { return parts[i * Parts + part]; };
+      const auto read = [&](int i)
+                            __attribute__((always_inline)) { return parts[i * Parts + part]; };
       out[part] = reduce_pair<R>(out[part], tree<R, lanes / Parts>(read));
     }
   }
@@ -220,10 +221,12 @@ AccumulateLoop reading_loop(Reducer reducer, DType stored, Reading reading, bool
   return detail::visit_dtype(stored, [=]<class T>() -> AccumulateLoop {
     if constexpr (is_floating_point(dtype_of<T>)) {
       if (reading == Reading::squared && reducer == Reducer::sum)
-        return loop_of<Reducer::sum, Widened<T, true>>(folds);
+        return loop_of<Reducer::sum, ReadAs<T, Reading::squared>>(folds);
+      if (reading == Reading::without_nan && reducer == Reducer::sum)
+        return loop_of<Reducer::sum, ReadAs<T, Reading::without_nan>>(folds);
       if constexpr (std::is_same_v<T, float>) {
         if (reading == Reading::widened && reducer == Reducer::sum)
-          return loop_of<Reducer::sum, Widened<T, false>>(folds);
+          return loop_of<Reducer::sum, ReadAs<T, Reading::widened>>(folds);
       } else if constexpr (!detail::is_compute_type<T>) {
         if (reading != Reading::computed) return nullptr;
         if (reducer == Reducer::sum) return loop_of<Reducer::sum, T>(folds);

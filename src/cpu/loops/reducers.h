@@ -4,18 +4,24 @@
 #include "cpu/loops.h"
 #include "cpu/simd/memory.h"
 #include "math/exponents.h"
+#include "math/logic.h"
 
 namespace argand::cpu::ARGAND_ISA {
 
 using plan::Reducer;
 
-// An element that is read as a float64, or as the square of that.
-template <class T, bool Squares> struct Widened {
+// A real float that is changed as it is read.
+template <class T, Reading How> struct ReadAs {
   T stored;
+
+  template <class V> static ARGAND_PRIMITIVE V changed(V x) {
+    if constexpr (How == Reading::without_nan) return math::zero_for_nan(x);
+    return How == Reading::squared ? x * x : x;
+  }
 };
 template <class T> inline constexpr DType term_dtype = detail::compute_dtype(dtype_of<T>);
-template <class T, bool Squares>
-inline constexpr DType term_dtype<Widened<T, Squares>> = DType::float64;
+template <class T, Reading How> inline constexpr DType term_dtype<ReadAs<T, How>> =
+    How == Reading::without_nan ? term_dtype<T> : DType::float64;
 
 template <Reducer R, class T> using Total =
     detail::ElementType<plan::accumulator_dtype(R, term_dtype<T>)>;
@@ -62,10 +68,9 @@ template <class To, class T> ARGAND_PRIMITIVE Lane<To> load_total(const T* from)
   }
 }
 
-template <class To, class T, bool Squares>
-ARGAND_PRIMITIVE Lane<To> load_total(const Widened<T, Squares>* from) {
-  const Lane<To> x = load_total<To>(&from->stored);
-  return Squares ? x * x : x;
+template <class To, class T, Reading How>
+ARGAND_PRIMITIVE Lane<To> load_total(const ReadAs<T, How>* from) {
+  return from->changed(load_total<To>(&from->stored));
 }
 
 // Reads one element as a total.
@@ -82,10 +87,9 @@ template <class To, class T> ARGAND_PRIMITIVE To read_total(const T* from) {
     return *from;
   }
 }
-template <class To, class T, bool Squares>
-ARGAND_PRIMITIVE To read_total(const Widened<T, Squares>* from) {
-  const To x = read_total<To>(&from->stored);
-  return Squares ? x * x : x;
+template <class To, class T, Reading How>
+ARGAND_PRIMITIVE To read_total(const ReadAs<T, How>* from) {
+  return from->changed(read_total<To>(&from->stored));
 }
 
 // Calls make.operator()<R, T>() for a reducer and a compute dtype; gives null where they do not go

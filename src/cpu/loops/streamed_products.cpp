@@ -17,15 +17,14 @@ ARGAND_PRIMITIVE void add_to_rows(const Operands& operands, int64_t depth, int64
   Floats sums[Rows][Vectors] = {};
   const std::byte* b = operands.b.data + j * sizeof(T);
   for (int64_t k = 0; k < depth; ++k, b += operands.b.row) {
-    // The processor's prefetcher starts again at each row, so the rows below are asked for.
-    __builtin_prefetch(b + streamed_depth * operands.b.row, 0, 2);
+    __builtin_prefetch(b + operands.b.batch, 0, 2);
     Floats row[Vectors];
     ARGAND_UNROLL
     for (int v = 0; v < Vectors; ++v) row[v] = load_bytes<T>(b + v * lanes * sizeof(T));
     ARGAND_UNROLL
     for (int i = 0; i < Rows; ++i) {
       const Floats factor(
-          native::load<float>(operands.a.data + i * operands.a.row + k * sizeof(float)));
+          native::load<float>(operands.a.data + i * operands.a.row + k * operands.a.column));
       ARGAND_UNROLL
       for (int v = 0; v < Vectors; ++v) sums[i][v] = fma(factor, row[v], sums[i][v]);
     }
@@ -58,9 +57,9 @@ ARGAND_PRIMITIVE float total_of(Floats x) {
   return parts[0];
 }
 
-// The dot products of every row of `a` with `Columns` columns of `b`, from column j on.
+// The dot products of every row of `a` with `Columns` columns of `b`: j, j + apart and so on.
 template <class T, int Rows, int Columns>
-ARGAND_PRIMITIVE void dot_columns(const Operands& operands, int64_t j) {
+ARGAND_PRIMITIVE void dot_columns(const Operands& operands, int64_t j, int64_t apart) {
   // Two sums in turn hide the latency of a multiply-add where there is only one row.
   constexpr int chains = Rows == 1 ? 2 : 1;
   Floats sums[chains][Rows][Columns] = {};
@@ -68,7 +67,7 @@ ARGAND_PRIMITIVE void dot_columns(const Operands& operands, int64_t j) {
   const auto add = [&](int chain, int64_t k, auto keep) ARGAND_LAMBDA {
     ARGAND_UNROLL
     for (int c = 0; c < Columns; ++c) {
-      const Floats column = keep(load_bytes<T>(b + c * operands.b.column + k * sizeof(T)));
+      const Floats column = keep(load_bytes<T>(b + c * apart * operands.b.column + k * sizeof(T)));
       ARGAND_UNROLL
       for (int i = 0; i < Rows; ++i) {
         const std::byte* a = operands.a.data + i * operands.a.row + k * sizeof(float);
@@ -82,7 +81,7 @@ ARGAND_PRIMITIVE void dot_columns(const Operands& operands, int64_t j) {
   for (; k + step * lanes <= operands.depth; k += step * lanes) {
     ARGAND_UNROLL
     for (int c = 0; c < Columns; ++c)
-      __builtin_prefetch(b + (Columns + c) * operands.b.column + k * sizeof(T), 0, 2);
+      __builtin_prefetch(b + (c * apart + 1) * operands.b.column + k * sizeof(T), 0, 2);
     ARGAND_UNROLL
     for (int i = 0; i < step; ++i) add(i % chains, k + i * lanes, whole);
   }
@@ -97,7 +96,7 @@ ARGAND_PRIMITIVE void dot_columns(const Operands& operands, int64_t j) {
   ARGAND_UNROLL
   for (int n = 0; n < Rows * Columns; ++n) {
     const int i = n / Columns, c = n % Columns;
-    native::store(operands.out.data + i * operands.out.row + (j + c) * sizeof(float),
+    native::store(operands.out.data + i * operands.out.row + (j + c * apart) * sizeof(float),
                   total_of(chains == 1 ? sums[0][i][c] : sums[0][i][c] + sums[chains - 1][i][c]));
   }
 }
@@ -105,9 +104,10 @@ ARGAND_PRIMITIVE void dot_columns(const Operands& operands, int64_t j) {
 template <class T, int Rows> void stream_along_columns(const Operands& shared, int64_t columns) {
   const Operands operands = shared;
   constexpr int together = Rows <= 2 ? 4 : 2;
-  int64_t j = 0;
-  for (; j + together <= columns; j += together) dot_columns<T, Rows, together>(operands, j);
-  for (; j < columns; ++j) dot_columns<T, Rows, 1>(operands, j);
+  // Columns that pass together lie far apart, so that each continues one run through memory.
+  const int64_t apart = columns / together;
+  for (int64_t j = 0; j < apart; ++j) dot_columns<T, Rows, together>(operands, j, apart);
+  for (int64_t j = apart * together; j < columns; ++j) dot_columns<T, Rows, 1>(operands, j, 0);
 }
 
 template <class T, int... Row>

@@ -181,7 +181,10 @@ void run_program(const detail::DeviceContext& /*context*/, const plan::Program& 
   }
   plan::Tiling tiling = plan::tile_pointwise(program.layouts(), out, pipeline.block_length);
   const int64_t size = itemsize(out.dtype()), out_row = tiling.row.strides[output_stream];
-  const bool direct_rows = pipeline.passes <= 1 && has_direct_rows(tiling, program, out);
+  const bool copies = program.steps().size() == 1 && program.steps()[0].kind == plan::Step::load &&
+                      program.inputs().size() == 1 && !tiling.transposes;
+  const bool direct_rows =
+      copies || (pipeline.passes <= 1 && has_direct_rows(tiling, program, out));
   const bool turns = tiling.transposes && tiling.column.size >= long_row &&
                      tiling.column.strides[output_stream] == size && !program.has_stores() &&
                      program.inputs().size() <= plan::max_inputs;
@@ -201,15 +204,20 @@ void run_program(const detail::DeviceContext& /*context*/, const plan::Program& 
   const int64_t block_grain = std::max<int64_t>(1, grain / (tiling.rows * tiling.columns));
   detail::parallel_for(blocks, block_grain, [&](int64_t begin, int64_t end) {
     Evaluator evaluator(pipeline, program.inputs());
-    if (direct_rows && tiling.columns * size >= streamed_row_bytes &&
-        should_stream(program.inputs(), out))
-      evaluator.stream_results();
+    const bool streams = direct_rows && tiling.columns * size >= streamed_row_bytes &&
+                         should_stream(program.inputs(), out);
+    if (streams) evaluator.stream_results();
     std::optional<Turner> turner;
     if (turns) turner.emplace(tiling, program.inputs());
     for_each_block(tiling, begin, end, [&](const Block& block) {
       char* target = static_cast<char*>(out.raw_data()) + block.offsets[output_stream];
       if (turner) {
         evaluator.evaluate_rows(turner->turn(block, evaluator), target, out_row);
+      } else if (copies) {
+        copy_block(target, {out_row, tiling.column.strides[output_stream]},
+                   static_cast<const char*>(program.inputs()[0].raw_data()) + block.offsets[0],
+                   {tiling.row.strides[0], tiling.column.strides[0]}, block.rows, block.columns,
+                   size, streams);
       } else if (direct_rows) {
         evaluator.evaluate_rows(block, target, out_row);
       } else if (block.is_dense(output_stream, size)) {

@@ -23,11 +23,16 @@ constexpr int64_t elements_per_piece = 65536;
 std::optional<Reading> reading_of(std::span<const plan::Step> steps) {
   if (steps[0].kind != plan::Step::load) return std::nullopt;
   const bool squares = steps.back().op == &op::square;
-  for (size_t i = 1; i + (squares ? 1 : 0) < steps.size(); ++i) {
+  const bool drops_nan = steps.back().op == &op::_zero_for_nan;
+  for (size_t i = 1; i + (squares || drops_nan ? 1 : 0) < steps.size(); ++i) {
     const DType from = steps[i - 1].dtype, to = steps[i].dtype;
-    if (steps[i].kind != plan::Step::cast || !is_floating_point(to) || itemsize(to) <= itemsize(from))
+    if (steps[i].kind != plan::Step::cast || !is_floating_point(to) ||
+        itemsize(to) <= itemsize(from))
       return std::nullopt;
   }
+  if (drops_nan && steps.back().dtype == detail::compute_dtype(steps[0].dtype))
+    return Reading::without_nan;
+  if (drops_nan) return std::nullopt;
   if (steps.back().dtype == DType::float64) return squares ? Reading::squared : Reading::widened;
   return squares ? std::nullopt : std::optional(Reading::computed);
 }
@@ -159,7 +164,8 @@ class TileReducer {
       block.offsets[stream] += rows * plan_.row.strides[stream];
   }
 
-  void take_dense(AccumulateLoop loop, const char* values, int64_t size, int64_t rows, char* totals) const {
+  void take_dense(AccumulateLoop loop, const char* values, int64_t size, int64_t rows,
+                  char* totals) const {
     const int64_t width = group_ * columns_;
     const int64_t groups = rows >> std::countr_zero(uint64_t(group_));
     loop(totals, values, groups, width, width);

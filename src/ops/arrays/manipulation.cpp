@@ -46,11 +46,15 @@ Shape resolve_sections(int64_t size, const Shape& given) {
   return sizes;
 }
 
-Tensor rolled(const Tensor& x, int64_t shift, int64_t axis) {
-  const int64_t size = x.shape()[axis];
-  const int64_t rest = size == 0 ? 0 : shift % size;
-  const int64_t cut = rest > 0 ? size - rest : -rest;
-  return concat({narrowed(x, axis, cut, size), narrowed(x, axis, 0, cut)}, axis);
+// Copies x to `out`, shifted along the axes from this one on.
+void copy_rolled(const Tensor& out, const Tensor& x, const Shape& shifts, int64_t axis) {
+  if (axis == x.ndim()) return (void)assign(out, x);
+  const int64_t size = x.shape()[axis], shift = shifts[axis];
+  if (shift == 0) return copy_rolled(out, x, shifts, axis + 1);
+  copy_rolled(narrowed(out, axis, shift, size), narrowed(x, axis, 0, size - shift), shifts,
+              axis + 1);
+  copy_rolled(narrowed(out, axis, 0, shift), narrowed(x, axis, size - shift, size), shifts,
+              axis + 1);
 }
 
 }  // namespace
@@ -178,10 +182,30 @@ Tensor roll_composite(const Tensor& x, const Shape& shift, const std::optional<S
   if (shift.size() != 1 && shift.size() != axes.size())
     fail<ValueError>("the shift ", shift, " does not fit ", axes.size(), " axes");
   if (axes.empty()) return clone(x);
-  Tensor result = axis ? x : flattened(x);
-  for (size_t i = 0; i < axes.size(); ++i)
-    result = rolled(result, shift[i % shift.size()], normalize_axis(axes[i], result.ndim()));
-  return reshaped(result, x.shape());
+  const Tensor values = axis ? x : flattened(x);
+  Shape shifts(values.ndim(), 0);
+  for (size_t i = 0; i < axes.size(); ++i) {
+    const int64_t along = normalize_axis(axes[i], values.ndim());
+    const int64_t size = std::max<int64_t>(values.shape()[along], 1);
+    shifts[along] = (shifts[along] + shift[i % shift.size()] % size) % size;
+  }
+  return reshaped(_rolled(values, shifts, false), x.shape());
+}
+
+Tensor rolled_composite(const Tensor& x, const Shape& shifts, bool back) {
+  if (std::ssize(shifts) != x.ndim())
+    fail<ValueError>("the shifts ", shifts, " do not fit ", x.shape());
+  // Each shifted axis doubles the blocks to copy, so a pass takes only a few.
+  constexpr int most_axes = 3;
+  Shape now(x.ndim(), 0), later = shifts;
+  for (int64_t axis = 0, taken = 0; axis < x.ndim() && taken < most_axes; ++axis) {
+    const int64_t size = std::max<int64_t>(x.shape()[axis], 1);
+    now[axis] = (std::exchange(later[axis], 0) % size * (back ? -1 : 1) + size) % size;
+    taken += now[axis] != 0 ? 1 : 0;
+  }
+  Tensor out = empty_like(x);
+  copy_rolled(out, x, now, 0);
+  return later == Shape(x.ndim(), 0) ? out : _rolled(out, later, back);
 }
 
 Tensor repeat_composite(const Tensor& x, const Operand& repeats, std::optional<int64_t> axis) {

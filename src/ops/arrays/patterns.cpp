@@ -94,7 +94,11 @@ Tensor arange_composite(const Scalar& start, const std::optional<Scalar>& stop, 
   // The quotient may underflow, though the start itself is in the range.
   const double least = distance != 0 && (distance > 0) == (step.real() > 0) ? 1 : 0;
   const int64_t count = range_length(std::max(std::ceil(distance / step.real() * scale), least));
-  return astype(real_range(count, first.real() / scale, step.real() / scale, scale, result, device),
+  // Whole numbers that float32 holds are rounded only by the last cast.
+  const bool fits_float32 = exact && detail::is_half_precision(result) &&
+                            std::max(std::abs(first.real()), std::abs(limit.real())) < 0x1p24;
+  return astype(real_range(count, first.real() / scale, step.real() / scale, scale,
+                           fits_float32 ? DType::float32 : result, device),
                 result, false);
 }
 

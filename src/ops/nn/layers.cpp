@@ -26,42 +26,33 @@ Shape margins_of(const Tensor& x, const Shape& pad, bool constant,
   return margins;
 }
 
-Tensor padded_along(const Tensor& x, int64_t axis, int64_t before, int64_t after,
-                    const std::string& mode) {
-  const int64_t length = x.shape()[axis];
+// Fills the margins of one axis from its middle, which is `length` long.
+void fill_margins(const Tensor& out, int64_t axis, int64_t before, int64_t length,
+                  const std::string& mode) {
+  const int64_t end = before + length, after = out.shape()[axis] - end;
   if (length == 0 || (mode == "reflect" && std::max(before, after) >= length))
-    fail<ValueError>("axis ", axis, " of ", x.shape(), " is too short to ", mode, " by ",
+    fail<ValueError>("axis ", axis, " has ", length, " elements, too few to ", mode, " by ",
                      std::max(before, after));
   const auto part = [&](int64_t start, int64_t size) {
-    return narrowed(x, axis, start, start + size);
+    return narrowed(out, axis, start, start + size);
   };
-  if (mode == "reflect")
-    return concat(
-        {_reversed(part(1, before), axis), x, _reversed(part(length - 1 - after, after), axis)},
-        axis);
-  if (mode == "replicate") {
-    const auto repeated = [&](int64_t place, int64_t size) {
-      return broadcast_to(part(place, 1), meta::replace_axes(x.shape(), axis, 1, {size}));
-    };
-    return concat({repeated(0, before), x, repeated(length - 1, after)}, axis);
+  if (mode == "reflect") {
+    assign(part(0, before), _reversed(part(before + 1, before), axis));
+    assign(part(end, after), _reversed(part(end - 1 - after, after), axis));
+  } else if (mode == "replicate") {
+    assign(part(0, before), part(before, 1));
+    assign(part(end, after), part(end - 1, 1));
+  } else {
+    // What has been filled is periodic too, so each step can copy twice as much.
+    for (int64_t left = before, period = length; left > 0; left -= period, period *= 2) {
+      const int64_t size = std::min(left, period);
+      assign(part(left - size, size), part(left - size + period, size));
+    }
+    for (int64_t done = 0, period = length; done < after; done += period, period *= 2) {
+      const int64_t size = std::min(after - done, period);
+      assign(part(end + done, size), part(end + done - period, size));
+    }
   }
-  if (std::max(before, after) <= length)
-    return concat({part(length - before, before), x, part(0, after)}, axis);
-  const Tensor places = arange(-before, length + after, 1, DType::int64, x.device());
-  return take(x, remainder(places, length), axis);
-}
-
-// One copy of x, however many axes get margins.
-Tensor padded_with(const Tensor& x, const Shape& margins, const Scalar& value) {
-  Shape shape = x.shape();
-  Index middle;
-  for (int64_t axis = 0; axis < x.ndim(); ++axis) {
-    middle.emplace_back(Slice{margins[2 * axis], margins[2 * axis] + shape[axis]});
-    shape[axis] += margins[2 * axis] + margins[2 * axis + 1];
-  }
-  Tensor out = full(shape, value, x.dtype(), x.device());
-  assign(_slice(out, middle), x);
-  return out;
 }
 
 }  // namespace
@@ -82,13 +73,22 @@ Tensor pad_composite(const Tensor& x, const Shape& pad, const std::string& mode,
     fail<ValueError>("the mode is 'constant', 'reflect', 'replicate' or 'circular', not '", mode,
                      "'");
   const Shape margins = margins_of(x, pad, mode == "constant", data_format, pad_from_left_axis);
-  if (mode == "constant") return padded_with(x, margins, value);
-  Tensor out = x;
-  for (int64_t axis = x.ndim() - 1; axis >= 0; --axis) {
-    const int64_t before = margins[2 * axis], after = margins[2 * axis + 1];
-    if (before + after > 0) out = padded_along(out, axis, before, after, mode);
+  Shape shape = x.shape();
+  Index middle;
+  for (int64_t axis = 0; axis < x.ndim(); ++axis) {
+    middle.emplace_back(Slice{margins[2 * axis], margins[2 * axis] + shape[axis]});
+    shape[axis] += margins[2 * axis] + margins[2 * axis + 1];
   }
-  return detail::is_same_tensor(out, x) ? clone(x) : out;
+  // x is copied once, however many axes get margins.
+  Tensor out = mode == "constant" ? full(shape, value, x.dtype(), x.device())
+                                  : empty(shape, x.dtype(), x.device());
+  assign(_slice(out, middle), x);
+  for (int64_t axis = x.ndim() - 1; axis >= 0 && mode != "constant"; --axis) {
+    middle[axis] = Slice();
+    if (shape[axis] > x.shape()[axis])
+      fill_margins(_slice(out, middle), axis, margins[2 * axis], x.shape()[axis], mode);
+  }
+  return out;
 }
 
 Tensor embedding_composite(const Tensor& x, const Tensor& weight,
