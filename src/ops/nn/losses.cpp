@@ -4,6 +4,7 @@
 #include "argand/settings.h"
 #include "ops/arrays/arrays.h"
 #include "ops/checks.h"
+#include "ops/fused.h"
 #include "ops/precision.h"
 
 namespace argand::ops {
@@ -136,12 +137,13 @@ Tensor binary_cross_entropy_with_logits_composite(const Tensor& logit, const Ten
                                                   const Optional& pos_weight) {
   check_label(logit, label);
   // softplus(x) and softplus(-x) are the positive and the negative part of x, plus one shared term.
-  const Tensor ones = pos_weight ? label * *pos_weight : label, zeros = 1 - label;
-  const Tensor positive = greater(logit, 0);
-  const Tensor shared = softplus(where(positive, -logit, logit), 1, HUGE_VAL);
-  const Tensor share = where(positive, zeros, -ones);
-  const Tensor losses = share * where(logical_and(equal(share, 0), isinf(logit)), 0, logit) +
-                        (ones + zeros) * shared;
+  plan::Program program;
+  const plan::Term x = program.input(logit), y = program.input(label);
+  const plan::Term ones = pos_weight ? y * program.input(*pos_weight) : y, zeros = 1 - y;
+  const plan::Term positive = greater(x, 0), share = where(positive, zeros, -ones);
+  const plan::Term shared = softplus(where(positive, -x, x), 1, HUGE_VAL);
+  const plan::Term part = where(logical_and(equal(share, 0), isinf(x)), 0, x);
+  const Tensor losses = evaluate(program, share * part + (ones + zeros) * shared, logit.dtype());
   return reduced(weight ? weighted(*weight, losses) : losses, reduction);
 }
 
