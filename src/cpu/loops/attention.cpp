@@ -1,5 +1,5 @@
 // The steps of attention between its matrix products, and the whole of it for a few queries.
-#include "cpu/nn/attention_kernels.h"
+#include "cpu/attention/kernels.h"
 #include "cpu/simd/memory.h"
 #include "math/arithmetic.h"
 #include "math/exp_log.h"

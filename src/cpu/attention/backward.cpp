@@ -3,7 +3,7 @@
 #include <deque>
 
 #include "core/parallel.h"
-#include "cpu/nn/attention_tiles.h"
+#include "cpu/attention/tiles.h"
 
 namespace argand::cpu {
 namespace {

@@ -3,8 +3,8 @@
 #include <cstring>
 
 #include "core/parallel.h"
+#include "cpu/attention/problem.h"
 #include "cpu/loops.h"
-#include "cpu/nn/attention.h"
 
 namespace argand::cpu {
 namespace {

@@ -2,7 +2,7 @@
 // query's largest score so far, its total and its sum of values.
 #include "argand/settings.h"
 #include "core/parallel.h"
-#include "cpu/nn/attention_tiles.h"
+#include "cpu/attention/tiles.h"
 
 namespace argand::cpu {
 namespace {

@@ -4,8 +4,8 @@
 #include <cstring>
 #include <limits>
 
+#include "cpu/attention/problem.h"
 #include "cpu/loops.h"
-#include "cpu/nn/attention.h"
 
 namespace argand::cpu {
 

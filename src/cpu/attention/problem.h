@@ -4,8 +4,8 @@
 #include <cmath>
 #include <vector>
 
+#include "cpu/attention/kernels.h"
 #include "cpu/gemm/product.h"
-#include "cpu/nn/attention_kernels.h"
 #include "meta/layers.h"
 
 namespace argand::cpu {

@@ -1,5 +1,5 @@
 // The kernels of attention: which calls they take, and which way computes each.
-#include "cpu/nn/attention.h"
+#include "cpu/attention/problem.h"
 
 #include "cpu/backend.h"
 #include "generated/cpu.h"

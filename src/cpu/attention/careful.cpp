@@ -1,7 +1,7 @@
 // Attention for one query, with care for the range of its scores.
 #include <numeric>
 
-#include "cpu/nn/attention.h"
+#include "cpu/attention/problem.h"
 
 namespace argand::cpu {
 
