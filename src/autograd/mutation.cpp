@@ -1,6 +1,7 @@
 // Writes to tensors, and how the tape follows them. A write through a view is recorded as a write
 // to a window of its base, and the base's other views catch up when they are next used.
 #include "autograd/dispatch.h"
+#include "autograd/readers.h"
 #include "autograd/write_node.h"
 #include "core/fail.h"
 #include "core/observer.h"
@@ -18,14 +19,15 @@ using namespace detail;
 namespace autograd {
 namespace {
 
-// Whether the tape must record a write to x of a value that is or is not on it. Throws if it
-// cannot.
+// Comes before each write to x. Whether the tape must record it, for a value that is or is not on
+// the tape. Throws if it cannot.
 bool must_record_write(const Tensor& x, bool value_is_recorded) {
   if (!is_writable(x)) {
     fail<ValueError>("cannot write to a ", impl(x).read_only ? "broadcast" : "read-only",
                      " tensor of shape ", x.shape(), "; write to a clone() of it");
   }
   if (observer) observer->write(x);
+  Reader::copy_before_write(x);
   const Tensor& base = base_of(x);
   if (!is_grad_enabled() || !is_inexact(x.dtype()) || !(value_is_recorded || base.requires_grad()))
     return false;

@@ -1,5 +1,6 @@
 // The one kind of node that serves every operator in the schema.
 #include "autograd/dispatch.h"
+#include "autograd/readers.h"
 #include "autograd/tape.h"
 #include "core/fail.h"
 #include "executor/execute.h"
@@ -38,6 +39,12 @@ std::span<const Derivative> sharing_first_formula(std::span<const Derivative> de
   while (count < derivatives.size() && !derivatives[count].formula && !derivatives[count].backward)
     ++count;
   return derivatives.first(count);
+}
+
+// Whether what it saves may be written to; see readers.h.
+bool allows_later_writes(const Operator& op) {
+  return &op == &op::_attention || &op == &op::_normalize || &op == &op::_max_pool ||
+         &op == &op::_log_likelihood || &op == &op::_convolve_transposed;
 }
 
 class OperatorNode final : public Node {
@@ -82,12 +89,21 @@ class OperatorNode final : public Node {
 
   std::string_view name() const override { return op_.name; }
 
+  void become_reader() {
+    std::vector<SavedTensor*> all{&first_result_};
+    for (SavedTensor& saved : saved_) all.push_back(&saved);
+    for (SavedTensor& saved : later_results_) all.push_back(&saved);
+    reader_ = std::make_unique<Reader>(shared_from_this(), all);
+  }
+
   void release() override {
     released_ |= first_result_.defined() || !later_results_.empty() ||
                  std::ranges::any_of(saved_, &SavedTensor::defined);
-    saved_.clear();
+    reader_.reset();
+    // They stay in their places, since a write on another thread may be copying one.
+    std::ranges::fill(saved_, SavedTensor());
     first_result_ = {};
-    later_results_.clear();
+    std::ranges::fill(later_results_, SavedTensor());
   }
 
   void backward(std::span<const Tensor> gradients, std::span<const bool> wanted,
@@ -196,6 +212,7 @@ class OperatorNode final : public Node {
   // Apart, so that the usual node, which has one result, allocates nothing for it.
   SavedTensor first_result_;
   std::vector<SavedTensor> later_results_;
+  std::unique_ptr<Reader> reader_;
   DType operand_dtype_ = DType::float32;
   bool released_ = false;
 };
@@ -208,6 +225,7 @@ void record(const Operator& op, Arguments arguments, std::span<const Tensor> res
   auto node =
       std::allocate_shared<OperatorNode>(SmallAllocator<OperatorNode>(), op, arguments, results);
   if (std::ranges::none_of(node->inputs, &Edge::operator bool)) return;
+  if (allows_later_writes(op)) node->become_reader();
   for (size_t i = 1; i < results.size(); ++i) {
     if (has_gradient(results[i])) impl(results[i]).edge = Edge(node, i);
   }

@@ -117,6 +117,7 @@ class SavedTensor {
   explicit SavedTensor(const Tensor& tensor);
 
   bool defined() const { return watched_.data().defined(); }
+  const detail::Watched& watched() const { return watched_; }
   // Throws if it was written to since. While the backward pass is recorded, it sits at `edge`.
   Tensor unpack(const Edge& edge) const;
 
