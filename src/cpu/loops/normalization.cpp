@@ -1,5 +1,7 @@
 // Normalisation of one group at a time, real or complex.
+#include "cpu/loops/parts.h"
 #include "cpu/loops/runs.h"
+#include "cpu/loops/short_rows.h"
 #include "cpu/moves.h"
 #include "cpu/nn/normalization_kernels.h"
 #include "math/arithmetic.h"
@@ -9,45 +11,16 @@ namespace {
 
 constexpr int64_t most_groups = 8;
 
+// Squares that underflowed are negligible beside this.
+template <class R> constexpr double least_spread = math::Single<R> ? 0x1p-100 : 0x1p-960;
+
+bool has_short_rows(const NormalizedGroups& problem) {
+  return !problem.per_group && problem.inner <= max_lanes;
+}
+
 int64_t groups_at_once(const NormalizedGroups& problem) {
   const int64_t fitting = 2048 / (problem.outer * problem.inner);
   return fitting < 1 ? 1 : fitting < most_groups ? fitting : most_groups;
-}
-
-// Most steps treat the parts of a complex number as real numbers of their own.
-template <class T> using PartOf = detail::RealType<detail::ComputeType<T>>;
-template <class T> constexpr int part_count = detail::is_complex_type<T> ? 2 : 1;
-
-template <class R> ARGAND_PRIMITIVE Vec<R> part(Vec<R> x, int /*which*/) { return x; }
-template <class V> ARGAND_PRIMITIVE V part(math::Complex<V> z, int which) {
-  return which == 0 ? z.re : z.im;
-}
-template <class T, class Make> ARGAND_PRIMITIVE Lane<T> from_parts(const Make& make) {
-  if constexpr (part_count<T> == 2) {
-    return {make(0), make(1)};
-  } else {
-    return make(0);
-  }
-}
-template <class T> ARGAND_PRIMITIVE Lane<T> number_at(const void* array, int64_t index) {
-  return from_parts<T>([&](int p) ARGAND_LAMBDA {
-    return Vec<PartOf<T>>(static_cast<const PartOf<T>*>(array)[index * part_count<T> + p]);
-  });
-}
-
-// a b + c, and a conj(b).
-template <class R> ARGAND_PRIMITIVE Vec<R> times_plus(Vec<R> a, Vec<R> b, Vec<R> c) {
-  return fma(a, b, c);
-}
-template <class V> ARGAND_PRIMITIVE math::Complex<V> times_plus(math::Complex<V> a,
-                                                                math::Complex<V> b,
-                                                                math::Complex<V> c) {
-  return {fma(a.re, b.re, fma(-a.im, b.im, c.re)), fma(a.re, b.im, fma(a.im, b.re, c.im))};
-}
-template <class R> ARGAND_PRIMITIVE Vec<R> times_conjugate(Vec<R> a, Vec<R> b) { return a * b; }
-template <class V>
-ARGAND_PRIMITIVE math::Complex<V> times_conjugate(math::Complex<V> a, math::Complex<V> b) {
-  return {fma(a.re, b.re, a.im * b.im), fma(a.im, b.re, -(a.re * b.im))};
 }
 
 // A normalised number is (x * factor - centre - correction) * scale. The factor is a power of two,
@@ -142,8 +115,6 @@ ARGAND_RARE GroupMoments<T> extreme_moments(const NormalizedGroups& problem, con
 template <class T, class R, class Body>
 ARGAND_PRIMITIVE void for_each_group(const NormalizedGroups& problem, const Runs<R>& runs,
                                      int64_t begin, int64_t end, const Body& body) {
-  // Squares that underflowed are negligible beside this.
-  constexpr double least = math::Single<R> ? 0x1p-100 : 0x1p-960;
   const int64_t step = groups_at_once(problem);
   for (int64_t first = begin; first < end; first += step) {
     const int64_t count = end - first < step ? end - first : step;
@@ -151,7 +122,8 @@ ARGAND_PRIMITIVE void for_each_group(const NormalizedGroups& problem, const Runs
     GroupMoments<T> found[most_groups];
     find_moments(problem, runs, x, count, R{1}, found);
     for (int64_t i = 0; i < count; ++i) {
-      if (!__builtin_isfinite(found[i].variance) || found[i].variance + problem.epsilon < least)
+      if (!__builtin_isfinite(found[i].variance) ||
+          found[i].variance + problem.epsilon < least_spread<R>)
         found[i] = extreme_moments(problem, runs, x + i * problem.inner);
       body(first + i, found[i]);
     }
@@ -260,8 +232,144 @@ void differentiate_groups(const NormalizedGroups& problem, int64_t begin, int64_
       });
 }
 
+// The same steps with a lane for each short row. A row whose squares leave the range is `extreme`,
+// and is left to the loops above.
+template <class T> struct ShortGroups {
+  using R = PartOf<T>;
+  using V = Vec<R>;
+
+  ARGAND_OUTLINE void normalize(const NormalizedGroups& problem, int64_t first, int64_t count) {
+    const int64_t length = problem.inner;
+    const V size(static_cast<R>(length));
+    ShortRows<T> x;
+    x.read(static_cast<const T*>(problem.x) + first * length, count, length);
+    for (int64_t j = 0; j < length; ++j) unit[j] = x.get(j);
+    const auto take_out_mean = [&]() ARGAND_LAMBDA {
+      const Lane<T> mean = from_parts<T>([&](int p) ARGAND_LAMBDA {
+        V total(0);
+        for (int64_t j = 0; problem.centred && j < length; ++j) total += part(unit[j], p);
+        return total / size;
+      });
+      for (int64_t j = 0; j < length; ++j)
+        unit[j] =
+            from_parts<T>([&](int p) ARGAND_LAMBDA { return part(unit[j], p) - part(mean, p); });
+      return mean;
+    };
+    centre = take_out_mean();
+    correction = take_out_mean();
+    V squares(0);
+    for (int64_t j = 0; j < length; ++j) squares += part(times_conjugate(unit[j], unit[j]), 0);
+    variance = squares / size;
+    const V spread = variance + V(problem.epsilon);
+    ordinary = (spread >= V(least_spread<R>)) & (spread < math::infinity<V>());
+    scale = V(1) / math::sqrt(spread);
+    for (int64_t j = 0; j < length; ++j)
+      unit[j] = from_parts<T>([&](int p) ARGAND_LAMBDA { return part(unit[j], p) * scale; });
+  }
+
+  template <class Body>
+  ARGAND_PRIMITIVE void for_each_extreme(int64_t count, const Body& body) const {
+    if (all(ordinary)) return;
+    const V flags = select(ordinary, V(0), V(1));
+    for (int i = 0; i < count; ++i) {
+      if (flags[i] != 0) body(i);
+    }
+  }
+
+  Lane<T> unit[max_lanes], centre, correction;
+  V variance, scale;
+  typename V::M ordinary;
+};
+
+template <class T>
+void normalize_short_rows(const NormalizedGroups& problem, int64_t begin, int64_t end) {
+  constexpr int parts = part_count<T>;
+  const int64_t length = problem.inner;
+  ShortGroups<T> rows;
+  ShortRows<T> out;
+  for (int64_t first = begin; first < end; first += lanes) {
+    const int64_t count = end - first < lanes ? end - first : lanes;
+    rows.normalize(problem, first, count);
+    for (int64_t j = 0; j < length; ++j) {
+      out.put(j, times_plus(rows.unit[j], number_at<T>(problem.weight, j),
+                            number_at<T>(problem.bias, j)));
+    }
+    out.write(static_cast<T*>(problem.out) + first * length, count, length);
+    double means[parts][lanes], variances[lanes];
+    for (int p = 0; p < parts; ++p) {
+      store(means[p],
+            convert<double>(part(rows.centre, p)) + convert<double>(part(rows.correction, p)));
+    }
+    store(variances, convert<double>(rows.variance));
+    for (int64_t i = 0; i < count; ++i) {
+      for (int p = 0; p < parts; ++p) problem.results[0][(first + i) * parts + p] = means[p][i];
+      problem.results[1][first + i] = variances[i];
+    }
+    rows.for_each_extreme(count, [&](int i) ARGAND_LAMBDA {
+      normalize_groups<T>(problem, first + i, first + i + 1);
+    });
+  }
+}
+
+template <class T>
+void differentiate_short_rows(const NormalizedGroups& problem, int64_t begin, int64_t end) {
+  using R = PartOf<T>;
+  using V = Vec<R>;
+  constexpr int parts = part_count<T>;
+  const int64_t length = problem.inner;
+  const V size(static_cast<R>(length)), lane = generate<R>([](int i) { return i; });
+  // For the weight and the bias.
+  V sums[2][max_lanes * parts];
+  for (int64_t i = 0; i < length * parts; ++i) sums[0][i] = sums[1][i] = V(0);
+  ShortGroups<T> rows;
+  ShortRows<T> grad;
+  for (int64_t first = begin; first < end; first += lanes) {
+    const int64_t count = end - first < lanes ? end - first : lanes;
+    grad.read(static_cast<const T*>(problem.grad) + first * length, count, length);
+    rows.normalize(problem, first, count);
+    const auto counted = rows.ordinary & (lane < V(count));
+    Lane<T> pulls[max_lanes];
+    V along(0), total[parts];
+    for (V& each : total) each = V(0);
+    for (int64_t j = 0; j < length; ++j) {
+      const Lane<T> seed = grad.get(j), product = times_conjugate(seed, rows.unit[j]);
+      pulls[j] = times_conjugate(seed, number_at<T>(problem.weight, j));
+      along += part(times_conjugate(pulls[j], rows.unit[j]), 0);
+      ARGAND_UNROLL
+      for (int p = 0; p < parts; ++p) {
+        sums[0][j * parts + p] += select(counted, part(product, p), V(0));
+        sums[1][j * parts + p] += select(counted, part(seed, p), V(0));
+        total[p] += part(pulls[j], p);
+      }
+    }
+    along = -along / size;
+    for (V& each : total) each = problem.centred ? each / size : V(0);
+    for (int64_t j = 0; j < length; ++j) {
+      grad.put(j, from_parts<T>([&](int p) ARGAND_LAMBDA {
+                 return fma(part(rows.unit[j], p), along, part(pulls[j], p) - total[p]) *
+                        rows.scale;
+               }));
+    }
+    grad.write(static_cast<T*>(problem.out) + first * length, count, length);
+    rows.for_each_extreme(count, [&](int i) ARGAND_LAMBDA {
+      differentiate_groups<T, false>(problem, first + i, first + i + 1);
+    });
+  }
+  for (int which = 0; which < 2; ++which) {
+    for (int64_t i = 0; i < length * parts; ++i) {
+      static_cast<R*>(problem.inner_sums[which])[i] +=
+          join_lanes(sums[which][i], [](V a, V b) ARGAND_LAMBDA { return a + b; })[0];
+    }
+  }
+}
+
+template <class T> void normalize_any(const NormalizedGroups& problem, int64_t begin, int64_t end) {
+  (has_short_rows(problem) ? normalize_short_rows<T> : normalize_groups<T>)(problem, begin, end);
+}
+
 template <class T>
 void differentiate_any(const NormalizedGroups& problem, int64_t begin, int64_t end) {
+  if (has_short_rows(problem)) return differentiate_short_rows<T>(problem, begin, end);
   (problem.per_group ? differentiate_groups<T, true> : differentiate_groups<T, false>)(problem,
                                                                                        begin, end);
 }
@@ -271,7 +379,7 @@ void differentiate_any(const NormalizedGroups& problem, int64_t begin, int64_t e
 GroupKernel group_kernel(DType dtype, bool gradient) {
   return detail::visit_dtype(dtype, [=]<class T>() -> GroupKernel {
     if constexpr (is_inexact(dtype_of<T>)) {
-      return gradient ? differentiate_any<T> : normalize_groups<T>;
+      return gradient ? differentiate_any<T> : normalize_any<T>;
     } else {
       return nullptr;
     }

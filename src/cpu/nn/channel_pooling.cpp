@@ -64,7 +64,8 @@ void pool_by_channel(const Tensor& x, const Shape& pooling, const Tensor& out, b
 }
 
 // Windows overlap, so a task has a whole image, for some of its channels. It keeps wide sums for
-// only as many rows as a window has, and writes each out once the windows have passed it.
+// only as many rows as a window has, and writes each out once the windows have passed it. Where
+// the result's rows have the same form, the sums are made in those.
 void spread_by_channel(const Tensor& grad, const Tensor& x, const Shape& pooling,
                        const Tensor& out) {
   const Shape& shape = out.shape();
@@ -73,10 +74,11 @@ void spread_by_channel(const Tensor& grad, const Tensor& x, const Shape& pooling
   const auto pieces = EvenSplit::at_most(shape[3], 128);
   const int64_t size = itemsize(out.dtype()), wide = itemsize(detail::compute_dtype(out.dtype()));
   const int64_t tasks = shape[0] * pieces.count, row_bytes = shape[2] * pieces.size(0) * wide;
+  const bool in_place = size == wide && pieces.count == 1;
   detail::parallel_for(
       tasks, (1 << 14) / (out.size() / tasks) + 1, [&](int64_t begin, int64_t end) {
         const Stager stager(out.dtype());
-        std::vector<std::byte> memory(pool.size[0] * row_bytes);
+        std::vector<std::byte> memory(in_place ? 0 : pool.size[0] * row_bytes);
         std::vector<void*> sums(pool.size[0]);
         const auto sums_of = [&](int64_t i) {
           return memory.data() + i % pool.size[0] * row_bytes;
@@ -86,6 +88,10 @@ void spread_by_channel(const Tensor& grad, const Tensor& x, const Shape& pooling
           WindowRow row = window_row(pool, shape, pieces.size(task % pieces.count));
           row.sums = sums.data();
           int64_t written = 0;
+          const auto clear_until = [&](int64_t stop) {
+            for (; written < stop; ++written)
+              std::memset(row_start(out, image, written, 0), 0, row_bytes);
+          };
           const auto write_until = [&](int64_t stop) {
             for (; written < stop; ++written) {
               const Source from{sums_of(written), 0, row.channels * wide, wide};
@@ -97,15 +103,15 @@ void spread_by_channel(const Tensor& grad, const Tensor& x, const Shape& pooling
           };
           for (int64_t window = 0; window < pool.pooled[1]; ++window) {
             const CoveredRows covered = rows_under(pool, window, shape[1]);
-            write_until(covered.first);
+            in_place ? clear_until(covered.end) : write_until(covered.first);
             for (int64_t i = covered.first; i < covered.end; ++i)
-              sums[i - covered.first] = sums_of(i);
+              sums[i - covered.first] = in_place ? row_start(out, image, i, 0) : sums_of(i);
             if (x.defined()) row.image = row_start(x, image, covered.first, channel);
             row.pooled = row_start(grad, image, window, channel);
             row.rows = covered.end - covered.first;
             (x.defined() ? kernels.spread_to_largest : kernels.spread)(row);
           }
-          write_until(shape[1]);
+          in_place ? clear_until(shape[1]) : write_until(shape[1]);
         }
       });
 }

@@ -30,9 +30,8 @@ void run_labelled_rows(const DeviceContext& context, const Tensor& x, const Tens
 
 }  // namespace
 
-// Shorter rows than these would leave most lanes idle.
 bool log_likelihood_accepts(const Tensor& x, int64_t axis) {
-  return x.ndim() > 0 && (axis == -1 || axis == x.ndim() - 1) && x.shape().back() >= 8 &&
+  return x.ndim() > 0 && (axis == -1 || axis == x.ndim() - 1) && x.shape().back() > 0 &&
          is_floating_point(x.dtype()) && x.is_contiguous();
 }
 

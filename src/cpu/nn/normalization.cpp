@@ -1,6 +1,7 @@
 // The kernels of the normalisations: which layouts they take, and how threads share those. Sums
 // across groups or rows are made in pieces that follow from the shape alone, and added in order.
 #include <cmath>
+#include <complex>
 
 #include "core/parallel.h"
 #include "cpu/backend.h"
@@ -41,8 +42,8 @@ std::optional<NormalizedGroups> groups_of(const Shape& shape, const Shape& axes,
 }
 
 // Runs shorter than a vector are better taken across the groups.
-bool goes_by_columns(const NormalizedGroups& problem, DType dtype) {
-  return !is_complex(dtype) && problem.per_group && problem.inner < max_lanes;
+bool goes_by_columns(const NormalizedGroups& problem) {
+  return problem.per_group && problem.inner < max_lanes;
 }
 
 int64_t run_after(const Tensor& x, int64_t axis) {
@@ -79,7 +80,9 @@ template <class C> class Normalizer {
   }
 
   void run() const {
-    if (goes_by_columns(problem_, computed_)) return by_columns();
+    if (goes_by_columns(problem_))
+      return parts_ == 2 ? by_columns<std::complex<C>, std::complex<double>>()
+                         : by_columns<C, double>();
     if (problem_.grad && !problem_.per_group) return differentiate_rows();
     detail::parallel_for(problem_.groups,
                          normalization_grain / (problem_.outer * problem_.inner) + 1,
@@ -99,7 +102,9 @@ template <class C> class Normalizer {
   }
 
   void differentiate_rows() const {
-    constexpr int64_t piece = 32;  // rows, whose sums for the weight are made in the compute dtype
+    // Rows whose sums for the weight are made in the compute dtype. Short ones are spread over
+    // lanes.
+    const int64_t piece = problem_.inner <= max_lanes ? 128 : 32;
     const int64_t length = problem_.inner * parts_, pieces = divide_up(problem_.groups, piece);
     const detail::Scratch memory(pieces * 2 * length * sizeof(C));
     const auto sums_of = [&](int64_t number, int which) {
@@ -125,10 +130,11 @@ template <class C> class Normalizer {
   }
 
   // Each group's means of the four terms that sum_columns adds.
-  std::vector<std::array<double, 4>> column_means(const NormalizedColumns& columns) const {
+  template <class Wide>
+  std::vector<std::array<Wide, 4>> column_means(const NormalizedColumns& columns) const {
     const auto pieces =
         EvenSplit::at_most(problem_.outer, std::max<int64_t>(256, problem_.outer / 64));
-    const int64_t size = 4 * columns.columns;
+    const int64_t size = 4 * parts_ * columns.columns;
     std::vector<double> sums(pieces.count * size);
     detail::parallel_for(pieces.count, normalization_grain / (pieces.shorter * columns.columns) + 1,
                          [&](int64_t begin, int64_t end) {
@@ -140,33 +146,41 @@ template <class C> class Normalizer {
     for (int64_t piece = 1; piece < pieces.count; ++piece) {
       for (int64_t i = 0; i < size; ++i) sums[i] += sums[piece * size + i];
     }
-    std::vector<std::array<double, 4>> means(problem_.groups);
+    std::vector<std::array<Wide, 4>> means(problem_.groups);
     const double* sum = sums.data();
-    for (int term = 0; term < 4; ++term) {
-      for (std::array<double, 4>& mean : means) {
-        for (int64_t i = 0; i < problem_.inner; ++i) mean[term] += *sum++;
-        mean[term] /= static_cast<double>(problem_.outer * problem_.inner);
+    for (int64_t row = 0; row < 4 * parts_; ++row) {
+      for (std::array<Wide, 4>& mean : means) {
+        double& part = reinterpret_cast<double*>(&mean[row / parts_])[row % parts_];
+        for (int64_t i = 0; i < problem_.inner; ++i) part += *sum++;
+        part /= static_cast<double>(problem_.outer * problem_.inner);
       }
     }
     return means;
   }
 
-  void by_columns() const {
+  static double conjugate(double x) { return x; }
+  static std::complex<double> conjugate(std::complex<double> z) { return std::conj(z); }
+
+  // Number is C or its complex form, and Wide is the same with 64-bit parts.
+  template <class Number, class Wide> void by_columns() const {
     const int64_t width = problem_.groups * problem_.inner;
-    std::vector<C> centres(width), corrections(width), scales(width), shifts(width), pulls(width);
-    const auto set = [&](std::vector<C>& array, int64_t group, double value) {
-      std::fill_n(array.begin() + group * problem_.inner, problem_.inner, static_cast<C>(value));
+    std::vector<Number> centres(width), corrections(width), scales(width), shifts(width),
+        pulls(width);
+    const auto set = [&](std::vector<Number>& array, int64_t group, Wide value) {
+      std::fill_n(array.begin() + group * problem_.inner, problem_.inner,
+                  static_cast<Number>(value));
     };
+    const auto result = [&](int which) { return reinterpret_cast<Wide*>(problem_.results[which]); };
     NormalizedColumns columns{problem_.x,    nullptr,        problem_.out,
                               width,         centres.data(), corrections.data(),
                               scales.data(), shifts.data(),  pulls.data()};
     if (problem_.centred) {
-      const auto means = column_means(columns);
+      const auto means = column_means<Wide>(columns);
       for (int64_t group = 0; group < problem_.groups; ++group)
         set(centres, group, means[group][0]);
     }
     columns.grad = problem_.grad;
-    const auto means = column_means(columns);
+    const auto means = column_means<Wide>(columns);
 
     const auto count = static_cast<double>(problem_.outer * problem_.inner);
     // Within this range, the square of the scale times a gradient stays in range too.
@@ -174,25 +188,25 @@ template <class C> class Normalizer {
     std::vector<int64_t> extreme;
     for (int64_t group = 0; group < problem_.groups; ++group) {
       const auto [deviation, square, pull, product] = means[group];
-      const double correction = problem_.centred ? deviation : 0;
-      const double variance = std::max(square - correction * correction, 0.0),
+      const Wide correction = problem_.centred ? deviation : 0;
+      const double variance = std::max(std::real(square) - std::norm(correction), 0.0),
                    spread = variance + problem_.epsilon;
-      if (!(spread < limit && spread > 1 / limit && std::isfinite(product)))
+      if (!(spread < limit && spread > 1 / limit && std::isfinite(std::abs(product))))
         extreme.push_back(group);
-      const double scale = 1 / std::sqrt(spread),
-                   gain = scale * static_cast<const C*>(problem_.weight)[group];
+      const double scale = 1 / std::sqrt(spread);
+      const Wide gain = scale * Wide(static_cast<const Number*>(problem_.weight)[group]);
       set(corrections, group, correction);
       if (problem_.grad) {
-        const double aligned = (product - correction * pull) * scale;
-        set(pulls, group, gain);
-        set(scales, group, -aligned * scale * gain);
-        set(shifts, group, problem_.centred ? -pull * gain : 0);
-        problem_.results[0][group] = aligned * count;
-        problem_.results[1][group] = pull * count;
+        const Wide aligned = (product - conjugate(correction) * pull) * scale;
+        set(pulls, group, conjugate(gain));
+        set(scales, group, -std::real(aligned * scale * conjugate(gain)));
+        set(shifts, group, problem_.centred ? -pull * conjugate(gain) : 0);
+        result(0)[group] = aligned * count;
+        result(1)[group] = pull * count;
       } else {
         set(scales, group, gain);
-        set(shifts, group, static_cast<const C*>(problem_.bias)[group]);
-        problem_.results[0][group] = centres[group * problem_.inner] + correction;
+        set(shifts, group, static_cast<const Number*>(problem_.bias)[group]);
+        result(0)[group] = Wide(centres[group * problem_.inner]) + correction;
         problem_.results[1][group] = variance;
       }
     }
@@ -225,14 +239,14 @@ void run_normalization(const DeviceContext& context, const void* grad, const Ten
 
 }  // namespace
 
-// Shorter rows than these would leave most lanes idle.
+// Fewer columns than these would leave most lanes idle.
 bool normalize_accepts(const Tensor& x, const std::optional<Tensor>& weight,
                        const std::optional<Tensor>& bias, const Shape& axes, const Shape& laid) {
   if (!is_inexact(x.dtype()) || x.size() == 0 || !fits_computation(weight, x) ||
       !fits_computation(bias, x))
     return false;
   const std::optional<NormalizedGroups> found = groups_of(x.shape(), axes, laid);
-  return found && found->inner * (goes_by_columns(*found, x.dtype()) ? found->groups : 1) >= 8;
+  return found && (!goes_by_columns(*found) || found->inner * found->groups >= 8);
 }
 
 bool normalize_backward_accepts(const std::optional<Tensor>& grad, const Tensor& x,

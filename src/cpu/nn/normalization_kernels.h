@@ -47,13 +47,14 @@ struct RescaledChannels {
 };
 
 struct ChannelKernels {
-  // With d = x - centre, adds to the rows of `sums` those of d, d * d, grad and grad * d.
+  // With d = x - centre, adds to the rows of `sums` those of d, |d|^2, grad and grad conj(d).
+  // For complex numbers each of the four has two rows, one for each part.
   void (*sum_columns)(const NormalizedColumns&, int64_t begin, int64_t end, double* sums);
   void (*map_columns)(const NormalizedColumns&, int64_t begin, int64_t end);
   void (*rescale)(const RescaledChannels&, int64_t begin, int64_t end);
 };
 
-// For real floating dtypes.
+// For inexact dtypes, but `rescale` is for real ones alone.
 ARGAND_PER_ISA(ChannelKernels channel_kernels(DType dtype))
 
 }  // namespace argand::cpu

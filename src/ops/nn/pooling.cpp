@@ -78,9 +78,10 @@ class Pooling {
   // Which elements of each window are its largest. Padding is not, even among elements of -inf.
   Tensor winners(const Tensor& x) const {
     const Tensor values = windows(x, -HUGE_VAL, -HUGE_VAL);
-    const Tensor inside = windows(ones(image_shape(x), DType::boolean, x.device()), false, false);
-    return logical_and(inside,
-                       logical_or(equal(values, max(values, window_axes(), true)), isnan(values)));
+    const Tensor found = logical_or(equal(values, max(values, window_axes(), true)), isnan(values));
+    if (!is_padded()) return found;
+    return logical_and(windows(ones(image_shape(x), DType::boolean, x.device()), false, false),
+                       found);
   }
 
   Tensor for_each_element(const Tensor& pooled) const {
@@ -90,9 +91,7 @@ class Pooling {
 
   // How many elements each window holds, with or without the padding.
   Operand counts(const Tensor& x, bool exclusive) const {
-    const auto& [rows, columns] = geometry_.axes;
-    const bool padded = rows.before + rows.after + columns.before + columns.after > 0;
-    if (!(exclusive && padded) && overhang_[0] + overhang_[1] == 0) return window_size();
+    if (!(exclusive && is_padded()) && overhang_[0] + overhang_[1] == 0) return window_size();
     const Tensor image = ones(image_shape(x), detail::real_dtype(x.dtype()), x.device());
     return sum(windows(image, exclusive ? 0 : 1, 0), window_axes());
   }
@@ -109,6 +108,11 @@ class Pooling {
   }
 
  private:
+  bool is_padded() const {
+    const auto& [rows, columns] = geometry_.axes;
+    return rows.before + rows.after + columns.before + columns.after > 0;
+  }
+
   Shape image_shape(const Tensor& x) const {
     return meta::replace_axes(Shape(4, 1), axis_, 2, {x.shape()[axis_], x.shape()[axis_ + 1]});
   }

@@ -24,14 +24,18 @@ def _both_ways(request):
 NORMS = {
     "layer": ((5, 37), (1,), 1),
     "rms": ((5, 37), (1,), 1),
+    "layer short": ((37, 5), (1,), 1),
+    "rms short": ((150, 16), (1,), 1),
     "NCHW": ((3, 4, 3, 7), (0, 2, 3), 1),
     "NHWC": ((3, 2, 5, 19), (0, 1, 2), 3),
 }
 
 
 def normalize(kind, x, weight, epsilon):
-    if kind in ("layer", "rms"):
-        return getattr(functional, f"{kind}_norm")(x, weight.shape, weight, epsilon=epsilon)
+    if kind.startswith(("layer", "rms")):
+        return getattr(functional, f"{kind.split()[0]}_norm")(
+            x, weight.shape, weight, epsilon=epsilon
+        )
     running = [ag.zeros(weight.shape, dtype=x.dtype) for _ in range(2)]
     return functional.batch_norm(x, *running, weight, None, True, epsilon=epsilon, data_format=kind)
 
@@ -43,7 +47,7 @@ def normalized(kind, seed, x, weight, epsilon):
     weight = np.expand_dims(weight, others)
 
     def centre(y):
-        return y if kind == "rms" else y - y.mean(axes, keepdims=True)
+        return y if kind.startswith("rms") else y - y.mean(axes, keepdims=True)
 
     centred = centre(centre(x))
     deviation = np.sqrt((np.abs(centred) ** 2).mean(axes, keepdims=True) + epsilon)
@@ -84,7 +88,7 @@ def test_a_large_offset_costs_no_accuracy(kind, dtype, offset):
     assert_near(found, normalized(kind, *map(stored, (seed, x, weight)), 1e-5), dtype)
 
 
-@pytest.mark.parametrize("kind", ["layer", "NCHW", "NHWC"])
+@pytest.mark.parametrize("kind", ["layer", "layer short", "NCHW", "NHWC"])
 @pytest.mark.parametrize("dtype", [ag.float32, ag.float64], ids=dtype_id)
 def test_equal_numbers_leave_only_epsilon(kind, dtype):
     seed, x, weight = norm_sample(kind, dtype)
@@ -141,11 +145,34 @@ def test_ties_share_the_gradient_and_padding_takes_none(ceil_mode, layout, dtype
     assert_near([found], [gradient], dtype)
 
 
+@pytest.mark.parametrize("layout", ["NCHW", "NHWC"])
+@pytest.mark.parametrize(("size", "stride"), [(5, 5), (3, 7), (9, 6), (17, 17)])
+def test_max_pooling_with_a_long_stride(size, stride, layout):
+    image = np.random.default_rng(0).integers(0, 20, (2, 9, 45, 47)).astype(np.float32)
+    count = tuple((length - size) // stride + 1 for length in image.shape[2:])
+    largest, gradient = np.empty((2, 9, *count)), np.zeros(image.shape)
+    for i, j in np.ndindex(count):
+        window = np.s_[..., stride * i : stride * i + size, stride * j : stride * j + size]
+        largest[..., i, j] = image[window].max((2, 3))
+        ties = image[window] == largest[..., i, j, None, None]
+        gradient[window] += ties / ties.sum((2, 3), keepdims=True)
+    order = (0, 1, 2, 3) if layout == "NCHW" else (0, 2, 3, 1)
+    image, largest, gradient = (x.transpose(order).copy() for x in (image, largest, gradient))
+    out, found = result_and_gradients(
+        lambda x: functional.max_pool2d(x, size, stride, data_format=layout),
+        ag.ones(largest.shape),
+        ag.asarray(image),
+    )
+    np.testing.assert_array_equal(out, largest)
+    assert_near([found], [gradient], ag.float32)
+
+
 @pytest.mark.parametrize("dtype", [ag.bfloat16, ag.float32, ag.float64], ids=dtype_id)
-def test_cross_entropy_of_ordinary_confident_and_ignored_rows(dtype):
-    x = random_tensor(np.random.default_rng(0), (3, 21), dtype)
-    x[0, 5], x[1, 20], x[2] = -np.inf, 40, np.nan
-    labels = ag.asarray([3, 20, -100])
+@pytest.mark.parametrize("classes", [7, 16, 21])
+def test_cross_entropy_of_ordinary_confident_and_ignored_rows(classes, dtype):
+    x = random_tensor(np.random.default_rng(0), (3, classes), dtype)
+    x[0, 5], x[1, -1], x[2] = -np.inf, 40, np.nan
+    labels = ag.asarray([3, classes - 1, -100])
     losses, gradient = result_and_gradients(
         lambda y: functional.cross_entropy(y, labels, reduction="none"),
         ag.ones([3], dtype=dtype),
@@ -153,11 +180,11 @@ def test_cross_entropy_of_ordinary_confident_and_ignored_rows(dtype):
     )
     terms = np.exp(stored(x)[:2])
     shares = terms / terms.sum(1, keepdims=True)
-    assert_near([losses], [[-np.log(shares[0, 3]), -np.log(shares[1, 20]), 0]], dtype)
-    for row, label in enumerate([3, 20]):
+    assert_near([losses], [[-np.log(shares[0, 3]), -np.log(shares[1, -1]), 0]], dtype)
+    for row, label in enumerate([3, classes - 1]):
         shares[row, label] = -np.delete(shares[row], label).sum()
     # The second row's shares are exp of a difference near 40, which is rounded to 32 or 64 bits.
-    assert_near(gradient, [*shares, np.zeros(21)], dtype, ulps=40)
+    assert_near(gradient, [*shares, np.zeros(classes)], dtype, ulps=40)
 
 
 @pytest.mark.host
@@ -165,7 +192,8 @@ def test_cross_entropy_of_ordinary_confident_and_ignored_rows(dtype):
 def test_threads_change_no_bit(kind):
     shape, _, along = NORMS[kind]
     generator = np.random.default_rng(0)
-    seed, x = (random_tensor(generator, (2000, *shape[1:]), ag.float32) for _ in range(2))
+    rows = 20_000 if kind.endswith("short") else 2000
+    seed, x = (random_tensor(generator, (rows, *shape[1:]), ag.float32) for _ in range(2))
     weight = random_tensor(generator, (shape[along],), ag.float32)
     assert_threads_change_no_bit(
         lambda: result_and_gradients(lambda y, w: normalize(kind, y, w, 1e-5), seed, x, weight)
