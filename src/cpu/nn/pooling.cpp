@@ -197,15 +197,14 @@ void pool(const Tensor& x, const Shape& pooling, const Tensor& out, bool largest
 // Large windows, and long strides over a small image, leave few windows to fill the lanes, and are
 // better as reductions.
 bool suits_pooling(const Tensor& x, const Shape& pooling) {
-  constexpr int64_t short_stride = 4, enough_windows = 32;
+  constexpr int64_t short_stride = 4, longest_stride = 12, enough_windows = 32;
   if (!is_floating_point(x.dtype()) || x.size() == 0 || x.ndim() != 4 || pooling.size() != 9 ||
       std::max(pooling[1], pooling[5]) > largest_window)
     return false;
-  if (std::max(pooling[2], pooling[6]) <= short_stride) return true;
-  if (std::min(pooling[2], pooling[6]) < 1 || std::max(pooling[2], pooling[6]) > largest_window)
-    return false;
+  const int64_t stride = std::max(pooling[2], pooling[6]);
+  if (stride <= short_stride || pools_by_channel(x, pooling)) return true;
   const int64_t pixels = x.shape()[2] * x.shape()[pooling[0] == 1 ? 1 : 3];
-  return pools_by_channel(x, pooling) || pixels >= enough_windows * pooling[2] * pooling[6];
+  return stride <= longest_stride && pixels >= enough_windows * stride * stride;
 }
 
 void max_pool_kernel(const DeviceContext& /*context*/, const Tensor& x, const Shape& pooling,

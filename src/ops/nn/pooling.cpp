@@ -75,13 +75,16 @@ class Pooling {
     return clone(narrowed(band, axis_ + 1, columns.before, columns.before + shape[axis_ + 1]));
   }
 
-  // Which elements of each window are its largest. Padding is not, even among elements of -inf.
-  Tensor winners(const Tensor& x) const {
-    const Tensor values = windows(x, -HUGE_VAL, -HUGE_VAL);
-    const Tensor found = logical_or(equal(values, max(values, window_axes(), true)), isnan(values));
-    if (!is_padded()) return found;
-    return logical_and(windows(ones(image_shape(x), DType::boolean, x.device()), false, false),
-                       found);
+  // Shares each window's gradient among its largest elements. Padding is not one, even among
+  // elements of -inf.
+  Tensor shared_by_largest(const Tensor& grad, const Tensor& x) const {
+    const Tensor values = windows(x, -HUGE_VAL, -HUGE_VAL),
+                 largest = max(values, window_axes(), true);
+    if (!is_padded()) return _extremum_backward(grad, values, largest, window_axes());
+    const Tensor inside = windows(ones(image_shape(x), DType::boolean, x.device()), false, false);
+    const Tensor winners = logical_and(inside, logical_or(equal(values, largest), isnan(values)));
+    return where(winners,
+                 for_each_element(grad / sum(astype(winners, grad.dtype()), window_axes())), 0);
   }
 
   Tensor for_each_element(const Tensor& pooled) const {
@@ -161,10 +164,8 @@ Tensor max_pool_composite(const Tensor& x, const Shape& pooling) {
 
 Tensor max_pool_backward_composite(const Tensor& grad, const Tensor& x, const Shape& pooling) {
   const Pooling pool(meta::Pooling(pooling, x.shape()));
-  const Tensor winners = pool.winners(x.detach()), seed = widened(grad);
-  const Tensor share = seed / sum(astype(winners, seed.dtype()), pool.window_axes());
   return rounded_like(
-      pool.sum_of_windows(where(winners, pool.for_each_element(share), 0), x.shape()), x);
+      pool.sum_of_windows(pool.shared_by_largest(widened(grad), x.detach()), x.shape()), x);
 }
 
 Tensor sum_pool_composite(const Tensor& x, const Shape& pooling) {
