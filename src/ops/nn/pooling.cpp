@@ -75,12 +75,16 @@ class Pooling {
     return clone(narrowed(band, axis_ + 1, columns.before, columns.before + shape[axis_ + 1]));
   }
 
-  // Which elements of each window are its largest. Padding is not, even among elements of -inf.
-  Tensor winners(const Tensor& x) const {
-    const Tensor values = windows(x, -HUGE_VAL, -HUGE_VAL);
+  // Shares each window's gradient among its largest elements. Padding is not one, even among
+  // elements of -inf.
+  Tensor shared_by_largest(const Tensor& grad, const Tensor& x) const {
+    const Tensor values = windows(x, -HUGE_VAL, -HUGE_VAL),
+                 largest = max(values, window_axes(), true);
+    if (!is_padded()) return _extremum_backward(grad, values, largest, window_axes());
     const Tensor inside = windows(ones(image_shape(x), DType::boolean, x.device()), false, false);
-    return logical_and(inside,
-                       logical_or(equal(values, max(values, window_axes(), true)), isnan(values)));
+    const Tensor winners = logical_and(inside, logical_or(equal(values, largest), isnan(values)));
+    return where(winners,
+                 for_each_element(grad / sum(astype(winners, grad.dtype()), window_axes())), 0);
   }
 
   Tensor for_each_element(const Tensor& pooled) const {
@@ -90,9 +94,7 @@ class Pooling {
 
   // How many elements each window holds, with or without the padding.
   Operand counts(const Tensor& x, bool exclusive) const {
-    const auto& [rows, columns] = geometry_.axes;
-    const bool padded = rows.before + rows.after + columns.before + columns.after > 0;
-    if (!(exclusive && padded) && overhang_[0] + overhang_[1] == 0) return window_size();
+    if (!(exclusive && is_padded()) && overhang_[0] + overhang_[1] == 0) return window_size();
     const Tensor image = ones(image_shape(x), detail::real_dtype(x.dtype()), x.device());
     return sum(windows(image, exclusive ? 0 : 1, 0), window_axes());
   }
@@ -109,6 +111,11 @@ class Pooling {
   }
 
  private:
+  bool is_padded() const {
+    const auto& [rows, columns] = geometry_.axes;
+    return rows.before + rows.after + columns.before + columns.after > 0;
+  }
+
   Shape image_shape(const Tensor& x) const {
     return meta::replace_axes(Shape(4, 1), axis_, 2, {x.shape()[axis_], x.shape()[axis_ + 1]});
   }
@@ -157,10 +164,8 @@ Tensor max_pool_composite(const Tensor& x, const Shape& pooling) {
 
 Tensor max_pool_backward_composite(const Tensor& grad, const Tensor& x, const Shape& pooling) {
   const Pooling pool(meta::Pooling(pooling, x.shape()));
-  const Tensor winners = pool.winners(x.detach()), seed = widened(grad);
-  const Tensor share = seed / sum(astype(winners, seed.dtype()), pool.window_axes());
   return rounded_like(
-      pool.sum_of_windows(where(winners, pool.for_each_element(share), 0), x.shape()), x);
+      pool.sum_of_windows(pool.shared_by_largest(widened(grad), x.detach()), x.shape()), x);
 }
 
 Tensor sum_pool_composite(const Tensor& x, const Shape& pooling) {
