@@ -85,3 +85,12 @@ def test_auto_cast_reads_a_weight_on_the_cpu_as_it_is(dtype):
         assert out.dtype is dtype
         assert_is_product(out, stored(x), stored(weight.detach()))
         assert_is_product(ag.grad(ag.sum(out), weight)[0], stored(x).T, np.ones((9, 70)))
+
+
+def test_a_weight_that_auto_cast_left_wide_may_be_written_to_before_the_backward_pass():
+    x, weight = ag.ones([2, 3]), ag.full([3, 4], 2.0)
+    x.requires_grad = True
+    with amp.auto_cast(dtype="bfloat16"):
+        out = x @ weight
+    weight *= 5
+    assert ag.grad(ag.sum(out), x)[0].tolist() == [[8.0] * 3] * 2
