@@ -7,8 +7,13 @@
   infer_meta: system_meta
   kernel: solve_kernel
   backward:
-    a: negative(_matmul(_solve(conj(matrix_transpose(a)), grad), matrix_transpose(out), false, true))
-    b: _solve(conj(matrix_transpose(a)), grad)
+    "a, b": _solve_backward(grad, a, out)
+
+- op: _solve_backward
+  args: (Tensor grad, Tensor a, Tensor out)
+  doc: Both gradients of _solve, from one more factorization.
+  returns: Tensor[]
+  composite: true
 
 - op: _inv
   args: (Tensor x)
@@ -56,6 +61,15 @@
   args: (Tensor? grad, Tensor factors, Indices pivots)
   doc: The gradient of _lu.
   composite: true
+
+- op: _lu_unpack
+  args: (Tensor x, Indices pivots)
+  doc: P, L and U from the results of _lu.
+  domain: inexact
+  composite: unpack_factors
+  infer_meta: true
+  results: [p, lower, upper]
+  accepts: {cpu: true}
 
 - op: _qr
   args: (Tensor x, bool complete)
@@ -116,3 +130,12 @@
   doc: The gradient of _svd.
   promotion: none
   composite: true
+
+- op: _cross
+  args: (Tensor x1, Tensor x2, int axis)
+  doc: The cross product, as one node on the tape.
+  domain: numeric
+  composite: cross_product
+  backward:
+    x1: _cross(conj(x2), grad, axis)
+    x2: _cross(grad, conj(x1), axis)

@@ -67,6 +67,15 @@
   doc: Whether each element of x1 equals some element of x2.
   composite: true
 
+- op: _sort
+  args: (Tensor x, bool descending)
+  doc: sort along the last axis. The kernel finds no indices.
+  domain: ordered
+  composite: sort_rows
+  infer_meta: like_meta(x)
+  accepts: {cpu: true}
+  deferrable: true
+
 - op: _order
   args: (Tensor x, int count, bool descending)
   doc: The first count indices of a stable sort along the last axis.

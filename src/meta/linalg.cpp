@@ -88,6 +88,20 @@ std::vector<TensorSpec> lu_meta(const Tensor& x) {
   return {detail::spec_of(x), factor_of(stack, {stack.shorter()}, DType::int32)};
 }
 
+std::vector<TensorSpec> lu_unpack_meta(const Tensor& x, const Tensor& pivots) {
+  const Stack stack(x.shape());
+  const int64_t count = stack.shorter();
+  if (pivots.shape() != stack.with({count}))
+    fail<ValueError>("the pivots ", pivots.shape(), " do not fit the factors ", x.shape());
+  return {{stack.with({stack.rows, stack.rows}), x.dtype()},
+          {stack.with({stack.rows, count}), x.dtype()},
+          {stack.with({count, stack.columns}), x.dtype()}};
+}
+
+void fail_at_pivot(int64_t rows, const Scalar& pivot) {
+  fail<IndexError>("a pivot is a row from 1 to ", rows, ", not ", pivot);
+}
+
 std::vector<TensorSpec> qr_meta(const Tensor& x, bool complete) {
   const Stack stack = solvable(x, false);
   const int64_t inner = complete && stack.columns > 0 ? stack.rows : stack.shorter();

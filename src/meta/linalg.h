@@ -26,4 +26,7 @@ enum class Failure : uint8_t { singular, indefinite, unconverged };
 // Throws LinAlgError for the matrix with this row-major number.
 [[noreturn]] void fail_at(const Stack& x, int64_t number, Failure failure);
 
+// Throws IndexError for a pivot that is none of the rows.
+[[noreturn]] void fail_at_pivot(int64_t rows, const Scalar& pivot);
+
 }  // namespace argand::meta

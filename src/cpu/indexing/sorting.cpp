@@ -5,6 +5,7 @@
 
 #include "core/parallel.h"
 #include "cpu/backend.h"
+#include "cpu/indexing/packed_order.h"
 #include "generated/cpu.h"
 
 namespace argand::cpu {
@@ -85,13 +86,21 @@ template <class Key> class Sorter {
         length_(length),
         count_(count),
         selects_(length > 32 && count <= length / 16),
-        memory_(
-            detail::new_tensor({selects_ ? 2 * count + key_block : 2 * length, 2}, dtype_of<Key>)),
-        entries_(static_cast<Entry<Key>*>(memory_.raw_data())) {}
+        packs_(!selects_ && length > longest_ranked && length <= longest_packed(reader.bytes())),
+        memory_(sizeof(Entry<Key>) * (selects_ ? 2 * count + key_block
+                                      : packs_ ? 1
+                                               : 2 * length)),
+        entries_(memory_.as<Entry<Key>>()) {
+    if (packs_) packed_.emplace(length);
+  }
 
   void sort_row(int64_t row, int64_t* out) {
     const int64_t first = row * length_;
-    if (length_ <= 32) return rank(first, out);
+    if (packs_) {
+      reader_.read(first, length_, packed_->keys());
+      return packed_->write(count_, out);
+    }
+    if (length_ <= longest_ranked) return rank(first, out);
     const Entry<Key>* sorted = !selects_      ? radix_sort(first)
                                : count_ <= 32 ? insert_best(first)
                                               : select(first);
@@ -99,9 +108,16 @@ template <class Key> class Sorter {
   }
 
  private:
+  static constexpr int64_t longest_ranked = 12;
+
+  // Beyond this, the one or two passes of a radix sort are quicker for narrow keys.
+  static int64_t longest_packed(int bytes) {
+    return bytes == 1 ? 1 << 10 : bytes == 2 ? 1 << 16 : PackedOrder<Key>::longest_row;
+  }
+
   // A short row: each element's place is the number of those that come before it.
   void rank(int64_t first, int64_t* out) {
-    Key keys[32];
+    Key keys[longest_ranked];
     const int64_t length = length_;
     reader_.read(first, length, keys);
     for (int64_t i = 0; i < length; ++i) {
@@ -195,9 +211,10 @@ template <class Key> class Sorter {
 
   const KeyReader& reader_;
   int64_t length_, count_;
-  bool selects_;
-  Tensor memory_;
+  bool selects_, packs_;
+  detail::Scratch memory_;
   Entry<Key>* entries_;
+  std::optional<PackedOrder<Key>> packed_;
 };
 
 template <class Key> void order_rows(const KeyReader& reader, int64_t length, const Tensor& out) {

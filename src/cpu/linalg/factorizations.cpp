@@ -1,10 +1,11 @@
-// QR, eigenvalues and singular values, in LAPACK.
+// QR, eigenvalues and singular values, in LAPACK unless the matrices are small.
 #include <cmath>
 
 #include "core/dtype_traits.h"
 #include "cpu/backend.h"
 #include "cpu/linalg/lapack.h"
 #include "cpu/linalg/matrices.h"
+#include "cpu/linalg/small_factors.h"
 #include "generated/cpu.h"
 
 namespace argand::cpu {
@@ -22,6 +23,9 @@ class Array {
         memory_(LapackRoutine::narrowed(std::max<int64_t>(count, 1)) * itemsize(dtype)) {}
 
   void* data() const { return memory_.as<void>(); }
+  void store(std::byte* to, int64_t count) const {
+    std::memcpy(to, data(), count * itemsize(dtype_));
+  }
   Scalar operator()(int64_t i) const {
     return Scalar::read(dtype_, memory_.as<char>() + i * itemsize(dtype_));
   }
@@ -56,17 +60,27 @@ class Workspace {
 };
 
 // Each job is made once a thread. It has a ColumnMatrix `a`, into which each matrix is loaded, and
-// run(records) returns whether it converged.
+// run(records) returns whether it converged. Job::panel is the same job for small matrices.
 template <class Job, class... Options> void factorize(const DeviceContext& context, const Tensor& x,
                                                       std::span<const Tensor> results,
                                                       Options... options) {
   const Tensor source = dense(context, x, x.dtype());
   const Stack stack(x.shape());
   const int64_t count = stack.count();
+  std::vector<uint8_t> left_over;
+  if constexpr (requires { Job::panel(options...); }) {
+    FactorPanel panel = Job::panel(options...);
+    panel.rows = static_cast<int>(stack.rows), panel.columns = static_cast<int>(stack.columns);
+    if (x.size() > 0 && suits_panel(panel, x.dtype())) {
+      left_over = factor_in_panels(panel, source, results);
+      if (std::ranges::count(left_over, 1) == 0) return;
+    }
+  }
   for_each_matrix(stack, results, meta::Failure::unconverged, [&]() -> MatrixJob {
     // Before version 16, Clang's make_shared cannot fill an aggregate.
     const std::shared_ptr<Job> job(new Job{x.dtype(), stack.rows, stack.columns, options...});
     return [&, job](int64_t number, const Records& records) {
+      if (!left_over.empty() && !left_over[number]) return Outcome::done;
       job->a.load(record_of(source, count, number), stack.columns);
       if constexpr (requires { Job::reads_lower_triangle; }) job->a.clear_above_diagonal();
       if (!job->a.is_finite(stack.columns)) return Outcome::not_finite;
@@ -76,6 +90,8 @@ template <class Job, class... Options> void factorize(const DeviceContext& conte
 }
 
 struct Qr {
+  static FactorPanel panel(bool complete) { return {Factorization::qr, false, complete}; }
+
   DType dtype;
   int64_t m, n;
   bool complete;
@@ -104,6 +120,7 @@ struct Qr {
 
 struct Eigh {
   static constexpr bool reads_lower_triangle = true;
+  static FactorPanel panel(bool vectors) { return {Factorization::eigh, vectors, false}; }
 
   DType dtype;
   int64_t m, n;
@@ -125,7 +142,7 @@ struct Eigh {
           return is_complex(dtype) ? call(work, size, reals.data(), most) : call(work, size);
         },
         is_complex(dtype) ? 1 : most);
-    store_numbers(records[0], real_dtype(dtype), n, values);
+    values.store(records[0], n);
     if (vectors) a.store(records[1], n, n);
     return converged;
   }
@@ -150,30 +167,33 @@ struct Eig {
                                       right.data(), n, right.data(), n, work, size);
     });
     if (!converged) return false;
-    if (!is_complex(dtype)) return store_pairs(records), true;
-    store_numbers(records[0], dtype, n, values);
+    if (dtype == DType::float32) return store_pairs<float>(records), true;
+    if (dtype == DType::float64) return store_pairs<double>(records), true;
+    values.store(records[0], n);
     if (vectors) right.store(records[1], n, n);
     return true;
   }
 
   // The vectors of a conjugate pair share two columns: the real part, then the imaginary one.
-  void store_pairs(const Records& records) const {
-    const DType result = detail::complex_dtype(dtype);
-    store_numbers(records[0], result, n,
-                  [&](int64_t j) { return complex128{values(j).real(), spare(j).real()}; });
-    store_numbers(records[1], result, vectors ? n * n : 0, [&](int64_t element) {
-      const int64_t j = element % n;
-      const auto part = [&](int64_t column) {
-        return Scalar::read(dtype, right.at(element / n, column)).real();
-      };
-      const double imaginary = spare(j).real();
-      if (imaginary > 0) return complex128{part(j), part(j + 1)};
-      return imaginary < 0 ? complex128{part(j - 1), -part(j)} : complex128{part(j), 0};
-    });
+  template <class Real> void store_pairs(const Records& records) const {
+    const auto* real = static_cast<const Real*>(values.data());
+    const auto* imaginary = static_cast<const Real*>(spare.data());
+    auto* to = reinterpret_cast<Real*>(records[0]);
+    for (int64_t j = 0; j < n; ++j) *to++ = real[j], *to++ = imaginary[j];
+    to = reinterpret_cast<Real*>(records[1]);
+    for (int64_t i = 0; vectors && i < n; ++i) {
+      const Real* part = static_cast<const Real*>(right.data()) + i;
+      for (int64_t j = 0; j < n; ++j, part += n) {
+        *to++ = imaginary[j] < 0 ? part[-n] : part[0];
+        *to++ = imaginary[j] > 0 ? part[n] : imaginary[j] < 0 ? -part[0] : 0;
+      }
+    }
   }
 };
 
 struct Svd {
+  static FactorPanel panel(bool vectors, bool full) { return {Factorization::svd, vectors, full}; }
+
   DType dtype;
   int64_t m, n;
   bool vectors, full;
@@ -198,7 +218,7 @@ struct Svd {
           return is_complex(dtype) ? call(work, size, reals.data()) : call(work, size);
         },
         vectors && !is_complex(dtype) ? 4 * k * k + 7 * k + std::max(m, n) : 1);
-    store_numbers(records[0], real_dtype(dtype), k, values);
+    values.store(records[0], k);
     if (vectors) u.store(records[1], m, u_columns), vh.store(records[2], vh_rows, n);
     return converged;
   }

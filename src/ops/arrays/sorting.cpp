@@ -1,6 +1,7 @@
-// Sorting, selecting, searching and sets, all from one stable sort of indices.
+// Sorting, selecting, searching and sets, from a stable sort of indices or of the elements.
 #include "argand/settings.h"
 #include "ops/arrays/arrays.h"
+#include "ops/ranges.h"
 
 namespace argand::ops {
 namespace {
@@ -14,15 +15,16 @@ Tensor order_along(const Tensor& x, int64_t axis, int64_t count, bool descending
 // The flattened x in ascending order, cut into runs of equal elements.
 class Runs {
  public:
-  explicit Runs(const Tensor& x) : shape_(x.shape()) {
+  // first_indices() and inverse() need `with_order`.
+  Runs(const Tensor& x, bool with_order) : shape_(x.shape()) {
     const Tensor flat = flattened(x);
     if (is_complex(x.dtype())) {
       const Tensor by_imag = argsort(imag(flat));
       order_ = _gather(by_imag, argsort(_gather(real(flat), by_imag, 0)), 0);
-    } else {
+    } else if (with_order) {
       order_ = argsort(flat);
     }
-    sorted_ = _gather(flat, order_, 0);
+    sorted_ = order_.defined() ? _gather(flat, order_, 0) : _sort(flat, false);
     const Tensor changes =
         not_equal(narrowed(sorted_, 0, 1, x.size()), narrowed(sorted_, 0, 0, -1));
     begins_ = concat({ones({x.size() > 0}, DType::boolean, x.device()), changes});
@@ -32,7 +34,7 @@ class Runs {
   Tensor values(const Tensor& starts) const { return _gather(sorted_, starts, 0); }
   Tensor first_indices(const Tensor& starts) const { return _gather(order_, starts, 0); }
   Tensor counts(const Tensor& starts) const {
-    return diff(starts, 0, 1, std::nullopt, stored_like(order_.size(), starts));
+    return diff(starts, 0, 1, std::nullopt, stored_like(sorted_.size(), starts));
   }
   // The number of each element's run.
   Tensor inverse() const {
@@ -50,7 +52,7 @@ Tensor is_member(const Tensor& x, const Tensor& set) {
     const Tensor sorted = sort(flattened(set));
     return equal(take(sorted, _search(narrowed(sorted, 0, 0, -1), x, false)), x);
   }
-  const Tensor runs = Runs(concat({x, set}, std::nullopt)).inverse();
+  const Tensor runs = Runs(concat({x, set}, std::nullopt), true).inverse();
   const Tensor absent = zeros_like(runs, DType::boolean);
   const Tensor present =
       _scatter(absent, narrowed(runs, 0, x.size(), runs.size()), stored_like(true, absent), 0);
@@ -73,7 +75,13 @@ Tensor argsort_composite(const Tensor& x, int64_t axis, bool descending) {
 }
 
 Tensor sort_composite(const Tensor& x, int64_t axis, bool descending) {
-  return _gather(x, argsort(x, axis, descending), meta::normalize_axis(axis, x.ndim()));
+  axis = meta::normalize_axis(axis, x.ndim());
+  if (axis == x.ndim() - 1) return _sort(x, descending);
+  return clone(moveaxis(_sort(moveaxis(x, {axis}, {-1}), descending), {-1}, {axis}));
+}
+
+Tensor sort_rows(const Tensor& x, bool descending) {
+  return _gather(x, argsort(x, -1, descending), x.ndim() - 1);
 }
 
 std::vector<Tensor> topk_composite(const Tensor& x, int64_t k, std::optional<int64_t> axis,
@@ -93,9 +101,12 @@ Tensor median_composite(const Tensor& x, std::optional<int64_t> axis, bool keepd
   const int64_t last = rows.ndim() - 1;
   const int64_t size = rows.shape().back();
   if (size == 0) fail<ValueError>("no elements have no median; x is ", x.shape());
-  const Tensor order = _order(rows, size, false);
+  // On the tape, the gradient of a few gathered elements is cheaper than that of all.
+  const bool gathers = is_on_tape(x);
+  const Tensor sorted = gathers ? _order(rows, size, false) : _sort(rows, false);
   const auto ranked = [&](int64_t rank) {
-    return _gather(rows, narrowed(order, last, rank, rank + 1), last);
+    const Tensor column = narrowed(sorted, last, rank, rank + 1);
+    return gathers ? _gather(rows, column, last) : clone(column);
   };
   Tensor middle = ranked((size - 1) / 2);
   if (mode == "avg") {
@@ -122,23 +133,23 @@ Tensor searchsorted_composite(const Tensor& x1, const Tensor& x2, const std::str
 }
 
 Tensor unique_values_composite(const Tensor& x) {
-  const Runs runs(x);
+  const Runs runs(x, false);
   return runs.values(runs.starts());
 }
 
 std::vector<Tensor> unique_counts_composite(const Tensor& x) {
-  const Runs runs(x);
+  const Runs runs(x, false);
   const Tensor starts = runs.starts();
   return {runs.values(starts), runs.counts(starts)};
 }
 
 std::vector<Tensor> unique_inverse_composite(const Tensor& x) {
-  const Runs runs(x);
+  const Runs runs(x, true);
   return {runs.values(runs.starts()), runs.inverse()};
 }
 
 std::vector<Tensor> unique_all_composite(const Tensor& x) {
-  const Runs runs(x);
+  const Runs runs(x, true);
   const Tensor starts = runs.starts();
   return {runs.values(starts), runs.first_indices(starts), runs.inverse(), runs.counts(starts)};
 }

@@ -1,5 +1,6 @@
 // Products over chosen axes.
 #include "ops/arrays/arrays.h"
+#include "ops/linalg/labelled.h"
 
 namespace argand::ops {
 namespace {
@@ -17,15 +18,17 @@ Shape paired_axes(const CountOrList& axes, const Tensor& x1, const Tensor& x2) {
   return list;
 }
 
-// x as a matrix whose columns run over `axes`. Its other sizes are appended to `kept`.
-Tensor with_columns(const Tensor& x, const Shape& axes, Shape& kept) {
+// Labels x's axes from `first_label` on, but those of `axes` from 0 on. The others go to `kept`.
+Factor labelled(const Tensor& x, const Shape& axes, char first_label, Labels& kept) {
   const meta::AxisSet set = meta::normalize_axes(axes, x.ndim());
-  const Shape rows = meta::reduced_shape(x.shape(), set, false);
-  for (const int64_t size : rows) kept.push_back(size);
-  Shape last;
-  for (int64_t i = -std::ssize(axes); i < 0; ++i) last.push_back(i);
-  return reshaped(moveaxis(x, axes, last),
-                  {detail::element_count(rows), meta::reduced_count(x.shape(), set)});
+  Labels labels;
+  for (int64_t axis = 0; axis < x.ndim(); ++axis) {
+    labels += static_cast<char>(first_label + axis);
+    if (!meta::contains(set, axis)) kept += labels.back();
+  }
+  for (size_t i = 0; i < axes.size(); ++i)
+    labels[meta::normalize_axis(axes[i], x.ndim())] = static_cast<char>(i);
+  return {x, labels};
 }
 
 Tensor scaled(const Tensor& x, const Scalar& factor) {
@@ -38,17 +41,18 @@ Tensor tensordot_composite(const Tensor& x1, const Tensor& x2, const CountOrList
   const Shape both = paired_axes(axes, x1, x2);
   const Shape first(both.begin(), both.begin() + both.size() / 2);
   const Shape second(both.begin() + both.size() / 2, both.end());
-  Shape shape;
-  const Tensor left = with_columns(x1, first, shape);
-  const Tensor right = with_columns(x2, second, shape);
+  Roles roles;
+  const Factor left = labelled(x1, first, max_axes, roles.rows);
+  const Factor right = labelled(x2, second, 2 * max_axes, roles.columns);
   for (size_t i = 0; i < first.size(); ++i) {
+    roles.inner += static_cast<char>(i);
     if (x1.shape()[meta::normalize_axis(first[i], x1.ndim())] !=
         x2.shape()[meta::normalize_axis(second[i], x2.ndim())]) {
       fail<ValueError>("axis ", first[i], " of ", x1.shape(), " and axis ", second[i], " of ",
                        x2.shape(), " differ in size");
     }
   }
-  return reshaped(_matmul(left, matrix_transpose(right), false, false), shape);
+  return contract(left, right, roles).in_order(roles.rows + roles.columns);
 }
 
 Tensor vecdot_composite(const Tensor& x1, const Tensor& x2, int64_t axis) {

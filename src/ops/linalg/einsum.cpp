@@ -4,28 +4,10 @@
 #include <cmath>
 
 #include "ops/arrays/arrays.h"
+#include "ops/linalg/labelled.h"
 
 namespace argand::ops {
 namespace {
-
-using meta::Labels;
-
-bool has(const Labels& labels, char label) { return labels.find(label) != Labels::npos; }
-
-// A tensor with a distinct label on each axis.
-struct Factor {
-  Tensor tensor;
-  Labels labels;
-
-  Shape axes_of(const Labels& wanted) const {
-    Shape axes;
-    for (const char label : wanted) axes.push_back(static_cast<int64_t>(labels.find(label)));
-    return axes;
-  }
-  Tensor in_order(const Labels& order) const {
-    return order == labels ? tensor : permute_dims(tensor, axes_of(order));
-  }
-};
 
 class Contraction {
  public:
@@ -91,10 +73,6 @@ class Contraction {
     std::erase_if(factor.labels, [&](char label) { return has(lone, label); });
   }
 
-  struct Roles {
-    Labels batch, rows, inner, columns;
-  };
-
   Roles roles_in(const Factor& a, const Factor& b) const {
     Roles roles;
     for (const char label : a.labels)
@@ -103,12 +81,6 @@ class Contraction {
       if (!has(a.labels, label)) roles.columns += label;
     }
     return roles;
-  }
-
-  Shape shape_of(const Labels& labels) const {
-    Shape shape;
-    for (const char label : labels) shape.push_back(sizes_[label]);
-    return shape;
   }
 
   // The pair with the smallest product. A window on the factors keeps the search from being cubic.
@@ -129,25 +101,11 @@ class Contraction {
     return best;
   }
 
-  // The factor with its batch axes, then one axis for each of two groups of labels.
-  Tensor as_matrices(const Factor& factor, const Labels& batch, const Labels& rows,
-                     const Labels& columns) const {
-    Shape shape = shape_of(batch);
-    shape.push_back(detail::element_count(shape_of(rows)));
-    shape.push_back(detail::element_count(shape_of(columns)));
-    return reshaped(factor.in_order(batch + rows + columns), shape);
-  }
-
   Factor product(const Factor& a, const Factor& b) {
-    const auto [batch, rows, inner, columns] = roles_in(a, b);
-    const Tensor left = as_matrices(a, batch, rows, inner);
-    const Tensor right = as_matrices(b, batch, inner, columns);
-    const Labels labels = batch + rows + columns;
+    Factor result = contract(a, b, roles_in(a, b));
     count_uses(a.labels + b.labels, -1);
-    count_uses(labels, 1);
-    return {reshaped(inner.empty() ? multiply(left, right) : _matmul(left, right, false, false),
-                     shape_of(labels)),
-            labels};
+    count_uses(result.labels, 1);
+    return result;
   }
 
   meta::ByLabel<int64_t> sizes_;

@@ -1,4 +1,5 @@
 // The public factorizations, over the kernels of ops/factorizations.yaml.
+#include "generated/meta.h"
 #include "ops/flags.h"
 #include "ops/linalg/matrices.h"
 #include "ops/ranges.h"
@@ -37,15 +38,17 @@ std::vector<Tensor> lu_composite(const Tensor& x, bool pivot, bool get_infos) {
 }
 
 std::vector<Tensor> lu_unpack_composite(const Tensor& x, const Tensor& y) {
+  return _lu_unpack(x, y);
+}
+
+std::vector<Tensor> unpack_factors(const Tensor& x, const Tensor& pivots) {
+  meta::lu_unpack_meta(x, pivots);
   const Stack stack(x.shape());
   const int64_t count = stack.shorter();
-  if (y.shape() != stack.with({count}))
-    fail<ValueError>("the pivots ", y.shape(), " do not fit the factors ", x.shape());
-  const Tensor exchanges = astype(y, DType::int64) - 1;
+  const Tensor exchanges = astype(pivots, DType::int64) - 1;
   if (const Tensor outside = logical_or(less(exchanges, 0), greater_equal(exchanges, stack.rows));
       rarely(any(outside))) {
-    fail<IndexError>("a pivot is a row from 1 to ", stack.rows, ", not ",
-                     _slice(get_item(y, {outside}), {int64_t{0}}).item());
+    meta::fail_at_pivot(stack.rows, _slice(get_item(pivots, {outside}), {int64_t{0}}).item());
   }
   return {permutation_of(exchanges, stack.rows, x.dtype()),
           tril(columns_of(x, 0, count), -1) + eye(stack.rows, count, 0, x.dtype(), x.device()),

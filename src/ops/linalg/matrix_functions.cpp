@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "meta/shapes.h"
+#include "ops/fused.h"
 #include "ops/linalg/matrices.h"
 #include "ops/ranges.h"
 
@@ -9,20 +10,24 @@ namespace argand::ops {
 
 namespace {
 
-// The Taylor series in blocks of four terms (Paterson and Stockmeyer). For a growth rate up to 1,
-// the terms left out, from 1 / 20! on, are under the rounding error. `first` is the first term.
-Tensor exp_near_zero(const Tensor& x, const Tensor& first) {
-  constexpr int blocks = 5;
+// The Taylor series in blocks of four terms (Paterson and Stockmeyer), the first of which is
+// `first`. The growth rate is at most 1. What is left out starts at 1 / 20!, which is under the
+// rounding error, or at 1 / 16! if the result is to have 32 bits.
+Tensor exp_near_zero(const Tensor& x, const Tensor& first, DType result) {
+  const int blocks = detail::real_dtype(result) == DType::float32 ? 4 : 5;
   const Tensor square = times(x, x);
   const std::array powers{identity_like(x, x.shape().back()), x, square, times(square, x)};
   const Tensor fourth = times(square, square);
   Tensor total;
   for (int block = blocks - 1; block >= 0; --block) {
-    if (total.defined()) total = times(total, fourth);
-    for (int k = 3; k >= 0; --k) {
-      const Tensor term = block + k == 0 ? first : powers[k] * (1 / std::tgamma(4 * block + k + 1));
-      total = total.defined() ? total + term : term;
-    }
+    plan::Program program;
+    const auto term = [&](int k) {
+      if (block + k == 0) return program.input(first);
+      return program.input(powers[k]) * (1 / std::tgamma(4 * block + k + 1));
+    };
+    plan::Term sum = total.defined() ? program.input(times(total, fourth)) + term(3) : term(3);
+    for (int k = 2; k >= 0; --k) sum = sum + term(k);
+    total = evaluate(program, sum, x.dtype());
   }
   return total;
 }
@@ -85,10 +90,10 @@ Tensor matrix_exp_composite(const Tensor& x) {
   if (most > most_plain_squarings) {
     const Tensor stiff = astype(greater(halvings, most_plain_squarings), DType::float64);
     const Tensor ones = broadcast_to(squeeze(stiff, {-1}), Stack(x.shape()).with({side}));
-    const Tensor start = exp_near_zero(small, diag_embed(1 - ones));
+    const Tensor start = exp_near_zero(small, diag_embed(1 - ones), small.dtype());
     return astype(squared_beside_ones(start, ones, halvings, most), x.dtype(), false);
   }
-  Tensor result = exp_near_zero(small, identity_like(small, side));
+  Tensor result = exp_near_zero(small, identity_like(small, side), x.dtype());
   for (int64_t round = 0; round < most; ++round) {
     const Tensor due = greater(halvings, round);
     // The others are kept out of the product, whose overflow would spoil their gradient.
@@ -99,6 +104,10 @@ Tensor matrix_exp_composite(const Tensor& x) {
 }
 
 Tensor cross_composite(const Tensor& x1, const Tensor& x2, int64_t axis) {
+  return _cross(x1, x2, axis);
+}
+
+Tensor cross_product(const Tensor& x1, const Tensor& x2, int64_t axis) {
   const int64_t rank = std::max(x1.ndim(), x2.ndim());
   const int64_t from_end = meta::normalize_axis(axis, rank) - rank;
   for (const Tensor& x : {x1, x2}) {
@@ -107,7 +116,11 @@ Tensor cross_composite(const Tensor& x1, const Tensor& x2, int64_t axis) {
                        x2.shape());
   }
   const std::vector<Tensor> a = unstack(x1, from_end), b = unstack(x2, from_end);
-  const auto minor_of = [&](int i, int j) { return a[i] * b[j] - a[j] * b[i]; };
+  const auto minor_of = [&](int i, int j) {
+    plan::Program program;
+    const plan::Term forward = program.input(a[i]) * program.input(b[j]);
+    return evaluate(program, forward - program.input(a[j]) * program.input(b[i]), x1.dtype());
+  };
   return stack({minor_of(1, 2), minor_of(2, 0), minor_of(0, 1)}, from_end);
 }
 

@@ -3,6 +3,7 @@
 
 #include "meta/arrays.h"
 #include "meta/shapes.h"
+#include "ops/flags.h"
 #include "ops/linalg/matrices.h"
 #include "ops/ranges.h"
 
@@ -108,11 +109,63 @@ Tensor rank_of(const Tensor& values, const Tensor& rtol) {
   return count_nonzero(greater(values, cutoff(values, rtol)), Shape{-1});
 }
 
+struct Fit {
+  Tensor solution, rank, values;
+};
+
+Fit fit_by_svd(const Tensor& x, const Tensor& sides, const Tensor& rtol) {
+  const ScaledSvd svd(x, true);
+  const Tensor& values = svd.values;
+  // A product with the pseudo-inverse would leave a residual that grows with the condition number.
+  const Tensor scaled = adjoint_times(svd.u, svd.scaled(sides)) / as_column(divisors(values, rtol));
+  Tensor solution = adjoint_times(svd.vh, scaled);
+  if (solution.requires_grad()) {
+    // Its gradient, though, holds where singular values repeat.
+    const Tensor product = times(_pinv(svd.scaled(x), rtol), svd.scaled(sides));
+    solution = solution.detach() + (product - product.detach());
+  }
+  return {solution, rank_of(values, rtol),
+          svd.exponents.defined() ? _ldexp(values, squeeze(svd.exponents, {-1})) : values};
+}
+
+// A matrix whose columns are clearly independent needs no singular vectors: QR solves it.
+Fit fit_tall(const Tensor& x, const Tensor& sides, const Tensor& rtol) {
+  const Stack stack(x.shape());
+  const auto by_qr = [&](const std::vector<Tensor>& factors, const Tensor& values) -> Fit {
+    return {linalg::triangular_solve(factors[1], adjoint_times(factors[0], sides)),
+            full(stack.batch, stack.columns, DType::int64, x.device()), values};
+  };
+  std::vector<Tensor> factors = linalg::qr(x);
+  const Tensor values = linalg::svdvals(factors[1]);
+  const Tensor largest = columns_of(values.detach(), 0, 1);
+  const Tensor smallest = columns_of(values.detach(), stack.columns - 1);
+  const double high = moderate_range(x.dtype()).high;
+  const Tensor margin = maximum(rtol, detail::epsilon_of(values.dtype())) * 4;
+  const Tensor easy =
+      logical_and(greater(smallest, maximum(largest * margin, 1 / high)), less(largest, high));
+  if (usually(all(easy))) return by_qr(factors, values);
+
+  // Each matrix gets the bits that it would get alone.
+  const Tensor stand_in = eye(stack.rows, stack.columns, 0, x.dtype(), x.device());
+  factors = linalg::qr(where(as_column(easy), x, stand_in));
+  const Fit quick = by_qr(factors, linalg::svdvals(factors[1]));
+  const Fit careful = fit_by_svd(x, sides, rtol);
+  return {where(as_column(easy), quick.solution, careful.solution),
+          where(squeeze(easy, {-1}), quick.rank, careful.rank),
+          where(easy, quick.values, careful.values)};
+}
+
 }  // namespace
 
 Tensor solve_composite(const Tensor& x1, const Tensor& x2) {
   if (x2.ndim() == 1) return squeeze(broadcast_system(x1, as_column(x2), _solve), {-1});
   return broadcast_system(x1, x2, _solve);
+}
+
+std::vector<Tensor> solve_backward_composite(const Tensor& grad, const Tensor& a,
+                                             const Tensor& out) {
+  const Tensor for_b = _solve(adjoint(a), grad);
+  return {times_adjoint(-for_b, out), for_b};
 }
 
 Tensor inv_composite(const Tensor& x) { return _inv(x); }
@@ -177,22 +230,13 @@ std::vector<Tensor> lstsq_composite(const Tensor& x, const Tensor& y, std::optio
   if (Stack(sides.shape(), "y").rows != stack.rows)
     fail<ValueError>("the numbers of rows differ: x is ", x.shape(), ", y is ", y.shape());
   const Tensor rtol = tolerance(x, rcond);
-  const ScaledSvd svd(x, true);
-  const Tensor& values = svd.values;
-  // A product with the pseudo-inverse would leave a residual that grows with the condition number.
-  const Tensor scaled = adjoint_times(svd.u, svd.scaled(sides)) / as_column(divisors(values, rtol));
-  Tensor solution = adjoint_times(svd.vh, scaled);
-  if (solution.requires_grad()) {
-    // Its gradient, though, holds where singular values repeat.
-    const Tensor product = times(_pinv(svd.scaled(x), rtol), svd.scaled(sides));
-    solution = solution.detach() + (product - product.detach());
-  }
+  const bool tall = stack.rows >= stack.columns && x.size() > 0;
+  const auto [solution, rank, values] = (tall ? fit_tall : fit_by_svd)(x, sides, rtol);
   const Tensor error = sides - times(x, solution);
   const Tensor residuals = sum(real(error * conj(error)), Shape{-2});
   return {y.ndim() == 1 ? squeeze(solution, {-1}) : solution,
           stack.rows > stack.columns ? residuals : columns_of(residuals, 0, 0),
-          astype(rank_of(values, rtol), DType::int32),
-          svd.exponents.defined() ? _ldexp(values, squeeze(svd.exponents, {-1})) : values};
+          astype(rank, DType::int32), values};
 }
 
 }  // namespace argand::ops

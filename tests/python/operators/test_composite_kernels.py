@@ -142,7 +142,19 @@ def linear_calls(make):
 
 # For each composite: the dtypes that its kernel takes, and a function from a maker of random
 # tensors to calls that the kernel accepts.
+def sorting_calls(make):
+    return [(strided(make(shape)), descending) for shape in ROWS for descending in (False, True)]
+
+
+def unpacking_calls(make):
+    for shape in [(5, 4, 4), (2, 3, 7), (2, 3, 37, 5)]:
+        pivots = np.random.default_rng(0).integers(shape[-2], size=(*shape[:-2], min(shape[-2:])))
+        yield strided(make(shape)), ag.asarray(pivots + 1, dtype=ag.int32)
+
+
 CASES = {
+    "_sort": ([dtype for dtype in ALL if dtype not in COMPLEX], sorting_calls),
+    "_lu_unpack": (INEXACT, unpacking_calls),
     "argmax": (REAL, row_calls),
     "argmin": (REAL, row_calls),
     "_attention": (REAL, attention_calls),
