@@ -38,7 +38,7 @@
   args: (Tensor x, Tensor y, float? rcond=None, str? driver=None)
   doc: >
     The least-squares solution of least norm, each column's squared residual if x is tall, the rank
-    and the singular values. Every driver uses the SVD.
+    and the singular values. The driver makes no difference.
   domain: inexact
   promotion: wide
   composite: true

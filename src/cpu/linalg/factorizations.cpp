@@ -6,6 +6,7 @@
 #include "cpu/linalg/lapack.h"
 #include "cpu/linalg/matrices.h"
 #include "cpu/linalg/small_factors.h"
+#include "cpu/linalg/values_alone.h"
 #include "generated/cpu.h"
 
 namespace argand::cpu {
@@ -58,6 +59,13 @@ class Workspace {
   int64_t size_ = 0;
   std::optional<Array> array_;
 };
+
+// Null where LAPACK's driver is to do all the work.
+std::unique_ptr<ValuesAlone> values_alone(DType dtype, int64_t m, int64_t n, bool vectors,
+                                          bool hermitian) {
+  if (vectors || !ValuesAlone::suits(dtype, m, n)) return nullptr;
+  return std::make_unique<ValuesAlone>(dtype, m, n, hermitian);
+}
 
 // Each job is made once a thread. It has a ColumnMatrix `a`, into which each matrix is loaded, and
 // run(records) returns whether it converged. Job::panel is the same job for small matrices.
@@ -131,8 +139,10 @@ struct Eigh {
   Array integers{DType::int32, integer_count};
   LapackRoutine syevd{dtype, "syevd", "heevd"};
   Workspace workspace{dtype};
+  std::unique_ptr<ValuesAlone> alone = values_alone(dtype, n, n, vectors, true);
 
   bool run(const Records& records) {
+    if (alone && alone->suits(a)) return alone->compute(a, reinterpret_cast<float*>(records[0]));
     const auto call = [&](void* work, int64_t size, auto... real_work) {
       return syevd(vectors ? 'V' : 'N', 'L', n, a.data(), n, values.data(), work, size,
                    real_work..., integers.data(), integer_count);
@@ -206,8 +216,10 @@ struct Svd {
                                      : 7 * k};
   LapackRoutine gesdd{dtype, "gesdd"};
   Workspace workspace{dtype};
+  std::unique_ptr<ValuesAlone> alone = values_alone(dtype, m, n, vectors, false);
 
   bool run(const Records& records) {
+    if (alone && alone->suits(a)) return alone->compute(a, reinterpret_cast<float*>(records[0]));
     const char job = vectors ? "SA"[full] : 'N';
     const auto call = [&](void* work, int64_t size, auto... real_work) {
       return gesdd(job, m, n, a.data(), m, values.data(), u.data(), m, vh.data(), vh_rows, work,

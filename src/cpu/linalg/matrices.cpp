@@ -12,8 +12,15 @@ namespace {
 
 template <class Real> bool all_finite(const void* data, int64_t bytes) {
   const auto* values = static_cast<const Real*>(data);
-  return std::all_of(values, values + bytes / sizeof(Real),
-                     [](Real x) { return std::isfinite(x); });
+  const auto count = static_cast<int64_t>(bytes / sizeof(Real));
+  // Groups of a fixed size are what the compiler vectorises at -O2.
+  int64_t done = 0;
+  for (; done + 64 <= count; done += 64) {
+    int finite = 0;
+    for (int64_t i = 0; i < 64; ++i) finite += values[done + i] - values[done + i] == 0;
+    if (finite != 64) return false;
+  }
+  return std::all_of(values + done, values + count, [](Real x) { return std::isfinite(x); });
 }
 
 }  // namespace

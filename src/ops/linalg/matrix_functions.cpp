@@ -10,14 +10,23 @@ namespace argand::ops {
 
 namespace {
 
+struct Powers {
+  Tensor first, square, fourth;
+};
+
+Powers powers_of(const Tensor& x) {
+  const Tensor square = times(x, x);
+  return {x, square, times(square, square)};
+}
+
 // The Taylor series in blocks of four terms (Paterson and Stockmeyer), the first of which is
 // `first`. The growth rate is at most 1. What is left out starts at 1 / 20!, which is under the
 // rounding error, or at 1 / 16! if the result is to have 32 bits.
-Tensor exp_near_zero(const Tensor& x, const Tensor& first, DType result) {
+Tensor exp_near_zero(const Powers& given, const Tensor& first, DType result) {
   const int blocks = detail::real_dtype(result) == DType::float32 ? 4 : 5;
-  const Tensor square = times(x, x);
-  const std::array powers{identity_like(x, x.shape().back()), x, square, times(square, x)};
-  const Tensor fourth = times(square, square);
+  const Tensor& x = given.first;
+  const std::array powers{identity_like(x, x.shape().back()), x, given.square,
+                          times(given.square, x)};
   Tensor total;
   for (int block = blocks - 1; block >= 0; --block) {
     plan::Program program;
@@ -25,7 +34,8 @@ Tensor exp_near_zero(const Tensor& x, const Tensor& first, DType result) {
       if (block + k == 0) return program.input(first);
       return program.input(powers[k]) * (1 / std::tgamma(4 * block + k + 1));
     };
-    plan::Term sum = total.defined() ? program.input(times(total, fourth)) + term(3) : term(3);
+    plan::Term sum =
+        total.defined() ? program.input(times(total, given.fourth)) + term(3) : term(3);
     for (int k = 2; k >= 0; --k) sum = sum + term(k);
     total = evaluate(program, sum, x.dtype());
   }
@@ -34,14 +44,12 @@ Tensor exp_near_zero(const Tensor& x, const Tensor& first, DType result) {
 
 // log2 of a bound on the k-th root of the 1-norm of x^k for every k from 12 on (Al-Mohy and
 // Higham). For a nearly nilpotent matrix it is far below the norm, which saves many squarings.
-Tensor log2_growth(const Tensor& x) {
+Tensor log2_growth(const Powers& x) {
   const auto norms_of = [](const Tensor& a) { return linalg::matrix_norm(a, true, 1.0); };
-  const Tensor exponents = largest_exponent(x, Shape{-2, -1}), unit = _ldexp(x, -exponents);
-  const Tensor square = times(unit, unit), fourth = times(square, square);
   const Tensor rates =
-      maximum(pow(norms_of(fourth), 0.25), pow(norms_of(times(fourth, unit)), 0.2));
+      maximum(pow(norms_of(x.fourth), 0.25), pow(norms_of(times(x.fourth, x.first)), 0.2));
   // Below this the powers may have underflowed.
-  return exponents + log2(maximum(rates, 1e-60));
+  return log2(maximum(rates, 1e-60));
 }
 
 // Each squaring doubles the error of a diagonal element near 1. Beyond this many, that matters.
@@ -82,18 +90,27 @@ Tensor matrix_power_composite(const Tensor& x, int64_t n) {
 Tensor matrix_exp_composite(const Tensor& x) {
   meta::square_stack(x.shape());
   if (x.size() == 0) return clone(x);
-  const Tensor growth = log2_growth(astype(x.detach(), detail::widest_dtype(x.dtype())));
+  const Tensor wide = astype(x.detach(), detail::widest_dtype(x.dtype()));
+  const Tensor exponents = largest_exponent(wide, Shape{-2, -1});
+  const Powers unit = powers_of(_ldexp(wide, -exponents));
+  const Tensor growth = exponents + log2_growth(unit);
   const Tensor halvings = where(isfinite(growth), maximum(ceil(growth), 0), 0);
   const auto most = astype(max(halvings), DType::int64).item().to<int64_t>();
   const Tensor small = _ldexp(x, -halvings);
+  // The powers of 32-bit numbers cannot have underflowed, so they need only be scaled.
+  const Tensor shift = exponents - halvings;
+  const Powers powers =
+      x.dtype() == wide.dtype() || is_on_tape(x)
+          ? powers_of(small)
+          : Powers{small, _ldexp(unit.square, shift * 2), _ldexp(unit.fourth, shift * 4)};
   const int64_t side = x.shape().back();
   if (most > most_plain_squarings) {
     const Tensor stiff = astype(greater(halvings, most_plain_squarings), DType::float64);
     const Tensor ones = broadcast_to(squeeze(stiff, {-1}), Stack(x.shape()).with({side}));
-    const Tensor start = exp_near_zero(small, diag_embed(1 - ones), small.dtype());
+    const Tensor start = exp_near_zero(powers, diag_embed(1 - ones), small.dtype());
     return astype(squared_beside_ones(start, ones, halvings, most), x.dtype(), false);
   }
-  Tensor result = exp_near_zero(small, identity_like(small, side), x.dtype());
+  Tensor result = exp_near_zero(powers, identity_like(small, side), x.dtype());
   for (int64_t round = 0; round < most; ++round) {
     const Tensor due = greater(halvings, round);
     // The others are kept out of the product, whose overflow would spoil their gradient.

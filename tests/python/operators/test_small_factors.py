@@ -7,8 +7,9 @@ from support import COMPLEX, INEXACT, dtype_id, stored
 import argand as ag
 from argand import linalg
 
-SIDES = [1, 2, 3, 4, 5, 7, 8, 9, 12, 16, 17, 24, 33, 40, 41]
+SIDES = [1, 2, 3, 4, 5, 7, 8, 9, 12, 16, 17, 24, 33, 34, 41, 50, 70]
 SHAPES = [(side, side) for side in SIDES] + [(1, 6), (6, 1), (8, 3), (3, 8), (5, 16), (40, 6)]
+SHAPES += [(45, 37), (37, 45), (80, 20)]
 
 
 def adjoint(x):
@@ -139,14 +140,25 @@ def test_a_matrix_has_the_same_bits_alone_and_in_any_lane(name, dtype):
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
-def test_blocks_of_very_different_sizes_keep_their_own_digits(dtype):
+@pytest.mark.parametrize("copies", [1, 7])
+def test_blocks_of_very_different_sizes_keep_their_own_digits(copies, dtype):
     block, eps = np.array([[2, 1, 0], [1, 2, 1], [0, 1, 2]]), np.finfo(dtype).eps
     values = 2 + np.sqrt(2) * np.array([-1, 0, 1])
     for small in (2.0**-20, 2.0**-60, 2.0**-100):
-        x = ag.asarray(np.kron(np.diag([1, small]), block), dtype=dtype)
-        expected = np.concatenate([values * small, values])
+        x = ag.asarray(np.kron(np.diag([1, small] * copies), block), dtype=dtype)
+        expected = np.concatenate([values * small, values]).repeat(copies)
         np.testing.assert_allclose(linalg.eigvalsh(x).numpy(), expected, 8 * eps)
         np.testing.assert_allclose(linalg.svdvals(x).numpy(), expected[::-1], 8 * eps)
+
+
+@pytest.mark.parametrize("side", [5, 50])
+def test_the_values_of_a_diagonal_matrix_are_exact(side):
+    for diagonal in np.random.default_rng(0).normal(size=(2, side)).astype(np.float32):
+        for first in (diagonal[1], 0):
+            diagonal[0] = first
+            x = ag.asarray(np.diag(diagonal))
+            assert linalg.eigvalsh(x).tolist() == sorted(diagonal)
+            assert linalg.svdvals(x).tolist() == sorted(abs(diagonal), reverse=True)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "complex128"])
