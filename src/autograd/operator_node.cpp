@@ -44,7 +44,8 @@ std::span<const Derivative> sharing_first_formula(std::span<const Derivative> de
 // Whether what it saves may be written to; see readers.h.
 bool allows_later_writes(const Operator& op) {
   return &op == &op::_attention || &op == &op::_normalize || &op == &op::_max_pool ||
-         &op == &op::_log_likelihood || &op == &op::_convolve_transposed || &op == &op::_linear;
+         &op == &op::_log_likelihood || &op == &op::_convolve_transposed || &op == &op::_linear ||
+         &op == &op::_solve;
 }
 
 class OperatorNode final : public Node {

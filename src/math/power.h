@@ -142,8 +142,10 @@ template <Real V> ARGAND_INLINE Complex<V> pow(Complex<V> z, Complex<V> w) {
   return result;
 }
 
-// x^n by squaring, for n >= 1.
-template <class N> ARGAND_PRIMITIVE N multiplied_power(N x, int n) {
+// x^|exponent| by squaring. Only a size from 1 to largest_multiplied_power has a meaning.
+template <class N> ARGAND_PRIMITIVE N multiplied_power(N x, double exponent) {
+  const double size = exponent < 0 ? -exponent : exponent;
+  int n = size >= 1 && size <= largest_multiplied_power ? int(size) : 1;
   for (; n % 2 == 0; n /= 2) x = x * x;
   N result = x;
   while ((n /= 2) > 0) {
@@ -169,7 +171,7 @@ template <Real V> ARGAND_PRIMITIVE V simple_power(V x, double exponent) {
     const V size = select(x == -infinity<V>(), -x, x + 0);
     return exponent > 0 ? root(size) : narrow<V>(rsqrt(widen(size)));
   }
-  const Wide<V> power = multiplied_power(widen(x), int(exponent < 0 ? -exponent : exponent));
+  const Wide<V> power = multiplied_power(widen(x), exponent);
   return narrow<V>(exponent < 0 ? 1 / power : power);
 }
 
@@ -184,7 +186,7 @@ template <Real V> ARGAND_PRIMITIVE Complex<V> simple_power(Complex<V> z, double 
   } else {
     Complex<Wide<V>> base = widen(z);
     if (exponent < 0) base = conj(base) * (1 / squared_modulus(base));
-    result = narrow<V>(multiplied_power(base, int(exponent < 0 ? -exponent : exponent)));
+    result = narrow<V>(multiplied_power(base, exponent));
   }
   const auto usual = isfinite(result.re + result.im);
   if (all(usual)) [[likely]] {

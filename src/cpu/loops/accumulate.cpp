@@ -185,8 +185,9 @@ void fold(void* totals_memory, const void* memory, int64_t rows, int64_t stride,
   const auto* data = static_cast<const T*>(memory);
   if (columns < short_row && rows >= lanes)
     return fold_short<R>(totals, data, rows, stride, columns);
-  if constexpr (R == Reducer::sum && is_complex(term_dtype<T>)) {
-    // The parts add alike, so they need no splitting.
+  if constexpr (R == Reducer::sum && term_dtype<T> == DType::complex64) {
+    // The parts add alike, so they need no splitting. That leaves each half as many totals, which
+    // would cost complex128 accuracy.
     fold_long<R, 2>(&totals->re, &data->re, rows, 2 * stride, 2 * columns);
   } else {
     fold_long<R, 1>(totals, data, rows, stride, columns);
