@@ -92,9 +92,6 @@ class PointwiseTranslator:
             case ast.IfExp(test, yes, no) if self.is_number(test):
                 parts = map(self.translate, (test, yes, no))
                 return "({} ? plan::Term({}) : plan::Term({}))".format(*parts)
-            case ast.IfExp(ast.Call(ast.Name("is_complex"), [ast.Name() as operand]), yes, no):
-                parts = map(self.translate, (operand, yes, no))
-                return "(is_complex({}.dtype()) ? plan::Term({}) : plan::Term({}))".format(*parts)
             case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]):
                 return self.call(name, arguments)
         raise EntryError(f"a formula cannot hold '{ast.unparse(node)}'")

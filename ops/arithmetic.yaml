@@ -68,9 +68,7 @@
   accuracy: rounded
   # Only the part of grad across the direction of x turns it.
   backward:
-    x: >-
-      where(x == 0, 0, (grad - sign(x) * real(conj(sign(x)) * grad)) / where(x == 0, 1, abs(x)))
-      if is_complex(x) else imag(real(grad))
+    x: where(x == 0, 0, (grad - sign(x) * real(conj(sign(x)) * grad)) / where(x == 0, 1, abs(x)))
 
 - op: conj
   args: (Tensor x, /)

@@ -47,9 +47,7 @@
   accuracy: elementary
   result: real
   backward:
-    x: >-
-      complex(-grad * _angle_derivative(imag(x), real(x)), grad * _angle_derivative(real(x), imag(x)))
-      if is_complex(x) else imag(real(grad))
+    x: complex(-grad * _angle_derivative(imag(x), real(x)), grad * _angle_derivative(real(x), imag(x)))
 
 - op: sgn
   args: (Tensor x)

@@ -16,6 +16,7 @@ from .operands import (
     ROW_NUMBERS,
     SIGNALS,
     STATISTIC,
+    VOLUMES,
     filters,
 )
 
@@ -42,6 +43,9 @@ def _convolutions() -> list[Call]:
             ours=depthwise,
             theirs=lambda t, *tensors: depthwise(t.conv2d, *tensors),
         ),
+        call("conv3d", VOLUMES, filters(3, 3, 3), CHANNELS, padding=1),
+        call("conv1d_transpose", SIGNALS, filters(4), stride=2, theirs="conv_transpose1d"),
+        call("conv3d_transpose", VOLUMES, filters(2, 2, 2), stride=2, theirs="conv_transpose3d"),
         call("conv2d_transpose", IMAGE, filters(2, 2), stride=2, theirs="conv_transpose2d"),
         call("avg_pool2d", IMAGE, kernel_size=2),
         call("max_pool2d", IMAGE, kernel_size=3, stride=2, padding=1),

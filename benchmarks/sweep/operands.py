@@ -93,6 +93,7 @@ TALL = Operand(lambda s: (s.matrices, 2 * s.order, s.order))
 
 IMAGE = Operand(lambda s: s.image)
 SIGNALS = Operand(lambda s: (s.image[0], s.image[1], s.image[2] * s.image[3] // 4))
+VOLUMES = Operand(lambda s: (1, s.image[1], 2 * s.image[0], s.image[2] // 2, s.image[3] // 2))
 CHANNELS = Operand(lambda s: (s.image[1],))
 STATISTIC = CHANNELS.but(low=0.5, has_gradient=False)
 HEADS = Operand(lambda s: (1, s.rows // 2, 4, 64), -1, 1)

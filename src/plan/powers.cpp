@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "argand/autograd.h"
 #include "generated/terms.h"
 
 namespace argand::plan {
@@ -30,6 +31,8 @@ std::optional<Term> simplified_power(const detail::Operator& op, const Term& x, 
                                      DType dtype) {
   const bool is_derivative = &op == &op::_pow_derivative;
   if ((!is_derivative && &op != &op::pow) || !is_inexact(dtype)) return std::nullopt;
+  // A derivative on the tape must go on depending on x, even once it is a constant.
+  if (is_derivative && is_grad_enabled()) return std::nullopt;
   if (!is_simple(is_derivative ? exponent - 1 : exponent, dtype)) return std::nullopt;
   const Term base = x.program()->convert(x, dtype);
   if (!is_derivative) return power(base, exponent);

@@ -31,7 +31,7 @@ void fill_margins(const Tensor& out, int64_t axis, int64_t before, int64_t lengt
                   const std::string& mode) {
   const int64_t end = before + length, after = out.shape()[axis] - end;
   if (length == 0 || (mode == "reflect" && std::max(before, after) >= length))
-    fail<ValueError>("axis ", axis, " has ", length, " elements, too few to ", mode, " by ",
+    fail<ValueError>("axis ", axis, " of length ", length, " is too short to ", mode, " by ",
                      std::max(before, after));
   const auto part = [&](int64_t start, int64_t size) {
     return narrowed(out, axis, start, start + size);
