@@ -115,6 +115,7 @@ class Ownership {
   void mirror(Vertex& vertex) {
     if (vertex.unexplained != 0) return;
     std::vector<nb::object> parts;
+    parts.reserve(vertex.callbacks.size());
     for (const auto& function : vertex.callbacks)
       parts.push_back(nb::cast(CallbackOwner{function}));
     for (const size_t held : vertex.held) {
@@ -125,7 +126,7 @@ class Ownership {
     if (parts.size() <= 1) return;
     nb::list all;
     for (const nb::object& part : parts) all.append(part);
-    vertex.mirror = all;
+    vertex.mirror = std::move(all);
   }
 
   std::unordered_map<const void*, size_t> numbers_;

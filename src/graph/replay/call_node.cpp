@@ -100,6 +100,7 @@ class CallNode final : public autograd::Node {
         check_unchanged(place);
     }
     std::vector<Tensor> arguments;
+    arguments.reserve(arguments_.size());
     for (const autograd::SavedTensor& argument : arguments_)
       arguments.push_back(alias(argument.unpack({})));
     for (size_t i = 0; i < trace.receiving_arguments.size(); ++i)

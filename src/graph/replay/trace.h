@@ -30,7 +30,7 @@ class Tally {
 
 // The backward pass for gradients of certain results, in certain layouts.
 struct BackwardTrace {
-  BackwardTrace(Signature given, Captured& captured, bool fuses)
+  BackwardTrace(const Signature& given, Captured& captured, bool fuses)
       : seeds(given), replay(captured, fuses) {}
 
   const Signature seeds;
