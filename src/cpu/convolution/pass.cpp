@@ -175,7 +175,7 @@ Upcoming upcoming(Source elements, Extent extent, int64_t itemsize, int64_t step
                     {elements.row, extent.rows},
                     {elements.batch, extent.count}};
   if (levels[2].count > 1 && levels[2].stride < levels[0].stride)
-    std::ranges::rotate(levels, levels + 2);
+    std::rotate(levels, levels + 2, levels + 3);
   // Levels join the run for as long as they leave no cache line out.
   int64_t bytes = itemsize;
   for (Level& level : levels) {
