@@ -21,7 +21,8 @@ void simplify(std::array<Axis, axis_count>& axes) {
       outer = {};
     }
   }
-  std::ranges::stable_partition(axes, [](const Axis& axis) { return axis.places() == 1; });
+  std::stable_partition(std::begin(axes), std::end(axes),
+                        [](const Axis& axis) { return axis.places() == 1; });
 }
 
 // Gives the same elements with another axis as the rows, or as the columns.
