@@ -59,15 +59,16 @@ ARGAND_PRIMITIVE Lane<Total<R, T>> group_total(const T* from, int64_t stride) {
 }
 
 template <Reducer R, class T>
-ARGAND_PRIMITIVE Total<R, T> scalar_total(const T* from, int64_t stride, int64_t count) {
+ARGAND_OUTLINE Total<R, T> scalar_total(const T* from, int64_t stride, int64_t count) {
   auto total = read_total<Total<R, T>>(from);
   for (int64_t i = 1; i < count; ++i)
     total = reduce_pair<R>(total, read_total<Total<R, T>>(from + i * stride));
   return total;
 }
 
-template <Reducer R, class T> void accumulate(void* totals_memory, const void* memory, int64_t rows,
-                                              int64_t stride, int64_t columns) {
+template <Reducer R, class T> ARGAND_OUTLINE void accumulate(void* totals_memory,
+                                                             const void* memory, int64_t rows,
+                                                             int64_t stride, int64_t columns) {
   auto* totals = static_cast<Total<R, T>*>(totals_memory);
   const int64_t whole = columns / lanes * lanes;
   for (int64_t first = 0; first < rows; first += group) {
@@ -194,8 +195,8 @@ void fold(void* totals_memory, const void* memory, int64_t rows, int64_t stride,
   }
 }
 
-template <Reducer R, class T> AccumulateLoop loop_of(bool folds) {
-  return folds ? fold<R, T> : accumulate<R, T>;
+template <class T> AccumulateLoop sum_loop(bool folds) {
+  return folds ? fold<Reducer::sum, T> : accumulate<Reducer::sum, T>;
 }
 
 }  // namespace
@@ -218,22 +219,13 @@ AccumulateLoop fold_loop(Reducer reducer, DType dtype) {
       reducer, dtype, []<Reducer R, class T>() -> AccumulateLoop { return fold<R, T>; });
 }
 
-AccumulateLoop reading_loop(Reducer reducer, DType stored, Reading reading, bool folds) {
+AccumulateLoop reading_loop(DType stored, Reading reading, bool folds) {
   return detail::visit_dtype(stored, [=]<class T>() -> AccumulateLoop {
-    if constexpr (is_floating_point(dtype_of<T>)) {
-      if (reading == Reading::squared && reducer == Reducer::sum)
-        return loop_of<Reducer::sum, ReadAs<T, Reading::squared>>(folds);
-      if (reading == Reading::without_nan && reducer == Reducer::sum)
-        return loop_of<Reducer::sum, ReadAs<T, Reading::without_nan>>(folds);
-      if constexpr (std::is_same_v<T, float>) {
-        if (reading == Reading::widened && reducer == Reducer::sum)
-          return loop_of<Reducer::sum, ReadAs<T, Reading::widened>>(folds);
-      } else if constexpr (!detail::is_compute_type<T>) {
-        if (reading != Reading::computed) return nullptr;
-        if (reducer == Reducer::sum) return loop_of<Reducer::sum, T>(folds);
-        if (reducer == Reducer::maximum) return loop_of<Reducer::maximum, T>(folds);
-        if (reducer == Reducer::minimum) return loop_of<Reducer::minimum, T>(folds);
-      }
+    if constexpr (term_dtype<T> == DType::float32) {
+      if (reading == Reading::squared) return sum_loop<ReadAs<T, Reading::squared>>(folds);
+      if (reading == Reading::without_nan) return sum_loop<ReadAs<T, Reading::without_nan>>(folds);
+      if (reading == Reading::computed) return sum_loop<T>(folds);
+      if constexpr (detail::is_compute_type<T>) return sum_loop<ReadAs<T, Reading::widened>>(folds);
     }
     return nullptr;
   });

@@ -57,10 +57,11 @@ class TileReducer {
     plan::identity(reducer, total_dtype).write(total_dtype, identity_);
     const plan::Step& first = program.steps()[0];
     const std::optional<Reading> reading = reading_of(program.steps());
-    if (!reading) return;
+    // Only sums have loops that convert as they read.
+    if (!reading || (program.steps().size() > 1 && reducer != plan::Reducer::sum)) return;
     read_ = program.steps().size() == 1
                 ? accumulate_
-                : ARGAND_ACTIVE(reading_loop)(reducer, first.dtype, *reading, plan.folds);
+                : ARGAND_ACTIVE(reading_loop)(first.dtype, *reading, plan.folds);
     if (!read_) return;
     stream_ = first.operands[0];
     source_ = static_cast<const char*>(program.inputs()[stream_].raw_data());
