@@ -54,7 +54,8 @@ add_dependencies(argand_objects argand_generate argand_kit)
 argand_compile_by_folder(argand_objects)
 # Parsing these is most of the time that a short file takes.
 target_precompile_headers(argand_objects PRIVATE <algorithm> <array> <atomic> <cmath> <complex> <filesystem>
-  <functional> <map> <memory> <mutex> <optional> <span> <string> <unordered_map> <variant> <vector>)
+  <functional> <map> <memory> <mutex> <optional> <span> <string> <unordered_map> <variant> <vector>
+  include/argand/tensor.h src/core/dtype_traits.h src/core/fail.h src/plan/program.h)
 
 # Everything, with its internals visible: for the Python module and the tests.
 add_library(argand_static STATIC $<TARGET_OBJECTS:argand_objects> ${isa_objects})

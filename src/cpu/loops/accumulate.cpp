@@ -114,6 +114,32 @@ void fold_short(Total<R, T>* totals, const T* data, int64_t rows, int64_t stride
 // One core reads several distant places faster than one.
 constexpr int streams = 4;
 
+// Takes in the rest of a row, whose first `done` elements are in the lanes of `total`.
+template <Reducer R, int Parts, class T>
+ARGAND_OUTLINE void finish_row(Total<R, T>* out, Lane<Total<R, T>> total, const T* data,
+                               int64_t done, int64_t columns) {
+  using Sum = Total<R, T>;
+  const int64_t whole = columns / lanes * lanes;
+  for (int part = 0; part < Parts && whole < columns; ++part) {
+    out[part] = reduce_pair<R>(
+        out[part], scalar_total<R>(data + whole + part, Parts, (columns - whole) / Parts));
+  }
+  if (whole == 0) return;
+  if (done == 0) total = load_total<Sum>(data);
+  for (int64_t at = done > 0 ? done : lanes; at < whole; at += lanes)
+    total = reduce_pair<R>(total, load_total<Sum>(data + at));
+  if constexpr (widens_late<R, T>) {
+    if (!all(math::isfinite(total))) [[unlikely]]
+      total = wide_total<R>(data, lanes, whole / lanes);
+  }
+  Sum parts[lanes];
+  store(parts, total);
+  for (int part = 0; part < Parts; ++part) {
+    const auto read = [&](int i) __attribute__((always_inline)) { return parts[i * Parts + part]; };
+    out[part] = reduce_pair<R>(out[part], tree<R, lanes / Parts>(read));
+  }
+}
+
 // Folds rows side by side, a little of each in turn. Row i's total joins out[i * step]. With two
 // Parts, the even and the odd columns have a total each.
 template <Reducer R, int Rows, int Parts, class T>
@@ -121,7 +147,7 @@ ARGAND_OUTLINE void fold_into(Total<R, T>* out, int64_t step, const T* data, int
                               int64_t columns) {
   using Sum = Total<R, T>;
   constexpr int run = 4;
-  const int64_t whole = columns / lanes * lanes, done = whole / (run * lanes) * (run * lanes);
+  const int64_t done = columns / (run * lanes) * (run * lanes);
   const auto run_total = [](const T* from) __attribute__((always_inline)) {
     const auto sum = tree<R, run, safe_factors<T>>(
         [=](int i) __attribute__((always_inline)) { return load_term<R>(from + i * lanes); });
@@ -140,27 +166,8 @@ ARGAND_OUTLINE void fold_into(Total<R, T>* out, int64_t step, const T* data, int
       totals[i] = reduce_pair<R>(totals[i], run_total(data + i * stride + at));
   }
   ARGAND_UNROLL
-  for (int i = 0; i < Rows; ++i, data += stride, out += step) {
-    for (int part = 0; part < Parts && whole < columns; ++part) {
-      out[part] = reduce_pair<R>(
-          out[part], scalar_total<R>(data + whole + part, Parts, (columns - whole) / Parts));
-    }
-    if (whole == 0) continue;
-    Lane<Sum> total = done > 0 ? totals[i] : load_total<Sum>(data);
-    for (int64_t at = done > 0 ? done : lanes; at < whole; at += lanes)
-      total = reduce_pair<R>(total, load_total<Sum>(data + at));
-    if constexpr (widens_late<R, T>) {
-      if (!all(math::isfinite(total))) [[unlikely]]
-        total = wide_total<R>(data, lanes, whole / lanes);
-    }
-    Sum parts[lanes];
-    store(parts, total);
-    for (int part = 0; part < Parts; ++part) {
-      const auto read = [&](int i)
-                            __attribute__((always_inline)) { return parts[i * Parts + part]; };
-      out[part] = reduce_pair<R>(out[part], tree<R, lanes / Parts>(read));
-    }
-  }
+  for (int i = 0; i < Rows; ++i)
+    finish_row<R, Parts>(out + i * step, totals[i], data + i * stride, done, columns);
 }
 
 template <Reducer R, int Parts, class T>
