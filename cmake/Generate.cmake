@@ -13,7 +13,7 @@ endforeach()
 # A family may gain its first pointwise operator.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${schema})
 set(generated_files operators.h operators.cpp meta.h composites.h terms.h cpu.h gpu.h
-    backends.cpp bindings.cpp)
+    batch_rules.h backends.cpp bindings.cpp)
 list(TRANSFORM generated_files PREPEND ${generated}/generated/)
 
 add_custom_command(

@@ -14,6 +14,7 @@ OUTPUTS = {
     "operators.cpp": "generated/operators.cpp",
     "meta.h": "generated/meta.h",
     "composites.h": "generated/composites.h",
+    "batch_rules.h": "generated/batch_rules.h",
     "terms.h": "generated/terms.h",
     "backends.cpp": "generated/backends.cpp",
     "bindings.cpp": "generated/bindings.cpp",

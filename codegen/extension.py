@@ -17,7 +17,7 @@ from .schema import Operator, SchemaError, add_derivatives, blaming, load_schema
 
 KEYS = {
     *("op", "args", "doc", "domain", "pointwise", "result", "accuracy"),
-    *("derivative", "backward", "amp", "in_place"),
+    *("derivative", "backward", "amp", "in_place", "linear"),
 }
 # A formula's + and - mean these, so an extension cannot take their names.
 RESERVED = {"negative", *(name for _, name in OPERATORS.values())}

@@ -35,6 +35,7 @@ class Derivative:
     reads: int
     reads_results: int
     holomorphic: bool = False
+    is_forward: bool = False
 
 
 class PointwiseTranslator:
@@ -122,7 +123,8 @@ def pointwise_derivative(
     # A real multiple of t is its own adjoint, so it needs no conjugates.
     holomorphic = forward and (translator.used != {seed} or translator.imaginary)
     reads = read_mask(parameters, translator.used)
-    return Derivative(parameter, expression, reads, int("out" in translator.used), holomorphic)
+    reads_result = int("out" in translator.used)
+    return Derivative(parameter, expression, reads, reads_result, holomorphic, forward)
 
 
 def general_derivative(

@@ -23,6 +23,7 @@ KEYS = {
     *("op", "args", "doc", "namespace", "returns", "fields", "domain", "promotion", "kernel"),
     *("result", "accuracy", "identity_on_real", "derivative", "backward", "in_place"),
     *("interleaved", "accepts", "results", "term"),
+    *("batch", "linear", "draws"),
 }
 CHOICES = {
     "amp": ("none", "narrow", "wide"),
@@ -31,6 +32,7 @@ CHOICES = {
     "result": ("same", "real", "complex", "boolean"),
     "interleaved": ("separate", "mixed"),
     "accuracy": ("exact", "rounded", "elementary", "special"),
+    "linear": ("no", "jointly", "each"),
     "returns": ("Tensor", "Tensor[]"),
 }
 
@@ -138,6 +140,12 @@ class Operator:
         return f"{self.namespace}.{self.spelling}" if self.namespace else self.name
 
     @property
+    def batch_rule(self) -> str:
+        """The function that runs it under vmap, if it does not go by its parts."""
+        rule = str(self.entry.get("batch", "parts"))
+        return "" if rule == "parts" else rule
+
+    @property
     def term(self) -> str:
         """A pointwise operator's name in formulas."""
         return str(self.entry.get("term", self.name))
@@ -226,6 +234,17 @@ def check_results(op: Operator) -> None:
         raise EntryError("an operator that writes needs 'promotion: each'")
 
 
+def check_transforms(op: Operator) -> None:
+    """vmap sees through programs, views and definitions, but not through kernels or formulas."""
+    is_opaque = op.meta is not None or (op.kind == "composite" and "backward" in op.entry)
+    if is_opaque and (op.operands or op.entry.get("draws")) and "batch" not in op.entry:
+        raise EntryError("it has a kernel or formulas, so it needs a rule for vmap in 'batch'")
+    if op.entry.get("batch") == "parts" and op.kind != "composite":
+        raise EntryError("only a composite can be batched by its parts")
+    if "linear" in op.entry and (op.returns_list or "backward" not in op.entry):
+        raise EntryError("'linear' is for an operator with one result and 'backward' formulas")
+
+
 def parse_entry(entry: dict[str, Any], number: int, family: str) -> Operator:
     check_keys(entry)
     signature = parse_signature(str(entry["args"]))
@@ -247,6 +266,7 @@ def parse_entry(entry: dict[str, Any], number: int, family: str) -> Operator:
         raise EntryError(f"'accepts' maps some of {', '.join(BACKENDS)} to a function")
     op.accepts = {device: function(given, "accepts") for device, given in tests.items()}
     check_results(op)
+    check_transforms(op)
     if kind == "pointwise":
         check_pointwise(op)
     return op

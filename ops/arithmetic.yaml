@@ -76,6 +76,7 @@
   pointwise: math::conj
   interleaved: separate
   identity_on_real: true
+  linear: jointly
   backward: {x: conj(grad)}
 
 - op: _real
@@ -85,6 +86,7 @@
   pointwise: math::real
   result: real
   identity_on_real: true
+  linear: jointly
   backward: {x: grad}
 
 - op: _imag
@@ -93,6 +95,7 @@
   doc: A copy of the imaginary part; zeros for input that is not complex.
   pointwise: math::imag
   result: real
+  linear: jointly
   backward: {x: _times_i(grad)}
 
 - op: _times_i
@@ -101,6 +104,7 @@
   domain: floating
   pointwise: math::times_i
   result: complex
+  linear: jointly
   backward: {x: imag(grad)}
 
 - op: equal
@@ -119,4 +123,5 @@
   args: (Condition condition, Operand x1, Operand x2, /)
   doc: x1 where the condition holds, and x2 elsewhere.
   pointwise: math::where
+  linear: jointly
   backward: {x1: "where(condition, grad, 0)", x2: "where(condition, 0, grad)"}

@@ -4,6 +4,7 @@
   domain: floating
   pointwise: math::complex
   result: complex
+  linear: jointly
   backward: {real: real(grad), imag: imag(grad)}
 
 - op: real

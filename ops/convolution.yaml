@@ -58,6 +58,8 @@
   infer_meta: true
   accepts: {cpu: "convolve_accepts(x, weight)", cuda: "convolve_accepts(x, weight)"}
   deferrable: true
+  batch: convolution
+  linear: each
   backward:
     x: _convolve_transposed(grad, conj(weight), None, geometry, x.shape)
     weight: _convolve_weight(x, grad, geometry, weight.shape)
@@ -71,6 +73,8 @@
   infer_meta: true
   accepts: {cpu: "convolve_transposed_accepts(y, weight)", cuda: "convolve_transposed_accepts(y, weight)"}
   deferrable: true
+  batch: convolution
+  linear: each
   backward:
     y: _convolve(grad, conj(weight), None, geometry)
     weight: conj(_convolve_weight(grad, y, geometry, weight.shape))
@@ -84,6 +88,8 @@
   infer_meta: true
   accepts: {cpu: "convolve_weight_accepts(x, y)", cuda: "convolve_weight_accepts(x, y)"}
   deferrable: true
+  batch: convolution_weight
+  linear: each
   backward:
     x: _convolve_transposed(y, conj(grad), None, geometry, x.shape)
     y: _convolve(x, grad, None, geometry)
@@ -123,6 +129,7 @@
   infer_meta: pool_meta
   accepts: {cpu: suits_pooling}
   deferrable: true
+  batch: joined
   backward: {x: "_max_pool_backward(grad, x, pooling)"}
 
 - op: _max_pool_backward
@@ -133,6 +140,7 @@
   infer_meta: true
   accepts: {cpu: "suits_pooling(x, pooling)"}
   deferrable: true
+  batch: joined
 
 - op: _sum_pool
   args: (Tensor x, int[] pooling)
@@ -142,6 +150,8 @@
   infer_meta: pool_meta
   accepts: {cpu: suits_pooling}
   deferrable: true
+  batch: joined
+  linear: jointly
   backward: {x: "_sum_pool_transposed(grad, pooling, x.shape)"}
 
 - op: _sum_pool_transposed
@@ -152,12 +162,15 @@
   infer_meta: true
   accepts: {cpu: "suits_pooling(x, pooling)"}
   deferrable: true
+  batch: joined
+  linear: jointly
   backward: {x: "_sum_pool(grad, pooling)"}
 
 - op: _windows
   args: (Tensor x, int axis, int[] size, int[] stride, int[] dilation)
   doc: A view in which two axes become the places of windows, followed by two axes within each.
   view: true
+  batch: leading
   backward: {x: "_sum_windows(grad, x.shape, axis, size, stride, dilation)"}
 
 - op: _sum_windows
@@ -165,4 +178,6 @@
   doc: The transpose of _windows on an input of this shape.
   promotion: wide
   composite: true
+  batch: leading
+  linear: jointly
   backward: {x: "_windows(grad, axis, size, stride, dilation)"}

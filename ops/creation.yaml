@@ -34,6 +34,8 @@
   args: (Tensor x, DType dtype)
   doc: A contiguous copy in another dtype. The engine gives the gradient x's dtype.
   composite: true
+  batch: leading
+  linear: jointly
   backward: {x: grad}
 
 - op: _transfer
@@ -41,6 +43,8 @@
   doc: A contiguous copy on a device.
   infer_meta: transfer_meta(x)
   kernel: transfer_kernel(x)
+  batch: leading
+  linear: jointly
   backward: {x: "_transfer(grad, x.device)"}
 
 - op: _iota

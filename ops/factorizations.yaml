@@ -6,6 +6,7 @@
   domain: inexact
   infer_meta: system_meta
   kernel: solve_kernel
+  batch: solve
   backward:
     "a, b": _solve_backward(grad, a, out)
 
@@ -20,6 +21,7 @@
   doc: The inverse.
   domain: inexact
   infer_meta: square_meta
+  batch: leading
   backward:
     x: negative(_matmul(_matmul(matrix_transpose(out), grad, true, false), matrix_transpose(out), false, true))
 
@@ -28,6 +30,7 @@
   doc: The same as _solve for one triangle of a, with ones on its diagonal if unit is set.
   domain: inexact
   infer_meta: system_meta(a, b)
+  batch: solve
   backward:
     a: _triangular_solve_backward(grad, a, out, upper, unit)
     b: _triangular_solve(conj(matrix_transpose(a)), grad, !upper, unit)
@@ -42,6 +45,7 @@
   doc: The lower factor, from the lower triangle.
   domain: inexact
   infer_meta: square_meta
+  batch: leading
   backward: {x: "_cholesky_backward(grad, out)"}
 
 - op: _cholesky_backward
@@ -55,6 +59,7 @@
   domain: inexact
   infer_meta: true
   results: [factors, pivots]
+  batch: leading
   backward: {x: "_lu_backward(grad_factors, factors, pivots)"}
 
 - op: _lu_backward
@@ -70,6 +75,7 @@
   infer_meta: true
   results: [p, lower, upper]
   accepts: {cpu: true}
+  batch: leading
 
 - op: _qr
   args: (Tensor x, bool complete)
@@ -77,6 +83,7 @@
   domain: inexact
   infer_meta: true
   results: [q, r]
+  batch: leading
   backward: {x: "_qr_backward(grad_q, grad_r, q, r)"}
 
 - op: _qr_backward
@@ -94,6 +101,7 @@
   infer_meta: eigh_meta(x, with_vectors)
   kernel: eigh_kernel(x, with_vectors)
   results: [values, vectors]
+  batch: leading
   backward: {x: "_eigh_backward(grad_values, grad_vectors, values, vectors, checks_phases)"}
 
 - op: _eigh_backward
@@ -109,6 +117,7 @@
   infer_meta: eig_meta(x, with_vectors)
   kernel: eig_kernel(x, with_vectors)
   results: [values, vectors]
+  batch: leading
   backward: {x: "_eig_backward(grad_values, grad_vectors, values, vectors, checks_phases)"}
 
 - op: _eig_backward
@@ -123,6 +132,7 @@
   infer_meta: svd_meta(x, with_vectors, full)
   kernel: svd_kernel(x, with_vectors, full)
   results: [values, u, vh]
+  batch: leading
   backward: {x: "_svd_backward(grad_values, grad_u, grad_vh, values, u, vh, checks_phases)"}
 
 - op: _svd_backward
@@ -136,6 +146,8 @@
   doc: The cross product, as one node on the tape.
   domain: numeric
   composite: cross_product
+  batch: cross
+  linear: each
   backward:
     x1: _cross(conj(x2), grad, axis)
     x2: _cross(grad, conj(x1), axis)

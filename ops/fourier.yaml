@@ -174,6 +174,8 @@
   domain: complex
   deferrable: true
   infer_meta: dft_meta(x, axes)
+  batch: leading
+  linear: jointly
   backward: {x: "_dft(grad, axes, !inverse, scale)"}
 
 - op: _real_dft
@@ -182,6 +184,8 @@
   domain: floating
   deferrable: true
   infer_meta: real_dft_meta(x)
+  batch: leading
+  linear: jointly
   backward: {x: "_real_dft_backward(grad, x.shape, scale)"}
 
 - op: _real_dft_backward
@@ -197,6 +201,8 @@
   domain: complex
   deferrable: true
   infer_meta: hermitian_dft_meta(x, n)
+  batch: leading
+  linear: jointly
   backward: {x: "_hermitian_dft_backward(grad, scale)"}
 
 - op: _hermitian_dft_backward

@@ -51,6 +51,8 @@
   args: (Tensor x, Indices index, int axis, int span=1)
   doc: The elements of x at the index.
   infer_meta: true
+  batch: gather
+  linear: jointly
   backward:
     x: "_scatter_add(broadcast_to(zeros({}, x.dtype, x.device), x.shape), index, grad, axis, span)"
 
@@ -58,6 +60,8 @@
   args: (Tensor x, Indices index, Tensor values, int axis, int span=1)
   doc: x with the values at the index, where the last of several wins.
   infer_meta: true
+  batch: scatter
+  linear: jointly
   backward:
     x: "_scatter(grad, index, zeros({}, x.dtype, x.device), axis, span)"
     values: _scatter_backward(grad, index, axis, span)
@@ -67,6 +71,8 @@
   doc: x with the values added at the index, in their order.
   promotion: wide
   infer_meta: scatter_meta
+  batch: scatter
+  linear: jointly
   backward: {x: grad, values: "_gather(grad, index, axis, span)"}
 
 - op: _scatter_extremum
@@ -75,6 +81,7 @@
   domain: ordered
   promotion: wide
   infer_meta: scatter_extremum_meta(x, index, values, axis)
+  batch: scatter
   backward:
     x: where(equal(x, out), _tied_share(grad, x, index, values, out, axis), 0)
     values: >
@@ -95,11 +102,13 @@
   args: (Indices index, int size, int axis)
   doc: The index as int64 in [0, size). The axis is for the error.
   infer_meta: checked_index_meta(index, size)
+  batch: unchanged
 
 - op: _true_positions
   args: (Tensor mask)
   doc: The row-major numbers of a bool tensor's true elements.
   composite: true
+  batch: refused
   backward: {mask: grad}
 
 - op: _first_true_positions
@@ -107,3 +116,4 @@
   doc: _true_positions, given how many there are.
   infer_meta: first_true_positions_meta(count)
   kernel: first_true_positions_kernel(mask)
+  batch: refused

@@ -77,6 +77,7 @@
   results: [y, mean, variance]
   accepts: {cpu: "normalize_accepts(x, weight, bias, axes, laid)"}
   deferrable: true
+  batch: normalize
   backward:
     "x, weight, bias": _normalize_backward(grad_y, x, weight, axes, laid, centred, epsilon)
 
@@ -90,6 +91,7 @@
   results: [for_x, for_weight, for_bias]
   accepts: {cpu: "normalize_backward_accepts(grad, x, weight, axes, laid)"}
   deferrable: true
+  batch: parts
 
 - op: _rescale_channels
   args: (Tensor x, Tensor centre, Tensor scale, Tensor shift, int axis)
@@ -100,6 +102,7 @@
   infer_meta: true
   accepts: {cpu: true}
   deferrable: true
+  batch: parts
 
 - op: scaled_dot_product_attention
   namespace: nn.functional
@@ -125,6 +128,7 @@
   results: [mixed, moments]
   accepts: {cpu: "attention_accepts(query, key, value)"}
   deferrable: true
+  batch: joined
   backward:
     "query, key, value": _attention_backward(grad_mixed, query, key, value, mask, draws, mixed, moments, dropout_p, causal, scale)
     mask: _attention_mask_backward(grad_mixed, query, key, value, mask, draws, dropout_p, causal, scale)
@@ -139,6 +143,7 @@
   results: [for_query, for_key, for_value]
   accepts: {cpu: "attention_backward_accepts(grad, query, key, value)"}
   deferrable: true
+  batch: joined
 
 - op: _attention_mask_backward
   args: (Tensor? grad, Tensor query, Tensor key, Tensor value, Tensor? mask, Tensor? draws, float dropout_p, bool causal, float scale)

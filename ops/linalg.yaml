@@ -52,6 +52,7 @@
   domain: inexact
   promotion: wide
   composite: true
+  batch: matrices
   backward: {x: "_det_backward(grad, x, out)"}
 
 - op: _det_backward
@@ -74,6 +75,7 @@
   doc: slogdet, as one node on the tape.
   composite: sign_and_logarithm
   results: [sign, logabsdet]
+  batch: matrices
   backward: {x: "_slogdet_backward(grad_sign, grad_logabsdet, x, sign)"}
 
 - op: _slogdet_backward
@@ -189,6 +191,7 @@
   doc: pinv in the dtype of x. Its gradient holds where singular values repeat.
   promotion: each
   composite: wide_pinv
+  batch: matrices
   backward: {x: "_pinv_backward(grad, x, out)"}
 
 - op: _pinv_backward
@@ -233,12 +236,14 @@
   args: (Tensor x, int[]? axis, float ord)
   doc: The norm of a finite order other than 0, with the axes kept.
   composite: true
+  batch: leading
   backward: {x: "_power_norm_backward(grad, x, out, axis, ord)"}
 
 - op: _wide_norm
   args: (Tensor x, int[]? axis, float ord)
   doc: _power_norm in float64, so that the gradient finds a narrower dtype's norm in range.
   composite: true
+  batch: leading
   backward: {x: "_power_norm_backward(grad, x, out, axis, ord)"}
 
 - op: _power_norm_backward

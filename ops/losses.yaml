@@ -38,6 +38,7 @@
   kernel: log_likelihood_kernel(x, label)
   accepts: {cpu: "log_likelihood_accepts(x, axis)"}
   deferrable: true
+  batch: leading
   backward: {x: "_log_likelihood_backward(grad, x, label, axis)"}
 
 - op: _log_likelihood_backward
@@ -50,6 +51,7 @@
   kernel: log_likelihood_backward_kernel(grad, x, label)
   accepts: {cpu: "log_likelihood_backward_accepts(x, axis)"}
   deferrable: true
+  batch: leading
 
 - op: binary_cross_entropy_with_logits
   namespace: nn.functional

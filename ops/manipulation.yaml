@@ -16,6 +16,8 @@
   deferrable: true
   infer_meta: concat_meta(arrays, axis)
   kernel: concat_kernel(arrays, axis)
+  batch: leading
+  linear: jointly
   backward: {arrays: "split(grad, sizes, axis)"}
 
 - op: stack
@@ -69,6 +71,8 @@
   args: (Tensor x, int[] shifts, bool back)
   doc: roll with a shift for every axis, or its inverse.
   composite: true
+  batch: rolled
+  linear: jointly
   backward: {x: "_rolled(grad, shifts, !back)"}
 
 - op: repeat
@@ -80,6 +84,7 @@
   args: (Tensor counts)
   doc: Each position of a 1-D tensor of integers, as often as it says.
   composite: true
+  batch: refused
   backward: {counts: grad}
 
 - op: tile
@@ -117,4 +122,5 @@
   args: (Tensor x)
   doc: as_complex, for x whose dtype is that of a complex number's parts.
   view: true
+  batch: leading
   backward: {x: _as_real(grad)}

@@ -10,6 +10,7 @@
   promotion: each
   writes: [parameter, master]
   infer_meta: sgd_update_meta(parameter, gradient, master)
+  batch: refused
 
 - op: _momentum_update
   args: (Tensor parameter, Tensor gradient, Tensor? master, Tensor velocity, float scale, float penalty, float rate, float momentum, bool nesterov)
@@ -17,6 +18,7 @@
   promotion: each
   writes: [parameter, master, velocity]
   infer_meta: momentum_update_meta(parameter, gradient, master, velocity)
+  batch: refused
 
 - op: _adam_update
   args: (Tensor parameter, Tensor gradient, Tensor? master, Tensor first, Tensor second, float scale, float penalty, float rate, float kept, float beta1, float beta2, float epsilon, int step)
@@ -24,3 +26,4 @@
   promotion: each
   writes: [parameter, master, first, second]
   infer_meta: adam_update_meta(parameter, gradient, master, first, second, step)
+  batch: refused

@@ -63,6 +63,8 @@
   doc: tril or triu.
   deferrable: true
   infer_meta: triangle_meta(x)
+  batch: leading
+  linear: jointly
   backward: {x: "_triangle(grad, k, lower)"}
 
 - op: diag
@@ -85,4 +87,6 @@
   args: (Tensor x, int[] shape, int offset, int axis1, int axis2)
   doc: Zeros of the shape, with x broadcast along a diagonal.
   composite: true
+  batch: undiagonal
+  linear: jointly
   backward: {x: "_diagonal(grad, offset, axis1, axis2)"}

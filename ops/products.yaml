@@ -5,6 +5,8 @@
   amp: narrow
   deferrable: true
   infer_meta: bmm_meta
+  batch: product
+  linear: each
   backward:
     x: _matmul(grad, matrix_transpose(y), false, true)
     y: _matmul(matrix_transpose(x), grad, true, false)
@@ -23,6 +25,8 @@
   domain: numeric
   deferrable: true
   infer_meta: matmul_meta(x, y)
+  batch: product
+  linear: each
   backward:
     x: _matmul_for(grad, matrix_transpose(y), conj_x, conj_x == conj_y, x.shape)
     y: _matmul_for(matrix_transpose(x), grad, conj_x == conj_y, conj_y, y.shape)
@@ -46,6 +50,8 @@
   infer_meta: true
   accepts: {cpu: "linear_accepts(x)"}
   deferrable: true
+  batch: linear
+  linear: each
   backward:
     x: _matmul_as(grad, matrix_transpose(weight), false, true, x.dtype)
     weight: _matmul_as(matrix_transpose(x), grad, true, false, weight.dtype)

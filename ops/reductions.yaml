@@ -3,6 +3,8 @@
   doc: The sum, accumulated pairwise in 64-bit totals. Integers and bool give int64 or uint64.
   amp: wide
   composite: true
+  batch: leading
+  linear: jointly
   backward: {x: "_unreduce(grad, x.shape, axis)"}
 
 - op: prod
@@ -10,6 +12,7 @@
   doc: The product, accumulated as sum is.
   amp: wide
   composite: true
+  batch: leading
   backward: {x: "_prod_backward(grad, x, axis)"}
 
 - op: _prod_backward
@@ -23,6 +26,7 @@
   doc: The largest element; NaN if there is one. Tied elements share the gradient.
   domain: ordered
   composite: true
+  batch: leading
   backward: {x: "_extremum_backward(grad, x, out, axis)"}
 
 - op: min
@@ -30,6 +34,7 @@
   doc: The smallest element; NaN if there is one. Tied elements share the gradient.
   domain: ordered
   composite: true
+  batch: leading
   backward: {x: "_extremum_backward(grad, x, out, axis)"}
 
 - op: argmax
@@ -41,6 +46,7 @@
   kernel: argmax_kernel(x)
   accepts: {cpu: "position_accepts(x, axis)"}
   deferrable: true
+  batch: position
 
 - op: argmin
   args: (Tensor x, /, *, int? axis=None, bool keepdims=False)
@@ -51,6 +57,7 @@
   kernel: argmin_kernel(x)
   accepts: {cpu: "position_accepts(x, axis)"}
   deferrable: true
+  batch: position
 
 - op: all
   args: (Tensor x, /, *, int[]? axis=None, bool keepdims=False)

@@ -28,6 +28,8 @@
   doc: Uniform uint64 numbers in [0, largest].
   infer_meta: random_offsets_meta(shape)
   kernel: random_offsets_kernel(largest)
+  batch: leading
+  draws: true
 
 - op: randperm
   args: (int n, DType? dtype=None, *, Device? device=None)
@@ -39,6 +41,8 @@
   doc: randperm in int64.
   infer_meta: permutation_meta(n)
   kernel: permutation_kernel()
+  batch: permutation
+  draws: true
 
 - op: bernoulli
   args: (Tensor x, float? p=None)
@@ -51,6 +55,7 @@
   doc: Indices drawn in proportion to the weights in a 1-D x, or in each row of a 2-D x.
   domain: floating
   composite: true
+  batch: parts
   backward: {x: grad}
 
 - op: standard_gamma
@@ -58,6 +63,8 @@
   doc: Gamma numbers of scale 1 and the positive shapes in x, differentiable by implicit reparameterisation.
   domain: floating
   composite: true
+  batch: leading
+  draws: true
   backward: {x: "_standard_gamma_backward(grad, x, out)"}
 
 - op: _gamma_samples
@@ -65,6 +72,8 @@
   doc: standard_gamma, for shapes that are known to be valid.
   domain: floating
   infer_meta: true
+  batch: leading
+  draws: true
 
 - op: _standard_gamma_backward
   args: (Tensor grad, Tensor x, Tensor out)
@@ -78,6 +87,8 @@
   doc: The logarithms of gamma numbers, which do not underflow, for shapes that are known to be valid.
   domain: floating
   composite: true
+  batch: leading
+  draws: true
   backward: {x: "_log_gamma_samples_backward(grad, x, out)"}
 
 - op: _log_gamma_samples_backward
@@ -93,10 +104,13 @@
   domain: floating
   infer_meta: true
   kernel: dirichlet_kernel(concentration)
+  batch: dirichlet
+  draws: true
 
 - op: _bounded
   args: (Tensor x, str name, float high)
   doc: A copy of x, whose elements must be finite and in [0, high].
   domain: floating
   composite: true
+  batch: leading
   backward: {x: grad}

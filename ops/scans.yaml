@@ -24,18 +24,22 @@
   doc: Running sums in x's own dtype.
   deferrable: true
   infer_meta: scan_meta
+  batch: leading
+  linear: jointly
   backward: {x: "_reversed(_running_sum(_reversed(grad, axis), axis), axis)"}
 
 - op: _running_product
   args: (Tensor x, int axis)
   doc: Running products in x's own dtype.
   infer_meta: scan_meta
+  batch: leading
   backward: {x: "_running_product_backward(grad, x, axis)"}
 
 - op: _running_product_in_range
   args: (Tensor x, int axis)
   doc: _running_product, in which a product that leaves the range does not spoil those after it.
   composite: true
+  batch: leading
   backward: {x: "_running_product_backward(grad, x, axis)"}
 
 - op: _running_product_backward
@@ -50,6 +54,7 @@
   domain: ordered
   deferrable: true
   infer_meta: scan_meta
+  batch: leading
 
 - op: _recurrence
   args: (Tensor factor, Tensor term, int axis)
@@ -57,6 +62,7 @@
   domain: inexact
   promotion: widest
   infer_meta: true
+  batch: leading
   backward:
     factor: multiply(_reverse_recurrence(factor, grad, axis), conj(_shifted(out, axis, 0)))
     term: _reverse_recurrence(factor, grad, axis)

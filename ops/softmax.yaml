@@ -4,6 +4,7 @@
   domain: inexact
   amp: wide
   composite: true
+  batch: leading
   backward: {x: "_logsumexp_backward(grad, x, axis)"}
 
 - op: _logsumexp_backward
@@ -29,6 +30,7 @@
   kernel: softmax_kernel(x)
   accepts: {cpu: suits_rows}
   deferrable: true
+  batch: leading
   backward: {x: "_softmax_backward(grad, out, axis)"}
 
 - op: _softmax_backward
@@ -39,6 +41,7 @@
   kernel: softmax_backward_kernel(grad, out)
   accepts: {cpu: true}
   deferrable: true
+  batch: leading
 
 - op: log_softmax
   namespace: nn.functional
@@ -57,6 +60,7 @@
   kernel: log_softmax_kernel(x)
   accepts: {cpu: suits_rows}
   deferrable: true
+  batch: leading
   backward: {x: "_log_softmax_backward(grad, x, axis)"}
 
 - op: _log_softmax_backward
@@ -68,6 +72,7 @@
   kernel: log_softmax_backward_kernel(grad, x)
   accepts: {cpu: true}
   deferrable: true
+  batch: leading
 
 - op: _if_winner
   args: (Tensor share, Operand won, Operand lost)

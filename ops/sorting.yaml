@@ -75,6 +75,7 @@
   infer_meta: like_meta(x)
   accepts: {cpu: true}
   deferrable: true
+  batch: leading
 
 - op: _order
   args: (Tensor x, int count, bool descending)
@@ -82,9 +83,11 @@
   domain: ordered
   infer_meta: order_meta(x, count)
   kernel: order_kernel(x, descending)
+  batch: leading
 
 - op: _search
   args: (Tensor sorted, Tensor values, bool right)
   doc: searchsorted, with an equal share of the values for each row of sorted.
   domain: ordered
   infer_meta: search_meta(sorted, values)
+  batch: search

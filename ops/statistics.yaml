@@ -5,6 +5,8 @@
   promotion: none
   amp: wide
   composite: true
+  batch: leading
+  linear: jointly
   backward: {x: "_mean_backward(grad, x.shape, axis)"}
 
 - op: _mean_backward
@@ -19,6 +21,7 @@
   promotion: none
   amp: wide
   composite: true
+  batch: leading
   backward: {x: "_spread_backward(grad, x, None, axis, correction)"}
 
 - op: std
@@ -35,6 +38,7 @@
   domain: inexact
   promotion: none
   composite: true
+  batch: leading
   backward: {x: "_spread_backward(grad, x, out, axis, correction)"}
 
 - op: _spread_backward

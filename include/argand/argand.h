@@ -8,6 +8,7 @@
 #include "argand/distribution.h"
 #include "argand/error.h"
 #include "argand/extensions.h"
+#include "argand/func.h"
 #include "argand/index.h"
 #include "argand/jit.h"
 #include "argand/linalg.h"

@@ -47,10 +47,19 @@ ARGAND_API std::vector<Tensor> grad(const std::vector<Tensor>& outputs,
 using CustomBackward = std::function<std::vector<Tensor>(const std::vector<Tensor>& gradients,
                                                          const std::vector<Tensor>& saved)>;
 
+// Gets a tangent for each input and the saved tensors; gives one for each output (undefined for
+// zero).
+using CustomJvp = CustomBackward;
+
 // Puts `outputs`, which were computed from `inputs` off the tape, on it with the given backward.
+// Without a `jvp`, forward mode transposes the backward, which must then use Argand's operators.
 ARGAND_API std::vector<Tensor> custom_gradient(std::string name, const std::vector<Tensor>& inputs,
                                                const std::vector<Tensor>& outputs,
                                                const std::vector<Tensor>& saved,
                                                CustomBackward backward);
+ARGAND_API std::vector<Tensor> custom_gradient(std::string name, const std::vector<Tensor>& inputs,
+                                               const std::vector<Tensor>& outputs,
+                                               const std::vector<Tensor>& saved,
+                                               CustomBackward backward, CustomJvp jvp);
 
 }  // namespace argand

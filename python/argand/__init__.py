@@ -11,6 +11,7 @@ from . import distributed as distributed
 from . import distribution as distribution
 from . import extensions as extensions
 from . import fft as fft
+from . import func as func
 from . import jit as jit
 from . import linalg as linalg
 from . import nn as nn

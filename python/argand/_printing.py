@@ -14,6 +14,8 @@ def represent(self: Tensor) -> str:
 def _as_text(self: Tensor) -> str:
     import numpy as np
 
+    if not _core.has_values(self):
+        return f"Tensor(<no values here>, shape={self.shape}, dtype={self.dtype.name})"
     values = numpy(self.detach().astype(float32) if self.dtype is bfloat16 else self)
     digits = 4 if self.dtype in (bfloat16, complex32) else None
     parts = [np.array2string(values, separator=", ", prefix="Tensor(", precision=digits)]
@@ -28,4 +30,5 @@ def _as_text(self: Tensor) -> str:
 
 
 def format_tensor(self: Tensor, spec: str) -> str:
-    return format(self.item(), spec) if spec or self.ndim == 0 else repr(self)
+    is_number = spec or (self.ndim == 0 and _core.has_values(self))
+    return format(self.item(), spec) if is_number else repr(self)

@@ -84,8 +84,10 @@ void bind_autograd(nb::module_& module, nb::class_<Tensor>& tensor_class) {
   });
   module.def("custom_gradient", [](std::string name, const std::vector<Tensor>& inputs,
                                    const std::vector<Tensor>& outputs,
-                                   const std::vector<Tensor>& saved, const nb::callable& backward) {
-    return custom_gradient(std::move(name), inputs, outputs, saved, Callback(backward));
+                                   const std::vector<Tensor>& saved, const nb::callable& backward,
+                                   const std::optional<nb::callable>& jvp) {
+    return custom_gradient(std::move(name), inputs, outputs, saved, Callback(backward),
+                           jvp ? CustomJvp(Callback(*jvp)) : nullptr);
   });
 }
 

@@ -63,6 +63,7 @@ NB_MODULE(argand_core, module) {
   bind_exchange(module);
   bind_files(module);
   bind_compiling(module);
+  bind_transforms(module);
   bind_graph_files(module);
   bind_sizes(module);
   bind_distributions(module);

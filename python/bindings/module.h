@@ -21,6 +21,7 @@ void bind_operator(nb::handle owner, nb::handle tensor_class, const Binding& bin
 void bind_extensions(nb::module_& module);
 void bind_autograd(nb::module_& module, nb::class_<Tensor>& tensor_class);
 void bind_compiling(nb::module_& module);
+void bind_transforms(nb::module_& module);
 void bind_graph_files(nb::module_& module);
 void bind_sizes(nb::module_& module);
 void bind_devices(nb::module_& module);

@@ -96,6 +96,13 @@ void bind_sizes(nb::module_& module) {
     const Tracer* tracer = Tracer::current();
     return tracer ? tracer->serial() : 0;
   });
+  // A body is recorded apart, so to it a size from around it is a plain number.
+  module.def("in_enclosing_trace", [](uint32_t serial, const nb::callable& function) {
+    for (Tracer* tracer = Tracer::current(); tracer; tracer = tracer->enclosing()) {
+      const detail::Observing observing(tracer);
+      if (tracer->serial() == serial) function();
+    }
+  });
   module.def("is_traced_value", is_traced_value);
   module.def("untraced", [](const nb::callable& function) {
     const detail::Observing unseen(nullptr);

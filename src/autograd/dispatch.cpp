@@ -1,6 +1,7 @@
 #include "autograd/dispatch.h"
 
 #include "amp/rules.h"
+#include "autograd/batching/batching.h"
 #include "autograd/tape.h"
 #include "core/fail.h"
 #include "core/observer.h"
@@ -75,11 +76,19 @@ Value run_unrecorded(const Operator& op, Arguments arguments) {
 }
 
 Value run_and_record(const Operator& op, Arguments arguments) {
-  const bool has_kernel = op.infer_meta && takes_kernel(op, arguments);
-  if (op.composite && !has_kernel && op.derivatives.empty()) return op.composite(arguments);
-  Value result = has_kernel ? ops::run_kernel(op, arguments) : run_unrecorded(op, arguments);
-  if (!op.derivatives.empty() && is_recorded(arguments)) record(op, arguments, tensors_in(result));
-  return result;
+  std::optional<Value> result;
+  bool has_kernel = op.infer_meta != nullptr;
+  if (levels.innermost) [[unlikely]] {
+    result = batching::run_rule(op, arguments);
+    has_kernel &= !result && !batching_level(arguments);
+  }
+  if (!result) {
+    has_kernel = has_kernel && takes_kernel(op, arguments);
+    if (op.composite && !has_kernel && op.derivatives.empty()) return op.composite(arguments);
+    result = has_kernel ? ops::run_kernel(op, arguments) : run_unrecorded(op, arguments);
+  }
+  if (!op.derivatives.empty() && is_recorded(arguments)) record(op, arguments, tensors_in(*result));
+  return std::move(*result);
 }
 
 Value promote_and_run(const Operator& op, std::span<Value> arguments) {

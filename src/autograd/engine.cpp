@@ -38,8 +38,9 @@ class Visit {
 class Pass {
  public:
   // The nodes of the `boundary` get their gradients, but neither they nor their hooks run.
+  // Nor do those before the `oldest`.
   Pass(const std::vector<Tensor>& outputs, const std::vector<Tensor>& seeds,
-       std::span<const Edge> boundary = {}) {
+       std::span<const Edge> boundary = {}, uint64_t oldest = 0) {
     for (const Edge& edge : boundary) {
       discover(edge);
       if (edge) find(edge)->is_boundary = true;
@@ -56,6 +57,7 @@ class Pass {
     }
     for (size_t next = 0; next < order_.size(); ++next) {
       if (next % 1024 == 1023) check_interrupt();
+      order_[next]->is_boundary |= order_[next]->edge.node()->sequence < oldest;
       if (order_[next]->is_boundary) continue;
       for (const Edge& input : order_[next]->edge.node()->inputs) discover(input);
     }
@@ -70,7 +72,7 @@ class Pass {
     for (State* state : order_) {
       const Node& node = *state->edge.node();
       state->wanted = state->runs =
-          node.kind != Kind::leaf || !static_cast<const Leaf&>(node).is_frozen;
+          !node.is_bare && (node.kind != Kind::leaf || !static_cast<const Leaf&>(node).is_frozen);
     }
     run(retain_graph, true);
   }
@@ -304,6 +306,12 @@ class Pass {
 
 }  // namespace
 
+uint64_t oldest_of(std::span<const Edge> edges) {
+  uint64_t oldest = UINT64_MAX;
+  for (const Edge& edge : edges) oldest = edge ? std::min(oldest, edge.node()->sequence) : oldest;
+  return oldest;
+}
+
 void after_backward(std::function<void()> callback) {
   if (!callbacks) fail<RuntimeError>("no backward pass is running");
   callbacks->push_back(std::move(callback));
@@ -312,7 +320,7 @@ void after_backward(std::function<void()> callback) {
 std::vector<Tensor> gradients_at(const std::vector<Edge>& boundary,
                                  const std::vector<Tensor>& outputs,
                                  const std::vector<Tensor>& seeds) {
-  return Pass(outputs, seeds, boundary).collect(boundary, true);
+  return Pass(outputs, seeds, boundary, oldest_of(boundary)).collect(boundary, true);
 }
 
 }  // namespace autograd
@@ -320,6 +328,8 @@ std::vector<Tensor> gradients_at(const std::vector<Edge>& boundary,
 void Tensor::backward(const Tensor& grad_tensor, bool retain_graph) const {
   refuse_while_tracing("backward", "call it on the result, or use grad() inside the function");
   as_operator("backward", [&] {
+    if (levels.any)
+      fail<RuntimeError>("under vmap or jvp a tensor's grad cannot be set; use func.grad");
     const NoGrad no_grad;
     autograd::Pass({*this}, {grad_tensor}).accumulate(retain_graph);
   });
@@ -335,18 +345,25 @@ std::vector<Tensor> grad(const std::vector<Tensor>& outputs, const std::vector<T
   }
   return as_operator("grad", [&] {
     const GradMode mode(options.create_graph);
-    autograd::Pass pass(outputs, options.grad_outputs);
-    std::vector<Edge> targets;
-    for (const Tensor& input : inputs) {
-      const Edge& edge = autograd::edge_of(input);
+    std::vector<Edge> targets(inputs.size());
+    std::ranges::transform(inputs, targets.begin(), autograd::edge_of);
+    autograd::Pass pass(outputs, options.grad_outputs, {}, autograd::oldest_of(targets));
+    const auto is_live = [](const Tensor& output) {
+      return autograd::edge_of(output).node()->sequence >= levels.first_live_node;
+    };
+    for (size_t i = 0; i < targets.size(); ++i) {
+      const Edge& edge = targets[i];
       if (!options.allow_unused && !edge)
-        fail<RuntimeError>("input ", targets.size(), " does not require a gradient");
+        fail<RuntimeError>("input ", i, " does not require a gradient");
+      if (edge && !autograd::needs_backward(edge) && std::ranges::any_of(outputs, is_live)) {
+        fail<RuntimeError>("under jvp there is no tape for input ", i,
+                           "; set its requires_grad inside the function, or use func.grad");
+      }
       if (!options.allow_unused && !pass.reaches(edge)) {
-        fail<RuntimeError>("the outputs do not depend on input ", targets.size(),
+        fail<RuntimeError>("the outputs do not depend on input ", i,
                            "; pass allow_unused=True to get None for it");
       }
       if (edge) edge.node()->check_gradient_is_whole(edge.output());
-      targets.push_back(edge);
     }
     std::vector<Tensor> found =
         pass.collect(targets, options.retain_graph.value_or(options.create_graph));

@@ -1,7 +1,9 @@
 // Writes to tensors, and how the tape follows them. A write through a view is recorded as a write
 // to a window of its base, and the base's other views catch up when they are next used.
+#include "autograd/batching/batching.h"
 #include "autograd/dispatch.h"
 #include "autograd/readers.h"
+#include "autograd/tangents.h"
 #include "autograd/write_node.h"
 #include "core/fail.h"
 #include "core/observer.h"
@@ -23,7 +25,7 @@ namespace {
 // the tape. Throws if it cannot.
 bool must_record_write(const Tensor& x, bool value_is_recorded) {
   if (!is_writable(x)) {
-    fail<ValueError>("cannot write to a ", impl(x).read_only ? "broadcast" : "read-only",
+    fail<ValueError>("cannot write to a ", repeats_elements(x) ? "broadcast" : "read-only",
                      " tensor of shape ", x.shape(), "; write to a clone() of it");
   }
   if (observer) observer->write(x);
@@ -53,15 +55,24 @@ void record_write(const Tensor& x, const Edge& value,
   const Tensor& base = base_of(x);
   auto node = std::make_shared<WriteNode>(x, std::move(scatter));
   node->inputs = {edge_of(base), value};
-  impl(base).edge = Edge(std::move(node), 0);
+  impl(base).edge = Edge(node, 0);
   ++impl(base).epoch;
+  if (!levels.any) return;
+  // The view is out of date, and its tangent would keep the base's from being written in place.
+  if (!is_same_tensor(base, x)) impl(x).edge = {};
+  push_tangents(*node, {&base, 1}, [&](std::span<Tensor> tangents) {
+    return std::vector{node->tangent(std::move(tangents[0]), tangents[1])};
+  });
 }
 
 void write_number(const Tensor& x, const Scalar& number) {
   meta::check_storable(number, x.dtype());
   const bool recorded = must_record_write(x, false);
-  plan::Program program;
-  ops::run_into(program, number, x);
+  const auto write = [&](const Tensor& samples, auto /*none*/) { write_number(samples, number); };
+  if (!levels.innermost || !batching::write_samples(x, {}, 0, recorded, write)) {
+    plan::Program program;
+    ops::run_into(program, number, x);
+  }
   ++impl(x).storage->version;
   if (recorded) record_write(x, {});
 }
@@ -73,7 +84,9 @@ void write_tensor(const Tensor& x, Tensor value) {
   meta::check_broadcasts_to(value.shape(), x.shape());
   const Edge edge = is_grad_enabled() ? edge_of(value) : Edge();
   const bool recorded = must_record_write(x, static_cast<bool>(edge));
-  ops::copy_into(x, may_clobber(x, value) ? ops::copy_as(value, value.dtype()) : value);
+  const auto write = [](const Tensor& samples, auto values) { write_tensor(samples, values[0]); };
+  if (!levels.innermost || !batching::write_samples(x, {&value, 1}, x.ndim(), recorded, write))
+    ops::copy_into(x, may_clobber(x, value) ? ops::copy_as(value, value.dtype()) : value);
   ++impl(x).storage->version;
   if (recorded) record_write(x, edge);
 }
@@ -158,9 +171,16 @@ void ops::scatter_into(const Operator& op, const Tensor& x, const Tensor& index,
   const bool recorded = autograd::must_record_write(x, static_cast<bool>(edge));
   std::array<Value, 5> arguments{x, index, values, axis, span};
   check_same_device(x.device(), values.device());
-  if (may_share_memory(x, values)) arguments[2] = copy_as(values, values.dtype());
   const int64_t work = element_count(meta::gathered_shape(x.shape(), index.shape(), axis, span));
-  if (work > 0) executor::launch({.results = {&x, 1}, .op = &op, .arguments = arguments});
+  const auto write = [&](const Tensor& samples, std::span<const Tensor> others) {
+    const Tensor places = others[0].ndim() > index.ndim() ? others[0] : expand_dims(index, {0});
+    scatter_into(op, samples, places, others[1], axis + 1, span);
+  };
+  if (!levels.innermost ||
+      !batching::write_samples(x, std::array{index, values}, index.ndim(), recorded, write)) {
+    if (may_share_memory(x, values)) arguments[2] = copy_as(values, values.dtype());
+    if (work > 0) executor::launch({.results = {&x, 1}, .op = &op, .arguments = arguments});
+  }
   ++impl(x).storage->version;
   if (!recorded) return;
   autograd::record_write(x, edge,

@@ -1,7 +1,7 @@
 // The one kind of node that serves every operator in the schema.
 #include "autograd/dispatch.h"
 #include "autograd/readers.h"
-#include "autograd/tape.h"
+#include "autograd/tangents.h"
 #include "core/fail.h"
 #include "executor/execute.h"
 #include "generated/composites.h"
@@ -185,16 +185,7 @@ class OperatorNode final : public Node {
     const Term incoming = program.input(grad);
     terms[0] = derivative.holomorphic ? plan::terms::conj(incoming) : incoming;
     if (derivative.reads_results != 0) terms[1] = program.input(out);
-    double* attribute = attributes;
-    for (size_t i = 0; i < arguments.size(); ++i) {
-      if (op_.parameters[i].type > ParameterType::condition) {
-        *attribute++ = ops::attribute_value(arguments[i]);
-      } else if (derivative.reads >> i & 1) {
-        const Term operand = program.input(arguments[i]);
-        terms[2 + i] =
-            op_.parameters[i].is_promoted() ? program.convert(operand, operand_dtype_) : operand;
-      }
-    }
+    read_operands(program, op_, derivative, arguments, operand_dtype_, terms + 2, attributes);
     Term result = derivative.formula(terms, attributes);
     if (result.is_same_step(incoming)) return grad;
     if (derivative.holomorphic) result = plan::terms::conj(result);
@@ -230,7 +221,11 @@ void record(const Operator& op, Arguments arguments, std::span<const Tensor> res
   for (size_t i = 1; i < results.size(); ++i) {
     if (has_gradient(results[i])) impl(results[i]).edge = Edge(node, i);
   }
-  if (has_gradient(results[0])) impl(results[0]).edge = Edge(std::move(node), 0);
+  if (has_gradient(results[0])) impl(results[0]).edge = Edge(node, 0);
+  if (!levels.any) return;
+  push_tangents(*node, results, [&](std::span<Tensor> tangents) {
+    return operator_tangents(op, arguments, results, *node, tangents);
+  });
 }
 
 }  // namespace argand::autograd

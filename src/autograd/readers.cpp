@@ -3,6 +3,7 @@
 #include <map>
 #include <mutex>
 
+#include "autograd/batching/batching.h"
 #include "core/recorder.h"
 #include "executor/execute.h"
 
@@ -63,7 +64,8 @@ void Reader::copy_before_write(const Tensor& x) {
     const std::shared_ptr<SavedTensor> saved = weak.lock();
     if (!saved || !saved->defined() || saved->watched().has_changed()) continue;
     const Tensor data = saved->watched().data();
-    SavedTensor copy(ops::copy_as(data, data.dtype()));
+    SavedTensor copy(detail::batch_of(data) ? batching::copy_on_tape(data)
+                                            : ops::copy_as(data, data.dtype()));
     if (saved->defined()) *saved = std::move(copy);
   }
 }

@@ -132,6 +132,9 @@ const Edge& edge_of(const Tensor& tensor) {
     }
     const GradMode recording(true);
     const Observing unseen(nullptr);
+    // The view may outlive a jvp that has no use for its tape.
+    const LevelScope scope;
+    levels.first_live_node = 0;
     const Tensor memory = permute_dims(view.base, meta::memory_order(view.base));
     const Tensor renewed =
         _window(memory, view.shape, view.strides, view.offset - impl(view.base).offset, view.dtype);

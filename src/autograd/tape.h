@@ -6,6 +6,7 @@
 #include "argand/autograd.h"
 #include "argand/jit.h"
 #include "core/lending.h"
+#include "core/levels.h"
 #include "core/operator.h"
 
 namespace argand::executor {
@@ -62,6 +63,8 @@ class Node : public std::enable_shared_from_this<Node> {
   virtual void check_gradient_is_whole(size_t /*output*/) const {}
 
   Kind kind = Kind::general;
+  // It has no inputs and no backward pass, and only marks tensors that have a tangent.
+  bool is_bare = false;
   // Set if it was made in compiled mode, which then holds for a backward pass through it too.
   const std::shared_ptr<executor::Deferrals> deferrals;
   // Greater than that of every node that it depends on.
@@ -74,6 +77,15 @@ class Node : public std::enable_shared_from_this<Node> {
     std::shared_ptr<Hook> hook;
   };
   std::vector<HookEntry> hooks;
+
+  // Its outputs' tangents for one call of jvp; see tangents.h.
+  struct Tangents {
+    uint64_t level;
+    std::vector<Tensor> of_outputs;
+    // Whether the caller of that jvp may differentiate the outputs.
+    bool is_taped;
+  };
+  std::vector<Tangents> tangents;
 
   // The passes that are inside backward(), and whether the last to leave must call release().
   std::atomic<uint32_t> passes = 0;
@@ -132,6 +144,10 @@ uint64_t upcoming_sequence();
 
 // Where the tensor's gradient goes. A view follows the recorded writes to its base.
 const Edge& edge_of(const Tensor& tensor);
+// Whether a backward pass may want to go there.
+inline bool needs_backward(const Edge& edge) {
+  return edge && !edge.node()->is_bare && edge.node()->sequence >= detail::levels.first_live_node;
+}
 // Null unless the tensor is a leaf that requires a gradient.
 Leaf* leaf_of(const Tensor& tensor);
 
@@ -144,6 +160,15 @@ void record(const detail::Operator& op, detail::Arguments arguments,
 std::vector<Tensor> gradients_at(const std::vector<Edge>& boundary,
                                  const std::vector<Tensor>& outputs,
                                  const std::vector<Tensor>& seeds);
+
+// No node before this one can lead to any of the edges.
+uint64_t oldest_of(std::span<const Edge> edges);
+bool depends_on(const Tensor& x, std::span<const Edge> edges);
+
+// A tensor on the same memory, read-only, whose node passes its gradient on to that of x.
+Tensor pass_on(const Tensor& x);
+// The same, but gradients can be taken with respect to it even if x needs none.
+Tensor watch(const Tensor& x);
 
 // For a hook: runs once the pass has added to the leaves' gradients, which grad() never does.
 void after_backward(std::function<void()> callback);

@@ -1,4 +1,5 @@
 // Tensor's autograd methods.
+#include "autograd/batching/batching.h"
 #include "autograd/tape.h"
 #include "core/fail.h"
 #include "core/observer.h"
@@ -47,16 +48,22 @@ Tensor Tensor::detach() const {
 }
 
 void Tensor::set_requires_grad(bool value) const {
-  if (value == requires_grad()) return;
-  if (auto* tracing = tracer()) {
+  if (auto* tracing = tracer(); tracing && (value != requires_grad() || tracing->is_in_body())) {
     tracing->call("set_requires_grad", {*this, box(value)});
     return;
   }
+  if (value && requires_grad() && edge_of(*this).node()->is_bare) {
+    // It keeps its tangent, and gains a tape.
+    const GradMode recording(true);
+    impl(*this).edge = impl(autograd::watch(*this)).edge;
+  }
+  if (value == requires_grad()) return;
   if (value && !is_inexact(dtype())) {
     fail<TypeError>("requires_grad: ", dtype(),
                     " has no gradient; cast to a floating or complex dtype first");
   }
   TensorImpl& self = impl(*this);
+  if (value) batching::cut_from_samples(*this);
   self.storage->is_trained = value;
   // Its views leave the tape with it, and come back when it is thawed.
   if (!value || self.frozen_leaf) ++self.epoch;
@@ -107,6 +114,11 @@ void Tensor::clear_grad() const {
 HookRemover Tensor::register_hook(std::function<Tensor(const Tensor&)> hook) const {
   const Edge& edge = edge_of(*this);
   if (!edge) fail<RuntimeError>("register_hook: the tensor does not require a gradient");
+  if (const Batch* batch = batch_of(*this); batch && batch->samples.requires_grad()) {
+    fail<RuntimeError>(
+        "register_hook: under vmap a hook would not see a gradient from outside the function; use "
+        "a PyLayer, or put the hook on an argument or a result");
+  }
   as_operator("register_hook", [&] { edge.node()->check_gradient_is_whole(edge.output()); });
   if (auto* tracing = tracer()) hook = tracing->watch_hook(*this, std::move(hook));
   const auto shared = std::make_shared<autograd::Hook>(std::move(hook));

@@ -1,5 +1,6 @@
 #include "autograd/write_node.h"
 
+#include "autograd/gradient_sum.h"
 #include "generated/composites.h"
 #include "generated/operators.h"
 #include "meta/shapes.h"
@@ -47,6 +48,28 @@ void WriteNode::clear_written(const Tensor& buffer) const {
   const Tensor window = window_of(buffer);
   ops::scatter_into(op::_scatter, window, scatter_->index.unpack({}), ops::stored_like(0, window),
                     scatter_->axis, scatter_->span);
+}
+
+Tensor WriteNode::tangent(Tensor of_base, const Tensor& of_value) const {
+  if (!window_ && !scatter_) return of_value.defined() ? clone(of_value) : of_value;
+  GradientSum sum;
+  if (of_base.defined()) {
+    // One buffer serves a whole series of writes, unless something else can see it.
+    const TensorImpl& old = impl(of_base);
+    const bool is_own = old.references == 1 && old.storage.use_count() == 1 && !old.read_only &&
+                        !old.storage->is_foreign() && !old.storage->batch && !old.edge;
+    is_own ? sum.adopt(std::move(of_base)) : sum.add(std::move(of_base), true);
+  }
+  Tensor buffer = sum.buffer(outputs[0], order_, false);
+  if (!of_value.defined()) {
+    clear_written(buffer);
+  } else if (scatter_) {
+    ops::scatter_into(scatter_->adds ? op::_scatter_add : op::_scatter, window_of(buffer),
+                      scatter_->index.unpack({}), of_value, scatter_->axis, scatter_->span);
+  } else {
+    assign(window_of(buffer), of_value);
+  }
+  return buffer;
 }
 
 }  // namespace argand::autograd

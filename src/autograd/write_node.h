@@ -30,6 +30,9 @@ class WriteNode final : public Node {
   Tensor value_gradient(const Tensor& buffer) const;
   void clear_written(const Tensor& buffer) const;
 
+  // The base's tangent after the write. Either of the two may be undefined, for zeros.
+  Tensor tangent(Tensor of_base, const Tensor& of_value) const;
+
  private:
   Tensor window_of(const Tensor& buffer) const;
 

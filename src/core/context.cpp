@@ -41,6 +41,13 @@ std::atomic<uint64_t>& random_seed() {
   return value;
 }
 
+RngState next_stream(detail::Draws* draws) {
+  if (!draws) return {random_seed(), random_offset++};
+  if (draws->first) return {draws->first->seed, draws->first->offset + draws->next++};
+  if (draws->next == draws->streams.size()) draws->streams.push_back(next_stream(draws->outer));
+  return draws->streams[draws->next++];
+}
+
 }  // namespace
 
 DType get_default_dtype() { return default_dtype.load(std::memory_order_relaxed); }
@@ -89,16 +96,13 @@ void check_interrupt() {
 Uninterrupted::Uninterrupted() { ++uninterrupted_scopes; }
 Uninterrupted::~Uninterrupted() { --uninterrupted_scopes; }
 
-Drawing::Drawing(Draws& draws) : previous_(std::exchange(current_draws, &draws)) { draws.next = 0; }
+Drawing::Drawing(Draws& draws) : previous_(std::exchange(current_draws, &draws)) {
+  draws.next = 0;
+  draws.outer = previous_;
+}
 Drawing::~Drawing() { current_draws = previous_; }
 
-RngState DeviceContext::next_random_stream() const {
-  Draws* draws = current_draws;
-  if (!draws) return {random_seed(), random_offset++};
-  if (draws->next == draws->streams.size())
-    draws->streams.push_back({random_seed(), random_offset++});
-  return draws->streams[draws->next++];
-}
+RngState DeviceContext::next_random_stream() const { return next_stream(current_draws); }
 
 }  // namespace detail
 }  // namespace argand

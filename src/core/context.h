@@ -1,6 +1,7 @@
 // What a kernel gets from its surroundings.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "argand/device.h"
@@ -34,6 +35,10 @@ class Uninterrupted {
 struct Draws {
   std::vector<RngState> streams;
   size_t next = 0;
+  // If it is set, the streams are the ones from here on, and none is listed.
+  std::optional<RngState> first = std::nullopt;
+  // Where new streams come from, or null for the generator.
+  Draws* outer = nullptr;
 };
 
 // For a scope, kernels go through the streams from the first, and add new ones after the last.

@@ -33,11 +33,14 @@ class CallObserver : public Observer {
   // For a call that is no operator. graph/files/instructions.cpp has the names and the parameters.
   virtual Value call(std::string_view name, std::vector<Value> arguments) = 0;
   virtual std::vector<Tensor> custom_gradient(std::vector<Value> arguments,
-                                              CustomBackward backward) = 0;
+                                              CustomBackward backward, CustomJvp jvp) = 0;
   // Gives the hook to register in place of the user's.
   virtual Hook watch_hook(const Tensor& x, Hook hook) = 0;
   // The memory of x is about to be handed to the host. Throws if a file could not repeat that.
   virtual void expose(const Tensor& x, std::string_view how) = 0;
+  // Whether it records the body of a transform. That may run on tensors which need gradients, even
+  // if those that it sees do not.
+  virtual bool is_in_body() const { return false; }
 
  protected:
   ~CallObserver() = default;

@@ -7,6 +7,9 @@
 namespace argand::plan {
 class Term;
 }
+namespace argand::batching {
+struct Call;
+}
 
 namespace argand::detail {
 
@@ -72,6 +75,10 @@ enum class Promotion : uint8_t { none, each, common, wide, widest };
 // What mixed precision does with an operator's operands.
 enum class CastPolicy : uint8_t { none, narrow, wide };
 
+// With `jointly`, the operator is linear in all its differentiable operands at once. With `each`, it
+// is a product of the required ones, plus any optional one.
+enum class Linearity : uint8_t { no, jointly, each };
+
 // A pointwise derivative: gets t or grad, then out, then the operands.
 using Formula = plan::Term (*)(const plan::Term* terms, const double* attributes);
 
@@ -86,6 +93,8 @@ struct Derivative {
   // For any other. It gets each result's gradient, and the results that it reads.
   Value (*backward)(Arguments arguments, std::span<const Tensor> grads,
                     std::span<const Tensor> results);
+  // The formula takes a tangent to the result's, and not a gradient to the operand's.
+  bool is_forward = false;
 };
 
 // Of several results, one that the loss does not use has no gradient.
@@ -110,6 +119,11 @@ struct Operator {
   // Its kernel raises no error and draws no random numbers, so it may run later or not at all.
   bool deferrable = false;
   std::span<const Derivative> derivatives = {};
+  Linearity linearity = Linearity::no;
+  // It takes random numbers from the generator.
+  bool draws = false;
+  // How it runs under vmap. Without one, it is pointwise, a view, or goes by its definition.
+  Value (*batch_rule)(batching::Call&) = nullptr;
 
   // An operator is pointwise, or has one of the three functions. Only a composite may have a second
   // one: the shape rule of the kernel that some backend has for it.

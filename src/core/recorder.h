@@ -11,6 +11,13 @@ struct Reduction;
 
 namespace argand::detail {
 
+// Work that is launched like a kernel, but is made of launches itself, such as a loop.
+class Routine {
+ public:
+  virtual ~Routine() = default;
+  virtual void run(Arguments arguments, std::span<const Tensor> results) = 0;
+};
+
 // A finished program, perhaps reduced, or else an operator's kernel with its arguments.
 struct Launch {
   // All that it writes. For a kernel that works in place, these are among its arguments too.
@@ -19,6 +26,8 @@ struct Launch {
   const plan::Reduction* reduction = nullptr;
   const Operator* op = nullptr;
   Arguments arguments = {};
+  // It runs in place of the kernel, and the operator only names it.
+  const std::shared_ptr<Routine>* routine = nullptr;
 };
 
 class Recorder {

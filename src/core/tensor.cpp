@@ -5,6 +5,7 @@
 #include "core/allocator.h"
 #include "core/context.h"
 #include "core/fail.h"
+#include "core/levels.h"
 #include "core/observer.h"
 #include "core/poison.h"
 #include "core/recorder.h"
@@ -38,6 +39,8 @@ std::pair<int64_t, int64_t> extent(const Tensor& tensor, int64_t low) {
 }
 
 }  // namespace
+
+Storage::Storage(size_t bytes, Device device) : bytes_(bytes), device_(device) {}
 
 void Storage::allocate() {
   if (data || owner_) return;

@@ -26,6 +26,7 @@ struct Layout {
 };
 
 class Loan;
+struct Batch;
 
 // Whoever holds work on a storage that has not run yet.
 class Claimant {
@@ -40,7 +41,7 @@ class Claimant {
 class Storage : public Memory {
  public:
   // It has no memory until allocate() or take_memory_of().
-  Storage(size_t bytes, Device device) : bytes_(bytes), device_(device) {}
+  Storage(size_t bytes, Device device);
   Storage(void* memory, std::shared_ptr<void> owner, bool read_only);
   ~Storage();
   Storage(const Storage&) = delete;
@@ -77,6 +78,8 @@ class Storage : public Memory {
   bool is_trained = false;
   // The newest of a list.
   Loan* loans = nullptr;
+  // Under vmap; see core/levels.h.
+  std::unique_ptr<Batch> batch;
 
  private:
   // A tiny tensor needs no second allocation.

@@ -2,6 +2,7 @@
 
 #include "core/fail.h"
 #include "cpu/backend.h"
+#include "executor/batches.h"
 #include "executor/deferral.h"
 #include "meta/promotion.h"
 
@@ -114,10 +115,15 @@ void run_into(Program& program, const Term& term, const Tensor& out) {
   if (!program.inputs().empty() && program.device() != out.device())
     check_same_device(out.device(), program.device());
   program.finish(term, out.dtype());
+  if (levels.innermost) return executor::run_batched_into(program, out);
   if (out.size() > 0) executor::launch({.results = {&out, 1}, .program = &program});
 }
 
 Tensor run(Program& program, const Term& term, DType dtype) {
+  if (levels.innermost) {
+    program.finish(term, dtype);
+    return executor::run_batched(program, nullptr, program.shape(), dtype);
+  }
   Tensor out = executor::new_result(program.shape(), dtype, program.device());
   run_into(program, term, out);
   return out;
@@ -129,9 +135,12 @@ Tensor run_reduction(Program& program, const Term& term, const plan::Reduction& 
   const DType accumulator = plan::accumulator_dtype(reduction.reducer, computed);
   const int64_t count = element_count(program.shape());
   program.finish(term, computed);
-  Tensor totals = executor::new_result(shape, accumulator, program.device());
+  const bool is_batched = levels.innermost && count > 0;
+  Tensor totals = is_batched ? executor::run_batched(program, &reduction, shape, accumulator)
+                             : executor::new_result(shape, accumulator, program.device());
   if (count > 0) {
-    executor::launch({.results = {&totals, 1}, .program = &program, .reduction = &reduction});
+    if (!is_batched)
+      executor::launch({.results = {&totals, 1}, .program = &program, .reduction = &reduction});
   } else {
     Program constant;
     run_into(constant, plan::identity(reduction.reducer, accumulator), totals);

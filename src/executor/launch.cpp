@@ -14,6 +14,7 @@ void run_now(const Launch& launch) {
     work = std::max(work, x.size());
   };
   for_each_access(launch, wait_for, wait_for);
+  if (launch.routine) return (*launch.routine)->run(launch.arguments, launch.results);
   const Tensor& out = launch.results[0];
   const DeviceContext context(out.device(), work);
   if (launch.op)

@@ -37,7 +37,7 @@ bool is_same_value(const Scalar& a, const Scalar& b) {
 
 }  // namespace
 
-Plan::Plan(std::unique_ptr<Record> record, PlanOptions options) : record_(std::move(record)) {
+Plan::Plan(std::unique_ptr<Record> record, PlanOptions options) : record_(std::move(record)), keeps_block_(options.keeps_block) {
   if (options.fuses) fold_conjugates(*record_);
   const Schedule order = schedule(*record_, options.fuses);
   std::vector<bool> has_memory;
@@ -117,14 +117,15 @@ void Plan::share_block() {
 
 bool Plan::run() {
   const Recording direct(nullptr);
-  std::shared_ptr<Storage> block;
-  if (!placed_.empty()) {
+  std::shared_ptr<Storage> block = kept_block_;
+  if (!block && !placed_.empty()) {
     block = std::make_shared<Storage>(block_bytes_, placed_[0].first->device);
     block->allocate();
     for (const auto& [buffer, offset] : placed_) {
       buffer->data = block->data + offset;
       if (buffer->is_kept) buffer->storage = block;
     }
+    if (keeps_block_) kept_block_ = block;
   }
   for (const Task& task : tasks_) {
     std::ranges::for_each(task.before, give_memory);
@@ -133,7 +134,8 @@ bool Plan::run() {
     if (last.kind == Instruction::guard) {
       if (!is_same_value(first_element(last.inputs[0]), last.expected)) return false;
     } else if (last.kind == Instruction::kernel) {
-      run_now({.results = last.outputs, .op = last.op, .arguments = last.arguments});
+      run_now({.results = last.outputs, .op = last.op, .arguments = last.arguments,
+ .routine = last.routine ? &last.routine : nullptr});
     } else {
       run_now({.results = {&task.out, 1},
                .program = task.program.get(),

@@ -10,6 +10,8 @@ struct PlanOptions {
   // For a plan that will run many times. Its programs are prepared once, and its small buffers
   // share one block of memory.
   bool repeats = false;
+  // All runs use the same block, so no small buffer may be kept.
+  bool keeps_block = false;
 };
 
 // It serves one run at a time.
@@ -45,6 +47,8 @@ class Plan {
   // The small buffers of one device, and where each lies in their block.
   std::vector<std::pair<Buffer*, int64_t>> placed_;
   int64_t block_bytes_ = 0;
+  const bool keeps_block_;
+  std::shared_ptr<detail::Storage> kept_block_;
 };
 
 // The tasks, for people to read.

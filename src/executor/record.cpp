@@ -35,6 +35,7 @@ void Record::add(const Launch& launch, const std::function<Buffer&(const Tensor&
   };
   if (launch.op) {
     instruction.op = launch.op;
+    if (launch.routine) instruction.routine = *launch.routine;
     instruction.arguments.assign(launch.arguments.begin(), launch.arguments.end());
     for_each_operand(instruction.arguments, [&](Tensor& x) { x = read(x); });
   } else {

@@ -49,6 +49,7 @@ struct Instruction {
 
   const detail::Operator* op = nullptr;
   std::vector<detail::Value> arguments = {};
+  std::shared_ptr<detail::Routine> routine = nullptr;
   Scalar expected = {};
 };
 

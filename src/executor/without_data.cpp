@@ -1,6 +1,7 @@
 #include "executor/without_data.h"
 
 #include "core/fail.h"
+#include "core/levels.h"
 
 namespace argand::executor {
 
@@ -17,9 +18,13 @@ class Absent final : public Claimant {
 Tensor WithoutData::new_result(const Shape& shape, DType dtype, Device device, bool /*may_wait*/) {
   Tensor out = new_unallocated(shape, dtype, device);
   impl(out).storage->claimant = &absent;
+  bytes_ += static_cast<double>(impl(out).storage->bytes());
   return out;
 }
 
-bool lacks_data(const Tensor& x) { return x.header().memory->claimant == &absent; }
+bool lacks_data(const Tensor& x) {
+  const Batch* batch = batch_of(x);
+  return batch ? lacks_data(batch->samples) : x.header().memory->claimant == &absent;
+}
 
 }  // namespace argand::executor

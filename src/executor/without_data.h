@@ -17,10 +17,17 @@ class WithoutData final : detail::Recorder {
  public:
   WithoutData() : Recorder(Purpose::inference) {}
 
+  // Whether a launch would have drawn random numbers.
+  bool has_drawn() const { return has_drawn_; }
+  // What the tensors so far would have taken.
+  int64_t bytes() const { return static_cast<int64_t>(std::min(bytes_, 0x1p40)); }
+
  private:
   Tensor new_result(const Shape& shape, DType dtype, Device device, bool may_wait) override;
-  void launch(const detail::Launch& /*launch*/) override {}
+  void launch(const detail::Launch& launch) override { has_drawn_ |= launch.op && launch.op->draws; }
 
+  bool has_drawn_ = false;
+  double bytes_ = 0;
   const detail::Recording recording_{this};
 };
 

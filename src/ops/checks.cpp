@@ -16,8 +16,7 @@ void check_positive(const Tensor& x, std::string_view name) {
   const Tensor greatest = max(x);
   // The values are read only for the message.
   if (usually(logical_and(greater(least, 0), isfinite(greatest)))) return;
-  for (const Tensor& extreme : {least, greatest}) {
-    const double value = extreme.item().real();
+  for (const double value : {least_element(least).real(), greatest_element(greatest).real()}) {
     if (!(value > 0) || std::isinf(value)) {
       detail::fail<ValueError>("the ", name, " must be positive and finite, but holds ", value);
     }
@@ -28,7 +27,7 @@ void check_indices(const Tensor& x, int64_t count, std::string_view name) {
   const Tensor outside = logical_or(less(x, 0), greater_equal(x, count));
   if (!rarely(any(outside))) return;
   detail::fail<IndexError>("there is no ", name, " ",
-                           get_item(get_item(x, {outside}), {int64_t{0}}).item(), " among ", count);
+                           first_where(x, outside), " among ", count);
 }
 
 }  // namespace argand::ops

@@ -3,16 +3,17 @@
 #pragma once
 
 #include "argand/tensor.h"
-#include "executor/without_data.h"
 
 namespace argand::ops {
 
-// Both give the only element of the flag.
-inline bool usually(const Tensor& flag) {
-  return executor::lacks_data(flag) || flag.item().to<bool>();
-}
-inline bool rarely(const Tensor& flag) {
-  return !executor::lacks_data(flag) && flag.item().to<bool>();
-}
+// Both give the only element of the flag. Under vmap, all samples take the rare way if one does.
+bool usually(const Tensor& flag);
+bool rarely(const Tensor& flag);
+
+// For an error's message: the first element of x where the mask is set, in any sample.
+Scalar first_where(const Tensor& x, const Tensor& mask);
+// The least and the greatest element of x, in any sample. Without data, both are 0.
+Scalar least_element(const Tensor& x);
+Scalar greatest_element(const Tensor& x);
 
 }  // namespace argand::ops

@@ -1,13 +1,12 @@
 """Gradients, Jacobians and Hessians as values."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
 from .. import _core
-from .._core import DType, Tensor, ops
-from .._inspection import finfo
+from .._core import Tensor, ops
 from .._precision import is_complex
+from ._jacobians import reverse_jacobians
 from ._modes import enable_grad
 
 Tensors = Tensor | Sequence[Tensor]
@@ -46,21 +45,6 @@ def grad(
     )
 
 
-def _check_holomorphic(caller: str, first: Tensor, second: Tensor, dtypes: list[DType]) -> None:
-    """The two are ∂y/∂x plus and minus the conjugate of ∂y/∂conj(x)."""
-    epsilon = max(finfo(dtype).eps for dtype in dtypes)
-    gap = ops.abs(first - second).astype("float64")
-    sizes = ops.max(ops.maximum(ops.abs(first), ops.abs(second)), axis=-1, keepdims=True)
-    # A row that cancels to nothing still has the rounding errors of the other rows' size.
-    allowed = math.sqrt(epsilon) * sizes + 4 * epsilon * ops.max(sizes, axis=-2, keepdims=True)
-    if ops.any(gap > allowed):
-        raise RuntimeError(
-            f"{caller}: the result depends on the conjugate of a complex input (by "
-            f"{ops.max(gap).item() / 2:.3g}), so one complex number cannot express its derivative; "
-            "differentiate real(y) and imag(y), or use real inputs"
-        )
-
-
 def _jacobian(caller: str, y: Tensor, x: Tensor, batch_axis: int | None) -> Tensor:
     if batch_axis not in (None, 0):
         raise ValueError(f"{caller}: batch_axis must be None or 0, not {batch_axis}")
@@ -69,29 +53,20 @@ def _jacobian(caller: str, y: Tensor, x: Tensor, batch_axis: int | None) -> Tens
     batch = () if batch_axis is None else y.shape[:1]
     if batch_axis == 0 and (not batch or x.shape[:1] != batch):
         raise ValueError(f"{caller}: batch sizes differ: y is {y.shape}, x is {x.shape}")
-    y_shape, x_shape = y.shape[len(batch) :], x.shape[len(batch) :]
-    rows, columns = math.prod(y_shape), math.prod(x_shape)
-    dtype = _core.result_type([x.dtype], [1j] if is_complex(y.dtype) else [])
-    result = ops.zeros((*batch, rows, columns), dtype=dtype, device=y.device)
-    # From the imaginary part of y. If x is complex too, both parts must give the same derivative.
-    other = ops.zeros_like(result) if is_complex(y.dtype) else None
 
-    def pull_back(row: int, value: complex) -> Any:
-        seed = ops.zeros((*batch, rows), dtype=y.dtype, device=y.device)
-        seed[..., row] = value
+    def one_row(seed: Tensor) -> Tensor:
         create_graph = _core.is_grad_enabled()
-        (found,) = grad(y, x, seed.reshape(y.shape), True, create_graph, allow_unused=True)
-        return 0 if found is None else found.reshape((*batch, columns)).conj()
+        (found,) = grad(y, x, seed, True, create_graph, True) if y.requires_grad else [None]
+        return ops.zeros_like(x) if found is None else found
 
-    for row in range(rows if y.requires_grad else 0):
-        result[..., row, :] = pull_back(row, 1)
-        if other is not None:
-            other[..., row, :] = 1j * pull_back(row, 1j)
-    if other is not None and not is_complex(x.dtype):
-        result = result + other
-    elif other is not None and result.size > 0:
-        _check_holomorphic(caller, result.detach(), other.detach(), [x.dtype, y.dtype])
-    return result.reshape((*batch, *y_shape, *x_shape))
+    def pull_back(_: Tensor, seeds: Tensor) -> list[Tensor]:
+        # A hook or a PyLayer may read a gradient's values, which it could not under vmap.
+        if seeds.shape[0] > 0 and _core.calls_back(y, x):
+            return [ops.stack([one_row(seed) for seed in seeds])]
+        return _core.pull_back(caller, [y], [x], [seeds], True, True)
+
+    (found,) = reverse_jacobians(caller, y, [x], pull_back, batch=tuple(batch))
+    return found if is_complex(y.dtype) else found.conj()
 
 
 def jacobian(ys: Tensors, xs: Tensors, batch_axis: int | None = None) -> Any:

@@ -4,7 +4,7 @@ from typing import Any
 
 from .. import _core
 from .._core import Tensor
-from .._tree import tree_leaves, tree_map
+from .._tree import flatten, tree_leaves, tree_map, unflatten
 from ._modes import no_grad
 
 
@@ -36,11 +36,14 @@ class PyLayer:
     """Subclass it with static `forward(ctx, ...)` and `backward(ctx, *grads)`, and call `apply`.
 
     `backward` gets a gradient for each tensor output, and returns one, or None, for each tensor
-    input. If it is written with Argand's operators, higher derivatives work too.
+    input. If it is written with Argand's operators, higher derivatives and forward mode work too.
+    A static `jvp(ctx, *tangents)` may give forward mode its own rule: it gets a tangent for each
+    tensor input, and returns one, or None, for each tensor output.
     """
 
     forward: Any
     backward: Any
+    jvp: Any = None
 
     @classmethod
     def apply(cls, *args: Any, **kwargs: Any) -> Any:
@@ -51,18 +54,30 @@ class PyLayer:
         # The tape holds the saved tensors from here on, and lends them back for the backward pass.
         saved, context._saved = context._saved, []
         present = [tensor is not None for tensor in saved]
+        # In a recorded body, the attributes' tensors only stand for those of the step that runs.
+        attributes = flatten(dict(vars(context)) if _core.is_in_body() else {})
+        held = [leaf for leaf in attributes[0] if isinstance(leaf, Tensor)]
 
-        def backward(gradients: list[Tensor], kept: list[Tensor]) -> list[Tensor | None]:
-            context._saved = [kept.pop(0) if is_tensor else None for is_tensor in present]
-            try:
-                results = cls.backward(context, *gradients)
-            finally:
-                context._saved = []
-            return list(results) if isinstance(results, list | tuple) else [results]
+        def with_context(rule: Any) -> Any:
+            def call(seeds: list[Tensor], kept: list[Tensor]) -> list[Tensor | None]:
+                leaves = [kept.pop(0) if isinstance(x, Tensor) else x for x in attributes[0]]
+                vars(context).update(unflatten(attributes[1], leaves))
+                context._saved = [kept.pop(0) if is_tensor else None for is_tensor in present]
+                try:
+                    results = rule(context, *seeds)
+                finally:
+                    context._saved = []
+                return list(results) if isinstance(results, list | tuple) else [results]
 
-        inputs = _tensors([args, list(kwargs.values())])
+            return call
+
         recorded = _core.custom_gradient(
-            cls.__name__, inputs, _tensors(outputs), _tensors(saved), backward
+            cls.__name__,
+            _tensors([args, list(kwargs.values())]),
+            _tensors(outputs),
+            held + _tensors(saved),
+            with_context(cls.backward),
+            cls.jvp and with_context(cls.jvp),
         )
         return tree_map(
             lambda x: recorded.pop(0) if isinstance(x, Tensor) else x, outputs, _is_leaf

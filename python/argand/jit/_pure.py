@@ -7,6 +7,7 @@ import numbers
 import sys
 import weakref
 from collections.abc import Callable
+from contextvars import ContextVar
 from enum import Enum
 from typing import Any
 
@@ -19,6 +20,8 @@ from ..nn._layer import Layer
 # How many sets of plain arguments are told apart; the core holds as many records.
 MOST_KEYS = 64
 PLAIN_RESULTS = (type(None), numbers.Number, str, bytes, Enum, _core.DType, _core.Device)
+# Set while a layer holds other tensors than its own. A replay would read the ones that it knows.
+has_swapped_tensors = ContextVar("has_swapped_tensors", default=False)
 
 
 def _filled(treedef: TreeDef, plain: list[Any], tensors: list[Tensor]) -> Any:
@@ -126,6 +129,8 @@ class PureCalls:
         return number
 
     def call(self, function: Callable[..., Any], args: Any, kwargs: dict[str, Any]) -> Any:
+        if has_swapped_tensors.get():
+            return function(*args, **kwargs)
         key: list[Any] = []
         if not kwargs and all(type(arg) is Tensor for arg in args):
             # The usual call has no tree to walk.

@@ -41,7 +41,10 @@ class FreeSize:
     @property
     def _is_live(self) -> bool:
         """One that has outlived its trace, as in a cache, is just its number."""
-        return self._serial == _core.trace_serial()
+        if self._serial == _core.trace_serial():
+            return True
+        _core.in_enclosing_trace(self._serial, lambda: self._freeze("a body that closes over it"))
+        return False
 
     def _freeze(self, use: str) -> Any:
         """The plain number. The graph then checks that it is the same in every run."""

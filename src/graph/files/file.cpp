@@ -20,6 +20,7 @@ constexpr std::string_view magic(
 constexpr int64_t format_version = 2;
 // The magic, the version, and the body's length and checksum.
 constexpr size_t header_bytes = 32;
+constexpr int deepest_body = 16;
 // In place of a dtype, for a value that is a plain number.
 constexpr std::string_view number_type = "number";
 
@@ -47,8 +48,7 @@ const CastRules* decode_cast_rules(Reader& in) {
   return amp::rules_for(options);
 }
 
-std::string encode_body(const Graph& graph) {
-  Writer out;
+void encode_graph(Writer& out, const Graph& graph) {
   // The file numbers the values as they appear.
   std::vector<int64_t> numbers(graph.types.size());
   int64_t defined = 0;
@@ -73,7 +73,12 @@ std::string encode_body(const Graph& graph) {
   }
   out.integer(std::ssize(graph.nodes));
   for (const Node& node : graph.nodes) {
+    if (node.instruction->holds_function) {
+      fail<ValueError>("jit.save: a file cannot hold a ", node.instruction->name,
+                       " inside the body of a transform or of control flow");
+    }
     encode_call(out, node, numbers);
+    for (const auto& body : node.instruction->bodies) encode_graph(out, *body);
     out.integer(std::ssize(node.numbers));
     for (const NumberUse& use : node.numbers) {
       out.text(node.instruction->parameters[use.argument].name);
@@ -87,7 +92,6 @@ std::string encode_body(const Graph& graph) {
   }
   out.integer(std::ssize(graph.outputs));
   for (const int64_t output : graph.outputs) out.integer(numbers[output]);
-  return std::move(out.bytes);
 }
 
 int64_t decode_value(Reader& in, Graph& graph, bool may_be_number = false) {
@@ -102,8 +106,13 @@ int64_t decode_value(Reader& in, Graph& graph, bool may_be_number = false) {
   return graph.add_value(std::move(type));
 }
 
-Node decode_node(Reader& in, Graph& graph) {
+Graph decode_graph(Reader& in, int depth);
+
+Node decode_node(Reader& in, Graph& graph, int depth) {
   Node node = decode_call(in, graph, find_instruction);
+  Bodies bodies = node.instruction->bodies;
+  for (auto& body : bodies) body = std::make_shared<Graph>(decode_graph(in, depth + 1));
+  node.instruction = with_bodies(node.instruction, std::move(bodies));
   const Instruction& instruction = *node.instruction;
   for (size_t left = in.count(); left > 0; --left) {
     const std::string key = in.words();
@@ -117,10 +126,14 @@ Node decode_node(Reader& in, Graph& graph) {
   node.cast_rules = decode_cast_rules(in);
   node.results.resize(in.count());
   for (int64_t& result : node.results) result = decode_value(in, graph, true);
+  // The tape could call back into a body's run after its end.
+  if (depth > 0 && instruction.kind != Instruction::plain)
+    fail<ValueError>("a body cannot hold ", instruction.name);
   return node;
 }
 
-Graph decode_body(Reader& in) {
+Graph decode_graph(Reader& in, int depth) {
+  if (depth > deepest_body) fail<ValueError>("its bodies nest too deep");
   Graph graph;
   graph.arrangement = in.text();
   graph.inputs.resize(in.count());
@@ -130,7 +143,7 @@ Graph decode_body(Reader& in) {
     const bool is_written = in.integer() != 0;
     graph.constants.push_back({value, in.elements(graph.types[value]), is_written});
   }
-  for (size_t left = in.count(); left > 0; --left) graph.nodes.push_back(decode_node(in, graph));
+  for (size_t left = in.count(); left > 0; --left) graph.nodes.push_back(decode_node(in, graph, depth));
   graph.outputs.resize(in.count());
   for (int64_t& output : graph.outputs) output = in.value(graph);
   return graph;
@@ -139,7 +152,9 @@ Graph decode_body(Reader& in) {
 }  // namespace
 
 void write_file(const Graph& graph, const std::filesystem::path& path) {
-  const std::string body = encode_body(graph);
+  Writer out;
+  encode_graph(out, graph);
+  const std::string& body = out.bytes;
   Writer header{std::string(magic)};
   for (const int64_t field : {format_version, std::ssize(body), int64_t{crc32(body)}})
     header.integer(field);
@@ -171,7 +186,7 @@ Graph read_file(const std::filesystem::path& path) {
     // A constant that is made here is no call of a function that is being traced.
     const Observing unseen(nullptr);
     Reader in(body);
-    Graph graph = version == 1 ? decode_version1(in) : decode_body(in);
+    Graph graph = version == 1 ? decode_version1(in) : decode_graph(in, 0);
     if (!in.at_end()) fail<ValueError>("it goes on after its end");
     return graph;
   } catch (const MemoryError&) {

@@ -6,6 +6,7 @@
 #include "autograd/dispatch.h"
 #include "core/fail.h"
 #include "executor/without_data.h"
+#include "graph/control/calls.h"
 #include "graph/files/graph.h"
 #include "graph/files/numbers.h"
 #include "graph/files/version1.h"
@@ -170,7 +171,11 @@ std::shared_ptr<const Instruction> instruction_for(const Operator& op, bool in_p
 }
 
 std::shared_ptr<const Instruction> find_instruction(std::string_view name) {
-  static const auto others = std::make_shared<std::vector<Instruction>>(other_instructions());
+  static const auto others = [] {
+    auto all = std::make_shared<std::vector<Instruction>>(other_instructions());
+    std::ranges::move(control::control_instructions(), std::back_inserter(*all));
+    return all;
+  }();
   if (const auto found = std::ranges::find(*others, name, &Instruction::name);
       found != others->end())
     return {others, &*found};
@@ -180,6 +185,17 @@ std::shared_ptr<const Instruction> find_instruction(std::string_view name) {
   if (!name.ends_with('_')) return nullptr;
   const Operator* op = find_public_operator(name.substr(0, name.size() - 1));
   return op ? instruction_for(*op, true) : nullptr;
+}
+
+std::shared_ptr<const Instruction> with_bodies(std::shared_ptr<const Instruction> instruction,
+                                               Bodies bodies) {
+  if (bodies.empty()) return instruction;
+  const auto own = std::make_shared<Instruction>(*instruction);
+  own->bodies = bodies;
+  own->run = [run = own->run_bodies, bodies = std::move(bodies)](Given given) {
+    return run(given, bodies);
+  };
+  return own;
 }
 
 void check_value(const Tensor& x, const Scalar& expected) {

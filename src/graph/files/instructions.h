@@ -20,6 +20,9 @@ struct FrozenSize : Mismatch {
   using Mismatch::Mismatch;
 };
 
+struct Graph;
+using Bodies = std::vector<std::shared_ptr<const Graph>>;
+
 struct Instruction {
   enum Kind : uint8_t {
     plain,
@@ -38,6 +41,11 @@ struct Instruction {
   Kind kind = plain;
   // Its lists are of gradients, any of which may be missing.
   bool allows_gaps = false;
+  // `run` holds a user's function, so no file can.
+  bool holds_function = false;
+  // For control flow and transforms. As it is found by name it has null bodies, and no `run`.
+  Bodies bodies = {};
+  Value (*run_bodies)(std::span<Value>, const Bodies&) = nullptr;
 };
 
 inline Parameter required(std::string_view name, detail::ParameterType type) {
@@ -51,6 +59,10 @@ inline Parameter nullable(std::string_view name, detail::ParameterType type) {
 std::shared_ptr<const Instruction> instruction_for(const Operator& op, bool in_place = false);
 // By its name in a file of the present format. Null if there is none.
 std::shared_ptr<const Instruction> find_instruction(std::string_view name);
+
+// The instruction for one node, which has these bodies.
+std::shared_ptr<const Instruction> with_bodies(std::shared_ptr<const Instruction> instruction,
+                                               Bodies bodies);
 
 // Throws Mismatch unless the only element of x is this number. Without data, it does nothing.
 void check_value(const Tensor& x, const Scalar& expected);

@@ -5,6 +5,7 @@
 
 #include "amp/rules.h"
 #include "argand/ops.h"
+#include "autograd/tape.h"
 #include "core/context.h"
 #include "core/fail.h"
 #include "executor/deferral.h"
@@ -65,7 +66,7 @@ class Interpreter {
     for (const Node& node : graph.nodes) for_each_use(node, [&](int64_t v) { ++uses_left_[v]; });
     for (const int64_t output : graph.outputs) ++uses_left_[output];
     for (size_t i = 0; i < arguments.size(); ++i)
-      held_[graph.inputs[i]] = protected_alias(arguments[i]);
+      held_[graph.inputs[i]] = autograd::pass_on(arguments[i]);
     for (const auto& [value, tensor, is_written] : graph.constants)
       held_[value] = is_written ? clone(tensor) : protected_alias(tensor);
   }
@@ -215,7 +216,19 @@ std::vector<Tensor> interpret(const Graph& graph, const std::vector<Tensor>& arg
 
 std::vector<Tensor> run(const Graph& graph, const std::vector<Tensor>& arguments) {
   check_arguments(graph, arguments);
-  if (Tracer* tracer = Tracer::current()) return tracer->call_graph(graph, arguments);
+  if (Tracer* tracer = Tracer::current()) {
+    if (!tracer->is_in_body()) return tracer->call_graph(graph, arguments);
+    const auto again = [own = std::make_shared<Graph>(graph)](std::span<Value> given) -> Value {
+      const NoGrad no_grad;
+      return run(*own, std::get<std::vector<Tensor>>(given[0]));
+    };
+    const Instruction loaded{.name = "loaded function",
+                             .parameters = {required("inputs", ParameterType::tensor_list)},
+                             .run = again,
+                             .holds_function = true};
+    return std::get<std::vector<Tensor>>(
+        tracer->call(std::make_shared<Instruction>(loaded), {arguments}));
+  }
   const StandardFloatMode standard;
   const NoGrad no_grad;
   const amp::AutocastState uncast(nullptr);

@@ -1,4 +1,6 @@
 // A graph as text, for people to read.
+#include <sstream>
+
 #include "core/fail.h"
 #include "graph/files/graph.h"
 
@@ -69,6 +71,10 @@ class Printer {
       std::visit([&](const auto& held) { put(held); }, argument);
     });
     text_ += ")\n";
+    for (const auto& body : node.instruction->bodies) {
+      std::istringstream lines(to_text(*body));
+      for (std::string line; std::getline(lines, line);) text_ += "    " + line + '\n';
+    }
   }
 
   // A number of the present argument, or the value that takes its place when the graph runs.

@@ -4,6 +4,7 @@
 #include "argand/ops.h"
 #include "autograd/tape.h"
 #include "core/fail.h"
+#include "core/levels.h"
 #include "executor/without_data.h"
 #include "graph/files/interpreter.h"
 
@@ -37,12 +38,19 @@ bool is_identity_by_dtype(std::string_view name) {
   return name == "astype" || name == "conj" || name == "real";
 }
 
-// With no `grad` in it, a graph has no use for the tape.
+bool is(const Node& node, std::string_view name) { return node.instruction->name == name; }
+
+bool takes_derivative(const Graph& graph) {
+  return std::ranges::any_of(graph.nodes, [](const Node& node) {
+    return is(node, "grad") || is(node, "watch") || is(node, "jvp") ||
+           std::ranges::any_of(node.instruction->bodies,
+                               [](const auto& body) { return takes_derivative(*body); });
+  });
+}
+
+// With no derivative in it, a graph has no use for the tape.
 void drop_unused_tape(Graph& graph) {
-  const auto is = [](const Node& node, std::string_view name) {
-    return node.instruction->name == name;
-  };
-  if (std::ranges::any_of(graph.nodes, [&](const Node& node) { return is(node, "grad"); })) return;
+  if (takes_derivative(graph)) return;
   std::erase_if(graph.nodes, [&](const Node& node) {
     return is(node, "set_requires_grad") || is(node, "register_hook");
   });
@@ -95,9 +103,12 @@ Tracer::Known& Tracer::define(const Tensor& x, bool is_derived) {
   return known_[&x.header()] = {x, value, shape, is_derived};
 }
 
-// A tensor that no recorded call has made is a constant.
 Tracer::Known& Tracer::known(const Tensor& x) {
-  if (const auto found = known_.find(&x.header()); found != known_.end()) return found->second;
+  const auto found = known_.find(&x.header());
+  return found == known_.end() ? add_constant(x) : found->second;
+}
+
+Tracer::Known& Tracer::add_constant(const Tensor& x) {
   Known& constant = define(x, false);
   constant.is_outside = is_older(x);
   {
@@ -159,9 +170,11 @@ Value Tracer::add_call(const std::shared_ptr<const Instruction>& instruction,
   Node node = node_for(instruction, {arguments.begin(), arguments.end()}, is_derived);
   node.numbers = std::exchange(announced_, {});
 
+  substitute(arguments);
   const Tracing inside(*this, false);
+  const OutsideLevels outside;
   std::optional<executor::WithoutData> without_data;
-  if (options_.stand_in) without_data.emplace();
+  if (options_.stand_in || options_.is_body) without_data.emplace();
   read_count_ = false;
   Value returned;
   try {
@@ -174,12 +187,15 @@ Value Tracer::add_call(const std::shared_ptr<const Instruction>& instruction,
     throw;
   }
   is_derived |= read_count_ && options_.shapes;
+  has_drawn_ |= without_data && without_data->has_drawn();
 
   std::span results(&returned, 1);
   for_each_operand(results, [&](Tensor& result) {
     if (!result.defined()) return;
     if (const auto same = known_.find(&result.header()); same != known_.end()) {
-      if (!is_derived || is_identity_by_dtype(instruction->name)) {
+      // These two also go by which tensors need gradients, and a later run of a body may differ.
+      const bool may_differ = is_derived || instruction->holds_function || is(node, "release");
+      if (!may_differ || is_identity_by_dtype(instruction->name)) {
         node.results.push_back(
             graph_.add_value({false, result.dtype(), result.device(), same->second.shape}));
         return;
@@ -236,8 +252,15 @@ void Tracer::check_gradient_inputs(const std::vector<Tensor>& inputs) {
 }
 
 Value Tracer::call(std::string_view name, std::vector<Value> arguments) {
-  if (name == "grad") check_gradient_inputs(std::get<std::vector<Tensor>>(arguments[1]));
-  const auto instruction = find_instruction(name);
+  return call(find_instruction(name), std::move(arguments));
+}
+
+Value Tracer::call(const std::shared_ptr<const Instruction>& instruction,
+                   std::vector<Value> arguments) {
+  if (instruction->name == "grad" || instruction->name == "pull_back") {
+    for_each_tensor(arguments[0], [&](const Tensor& output) { known(output); });
+    check_gradient_inputs(std::get<std::vector<Tensor>>(arguments[1]));
+  }
   return add_call(instruction, arguments, instruction->run);
 }
 
@@ -288,7 +311,7 @@ std::vector<Tensor> Tracer::call_back(uint32_t serial, int64_t id, std::vector<T
   }
 }
 
-std::vector<Tensor> Tracer::custom_gradient(std::vector<Value> arguments, CustomBackward backward) {
+std::vector<Tensor> Tracer::custom_gradient(std::vector<Value> arguments, CustomBackward backward, CustomJvp /*jvp*/) {
   using Tensors = std::vector<Tensor>;
   const int64_t id = unused_callback_id(graph_);
   const auto watched = [serial = serial_, id, backward = std::move(backward)](

@@ -17,6 +17,8 @@ struct TraceOptions {
   std::optional<std::vector<Shape>> shapes = std::nullopt;
   // If it is given, the examples need no data and nothing is computed.
   StandIn stand_in = nullptr;
+  // For graph/control/body.h. Nothing is computed then either.
+  bool is_body = false;
 };
 
 // Calls the function on the examples, under no_grad. Throws if a file could not repeat what it
@@ -27,22 +29,23 @@ Graph trace(const jit::Function& function, const std::vector<Tensor>& examples,
 // Undoes the draws of random numbers in a scope.
 class KeepRandomState {
  public:
-  KeepRandomState() = default;
+  explicit KeepRandomState(bool is_wanted = true) : is_wanted_(is_wanted) {}
   ~KeepRandomState() {
-    if (get_rng_state().offset != state_.offset) set_rng_state(state_);
+    if (is_wanted_ && get_rng_state().offset != state_.offset) set_rng_state(state_);
   }
   KeepRandomState(const KeepRandomState&) = delete;
   KeepRandomState& operator=(const KeepRandomState&) = delete;
 
  private:
+  const bool is_wanted_;
   const RngState state_ = get_rng_state();
 };
 
 // It records for as long as it lives.
-class Tracer final : public detail::CallObserver {
+class Tracer : public detail::CallObserver {
  public:
   explicit Tracer(const TraceOptions& options);
-  ~Tracer() = default;
+  virtual ~Tracer() = default;
   Tracer(const Tracer&) = delete;
   Tracer& operator=(const Tracer&) = delete;
 
@@ -50,15 +53,19 @@ class Tracer final : public detail::CallObserver {
   static Tracer* current();
   // No two tracers have the same.
   uint32_t serial() const { return serial_; }
+  // The one whose function has called for this one, or null.
+  virtual Tracer* enclosing() const { return nullptr; }
+  // Whether a call that computed nothing would have drawn random numbers.
+  bool has_drawn() const { return has_drawn_; }
 
   void add_argument(const Tensor& x, const Shape& shape);
   Graph finish(const std::vector<Tensor>& outputs);
 
   // The shape, with free_size for each axis that may differ when the graph runs. That is every axis
   // of a tensor that comes from one with a free axis: no sample of sizes could prove one fixed.
-  Shape declared_shape(const Tensor& x);
+  virtual Shape declared_shape(const Tensor& x);
   // Whether x holds the same elements whenever the graph runs.
-  bool is_constant(const Tensor& x);
+  virtual bool is_constant(const Tensor& x);
   // Says which numbers among the arguments of the next call are values of the graph.
   void announce(std::vector<NumberUse> numbers) { announced_ = std::move(numbers); }
   const std::vector<int64_t>& latest_results() const { return graph_.nodes.back().results; }
@@ -67,14 +74,15 @@ class Tracer final : public detail::CallObserver {
 
   Value call(const Operator& op, std::span<Value> arguments, bool in_place) override;
   Value call(std::string_view name, std::vector<Value> arguments) override;
-  std::vector<Tensor> custom_gradient(std::vector<Value> arguments,
-                                      CustomBackward backward) override;
+  Value call(const std::shared_ptr<const Instruction>& instruction, std::vector<Value> arguments);
+  std::vector<Tensor> custom_gradient(std::vector<Value> arguments, CustomBackward backward,
+                                      CustomJvp jvp) override;
   Hook watch_hook(const Tensor& x, Hook hook) override;
   void expose(const Tensor& x, std::string_view how) override;
   std::optional<Scalar> read(const Tensor& x) override;
   void write(const Tensor& x) override;
 
- private:
+ protected:
   // A tensor that has a value. Holding it keeps its address from being used by another.
   struct Known {
     Tensor tensor;
@@ -84,26 +92,35 @@ class Tracer final : public detail::CallObserver {
     bool is_derived;
     bool is_outside = false;
   };
-  using Callback = std::function<std::vector<Tensor>()>;
 
   Known& known(const Tensor& x);
+  // For a tensor that no recorded call has made.
+  virtual Known& add_constant(const Tensor& x);
+  virtual void check_gradient_inputs(const std::vector<Tensor>& inputs);
+  // Comes before a call runs, and may give it other tensors.
+  virtual void substitute(std::span<Value> /*arguments*/) {}
+  bool is_older(const Tensor& x) const { return detail::impl(x).storage->is_older_than(serial_); }
+
+  Graph graph_;
+  std::unordered_map<const detail::TensorHeader*, Known> known_;
+
+ private:
+  using Callback = std::function<std::vector<Tensor>()>;
+
   Known& define(const Tensor& x, bool is_derived);
   Node node_for(std::shared_ptr<const Instruction> instruction, std::vector<Value> arguments,
                 bool& is_derived);
   Value add_call(const std::shared_ptr<const Instruction>& instruction, std::span<Value> arguments,
                  const std::function<Value(std::span<Value>)>& run);
   void add_node(std::string_view name, std::vector<Value> arguments);
-  void check_gradient_inputs(const std::vector<Tensor>& inputs);
-  bool is_older(const Tensor& x) const { return detail::impl(x).storage->is_older_than(serial_); }
   // Records one call of a hook or a custom backward, if that tracer is still at work.
   static std::vector<Tensor> call_back(uint32_t serial, int64_t id, std::vector<Tensor>& given,
                                        const Callback& callback);
 
   const TraceOptions options_;
   const uint32_t serial_ = ++detail::Storage::records_begun;
-  const KeepRandomState keep_random_state_;
-  Graph graph_;
-  std::unordered_map<const detail::TensorHeader*, Known> known_;
+  // A body draws nothing, and must not undo what other threads draw.
+  const KeepRandomState keep_random_state_{!options_.is_body};
   // The index of the constant on each storage. A storage is held so that its address stays its own.
   std::unordered_multimap<std::shared_ptr<detail::Storage>, size_t> constants_;
   std::vector<std::shared_ptr<detail::Storage>> argument_storages_;
@@ -112,6 +129,7 @@ class Tracer final : public detail::CallObserver {
   std::string error_;
   bool read_count_ = false;
   bool has_derived_ = false;
+  bool has_drawn_ = false;
   bool has_outside_tape_ = false;
   const detail::Observing observing_{this};
 };

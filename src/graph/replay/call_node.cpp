@@ -38,7 +38,7 @@ class CallNode final : public autograd::Node {
                 std::span<Tensor> results) override {
     if (!state_) autograd::throw_released();
     const bool is_watched =
-        observer || (recorder && recorder->purpose != Recorder::Purpose::deferral);
+        observer || levels.any || (recorder && recorder->purpose != Recorder::Purpose::deferral);
     // Whoever records this pass, the tape included, must see its operators.
     if (is_grad_enabled() || is_watched)
       return differentiate(gradients, results, std::nullopt, "a higher derivative needs the tape");

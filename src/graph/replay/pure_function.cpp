@@ -108,7 +108,7 @@ PureFunction::Results PureFunction::call(const jit::Function& function, int64_t 
                                          const std::vector<Tensor>& arguments,
                                          const MakeNote& make_note) {
   // Whoever watches this thread must see the operators.
-  if (observer || (recorder && recorder->purpose != Recorder::Purpose::deferral)) {
+  if (observer || levels.any || (recorder && recorder->purpose != Recorder::Purpose::deferral)) {
     std::vector<Tensor> results = function(arguments);
     return {std::move(results), make_note()};
   }

@@ -30,8 +30,7 @@ detail::Value traced_member(const char* family, const Distribution& self, const 
 void require(const Tensor& fine, const Tensor& values, std::string_view demand) {
   // The values are read only for the message.
   if (ops::usually(all(fine))) return;
-  const Tensor wrong = get_item(broadcast_to(values, fine.shape()), {logical_not(fine)});
-  fail<ValueError>(demand, ", but holds ", get_item(wrong, {int64_t{0}}).item());
+  fail<ValueError>(demand, ", but holds ", ops::first_where(values, logical_not(fine)));
 }
 
 Tensor times_log_complement(const Tensor& weight, const Tensor& x) {

@@ -21,8 +21,7 @@ void check_bounded(const Tensor& least, const Tensor& greatest, std::string_view
   // The values are read only for the message.
   const Tensor fits = logical_and(less_equal(greatest, high), isfinite(greatest));
   if (usually(logical_and(greater_equal(least, 0), fits))) return;
-  for (const Tensor& extreme : {least, greatest}) {
-    const double value = extreme.item().real();
+  for (const double value : {least_element(least).real(), greatest_element(greatest).real()}) {
     if (value >= 0 && value <= std::min(high, DBL_MAX)) continue;
     if (std::isinf(high))
       fail<ValueError>(name, " must be finite and not negative, but holds ", value);
@@ -157,7 +156,7 @@ Tensor multinomial_composite(const Tensor& x, int64_t num_samples, bool replacem
   const Tensor positive = min(count_nonzero(replacement ? peaks : x, Shape{-1}));
   if (rarely(less(positive, replacement ? 1 : num_samples))) {
     fail<ValueError>("cannot draw ", num_samples, replacement ? " samples" : " distinct samples",
-                     " from ", positive.item(), " positive weights");
+                     " from ", least_element(positive), " positive weights");
   }
   if (!replacement) {
     // The classes in the order in which their exponential clocks ring.

@@ -79,7 +79,7 @@ void check_covered(const Tensor& envelope) {
   const Tensor uncovered = less_equal(envelope, max(envelope) * 1e-22);
   if (!rarely(any(uncovered))) return;
   fail<ValueError>(
-      "the windows leave point ", argmax(uncovered).item(),
+      "the windows leave point ", greatest_element(argmax(uncovered)),
       " uncovered, so it cannot be recovered; use a shorter hop_length or center=True");
 }
 

@@ -48,7 +48,7 @@ std::vector<Tensor> unpack_factors(const Tensor& x, const Tensor& pivots) {
   const Tensor exchanges = astype(pivots, DType::int64) - 1;
   if (const Tensor outside = logical_or(less(exchanges, 0), greater_equal(exchanges, stack.rows));
       rarely(any(outside))) {
-    meta::fail_at_pivot(stack.rows, _slice(get_item(pivots, {outside}), {int64_t{0}}).item());
+    meta::fail_at_pivot(stack.rows, first_where(pivots, outside));
   }
   return {permutation_of(exchanges, stack.rows, x.dtype()),
           tril(columns_of(x, 0, count), -1) + eye(stack.rows, count, 0, x.dtype(), x.device()),

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "meta/shapes.h"
+#include "ops/flags.h"
 #include "ops/fused.h"
 #include "ops/linalg/matrices.h"
 #include "ops/ranges.h"
@@ -95,7 +96,7 @@ Tensor matrix_exp_composite(const Tensor& x) {
   const Powers unit = powers_of(_ldexp(wide, -exponents));
   const Tensor growth = exponents + log2_growth(unit);
   const Tensor halvings = where(isfinite(growth), maximum(ceil(growth), 0), 0);
-  const auto most = astype(max(halvings), DType::int64).item().to<int64_t>();
+  const auto most = greatest_element(astype(halvings, DType::int64)).to<int64_t>();
   const Tensor small = _ldexp(x, -halvings);
   // The powers of 32-bit numbers cannot have underflowed, so they need only be scaled.
   const Tensor shift = exponents - halvings;
