@@ -44,7 +44,8 @@ Tensor make_view(const Operator& op, Arguments arguments) {
     return out;
   }
   std::vector<Value> copied(arguments.begin(), arguments.end());
-  copied[0] = ops::copy_as(x, x.dtype());
+  // The samples of a batched copy need their own place on the tape.
+  copied[0] = batch_of(x) ? clone(x) : ops::copy_as(x, x.dtype());
   return alias(std::get<Tensor>(copied[0]), op.view(copied).value());
 }
 
