@@ -16,6 +16,8 @@ class Routine {
  public:
   virtual ~Routine() = default;
   virtual void run(Arguments arguments, std::span<const Tensor> results) = 0;
+  // Its launches, for people to read.
+  virtual std::string describe() const = 0;
 };
 
 // A finished program, perhaps reduced, or else an operator's kernel with its arguments.

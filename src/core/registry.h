@@ -20,6 +20,13 @@ struct Kernel {
   bool (*accepts)(Arguments arguments) = nullptr;
 };
 
+// A program with its output, for one run at a time. It finds their memory afresh in each.
+class BoundProgram {
+ public:
+  virtual ~BoundProgram() = default;
+  virtual void run() = 0;
+};
+
 struct BackendKernels {
   // Indexed by Operator::id. `run` is null where there is none.
   std::span<const Kernel> kernels;
@@ -31,6 +38,8 @@ struct BackendKernels {
   size_t most_operands = 0;
   // Does once what each run of the program would otherwise do first. It may be null.
   void (*prepare)(plan::Program&) = nullptr;
+  // A quicker way to run a prepared program, which with `out` must outlive it. Either may be null.
+  std::unique_ptr<BoundProgram> (*bind)(const plan::Program&, const Tensor& out) = nullptr;
 
   // The rest are null for the CPU. This throws RuntimeError if the device is not there.
   std::shared_ptr<void> (*allocate)(Device, size_t bytes) = nullptr;

@@ -16,6 +16,7 @@ namespace argand::cpu {
 // Enough to fuse long chains, and few enough that a block of each stays in the L2 cache.
 inline constexpr size_t most_operands = 96;
 void prepare(plan::Program& program);
+std::unique_ptr<detail::BoundProgram> bind_program(const plan::Program& program, const Tensor& out);
 
 // `out` may have any strides, and the program's shape broadcasts to its shape.
 void run_program(const detail::DeviceContext& context, const plan::Program& program,

@@ -56,9 +56,12 @@ Plan::Plan(std::unique_ptr<Record> record, PlanOptions options) : record_(std::m
   if (!untouched.before.empty()) tasks_.push_back(std::move(untouched));
   if (!options.repeats) return;
   share_block();
-  for (const Task& task : tasks_) {
-    const auto prepare = task.program ? backend_for(task.out.device()).prepare : nullptr;
-    if (prepare) prepare(*task.program);
+  for (Task& task : tasks_) {
+    if (!task.program) continue;
+    const BackendKernels& backend = backend_for(task.out.device());
+    if (backend.prepare) backend.prepare(*task.program);
+    if (backend.bind && task.last->kind == Instruction::pointwise)
+      task.bound = backend.bind(*task.program, task.out);
   }
 }
 
@@ -117,8 +120,8 @@ void Plan::share_block() {
 
 bool Plan::run() {
   const Recording direct(nullptr);
-  std::shared_ptr<Storage> block = kept_block_;
-  if (!block && !placed_.empty()) {
+  std::shared_ptr<Storage> block;
+  if (!kept_block_ && !placed_.empty()) {
     block = std::make_shared<Storage>(block_bytes_, placed_[0].first->device);
     block->allocate();
     for (const auto& [buffer, offset] : placed_) {
@@ -131,7 +134,9 @@ bool Plan::run() {
     std::ranges::for_each(task.before, give_memory);
     if (!task.last) continue;
     const Instruction& last = *task.last;
-    if (last.kind == Instruction::guard) {
+    if (task.bound) {
+      task.bound->run();
+    } else if (last.kind == Instruction::guard) {
       if (!is_same_value(first_element(last.inputs[0]), last.expected)) return false;
     } else if (last.kind == Instruction::kernel) {
       run_now({.results = last.outputs, .op = last.op, .arguments = last.arguments,

@@ -1,6 +1,7 @@
 // A record made ready to run: regions merged into programs, and the life of each buffer fixed.
 #pragma once
 
+#include "core/registry.h"
 #include "executor/merge.h"
 
 namespace argand::executor {
@@ -23,6 +24,7 @@ class Plan {
     // For a pointwise or reducing region.
     std::unique_ptr<plan::Program> program = nullptr;
     Tensor out = {};
+    std::unique_ptr<detail::BoundProgram> bound = nullptr;
     std::vector<Allocation> before = {};
     // The buffers that are freed after it.
     std::vector<Buffer*> after = {};

@@ -100,6 +100,7 @@ Term Program::convert(const Term& term, DType dtype) {
 
 Term Program::apply(const Operator& op, std::span<const Term> operands,
                     std::span<const double> attributes, std::optional<DType> dtype) {
+  const bool is_in_formula = !dtype;
   if (!dtype) {
     meta::CommonDType common;
     for (size_t i = 0; i < operands.size(); ++i) {
@@ -111,7 +112,7 @@ Term Program::apply(const Operator& op, std::span<const Term> operands,
   if (op.identity_on_real && !is_complex(*dtype) && !operands[0].is_number()) return operands[0];
   if (operands.size() == 2 && !operands[0].is_number() && operands[1].is_constant_ &&
       operands[1].number_.imag() == 0) {
-    if (auto cheaper = simplified_power(op, operands[0], operands[1].number_.real(), *dtype))
+    if (auto cheaper = simplified_power(op, operands[0], operands[1].number_.real(), *dtype, is_in_formula))
       return *cheaper;
   }
   const DType computed = compute_dtype(*dtype);

@@ -10,6 +10,7 @@
 #include "generated/composites.h"
 #include "graph/control/body.h"
 #include "graph/control/checkpoint.h"
+#include "graph/control/hoisting.h"
 #include "graph/control/loop.h"
 #include "graph/files/tracer.h"
 #include "ops/flags.h"
@@ -24,11 +25,6 @@ namespace {
 using Given = std::span<Value>;
 
 const Tensors& list(Given given, size_t i) { return std::get<Tensors>(given[i]); }
-
-template <class T> std::vector<T> operator+(std::vector<T> first, const std::vector<T>& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
 
 std::vector<TensorSpec> specs_of(const Tensors& tensors) {
   std::vector<TensorSpec> specs(tensors.size());
@@ -46,17 +42,6 @@ int64_t common_length(const Tensors& tensors, std::optional<int64_t> length, con
   if (!length) fail<ValueError>("no tensor gives the number of ", what);
   if (*length < 0) fail<ValueError>("the number of ", what, " is negative: ", *length);
   return *length;
-}
-
-Tensors map_now(const jit::Function& function, const Tensors& mapped, const Tensors& closed,
-                bool draws_apart) {
-  const auto level =
-      std::make_shared<Level>(Level::Kind::vmap, common_length(mapped, std::nullopt, "samples"));
-  std::vector<bool> is_batched(mapped.size(), true);
-  is_batched.resize(mapped.size() + closed.size(), false);
-  Tensors results = batching::map_over(level, draws_apart, function, mapped + closed, is_batched);
-  const amp::AutocastState uncast(nullptr);
-  return with_own_memory(std::move(results));
 }
 
 Value run_vmap(Given given, const Bodies& bodies) {
@@ -107,7 +92,9 @@ Value run_scan(Given given, const Bodies& bodies) {
   loop.ys.assign(outline.results.begin() + std::ssize(init), outline.results.end());
   if (outline.draws && !outline.results.empty()) loop.key = draw_key(outline.results[0].device);
   if (!outline.draws && is_straight(*bodies[0])) loop.step_bytes = outline.bytes;
-  return run_loop(loop, init + xs + closed);
+  Tensors inputs = init + xs + closed;
+  if (!outline.draws) hoist(*bodies[0], loop, inputs);
+  return run_loop(loop, inputs);
 }
 
 // The function where the flag is set. What it computes elsewhere, which may be NaN, reaches no
@@ -256,6 +243,17 @@ Tensors push_now(const jit::Function& function, const Tensors& primals, const Te
     if (!found.tangents[i].defined()) found.tangents[i] = zeros_like(found.primals[i]);
   }
   return with_own_memory(found.primals + found.tangents, tangents);
+}
+
+Tensors map_now(const jit::Function& function, const Tensors& mapped, const Tensors& closed,
+                bool draws_apart) {
+  const auto level =
+      std::make_shared<Level>(Level::Kind::vmap, common_length(mapped, std::nullopt, "samples"));
+  std::vector<bool> is_batched(mapped.size(), true);
+  is_batched.resize(mapped.size() + closed.size(), false);
+  Tensors results = batching::map_over(level, draws_apart, function, mapped + closed, is_batched);
+  const amp::AutocastState uncast(nullptr);
+  return with_own_memory(std::move(results));
 }
 
 Tensors map_leading(const jit::Function& function, const Tensors& arguments, bool draws_apart) {

@@ -6,6 +6,12 @@
 
 namespace argand::graph::control {
 
+// One list after the other.
+template <class T> std::vector<T> operator+(std::vector<T> first, const std::vector<T>& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
 std::vector<files::Instruction> control_instructions();
 
 // Runs the instruction of this name with its bodies, or adds it to the graph that is being traced.
@@ -15,6 +21,10 @@ std::vector<Tensor> call(std::string_view name, std::vector<detail::Value> argum
 // vmap over the first axis of every argument and result.
 std::vector<Tensor> map_leading(const jit::Function& function, const std::vector<Tensor>& arguments,
                                 bool draws_apart);
+
+// The same for a function that also takes `closed`, with no tracer at work.
+std::vector<Tensor> map_now(const jit::Function& function, const std::vector<Tensor>& mapped,
+                            const std::vector<Tensor>& closed, bool draws_apart);
 
 // jvp of a function that also takes `closed`. Gives the results, and then their tangents.
 std::vector<Tensor> push_now(const jit::Function& function, const std::vector<Tensor>& primals,

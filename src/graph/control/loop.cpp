@@ -13,9 +13,6 @@ using namespace detail;
 
 namespace {
 
-// The steps of a longer or larger loop are not worth holding all at once.
-constexpr int64_t most_step_bytes = 4 << 20, most_loop_bytes = 256 << 20;
-
 using Places = std::vector<size_t>;
 
 template <class Test> Places places_where(size_t begin, size_t end, const Test& test) {
@@ -144,8 +141,11 @@ Tensors loop_gradients(const Loop& loop, const Tensors& inputs, std::span<const 
                        const std::vector<bool>& wanted) {
   const size_t carries = loop.carries, sliced = carries + loop.xs, count = inputs.size();
   const size_t results = carries + loop.ys.size();
-  const bool is_split = loop.step_bytes && loop.length > 1 && *loop.step_bytes <= most_step_bytes &&
-                        *loop.step_bytes <= most_loop_bytes / loop.length;
+  // Adding to a constant's gradient in each step must cost more than computing the steps once more.
+  int64_t total_bytes = 0;
+  for (size_t i = sliced; i < count; ++i)
+    total_bytes += wanted[i] ? inputs[i].size() * itemsize(inputs[i].dtype()) : 0;
+  const bool is_split = loop.may_run_at_once() && total_bytes > 2 * *loop.step_bytes;
   const auto is_in_loop = [&](size_t i) { return wanted[i] && !is_split; };
   const auto has_seed = [&](size_t i) { return gradients[i].defined(); };
   const Places in_carries =

@@ -27,6 +27,13 @@ struct Loop {
   Tensor key = {};
   // The memory that a step's tensors take, if vmap may run all steps at once.
   std::optional<int64_t> step_bytes = std::nullopt;
+
+  // The steps of a longer or larger loop are not worth holding all at once.
+  bool may_run_at_once() const {
+    constexpr int64_t most_step_bytes = 4 << 20, most_loop_bytes = 256 << 20;
+    return step_bytes && length > 1 &&
+           *step_bytes <= std::min(most_step_bytes, most_loop_bytes / length);
+  }
 };
 
 // With gradients, tangents and batches.

@@ -108,6 +108,10 @@ class Steps final : public Routine {
     }
   }
 
+  std::string describe() const override {
+    return branches_.empty() ? "" : to_text(branches_.front().plan);
+  }
+
  private:
   struct Branch {
     explicit Branch(replay::Captured captured)
