@@ -1,6 +1,7 @@
-"""Times loops and per-sample gradients beside jitted JAX on one CPU, and the cost of checkpoints."""
+"""Times loops and per-sample gradients beside jitted JAX on one CPU, and checkpoints."""
 
 import argparse
+import itertools
 import multiprocessing
 import os
 import re
@@ -19,6 +20,11 @@ from worker import KEEP_MEMORY, THREAD_VARIABLES, usable_cpus
 Program = tuple[Callable[..., Any], list[NDArray[Any]]]
 FORMS = ("argand", "argand pure", "jax")
 ROUND_SECONDS = 0.2
+SEGMENTS = {
+    "no checkpoints": [200],
+    "checkpoints of 14 gates": [14] * 15,
+    "checkpoints of 20, 19, 18, ... gates": list(range(20, 4, -1)),
+}
 # In a form's process: the call that is being timed.
 _current: list[Callable[[], Any]] = []
 
@@ -123,7 +129,9 @@ def best_seconds() -> float:
 
 
 def row(processes: list[ProcessPoolExecutor], name: str, rounds: int) -> str:
-    started = [p.submit(prepare, form, name).result() for p, form in zip(processes, FORMS, strict=True)]
+    started = [
+        p.submit(prepare, form, name).result() for p, form in zip(processes, FORMS, strict=True)
+    ]
     for _, gradients in started[:-1]:
         for ours, theirs in zip(gradients, started[-1][1], strict=True):
             if not np.linalg.norm(ours - theirs) <= 1e-3 * np.linalg.norm(theirs):
@@ -131,11 +139,13 @@ def row(processes: list[ProcessPoolExecutor], name: str, rounds: int) -> str:
     turns = [[p.submit(best_seconds).result() for p in processes] for _ in range(rounds)]
     eager, pure, jitted = (min(column) * 1e3 for column in zip(*turns, strict=True))
     first = started[2][0] / max(started[0][0], started[1][0])
-    return f"| {name} | {eager:.3g} | {pure:.3g} | {jitted:.3g} | {jitted / pure:.2f} | {first:.0f} |"
+    return (
+        f"| {name} | {eager:.3g} | {pure:.3g} | {jitted:.3g} | {jitted / pure:.2f} | {first:.0f} |"
+    )
 
 
-def circuit(segment: int) -> tuple[float, float]:
-    """Seconds and peak MB for the gradient of 200 gates on 20 qubits. 0 is for no checkpoints."""
+def circuit(lengths: list[int]) -> tuple[float, float]:
+    """Seconds and peak MB for the gradient of 200 gates on 20 qubits, in these segments."""
     ag = import_module("argand")
     angles = ag.to_tensor(normal(200), stop_gradient=False)
     flip, keep = ag.asarray([[0, -1j], [-1j, 0]]), ag.eye(2)
@@ -149,9 +159,9 @@ def circuit(segment: int) -> tuple[float, float]:
     def step() -> None:
         state = ag.zeros([1 << 20], dtype="complex64")
         state[0] = 1
-        run = ag.func.checkpoint(gates) if segment else gates
-        for start in range(0, 200, segment or 200):
-            state = run(state, range(200)[start : start + (segment or 200)])
+        run = ag.func.checkpoint(gates) if len(lengths) > 1 else gates
+        for start, stop in itertools.pairwise(itertools.accumulate(lengths, initial=0)):
+            state = run(state, range(200)[start:stop])
         ag.sum(ag.abs(state[::2]) ** 2).backward()
 
     before = ag._core.memory_use()[0]
@@ -173,8 +183,8 @@ def main() -> None:
         print(row(processes, name, options.rounds), flush=True)
     if re.search(options.filter, "circuit"):
         print("\n| 200 gates on 20 qubits | seconds | peak MB |\n|---|---:|---:|")
-        for segment, name in ((0, "no checkpoints"), (14, "a checkpoint every 14 gates")):
-            taken, peak = processes[0].submit(circuit, segment).result()
+        for name, lengths in SEGMENTS.items():
+            taken, peak = processes[0].submit(circuit, lengths).result()
             print(f"| {name} | {taken:.2f} | {peak:,.0f} |")
 
 

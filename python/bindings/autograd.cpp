@@ -82,13 +82,13 @@ void bind_autograd(nb::module_& module, nb::class_<Tensor>& tensor_class) {
     }
     return found;
   });
-  module.def("custom_gradient", [](std::string name, const std::vector<Tensor>& inputs,
-                                   const std::vector<Tensor>& outputs,
-                                   const std::vector<Tensor>& saved, const nb::callable& backward,
-                                   const std::optional<nb::callable>& jvp) {
-    return custom_gradient(std::move(name), inputs, outputs, saved, Callback(backward),
-                           jvp ? CustomJvp(Callback(*jvp)) : nullptr);
-  });
+  module.def("custom_gradient",
+             [](std::string name, const std::vector<Tensor>& inputs,
+                const std::vector<Tensor>& outputs, const std::vector<Tensor>& saved,
+                const nb::callable& backward, const std::optional<nb::callable>& jvp) {
+               return custom_gradient(std::move(name), inputs, outputs, saved, Callback(backward),
+                                      jvp ? CustomJvp(Callback(*jvp)) : nullptr);
+             });
 }
 
 }  // namespace argand::python

@@ -44,9 +44,12 @@ void bind_transforms(nb::module_& module) {
         const func::Scanned found = func::scan(step, init, xs, {length, reverse});
         return nb::make_tuple(found.carry, found.ys);
       },
-      nb::arg("body"), nb::arg("init"), nb::arg("xs"), nb::arg("length").none(), nb::arg("reverse"));
+      nb::arg("body"), nb::arg("init"), nb::arg("xs"), nb::arg("length").none(),
+      nb::arg("reverse"));
   module.def("while_loop", [](nb::handle condition, nb::handle body, const Tensors& init) {
-    const auto test = [condition](const Tensors& carry) { return nb::cast<Tensor>(condition(carry)); };
+    const auto test = [condition](const Tensors& carry) {
+      return nb::cast<Tensor>(condition(carry));
+    };
     return func::while_loop(test, on_lists(body), init);
   });
   module.def("cond", [](const Tensor& predicate, nb::handle on_true, nb::handle on_false,
@@ -68,9 +71,10 @@ void bind_transforms(nb::module_& module) {
     return control::call("release", {outputs, inputs});
   });
   module.def("check_unbatched", [](const Tensor& x) { control::call("check_unbatched", {x}); });
-  module.def("check_holomorphic", [](const Tensor& gap, const Tensor& allowed, std::string_view caller) {
-    detail::as_operator(caller, [&] { control::call("check_holomorphic", {gap, allowed}); });
-  });
+  module.def(
+      "check_holomorphic", [](const Tensor& gap, const Tensor& allowed, std::string_view caller) {
+        detail::as_operator(caller, [&] { control::call("check_holomorphic", {gap, allowed}); });
+      });
 
   // A trace cannot know which hooks a later run will have, nor follow a hook into vmap.
   module.def("calls_back", [](const Tensor& output, const Tensor& input) {

@@ -130,7 +130,8 @@ CustomBackward mapped(const CustomBackward& function, const ActiveLevel& active,
       Tensors found = function({tensors.begin(), middle}, {middle, tensors.end()});
       for (size_t i = 0; found.size() == specs.size() && i < specs.size(); ++i) {
         if (!found[i].defined() || !is_inexact(specs[i].dtype)) continue;
-        found[i] = is_jvp ? broadcast_to(found[i], specs[i].shape) : fit_gradient(found[i], specs[i]);
+        found[i] =
+            is_jvp ? broadcast_to(found[i], specs[i].shape) : fit_gradient(found[i], specs[i]);
       }
       return found;
     };
@@ -152,7 +153,8 @@ Tensors record_samples(const ActiveLevel& active, const std::string& name, const
     found.push_back(executor::suits_a_batch(samples) ? samples : clone(samples));
   }
   std::vector<bool> for_backward(outputs.size(), true);
-  std::vector<bool> for_jvp(parts.is_batched.begin(), parts.is_batched.begin() + std::ssize(inputs));
+  std::vector<bool> for_jvp(parts.is_batched.begin(),
+                            parts.is_batched.begin() + std::ssize(inputs));
   std::vector<size_t> saved_outputs;
   for (size_t i = 0; i < saved.size(); ++i) {
     const auto is_it = [&](const Tensor& x) { return is_same_tensor(x, saved[i]); };

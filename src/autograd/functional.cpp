@@ -84,10 +84,16 @@ std::vector<Tensor> gradients_of(const jit::Function& function, std::vector<Tens
     // The function turns grad mode on, which must not bring the others back onto the tape.
     inputs[i] = wanted[i] ? watched.emplace_back(watch(inputs[i])) : pass_on(inputs[i]);
   }
-  const std::vector<Tensor> outputs = [&] {
+  std::vector<Tensor> outputs = [&] {
     const GradMode recording(true);
     return function(inputs);
   }();
+  // Only their places on the tape are needed, so their memory can go.
+  for (Tensor& out : outputs) {
+    Edge edge = edge_of(out);
+    out = new_unallocated(out.shape(), out.dtype(), out.device());
+    impl(out).edge = std::move(edge);
+  }
   const std::vector<Tensor> found = pull_back(outputs, watched, seeds, false);
   std::vector<Tensor> gradients(inputs.size());
   for (size_t i = 0, next = 0; i < inputs.size(); ++i) {

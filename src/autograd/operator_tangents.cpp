@@ -36,7 +36,8 @@ Tensor linear_in_each(const Operator& op, Arguments arguments, std::span<const T
     if (!tangents[i].defined()) continue;
     std::vector<Value> replaced(arguments.begin(), arguments.end());
     replaced[i] = tangents[i];
-    if (tangents.size() > 2) replaced[2] = bias.defined() ? Value(std::exchange(bias, {})) : Value();
+    if (tangents.size() > 2)
+      replaced[2] = bias.defined() ? Value(std::exchange(bias, {})) : Value();
     const auto term = std::get<Tensor>(call(op, replaced));
     total = total.defined() ? add(total, term) : term;
   }
@@ -69,8 +70,8 @@ Tensor pointwise_tangent(const Operator& op, Arguments arguments, const Tensor& 
     const auto part = [&](const Scalar& unit) {
       return real(conj(formula(program.convert(unit, out.dtype()))) * t);
     };
-    const Term term = derivative.is_forward      ? formula(t)
-                      : is_complex(out.dtype())  ? complex(part(1), part(complex128(0, 1)))
+    const Term term = derivative.is_forward       ? formula(t)
+                      : is_complex(out.dtype())   ? complex(part(1), part(complex128(0, 1)))
                       : is_complex(operand_dtype) ? part(1)
                                                   : real(formula(t));
     total = total ? *total + term : term;

@@ -24,7 +24,8 @@ std::vector<Tensor> operator_tangents(const detail::Operator& op, detail::Argume
                                       std::span<const Tensor> results, Node& node,
                                       std::span<const Tensor> tangents);
 
-// For a pointwise formula: adds the operands that it reads to the program, and finds the attributes.
+// For a pointwise formula: adds the operands that it reads to the program, and finds the
+// attributes.
 void read_operands(plan::Program& program, const detail::Operator& op,
                    const detail::Derivative& derivative, detail::Arguments arguments, DType dtype,
                    plan::Term* operands, double* attributes);

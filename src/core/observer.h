@@ -32,8 +32,8 @@ class CallObserver : public Observer {
   virtual Value call(const Operator& op, std::span<Value> arguments, bool in_place) = 0;
   // For a call that is no operator. graph/files/instructions.cpp has the names and the parameters.
   virtual Value call(std::string_view name, std::vector<Value> arguments) = 0;
-  virtual std::vector<Tensor> custom_gradient(std::vector<Value> arguments,
-                                              CustomBackward backward, CustomJvp jvp) = 0;
+  virtual std::vector<Tensor> custom_gradient(std::vector<Value> arguments, CustomBackward backward,
+                                              CustomJvp jvp) = 0;
   // Gives the hook to register in place of the user's.
   virtual Hook watch_hook(const Tensor& x, Hook hook) = 0;
   // The memory of x is about to be handed to the host. Throws if a file could not repeat that.

@@ -75,8 +75,8 @@ enum class Promotion : uint8_t { none, each, common, wide, widest };
 // What mixed precision does with an operator's operands.
 enum class CastPolicy : uint8_t { none, narrow, wide };
 
-// With `jointly`, the operator is linear in all its differentiable operands at once. With `each`, it
-// is a product of the required ones, plus any optional one.
+// With `jointly`, the operator is linear in all its differentiable operands at once. With `each`,
+// it is a product of the required ones, plus any optional one.
 enum class Linearity : uint8_t { no, jointly, each };
 
 // A pointwise derivative: gets t or grad, then out, then the operands.

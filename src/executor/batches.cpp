@@ -53,7 +53,8 @@ Shape with_leading(int64_t size, const Shape& shape) {
 bool suits_a_batch(const Tensor& samples) {
   const int64_t count = samples.shape()[0];
   return samples.is_contiguous() ||
-         (meta::is_dense(samples) && (count == 1 || samples.strides()[0] * count == samples.size()));
+         (meta::is_dense(samples) &&
+          (count == 1 || samples.strides()[0] * count == samples.size()));
 }
 
 Tensor as_batched(const Tensor& samples, const std::shared_ptr<Level>& level) {

@@ -37,7 +37,8 @@ bool is_same_value(const Scalar& a, const Scalar& b) {
 
 }  // namespace
 
-Plan::Plan(std::unique_ptr<Record> record, PlanOptions options) : record_(std::move(record)), keeps_block_(options.keeps_block) {
+Plan::Plan(std::unique_ptr<Record> record, PlanOptions options)
+    : record_(std::move(record)), keeps_block_(options.keeps_block) {
   if (options.fuses) fold_conjugates(*record_);
   const Schedule order = schedule(*record_, options.fuses);
   std::vector<bool> has_memory;
@@ -139,8 +140,10 @@ bool Plan::run() {
     } else if (last.kind == Instruction::guard) {
       if (!is_same_value(first_element(last.inputs[0]), last.expected)) return false;
     } else if (last.kind == Instruction::kernel) {
-      run_now({.results = last.outputs, .op = last.op, .arguments = last.arguments,
- .routine = last.routine ? &last.routine : nullptr});
+      run_now({.results = last.outputs,
+               .op = last.op,
+               .arguments = last.arguments,
+               .routine = last.routine ? &last.routine : nullptr});
     } else {
       run_now({.results = {&task.out, 1},
                .program = task.program.get(),

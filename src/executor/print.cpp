@@ -76,7 +76,8 @@ std::string to_text(const Plan& plan) {
     } else {
       text += joined(listed(last.outputs, true), " = ", last.op->name, "(",
                      listed(last.inputs, false), ")\n");
-      if (last.routine) text += joined("# each step\n", last.routine->describe(), "# end of the step\n");
+      if (last.routine)
+        text += joined("# each step\n", last.routine->describe(), "# end of the step\n");
     }
   }
   return text;

@@ -24,7 +24,9 @@ class WithoutData final : detail::Recorder {
 
  private:
   Tensor new_result(const Shape& shape, DType dtype, Device device, bool may_wait) override;
-  void launch(const detail::Launch& launch) override { has_drawn_ |= launch.op && launch.op->draws; }
+  void launch(const detail::Launch& launch) override {
+    has_drawn_ |= launch.op && launch.op->draws;
+  }
 
   bool has_drawn_ = false;
   double bytes_ = 0;

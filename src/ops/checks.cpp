@@ -26,8 +26,7 @@ void check_positive(const Tensor& x, std::string_view name) {
 void check_indices(const Tensor& x, int64_t count, std::string_view name) {
   const Tensor outside = logical_or(less(x, 0), greater_equal(x, count));
   if (!rarely(any(outside))) return;
-  detail::fail<IndexError>("there is no ", name, " ",
-                           first_where(x, outside), " among ", count);
+  detail::fail<IndexError>("there is no ", name, " ", first_where(x, outside), " among ", count);
 }
 
 }  // namespace argand::ops

@@ -112,7 +112,8 @@ Term Program::apply(const Operator& op, std::span<const Term> operands,
   if (op.identity_on_real && !is_complex(*dtype) && !operands[0].is_number()) return operands[0];
   if (operands.size() == 2 && !operands[0].is_number() && operands[1].is_constant_ &&
       operands[1].number_.imag() == 0) {
-    if (auto cheaper = simplified_power(op, operands[0], operands[1].number_.real(), *dtype, is_in_formula))
+    if (auto cheaper =
+            simplified_power(op, operands[0], operands[1].number_.real(), *dtype, is_in_formula))
       return *cheaper;
   }
   const DType computed = compute_dtype(*dtype);

@@ -56,8 +56,8 @@ def scan(
 ) -> tuple[Any, Any]:
     """Runs `carry, y = f(carry, x)` for each x along the first axis of xs.
 
-    Gives the last carry and the stacked ys. With `reverse` it starts at the last x, and each y still
-    stands at its x's place. `length` is needed if there are no xs.
+    Gives the last carry and the stacked ys. With `reverse` it starts at the last x, and each y
+    still stands at its x's place. `length` is needed if there are no xs.
     """
     carry, sliced = _Carry("scan", init), Flat(xs, "scan", "xs")
     stacked: list[Flat] = []

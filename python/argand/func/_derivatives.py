@@ -76,7 +76,9 @@ class Taped:
         return self._released(self._aux)
 
 
-def _gradient(caller: str, f: Callable[[Any], Any], inputs: Flat, has_aux: bool) -> tuple[Taped, Any]:
+def _gradient(
+    caller: str, f: Callable[[Any], Any], inputs: Flat, has_aux: bool
+) -> tuple[Taped, Any]:
     call = Taped(caller, f, inputs, has_aux)
     outputs = call.outputs.tensors
     if call.outputs.treedef.kind is not None or not outputs:

@@ -1,4 +1,4 @@
-"""The core's transforms take lists of tensors. These take trees apart for them, and build them again."""
+"""The core's transforms take lists of tensors. These lead from trees to lists and back."""
 
 from __future__ import annotations
 

@@ -1,6 +1,7 @@
 // vmap. A batched tensor has two places on the tape. Its own serves gradients that are taken inside
 // the function, one for each sample. Its samples have another, because a rule computes them with
-// ordinary operators; that one serves gradients from outside, which so never exist sample by sample.
+// ordinary operators; that one serves gradients from outside, which so never exist sample by
+// sample.
 #pragma once
 
 #include "argand/jit.h"
@@ -77,7 +78,8 @@ struct Call {
 std::optional<Value> run_rule(const Operator& op, detail::Arguments arguments);
 
 // For a write to x: runs write(the samples of x, the others) beneath the level. Each of the others
-// that is batched gets `rank` axes after that of the samples. Returns false if no tensor is batched.
+// that is batched gets `rank` axes after that of the samples. Returns false if no tensor is
+// batched.
 bool write_samples(const Tensor& x, std::span<const Tensor> others, int64_t rank, bool is_recorded,
                    const std::function<void(const Tensor&, std::span<const Tensor>)>& write);
 

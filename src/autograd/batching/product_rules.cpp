@@ -18,7 +18,8 @@ Tensor merged_into(const Tensor& x, int64_t axis) {
   return flatten(moveaxis(x, {0}, {axis}), axis, axis + 1);
 }
 Tensor split_from(const Tensor& x, int64_t axis, int64_t samples, int64_t size) {
-  return moveaxis(_reshape(x, meta::replace_axes(x.shape(), axis, 1, {samples, size})), {axis}, {0});
+  return moveaxis(_reshape(x, meta::replace_axes(x.shape(), axis, 1, {samples, size})), {axis},
+                  {0});
 }
 
 Tensor as_rows(const Tensor& x) { return flatten(x, 0, -2); }

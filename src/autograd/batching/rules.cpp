@@ -85,7 +85,8 @@ Value unchanged(Call& call) { return call.run(); }
 
 Value refused(Call& call) {
   if (call.op.writes)
-    fail<RuntimeError>("an optimiser cannot step under vmap; stack the parameters, and step outside");
+    fail<RuntimeError>(
+        "an optimiser cannot step under vmap; stack the parameters, and step outside");
   fail<RuntimeError>(
       "under vmap the result's shape would depend on each sample's values; keep the shape fixed, "
       "for example with where(mask, x, 0) in place of x[mask]");
@@ -109,7 +110,8 @@ Value gather(Call& call) {
   // One gather for all samples, so that the gradient has no copy of x for each.
   call.tensor(1) = flatten(moveaxis(call.tensor(1), {0}, {axis}), axis, axis + 1);
   const auto found = std::get<Tensor>(call.run());
-  const Shape apart = meta::replace_axes(found.shape(), axis, 1, {call.size(), call.shape(1)[axis]});
+  const Shape apart =
+      meta::replace_axes(found.shape(), axis, 1, {call.size(), call.shape(1)[axis]});
   return moveaxis(_reshape(found, apart), {axis}, {0});
 }
 

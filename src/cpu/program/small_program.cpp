@@ -32,7 +32,8 @@ class SmallProgram final : public detail::BoundProgram {
     for (const Stage& stage : stages) {
       if (stage.operand_count > 0 && !stage.loop) {
         given.push_back(given[stage.operands[0]]);
-        if (stage.kind == Step::store) stores_.push_back({&program.inputs()[stage.input], given.back()});
+        if (stage.kind == Step::store)
+          stores_.push_back({&program.inputs()[stage.input], given.back()});
         continue;
       }
       char* buffer = memory_[values_.size() * value_bytes / sizeof(Line)].bytes;
@@ -103,7 +104,8 @@ class SmallProgram final : public detail::BoundProgram {
   };
 
   void add_call(const Stage& stage, std::span<Value* const> given, Value& result) {
-    calls_.push_back({stage.loop, {result.data, {}, {}, stage.payload, false, true, stage.wide_constants}});
+    calls_.push_back(
+        {stage.loop, {result.data, {}, {}, stage.payload, false, true, stage.wide_constants}});
     LoopArguments& arguments = calls_.back().arguments;
     result.result = &arguments.out;
     for (int k = 0; k < stage.operand_count; ++k) {
@@ -114,8 +116,8 @@ class SmallProgram final : public detail::BoundProgram {
     }
   }
 
-  // A tensor of whole vectors serves as its value's buffer, unless the program both reads and writes
-  // its memory.
+  // A tensor of whole vectors serves as its value's buffer, unless the program both reads and
+  // writes its memory.
   void skip_copies() {
     const std::vector<Transfer> loads = loads_, stores = stores_;
     const auto moves = [&](const Transfer& transfer, const std::vector<Transfer>& others) {
@@ -129,7 +131,8 @@ class SmallProgram final : public detail::BoundProgram {
       return true;
     };
     std::erase_if(loads_, [&](const Transfer& load) { return moves(load, stores); });
-    std::erase_if(stores_, [&](const Transfer& store) { return store.value->result && moves(store, loads); });
+    std::erase_if(
+        stores_, [&](const Transfer& store) { return store.value->result && moves(store, loads); });
   }
 
   const int64_t lanes_ = ARGAND_ACTIVE(lane_count)(), count_, padded_;
@@ -142,7 +145,8 @@ class SmallProgram final : public detail::BoundProgram {
 
 }  // namespace
 
-std::unique_ptr<detail::BoundProgram> bind_program(const plan::Program& program, const Tensor& out) {
+std::unique_ptr<detail::BoundProgram> bind_program(const plan::Program& program,
+                                                   const Tensor& out) {
   const auto is_flat = [&](const Tensor& x) {
     return has_one_element(x) || (x.is_contiguous() && x.size() == out.size());
   };

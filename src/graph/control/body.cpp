@@ -97,8 +97,8 @@ class BodyTracer final : public Tracer {
 
   bool is_constant(const Tensor& x) override {
     const auto found = closed_.find(&x.header());
-    const bool is_own = found == closed_.end() ? known_.contains(&x.header())
-                                               : inputs[found->second].is_written;
+    const bool is_own =
+        found == closed_.end() ? known_.contains(&x.header()) : inputs[found->second].is_written;
     return !is_own && (!outer_ || outer_->is_constant(x));
   }
 
@@ -128,7 +128,8 @@ class BodyTracer final : public Tracer {
   // These two hold the user's function, which a file cannot.
   Tensors custom_gradient(std::vector<Value> arguments, CustomBackward backward,
                           CustomJvp jvp) override {
-    const auto run = [backward = std::move(backward), jvp = std::move(jvp)](std::span<Value> given) {
+    const auto run = [backward = std::move(backward),
+                      jvp = std::move(jvp)](std::span<Value> given) {
       return Value(argand::custom_gradient(unbox<std::string>(given[0]), unbox<Tensors>(given[1]),
                                            unbox<Tensors>(given[2]), unbox<Tensors>(given[3]),
                                            backward, jvp));
@@ -137,8 +138,8 @@ class BodyTracer final : public Tracer {
       return files::required(name, ParameterType::tensor_list);
     };
     return std::get<Tensors>(call(live("PyLayer",
-                                       {files::required("name", ParameterType::text), list("inputs"),
-                                        list("outputs"), list("saved")},
+                                       {files::required("name", ParameterType::text),
+                                        list("inputs"), list("outputs"), list("saved")},
                                        run),
                                   std::move(arguments)));
   }
@@ -155,9 +156,11 @@ class BodyTracer final : public Tracer {
   static std::shared_ptr<const files::Instruction> live(
       std::string name, std::vector<Parameter> parameters,
       std::function<Value(std::span<Value>)> run) {
-    return std::make_shared<files::Instruction>(files::Instruction{
-        .name = std::move(name), .parameters = std::move(parameters), .run = std::move(run),
-        .holds_function = true});
+    return std::make_shared<files::Instruction>(
+        files::Instruction{.name = std::move(name),
+                           .parameters = std::move(parameters),
+                           .run = std::move(run),
+                           .holds_function = true});
   }
 
   Tracer* outer_;
@@ -186,7 +189,7 @@ void prepare_inputs(Graph& graph, const std::deque<BodyTracer::Input>& inputs) {
 
 void note_write(Recorded& recorded, size_t closed, bool is_on_tape) {
   const auto known = std::ranges::find(recorded.writes, closed, &Recorded::Write::closed);
-  if (known == recorded.writes.end()) 
+  if (known == recorded.writes.end())
     return recorded.writes.push_back({closed, recorded.graphs.size() - 1, is_on_tape});
   known->is_on_tape |= is_on_tape;
 }

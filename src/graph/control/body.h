@@ -1,6 +1,6 @@
-// The body of a loop, a branch or a transform, recorded once as a graph of public calls. Every later
-// use runs the graph and not the function: a backward pass, vmap, jvp, a file. So it does not matter
-// what the function's variables are bound to by then.
+// The body of a loop, a branch or a transform, recorded once as a graph of public calls. Every
+// later use runs the graph and not the function: a backward pass, vmap, jvp, a file. So it does not
+// matter what the function's variables are bound to by then.
 #pragma once
 
 #include "argand/jit.h"

@@ -107,7 +107,8 @@ Tensors masked_call(const Tensor& flag, const jit::Function& function, Tensors i
 }
 
 Tensors selected(const Tensor& flag, Tensors where_set, const Tensors& elsewhere) {
-  for (size_t i = 0; i < where_set.size(); ++i) where_set[i] = where(flag, where_set[i], elsewhere.at(i));
+  for (size_t i = 0; i < where_set.size(); ++i)
+    where_set[i] = where(flag, where_set[i], elsewhere[i]);
   return where_set;
 }
 
@@ -134,7 +135,9 @@ Value run_while(Given given, const Bodies& bodies) {
   const jit::Function body = as_function(bodies[1]);
   const auto test = [condition = as_function(bodies[0])](const Tensors& inputs) {
     const NoGrad no_grad;
-    return truth_of(condition(inputs).at(0));
+    const Tensors found = condition(inputs);
+    if (found.empty()) fail<ValueError>("the condition gives no result");
+    return truth_of(found[0]);
   };
   const std::vector<Example> examples = examples_like(init + closed);
   const Outline outline = outline_of(body, examples);
@@ -143,17 +146,18 @@ Value run_while(Given given, const Bodies& bodies) {
 
   // The carries are the flag, the count if it is needed, and the user's.
   const std::ptrdiff_t own = is_recorded ? 2 : 1, carries = own + std::ssize(init);
-  Loop loop{.step = [=](const Tensors& inputs) {
-              const Tensor& flag = inputs[0];
-              const Tensors current(inputs.begin() + own, inputs.end());
-              const Tensors next = batch_of(flag)
-                                       ? selected(flag, masked_call(flag, body, current), current)
-                                       : body(current);
-              const Tensors constants(inputs.begin() + carries, inputs.end());
-              Tensors first{logical_and(flag, test(next + constants))};
-              if (is_recorded) first.push_back(add(inputs[1], 1));
-              return first + next;
-            },
+  Loop loop{.step =
+                [=](const Tensors& inputs) {
+                  const Tensor& flag = inputs[0];
+                  const Tensors current(inputs.begin() + own, inputs.end());
+                  const Tensors next =
+                      batch_of(flag) ? selected(flag, masked_call(flag, body, current), current)
+                                     : body(current);
+                  const Tensors constants(inputs.begin() + carries, inputs.end());
+                  Tensors first{logical_and(flag, test(next + constants))};
+                  if (is_recorded) first.push_back(add(inputs[1], 1));
+                  return first + next;
+                },
             .carries = static_cast<size_t>(carries),
             .length = INT64_MAX,
             .stops = true};
@@ -203,10 +207,11 @@ Value run_pull_back(Given given) {
 Value run_check_holomorphic(Given given) {
   const auto& gap = unbox<Tensor>(given[0]);
   if (!ops::rarely(any(greater(gap, unbox<Tensor>(given[1]))))) return {};
-  fail<RuntimeError>("the result depends on the conjugate of a complex input (by ",
-                     ops::greatest_element(gap).real() / 2,
-                     "), so one complex number cannot express its derivative; differentiate real(y) "
-                     "and imag(y), or use real inputs");
+  fail<RuntimeError>(
+      "the result depends on the conjugate of a complex input (by ",
+      ops::greatest_element(gap).real() / 2,
+      "), so one complex number cannot express its derivative; differentiate real(y) "
+      "and imag(y), or use real inputs");
 }
 
 Value run_release(Given given) {
@@ -218,8 +223,8 @@ Value run_release(Given given) {
 void check_alike(std::span<const TensorSpec> first, std::span<const TensorSpec> second,
                  std::string_view noun, std::string_view first_is, std::string_view second_is) {
   if (first.size() != second.size()) {
-    fail<TypeError>("the ", noun, " ", first_is, " ", first.size(), " tensors, but ", second_is, " ",
-                    second.size());
+    fail<TypeError>("the ", noun, " ", first_is, " ", first.size(), " tensors, but ", second_is,
+                    " ", second.size());
   }
   for (size_t i = 0; i < first.size(); ++i) {
     const TensorSpec &a = first[i], &b = second[i];
@@ -288,18 +293,23 @@ std::vector<files::Instruction> control_instructions() {
       with_bodies("vmap", {tensors("mapped"), closed, required("draws_apart", flag)}, 1, run_vmap),
       with_bodies("jvp", {tensors("primals"), tensors("tangents"), closed}, 1, run_jvp),
       {"check_unbatched", {required("x", tensor)}, run_check_unbatched},
-      {"check_holomorphic", {required("gap", tensor), required("allowed", tensor)}, run_check_holomorphic},
+      {"check_holomorphic",
+       {required("gap", tensor), required("allowed", tensor)},
+       run_check_holomorphic},
       {"watch", {inputs}, run_watch},
       {"pull_back",
-       {outputs, inputs, tensors("cotangents"), required("retain_graph", flag), required("is_mapped", flag)},
+       {outputs, inputs, tensors("cotangents"), required("retain_graph", flag),
+        required("is_mapped", flag)},
        run_pull_back},
       {"release", {outputs, inputs}, run_release},
   };
 }
 
-Tensors call(std::string_view name, std::vector<Value> arguments, std::vector<files::Graph> bodies) {
+Tensors call(std::string_view name, std::vector<Value> arguments,
+             std::vector<files::Graph> bodies) {
   Bodies shared;
-  for (files::Graph& body : bodies) shared.push_back(std::make_shared<files::Graph>(std::move(body)));
+  for (files::Graph& body : bodies)
+    shared.push_back(std::make_shared<files::Graph>(std::move(body)));
   const auto instruction = files::with_bodies(files::find_instruction(name), std::move(shared));
   // The bodies have their own record of mixed precision.
   const amp::AutocastState uncast(nullptr);

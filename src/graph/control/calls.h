@@ -28,10 +28,12 @@ std::vector<Tensor> map_now(const jit::Function& function, const std::vector<Ten
 
 // jvp of a function that also takes `closed`. Gives the results, and then their tangents.
 std::vector<Tensor> push_now(const jit::Function& function, const std::vector<Tensor>& primals,
-                             const std::vector<Tensor>& tangents, const std::vector<Tensor>& closed);
+                             const std::vector<Tensor>& tangents,
+                             const std::vector<Tensor>& closed);
 
 // Throws TypeError, with both, unless the two lists have the same shapes and dtypes.
-void check_alike(std::span<const detail::TensorSpec> first, std::span<const detail::TensorSpec> second,
-                 std::string_view noun, std::string_view first_is, std::string_view second_is);
+void check_alike(std::span<const detail::TensorSpec> first,
+                 std::span<const detail::TensorSpec> second, std::string_view noun,
+                 std::string_view first_is, std::string_view second_is);
 
 }  // namespace argand::graph::control

@@ -67,8 +67,8 @@ Tensors run_checkpointed(const jit::Function& function, const Tensors& inputs, b
     return function(given);
   };
   const auto pullback = [again, drawn = drawing_levels()](std::span<const Tensor> gradients,
-                                                         const Tensors& saved,
-                                                         const std::vector<bool>& wanted) {
+                                                          const Tensors& saved,
+                                                          const std::vector<bool>& wanted) {
     const Redrawing same(drawn);
     return autograd::gradients_of(again, saved, wanted, {gradients.begin(), gradients.end()});
   };

@@ -11,6 +11,7 @@ std::vector<Tensor> run_checkpointed(const jit::Function& function,
 
 // Results that the caller may write to: none is read-only, or shares memory with another or with
 // one of the `others`.
-std::vector<Tensor> with_own_memory(std::vector<Tensor> results, const std::vector<Tensor>& others = {});
+std::vector<Tensor> with_own_memory(std::vector<Tensor> results,
+                                    const std::vector<Tensor>& others = {});
 
 }  // namespace argand::graph::control

@@ -75,7 +75,8 @@ Function vmap(Function function, std::vector<std::optional<int64_t>> in_axes,
           out_axes = std::move(out_axes)](const Tensors& arguments) {
     return as_operator("vmap", [&] {
       if (!in_axes.empty() && in_axes.size() != arguments.size())
-        fail<ValueError>("there are ", in_axes.size(), " in_axes for ", arguments.size(), " arguments");
+        fail<ValueError>("there are ", in_axes.size(), " in_axes for ", arguments.size(),
+                         " arguments");
       Tensors mapped;
       std::vector<size_t> places;
       for (size_t i = 0; i < arguments.size(); ++i) {
@@ -91,8 +92,10 @@ Function vmap(Function function, std::vector<std::optional<int64_t>> in_axes,
       };
       Tensors results = map_leading(on_sample, mapped, true);
       if (!out_axes.empty() && out_axes.size() != results.size())
-        fail<ValueError>("there are ", out_axes.size(), " out_axes for ", results.size(), " results");
-      for (size_t i = 0; i < out_axes.size(); ++i) results[i] = moveaxis(results[i], {0}, {out_axes[i]});
+        fail<ValueError>("there are ", out_axes.size(), " out_axes for ", results.size(),
+                         " results");
+      for (size_t i = 0; i < out_axes.size(); ++i)
+        results[i] = moveaxis(results[i], {0}, {out_axes[i]});
       return results;
     });
   };
@@ -111,8 +114,8 @@ Jvp jvp(const Function& function, const Tensors& primals, const Tensors& tangent
   return {part(all, 0, all.size() / 2), part(all, all.size() / 2, all.size())};
 }
 
-Scanned scan(const std::function<Scanned(const Tensors&, const Tensors&)>& body, const Tensors& init,
-             const Tensors& xs, const ScanOptions& options) {
+Scanned scan(const std::function<Scanned(const Tensors&, const Tensors&)>& body,
+             const Tensors& init, const Tensors& xs, const ScanOptions& options) {
   return as_operator("scan", [&]() -> Scanned {
     std::vector<Example> examples = examples_like(init);
     for (const Tensor& x : xs) {
@@ -127,11 +130,11 @@ Scanned scan(const std::function<Scanned(const Tensors&, const Tensors&)>& body,
     };
     Recorded recorded = record_bodies({step}, examples);
     const auto [carries, closed] = carry_writes(recorded, init, examples.size());
-    const Tensors all = after_writes(
-        recorded,
-        call("scan", {carries, xs, closed, box(options.length), options.reverse},
-             std::move(recorded.graphs)),
-        init.size());
+    const Tensors all =
+        after_writes(recorded,
+                     call("scan", {carries, xs, closed, box(options.length), options.reverse},
+                          std::move(recorded.graphs)),
+                     init.size());
     return {part(all, 0, init.size()), part(all, init.size(), all.size())};
   });
 }

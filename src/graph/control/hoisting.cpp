@@ -49,7 +49,8 @@ class Stages {
         of_node_[i] = in_each_step;
         for (const int64_t result : node.results) of_value_[result] = in_each_step;
       }
-      files::for_each_use(node, [&](int64_t v) { last_use_[v] = std::max(last_use_[v], of_node_[i]); });
+      files::for_each_use(node,
+                          [&](int64_t v) { last_use_[v] = std::max(last_use_[v], of_node_[i]); });
     }
     for (const int64_t output : body.outputs) last_use_[output] = in_each_step;
   }
@@ -57,7 +58,8 @@ class Stages {
   bool has(Stage stage) const { return std::ranges::count(of_node_, stage) > 0; }
 
   // Among the values that are `known`, those of the source that this stage or a later one uses.
-  std::vector<int64_t> needed(const std::map<int64_t, Tensor>& known, Stage source, Stage stage) const {
+  std::vector<int64_t> needed(const std::map<int64_t, Tensor>& known, Stage source,
+                              Stage stage) const {
     std::vector<int64_t> values;
     for (const auto& [value, tensor] : known) {
       if (of_value_[value] == source && last_use_[value] >= stage) values.push_back(value);
@@ -110,7 +112,8 @@ void hoist(const Graph& body, Loop& loop, Tensors& inputs) {
   }
   const std::vector<int64_t> carries(body.inputs.data(), body.inputs.data() + loop.carries);
   const std::vector<int64_t> xs = stages.needed(known, for_all_steps, in_each_step);
-  const auto step = stages.graph(in_each_step, carries + xs + stages.needed(known, once, in_each_step));
+  const auto step =
+      stages.graph(in_each_step, carries + xs + stages.needed(known, once, in_each_step));
   inputs = tensors_of(step->inputs);
   loop.step = as_function(step);
   loop.xs = xs.size();

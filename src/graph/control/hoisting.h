@@ -7,9 +7,9 @@
 
 namespace argand::graph::control {
 
-// Runs that work, and gives the loop the rest of the body and the inputs for it. What comes from the
-// constants alone is computed once. A matrix product or convolution of the xs runs under vmap, and
-// so reads its weight once for all steps. The body must draw no random numbers.
+// Runs that work, and gives the loop the rest of the body and the inputs for it. What comes from
+// the constants alone is computed once. A matrix product or convolution of the xs runs under vmap,
+// and so reads its weight once for all steps. The body must draw no random numbers.
 void hoist(const files::Graph& body, Loop& loop, Tensors& inputs);
 
 }  // namespace argand::graph::control

@@ -1,5 +1,5 @@
-// A loop under vmap, its tangents and its gradients. The tape keeps the carries that each step began
-// with, and nothing else: the backward pass computes each step again.
+// A loop under vmap, its tangents and its gradients. The tape keeps the carries that each step
+// began with, and nothing else: the backward pass computes each step again.
 #include "graph/control/loop.h"
 
 #include "autograd/batching/batching.h"
@@ -71,7 +71,8 @@ Tensors run_batched(Loop loop, const Tensors& inputs, const ActiveLevel& active)
   if (loop.step_bytes) *loop.step_bytes *= active.level->size;
   Tensors outputs = run_loop(loop, parts.tensors);
   for (size_t i = 0; i < outputs.size(); ++i)
-    outputs[i] = batching::stand_for(i < loop.carries ? outputs[i] : first_two_swapped(outputs[i]), active);
+    outputs[i] =
+        batching::stand_for(i < loop.carries ? outputs[i] : first_two_swapped(outputs[i]), active);
   return outputs;
 }
 
@@ -225,14 +226,13 @@ Tensors run_loop(Loop loop, const Tensors& inputs) {
       append(saved, inputs, loop.carries, inputs.size());
     }
     const auto pullback = [loop, drawn = drawing_levels()](std::span<const Tensor> gradients,
-                                                          const Tensors& kept,
-                                                          const std::vector<bool>& wanted) {
+                                                           const Tensors& kept,
+                                                           const std::vector<bool>& wanted) {
       const Redrawing same(drawn);
       return loop_gradients(loop, kept, gradients, wanted);
     };
-    autograd::record_function("scan", inputs, outputs, saved, pullback, [&](auto tangents) {
-      return loop_tangents(loop, inputs, tangents);
-    });
+    autograd::record_function("scan", inputs, outputs, saved, pullback,
+                              [&](auto tangents) { return loop_tangents(loop, inputs, tangents); });
   }
   outputs.resize(count);
   return outputs;

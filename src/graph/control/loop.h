@@ -11,8 +11,8 @@ using Tensors = std::vector<Tensor>;
 
 // Its inputs are the carries, the xs and then constants. Its outputs are the carries and the ys.
 struct Loop {
-  // Gets the carries, a row of each of the xs, and the constants, and gives the carries and a row of
-  // each of the ys. It has no other effect, and refers to no tensor.
+  // Gets the carries, a row of each of the xs, and the constants, and gives the carries and a row
+  // of each of the ys. It has no other effect, and refers to no tensor.
   jit::Function step;
   size_t carries = 0, xs = 0;
   // Of one row.

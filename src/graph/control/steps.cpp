@@ -1,5 +1,5 @@
-// Runs a loop's steps. The launches of one step are captured and planned, and the others repeat that
-// plan on other addresses. A step whose values take another branch is captured too.
+// Runs a loop's steps. The launches of one step are captured and planned, and the others repeat
+// that plan on other addresses. A step whose values take another branch is captured too.
 #include <list>
 
 #include "amp/rules.h"
@@ -19,7 +19,7 @@ using namespace detail;
 namespace {
 
 constexpr size_t most_branches = 16;
-constexpr int64_t steps_between_interrupts = 256;
+constexpr int64_t steps_between_interrupts = 64;
 // A step may take this many random streams.
 constexpr int streams_of_a_step = 24;
 
@@ -30,7 +30,9 @@ struct Slot {
   static Slot whole(const Tensor& x) { return {x, static_cast<char*>(x.raw_data()), 0}; }
   static Slot rows(const Tensor& x) {
     const Layout row{{x.shape().begin() + 1, x.shape().end()},
-                     {x.strides().begin() + 1, x.strides().end()}, 0, x.dtype()};
+                     {x.strides().begin() + 1, x.strides().end()},
+                     0,
+                     x.dtype()};
     return {alias(x, row), static_cast<char*>(x.raw_data()), x.strides()[0] * itemsize(x.dtype())};
   }
 
@@ -58,7 +60,7 @@ class Steps final : public Routine {
     const auto& inputs = std::get<Tensors>(arguments[0]);
     const size_t carries = loop_.carries;
     const int64_t length = loop_.length, direction = loop_.reverse ? -1 : 1;
-    const int64_t first = loop_.reverse ? length - 1 : 0;
+    const int64_t first = loop_.reverse && length > 0 ? length - 1 : 0;
 
     // A step reads the carries from one place and writes them to another. Those are rows of the
     // starts if they are kept, and otherwise two buffers that take turns.
@@ -73,7 +75,8 @@ class Steps final : public Routine {
       slots.push_back(i < carries + loop_.xs ? Slot::rows(inputs[i]) : Slot::whole(inputs[i]));
     for (size_t i = 0; i < carries + loop_.ys.size(); ++i)
       slots.push_back(i < carries ? Slot::whole(results[i]) : Slot::rows(results[i]));
-    const Tensor flag = loop_.stops ? new_tensor({}, DType::boolean, results[0].device()) : Tensor();
+    const Tensor flag =
+        loop_.stops ? new_tensor({}, DType::boolean, results[0].device()) : Tensor();
     if (loop_.stops) slots.push_back(Slot::whole(flag));
 
     std::vector<char*> addresses;
@@ -167,7 +170,8 @@ class Steps final : public Routine {
     }
     if (captured.is_spoiled) return;
     Branch& branch = branches_.emplace_front(std::move(captured));
-    for (size_t i = 0; i < slots.size(); ++i) branch.slots.push_back(&branch.plan.record().buffers[i]);
+    for (size_t i = 0; i < slots.size(); ++i)
+      branch.slots.push_back(&branch.plan.record().buffers[i]);
     if (branches_.size() > most_branches) branches_.pop_back();
   }
 

@@ -143,7 +143,8 @@ Graph decode_graph(Reader& in, int depth) {
     const bool is_written = in.integer() != 0;
     graph.constants.push_back({value, in.elements(graph.types[value]), is_written});
   }
-  for (size_t left = in.count(); left > 0; --left) graph.nodes.push_back(decode_node(in, graph, depth));
+  for (size_t left = in.count(); left > 0; --left)
+    graph.nodes.push_back(decode_node(in, graph, depth));
   graph.outputs.resize(in.count());
   for (int64_t& output : graph.outputs) output = in.value(graph);
   return graph;

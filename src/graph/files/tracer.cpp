@@ -311,7 +311,8 @@ std::vector<Tensor> Tracer::call_back(uint32_t serial, int64_t id, std::vector<T
   }
 }
 
-std::vector<Tensor> Tracer::custom_gradient(std::vector<Value> arguments, CustomBackward backward, CustomJvp /*jvp*/) {
+std::vector<Tensor> Tracer::custom_gradient(std::vector<Value> arguments, CustomBackward backward,
+                                            CustomJvp /*jvp*/) {
   using Tensors = std::vector<Tensor>;
   const int64_t id = unused_callback_id(graph_);
   const auto watched = [serial = serial_, id, backward = std::move(backward)](

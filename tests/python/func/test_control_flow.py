@@ -1,5 +1,6 @@
 """scan, while_loop, cond and checkpoint against Python's own loops and branches."""
 
+import functools
 import itertools
 
 import numpy as np
@@ -81,7 +82,9 @@ def recurrence(ops, w, x):
 
 
 def backwards(ops, w, x):
-    last, ys = ops.scan(lambda h, row: (ag.sin(h @ w) + row[0] * row[1], h), w[0], (x, x), None, True)
+    last, ys = ops.scan(
+        lambda h, row: (ag.sin(h @ w) + row[0] * row[1], h), w[0], (x, x), None, True
+    )
     return energy(last) + energy(ys * x)
 
 
@@ -246,7 +249,9 @@ def test_transforms_of_control_flow(program, transform, dtype):
 
 
 @pytest.mark.parametrize("form", ["default", "traced", "fused"])
-@pytest.mark.parametrize("transform", ["plain", "grad", "jvp of grad", "vmap of grad", "grad of vmap"])
+@pytest.mark.parametrize(
+    "transform", ["plain", "grad", "jvp of grad", "vmap of grad", "grad of vmap"]
+)
 @pytest.mark.parametrize("program", PROGRAMS)
 def test_under_to_static(program, transform, form):
     def built(ops):
@@ -354,12 +359,20 @@ def test_no_steps():
             TypeError,
             r"while_loop: carry 0 .* float64\[4, 3\], but comes out as float64\[3, 3\]",
         ),
-        (lambda x: func.scan(lambda h, r: ((h, h), r), x, x), TypeError, r"as \*, .* tuple\(\*, \*\)"),
+        (
+            lambda x: func.scan(lambda h, r: ((h, h), r), x, x),
+            TypeError,
+            r"as \*, .* tuple\(\*, \*\)",
+        ),
         (lambda x: func.scan(lambda h, r: h, x, x), TypeError, r"must return \(carry, y\)"),
         (lambda x: func.scan(lambda h, r: (h, h), x, (x, x.T)), ValueError, "differ: 4 and 3"),
         (lambda x: func.scan(lambda h, r: (h, h), x, x, 5), ValueError, "differ: 5 and 4"),
         (lambda x: func.scan(lambda h, r: (h, h), x), ValueError, "number of steps"),
-        (lambda x: func.scan(lambda h, r: (h, r.sum().item()), x, x), RuntimeError, "without values"),
+        (
+            lambda x: func.scan(lambda h, r: (h, r.sum().item()), x, x),
+            RuntimeError,
+            "without values",
+        ),
         (lambda x: func.scan(lambda h, r: (h, r.numpy()), x, x), RuntimeError, "without values"),
         (lambda x: func.scan(lambda h, r: (h, r[r > 0]), x, x), RuntimeError, r"where\(mask"),
         (
@@ -374,7 +387,7 @@ def test_no_steps():
         ),
         (lambda x: func.cond(x > 0, lambda: x, lambda: x), ValueError, r"one element.*\[4, 3\]"),
         (
-            lambda x: func.scan(lambda h, r, p=func.vjp(ag.sin, x[0])[1]: (h, p(r)), x, x),
+            lambda x: func.checkpoint(func.vjp(ag.sin, x)[1])(x),
             RuntimeError,
             "work that was done outside",
         ),
@@ -420,7 +433,7 @@ def test_checkpoint_of_a_layer(casts, wrap):
     x, found = ag.asarray(stored(tensor(8, 4)), dtype="float32"), []
     for keep in (func.checkpoint, lambda layer: layer):
         layer = network()
-        run = wrap(lambda x, kept=keep(layer): kept(x))
+        run = wrap(functools.partial(keep(layer)))
         for _ in range(3):
             with ag.amp.auto_cast(casts, dtype="bfloat16"):
                 y = run(x)
@@ -470,6 +483,11 @@ def test_memory():
 
     segment = func.checkpoint(lambda h: chain(h, 10))
     assert peak(lambda h: chain(h, 100)) > 99
-    assert peak(lambda h: list(itertools.accumulate(range(10), lambda h, _: segment(h), initial=h))[-1]) < 25
+    assert (
+        peak(
+            lambda h: list(itertools.accumulate(range(10), lambda h, _: segment(h), initial=h))[-1]
+        )
+        < 25
+    )
     body = func.checkpoint(lambda h, _: (chain(h, 10), None))
     assert peak(lambda h: func.scan(body, h, length=30)[0]) < 30 + 10 + 8

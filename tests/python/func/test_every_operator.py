@@ -1,4 +1,4 @@
-"""vmap against a loop, and jvp against differences and vjp, for every row of the table and dtype."""
+"""vmap against a loop, and jvp against differences and vjp, on every row and dtype."""
 
 import numpy as np
 import pytest
@@ -171,7 +171,9 @@ def test_vmap_composes(row, dtype):
         others = [y if i in inner else samples[1][i] for i, y in enumerate(others)]
         twice, outer_axes, rows = mapped_inputs([arguments, others], outer, 0)
         once = func.vmap(results, inner_axes)
-        for got, wanted in zip(func.vmap(once, outer_axes)(*twice), looped(once, rows), strict=True):
+        for got, wanted in zip(
+            func.vmap(once, outer_axes)(*twice), looped(once, rows), strict=True
+        ):
             assert_same(got, wanted)
 
 

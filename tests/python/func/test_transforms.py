@@ -128,7 +128,9 @@ def test_writes_and_views_in_both_modes_and_under_vmap():
     def pure(x):
         row = ag.stack([ag.sin(x[0]), ag.sin(x[1]), x[0]])
         kept = ag.stack([x[0] * 0, x[0] * x[1], x[0]])
-        return ag.stack([kept * ag.asarray([1, 0, 1]) + ag.asarray([0, 7, 0]), row]) * row + kept + 1
+        return (
+            ag.stack([kept * ag.asarray([1, 0, 1]) + ag.asarray([0, 7, 0]), row]) * row + kept + 1
+        )
 
     xs = ag.asarray(np.stack([X, 2 * X]))
     expected = np.stack([stored(func.jacrev(pure)(x)) for x in xs])
@@ -183,9 +185,9 @@ def test_vmap_axes():
     def f(d, scale, *, shift):
         return {"y": d["a"] * scale + d["b"].sum() + shift, "same": d["b"] * 2, "none": None}, 1.5
 
-    found, number = func.vmap(f, ({"b": None, "a": -1}, None), ({"y": 1, "same": None, "none": 0}, 0))(
-        {"a": a, "b": ag.asarray(X)}, 2, shift=ag.arange(4.0)
-    )
+    found, number = func.vmap(
+        f, ({"b": None, "a": -1}, None), ({"y": 1, "same": None, "none": 0}, 0)
+    )({"a": a, "b": ag.asarray(X)}, 2, shift=ag.arange(4.0))
     close(found["y"], np.moveaxis(2 * a + X.sum() + np.arange(4), 2, 1))
     close(found["same"], 2 * X)
     close(number, [1.5] * 4)
@@ -222,7 +224,9 @@ def test_vmap_calls_each_operator_once():
         lambda p: ag.distribution.Dirichlet(p).rsample([2]),
         lambda p: ag.distribution.Beta(p, p).rsample(),
         lambda p: ag.distribution.Categorical(p).sample([32]),
-        lambda p: F.scaled_dot_product_attention(*[ag.outer(p, p)[None, :, None]] * 3, dropout_p=0.5),
+        lambda p: F.scaled_dot_product_attention(
+            *[ag.outer(p, p)[None, :, None]] * 3, dropout_p=0.5
+        ),
     ],
 )
 def test_each_sample_draws_its_own_numbers(draw):
@@ -279,7 +283,11 @@ def leak():
         (lambda x: func.jvp(ag.sin, (x,), (x[0],)), TypeError, r"\[2, 3\], but its tangent"),
         (lambda x: func.vjp(ag.sin, x)[1]((x, x)), TypeError, "the cotangent is"),
         (lambda x: func.functional_call(nn.Linear(3, 2), {"w": x}, x), ValueError, "no .'w'."),
-        (lambda x: func.functional_call(nn.Linear(3, 2), {"weight": x}, x), ValueError, r"\[3, 2\]"),
+        (
+            lambda x: func.functional_call(nn.Linear(3, 2), {"weight": x}, x),
+            ValueError,
+            r"\[3, 2\]",
+        ),
     ],
 )
 def test_errors(call, error, message):
@@ -315,7 +323,9 @@ def test_per_sample_gradients_and_ensembles_of_a_layer(is_pure):
         assert loss(state, xs[0], labels[0]) == F.cross_entropy(member(xs[:1]), labels[:1])
     found = func.vmap(func.grad(loss), (None, 0, 0))(state, xs, labels)
     for n in range(5):
-        expected = ag.grad(F.cross_entropy(member(xs[n][None]), labels[n][None]), list(state.values()))
+        expected = ag.grad(
+            F.cross_entropy(member(xs[n][None]), labels[n][None]), list(state.values())
+        )
         for name, wanted in zip(state, expected, strict=True):
             close(found[name][n], stored(wanted))
     stacked = {name: ag.stack([m.state_dict()[name] for m in members]) for name in state}

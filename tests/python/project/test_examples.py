@@ -4,7 +4,7 @@ import pytest
 import spectral_network
 
 import argand as ag
-from examples import hologram, ising_ground_state, mmse_receiver, quickstart
+from examples import hologram, ising_ground_state, mmse_receiver, neural_quantum_state, quickstart
 
 
 @pytest.mark.parametrize(
@@ -52,7 +52,20 @@ def test_the_circuit_finds_the_ground_state(dtype):
 
 
 @pytest.mark.host
-@pytest.mark.parametrize("example", [ising_ground_state, mmse_receiver])
+def test_the_neural_quantum_state_finds_the_ground_state():
+    weights = neural_quantum_state.train()[0].numpy().astype(complex)
+    numbers = np.arange(1024)
+    spins = 1 - 2 * (numbers[:, None] >> np.arange(10) & 1)
+    hamiltonian = np.diag(-(spins * np.roll(spins, 1, axis=1)).sum(axis=1)).astype(float)
+    for bit in range(10):
+        hamiltonian[numbers, numbers ^ 1 << bit] = -1
+    state = np.cosh(spins @ weights).prod(axis=1)
+    energy = np.vdot(state, hamiltonian @ state).real / np.vdot(state, state).real
+    assert energy == pytest.approx(np.linalg.eigvalsh(hamiltonian)[0], rel=1e-3)
+
+
+@pytest.mark.host
+@pytest.mark.parametrize("example", [ising_ground_state, mmse_receiver, neural_quantum_state])
 def test_an_example_plots(example, tmp_path):
     example.main(["--steps", "2", "--plot", str(tmp_path / "plot.png")])
     assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")

@@ -66,6 +66,16 @@ def leaf(shape, dtype):
     return ag.to_tensor(ag.randn(shape, dtype), stop_gradient=False)
 
 
+def test_the_entry_gives_vmap_and_jvp(trial):
+    z, t = (np.exp(1j * np.arange(start, start + 6)).reshape(2, 3) * 2 for start in (0, 9))
+
+    def along(function):
+        return ag.func.vmap(lambda z, t: ag.func.jvp(function, (z,), (t,))[1])(z, t).numpy()
+
+    np.testing.assert_allclose(along(trial.cube), 3 * z * z * t)
+    np.testing.assert_allclose(along(trial.power), 2 * (z.conj() * t).real)
+
+
 @pytest.mark.parametrize("dtype", NUMERIC, ids=str)
 def test_one_function_serves_every_dtype(trial, dtype):
     # Strided, and not a whole number of vectors.

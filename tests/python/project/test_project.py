@@ -34,6 +34,7 @@ GENERATED = {
     "operators.h": "plan",
     "terms.h": "plan",
     "composites.h": "ops",
+    "batch_rules.h": "autograd",
 }
 
 
@@ -94,7 +95,7 @@ def entry(**changes):
 
 
 def kernel(**changes):
-    return entry(pointwise=None, infer_meta="true", **changes)
+    return entry(pointwise=None, infer_meta="true", **{"batch": "leading"} | changes)
 
 
 @pytest.mark.parametrize(
@@ -112,7 +113,11 @@ def kernel(**changes):
         (entry(derivative="{x: cube(t)}"), "'cube' is not a pointwise operator"),
         (entry(derivative="{x: mine(x)}"), "does not use 't'"),
         (entry(pointwise=None, infer_meta="rule(y)"), "'y', which is not a parameter"),
-        (entry(pointwise=None, composite="true", backward="{x: mine(z)}"), "unknown name 'z'"),
+        (entry(pointwise=None, composite="true", backward="{x: grad}"), "a rule for vmap"),
+        (kernel(batch=None), "a rule for vmap"),
+        (kernel(batch="parts"), "only a composite"),
+        (kernel(linear="each"), "'linear' is for"),
+        (kernel(backward="{x: mine(z)}"), "unknown name 'z'"),
         (entry() + entry(), "the name is taken"),
         (entry(accepts="{cpu: true}"), "'accepts' is for a composite with a kernel"),
         (kernel(composite="true"), "exactly one of"),
