@@ -68,7 +68,7 @@
   accuracy: rounded
   # Only the part of grad across the direction of x turns it.
   backward:
-    x: where(x == 0, 0, (grad - sign(x) * real(conj(sign(x)) * grad)) / where(x == 0, 1, abs(x)))
+    x: _times_i(where(x == 0, 0, sign(x) * imag(conj(sign(x)) * grad) / where(x == 0, 1, abs(x))))
 
 - op: conj
   args: (Tensor x, /)
@@ -97,11 +97,11 @@
 
 - op: _times_i
   args: (Tensor x, /)
-  doc: The imaginary number i * x, with a real part of 0 even for infinite x.
-  domain: floating
+  doc: i * x. For real x its real part is 0, even if x is infinite.
+  domain: inexact
   pointwise: math::times_i
   result: complex
-  backward: {x: imag(grad)}
+  backward: {x: -_times_i(grad)}
 
 - op: equal
   args: (Operand x1, Operand x2, /)

@@ -47,7 +47,7 @@
   accuracy: elementary
   result: real
   backward:
-    x: complex(-grad * _angle_derivative(imag(x), real(x)), grad * _angle_derivative(real(x), imag(x)))
+    x: _times_i(where(x == 0, 0, grad / conj(where(x == 0, 1, x))))
 
 - op: sgn
   args: (Tensor x)

@@ -1,7 +1,9 @@
 #include "plan/program.h"
 
+#include "argand/autograd.h"
 #include "core/dtype_traits.h"
 #include "core/fail.h"
+#include "generated/operators.h"
 #include "meta/promotion.h"
 #include "meta/shapes.h"
 #include "plan/powers.h"
@@ -98,6 +100,14 @@ Term Program::convert(const Term& term, DType dtype) {
   return converted;
 }
 
+// Whether the operator takes the imaginary part of a real number, or the real part of i times one.
+bool Program::is_missing_part(const Operator& op, const Term& x) const {
+  if (x.is_number()) return false;
+  if (&op == &op::_imag) return is_floating_point(x.dtype());
+  const Step& step = steps_[x.step_];
+  return &op == &op::_real && step.op == &op::_times_i && !is_complex(step.operand_dtype);
+}
+
 Term Program::apply(const Operator& op, std::span<const Term> operands,
                     std::span<const double> attributes, std::optional<DType> dtype) {
   if (!dtype) {
@@ -109,6 +119,9 @@ Term Program::apply(const Operator& op, std::span<const Term> operands,
     dtype = meta::apply_domain(*op.domain, common.result(floating_));
   }
   if (op.identity_on_real && !is_complex(*dtype) && !operands[0].is_number()) return operands[0];
+  // This drops all of a formula that only complex numbers need. A zero on the tape must go on
+  // depending on its operand, so that it has derivatives.
+  if (is_missing_part(op, operands[0]) && !is_grad_enabled()) return convert(0, real_dtype(*dtype));
   if (operands.size() == 2 && !operands[0].is_number() && operands[1].is_constant_ &&
       operands[1].number_.imag() == 0) {
     if (auto cheaper = simplified_power(op, operands[0], operands[1].number_.real(), *dtype))

@@ -96,6 +96,7 @@ class Program {
   int add(const Step& step);
   int cast(int step, DType dtype);
   int step_as(const Term& term, DType dtype);
+  bool is_missing_part(const detail::Operator& op, const Term& x) const;
   void drop_unused(int last);
 
   detail::SmallVector<Step, 8> steps_;
