@@ -10,7 +10,8 @@ namespace {
 constexpr int group = 8;
 
 // How many elements cannot have a subnormal product in their total's type.
-template <class T> constexpr int safe_factors = std::is_same_v<T, float> ? 4 : 1;
+template <class T> constexpr int safe_factors =
+    std::is_same_v<T, float> || std::is_same_v<T, Complex<float>> ? 4 : 1;
 
 template <Reducer R, int Count, int Safe = 1, class Read>
 ARGAND_PRIMITIVE auto tree(const Read& read, int first = 0) {
@@ -40,13 +41,45 @@ template <Reducer R, class T> ARGAND_PRIMITIVE auto load_term(const T* from) {
   return load_total<std::conditional_t<widens_late<R, T>, float, Total<R, T>>>(from);
 }
 
+template <class T> constexpr bool is_squared = false;
+template <class T> constexpr bool is_squared<ReadAs<T, Reading::squared>> = true;
+
+// The total of `Count` vectors of terms, `stride` elements apart.
+template <Reducer R, int Count, class T>
+ARGAND_PRIMITIVE auto total_of_terms(const T* from, int64_t stride) {
+  if constexpr (is_squared<T> && has_fma) {
+    // A float's square is exact in double, which leaves digits to spare for a short chain.
+    Vec<double> total = load_term<R>(from);
+    ARGAND_UNROLL
+    for (int i = 1; i < Count; ++i) {
+      const Vec<double> x = load_total<double>(&from[i * stride].stored);
+      total = fma(x, x, total);
+    }
+    return total;
+  } else if constexpr (R == Reducer::product && std::is_same_v<T, Complex<float>>) {
+    // The factors are split in the order that is fastest, and only their product is put in order.
+    constexpr auto order = LaneOrder::fastest;
+    const auto product = tree<R, Count, safe_factors<T>>([=](int i) ARGAND_LAMBDA {
+      const float* parts = &from[i * stride].re;
+      const auto low = load_total<double>(parts), high = load_total<double>(parts + lanes);
+      return Lane<Complex<double>>{split_pairs<order, 0>(low, high),
+                                   split_pairs<order, 1>(low, high)};
+    });
+    Complex<double> ordered[lanes];
+    store<order>(ordered, product);
+    return load(ordered);
+  } else {
+    return tree<R, Count, safe_factors<T>>(
+        [=](int i) ARGAND_LAMBDA { return load_term<R>(from + i * stride); });
+  }
+}
+
 // The total of a group of vectors, `stride` elements apart.
 template <Reducer R, class T>
 ARGAND_PRIMITIVE Lane<Total<R, T>> group_total(const T* from, int64_t stride) {
-  if constexpr (R == Reducer::product && !std::is_floating_point_v<T>)
+  if constexpr (R == Reducer::product && !std::is_floating_point_v<T> && safe_factors<T> == 1)
     return wide_total<R>(from, stride, group);
-  const auto sum = tree<R, group, safe_factors<T>>(
-      [=](int i) __attribute__((always_inline)) { return load_term<R>(from + i * stride); });
+  const auto sum = total_of_terms<R, group>(from, stride);
   if constexpr (widens_late<R, T>) {
     const Vec<double> total = convert<double>(sum);
     const auto finite = sum - sum == 0;
@@ -149,8 +182,7 @@ ARGAND_OUTLINE void fold_into(Total<R, T>* out, int64_t step, const T* data, int
   constexpr int run = 4;
   const int64_t done = columns / (run * lanes) * (run * lanes);
   const auto run_total = [](const T* from) __attribute__((always_inline)) {
-    const auto sum = tree<R, run, safe_factors<T>>(
-        [=](int i) __attribute__((always_inline)) { return load_term<R>(from + i * lanes); });
+    const auto sum = total_of_terms<R, run>(from, lanes);
     if constexpr (widens_late<R, T>) {
       return convert<double>(sum);
     } else {

@@ -33,14 +33,15 @@ template <class T, class V> ARGAND_PRIMITIVE void store_total(T* to, V total) {
   }
 }
 
-// The running sums within one register, in log steps.
-template <int Step = 1, class R> ARGAND_PRIMITIVE R prefix_sums(R x) {
+// The running sums or products within one register, in log steps.
+template <Reducer How, int Step = 1, class R> ARGAND_PRIMITIVE R prefix_totals(R x) {
   constexpr int width = native::width<R>;
   if constexpr (Step < width) {
     // Adding -0 changes no value, not even -0.
-    const R shifted = native::shuffle<width>(
-        x, -R{}, [](int i) { return i >= Step ? i - Step : native::width<R>; });
-    return prefix_sums<2 * Step>(x + shifted);
+    const R shifted =
+        native::shuffle<width>(x, native::splat<R>(How == Reducer::sum ? -0.0 : 1.0),
+                               [](int i) { return i >= Step ? i - Step : native::width<R>; });
+    return prefix_totals<How, 2 * Step>(How == Reducer::sum ? x + shifted : x * shifted);
   } else {
     return x;
   }
@@ -65,8 +66,9 @@ template <int Parts, class T> void sum_along(T* out, const T* in, int64_t count)
     int64_t i = first;
     for (; i + lanes <= last; i += lanes) {
       Vec<double> sums = load_total<double>(in + i);
-      sums.part[0] = prefix_sums<Parts>(sums.part[0]);
-      sums.part[1] = prefix_sums<Parts>(sums.part[1]) + last_number<Parts>(sums.part[0]);
+      sums.part[0] = prefix_totals<Reducer::sum, Parts>(sums.part[0]);
+      sums.part[1] =
+          prefix_totals<Reducer::sum, Parts>(sums.part[1]) + last_number<Parts>(sums.part[0]);
       const R step = last_number<Parts>(sums.part[1]);
       sums.part[0] = sums.part[0] + local + carried;
       sums.part[1] = sums.part[1] + local + carried;
@@ -82,6 +84,22 @@ template <int Parts, class T> void sum_along(T* out, const T* in, int64_t count)
   }
 }
 
+// Products of contiguous floats, in groups that are too small to leave the range of double. Only
+// one multiplication in each group waits for the group before.
+void multiply_along(float* out, const float* in, int64_t count) {
+  using Floats = Register<float, register_bytes == 16 ? 8 : 16>;
+  using R = Register<double, 2 * sizeof(Floats)>;
+  R carried = native::splat<R>(1);
+  int64_t i = 0;
+  for (; i + native::width<R> <= count; i += native::width<R>) {
+    const R group =
+        prefix_totals<Reducer::product>(native::resize(native::load<Floats>(in + i), double()));
+    native::store(out + i, native::resize(group * carried, float()));
+    carried *= last_number<1>(group);
+  }
+  for (double total = carried[0]; i < count; ++i) write_total(out + i, total *= in[i]);
+}
+
 // Totals down the rows, vectorised across the columns. Blocks matter only to inexact sums.
 template <Reducer R, class T>
 void scan(void* out_memory, const void* in_memory, int64_t rows, int64_t stride, int64_t columns) {
@@ -91,6 +109,9 @@ void scan(void* out_memory, const void* in_memory, int64_t rows, int64_t stride,
   if constexpr (R == Reducer::sum && std::is_floating_point_v<T>) {
     if (stride == 1) return sum_along<1>(out, in, rows);
     if (stride == 2) return sum_along<2>(out, in, 2 * rows);
+  }
+  if constexpr (R == Reducer::product && std::is_same_v<T, float>) {
+    if (stride == 1) return multiply_along(out, in, rows);
   }
   const int64_t whole = columns / lanes * lanes;
   constexpr bool blocked = R == Reducer::sum && std::is_floating_point_v<T>;
