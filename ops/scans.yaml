@@ -40,8 +40,8 @@
 
 - op: _running_product_backward
   args: (Tensor grad, Tensor x, int axis)
-  doc: The gradient of _running_product. It divides by nothing, so zeros are no special case.
-  promotion: widest
+  doc: The gradient of _running_product, which is right at zeros too.
+  domain: inexact
   composite: true
 
 - op: _running_maximum

@@ -8,6 +8,7 @@
 #include "generated/composites.h"
 #include "ops/flags.h"
 #include "ops/fused.h"
+#include "ops/precision.h"
 #include "ops/ranges.h"
 #include "ops/reductions.h"
 
@@ -116,6 +117,38 @@ Tensor gradient_by_scans(const Tensor& grad, const Tensor& x, const Along& along
       lines.restored(before.exponent + _reversed(after.exponent, 1)) + own);
 }
 
+// The gradient of running products, in 64 bits. It divides by nothing, so zeros are no special
+// case.
+Tensor gradient_by_recurrence(const Tensor& grad, const Tensor& x, int64_t axis) {
+  const Tensor running = _running_product(x, axis);
+  if (x.size() == 0 || stay_in_range(running, x, axis))
+    return conj(_shifted(running, axis, 1)) * _reverse_recurrence(x, grad, axis);
+  // An element's gradient sums grad times the running product over the places from it on, and that
+  // sum is kept relative to its largest term. A 0 ends terms, though not their derivatives.
+  const double drop = is_on_tape(x) || is_on_tape(grad) ? 0 : 0x1p24;
+  const ScaledTensor factors = levelled(x, axis, drop);
+  const Tensor& levels = factors.exponent;
+  const Tensor sizes = levels + where(equal(grad, 0), -drop, _exponent(grad.detach()));
+  const Tensor largest = _reversed(_running_maximum(_reversed(sizes, axis), axis), axis);
+  const Tensor fall = minimum(largest - _shifted(largest, axis, -HUGE_VAL), 0);
+  const Tensor sums =
+      _reverse_recurrence(_ldexp(factors.fraction, fall), _ldexp(grad, levels - largest), axis);
+  return _ldexp(conj(products_before(factors.fraction, axis)) * sums,
+                _shifted(levels, axis, 0) - levels + largest);
+}
+
+// The same for lines whose running products are moderate, and so have no factor of 0: the sum of
+// grad times those products from an element on, over that element.
+Tensor gradient_by_quotients(const Tensor& grad, const Tensor& x, const Tensor& running,
+                             int64_t axis) {
+  Program terms, quotients;
+  const Term seed = terms.input(_reversed(grad, axis));
+  const Tensor sums = _running_sum(
+      evaluate(terms, seed * conj(terms.input(_reversed(running, axis))), running.dtype()), axis);
+  const Term total = quotients.input(_reversed(sums, axis));
+  return evaluate(quotients, total / conj(quotients.input(x)), x.dtype());
+}
+
 }  // namespace
 
 ScaledTensor scaled_product(const Tensor& x) {
@@ -173,7 +206,8 @@ Tensor running_product_in_range_composite(const Tensor& x, int64_t axis) {
   // Narrower products are carried in float64. To leave its range and return takes them 13 steps.
   const bool narrow = detail::real_dtype(x.dtype()) != DType::float64;
   const Index samples = on_axis(axis, x.ndim(), Slice{.step = -12});
-  if (all_within(narrow ? _slice(products, samples) : products, normal)) return products;
+  // They are copied first, since a reduction pays for each of their short rows.
+  if (all_within(narrow ? clone(_slice(products, samples)) : products, normal)) return products;
   if (only_shrink(x)) return products;
   if (narrow && all_within(_running_product(astype(x, widest_dtype(x.dtype())), axis),
                            normal_range(DType::float64)))
@@ -184,21 +218,20 @@ Tensor running_product_in_range_composite(const Tensor& x, int64_t axis) {
 }
 
 Tensor running_product_backward_composite(const Tensor& grad, const Tensor& x, int64_t axis) {
-  const Tensor running = _running_product(x, axis);
-  if (x.size() == 0 || stay_in_range(running, x, axis))
-    return conj(_shifted(running, axis, 1)) * _reverse_recurrence(x, grad, axis);
-  // An element's gradient sums grad times the running product over the places from it on, and that
-  // sum is kept relative to its largest term. A 0 ends terms, though not their derivatives.
-  const double drop = is_on_tape(x) || is_on_tape(grad) ? 0 : 0x1p24;
-  const ScaledTensor factors = levelled(x, axis, drop);
-  const Tensor& levels = factors.exponent;
-  const Tensor sizes = levels + where(equal(grad, 0), -drop, _exponent(grad.detach()));
-  const Tensor largest = _reversed(_running_maximum(_reversed(sizes, axis), axis), axis);
-  const Tensor fall = minimum(largest - _shifted(largest, axis, -HUGE_VAL), 0);
-  const Tensor sums =
-      _reverse_recurrence(_ldexp(factors.fraction, fall), _ldexp(grad, levels - largest), axis);
-  return _ldexp(conj(products_before(factors.fraction, axis)) * sums,
-                _shifted(levels, axis, 0) - levels + largest);
+  const auto carefully = [&] {
+    const DType wide = widest_dtype(x.dtype());
+    return astype(gradient_by_recurrence(astype(grad, wide, false), astype(x, wide, false), axis),
+                  x.dtype(), false);
+  };
+  if (x.size() == 0 || is_on_tape(x) || is_on_tape(grad)) return carefully();
+  const Tensor running = _running_product(widened(x), axis);
+  const SizeRange range = moderate_range(x.dtype());
+  if (all_within(running, range) && !has_outlier(grad))
+    return gradient_by_quotients(grad, x, running, axis);
+  const Tensor extreme = any(logical_or(logical_not(lies_within(running, range)), is_outlier(grad)),
+                             Shape{axis}, true);
+  if (rarely(all(extreme))) return carefully();
+  return where(extreme, carefully(), gradient_by_quotients(grad, x, running, axis));
 }
 
 }  // namespace argand::ops
