@@ -26,6 +26,9 @@ struct LoopArguments {
 // `count` is a multiple of lane_count(). `out` may be one of the inputs.
 using Loop = void (*)(const LoopArguments& arguments, int64_t count);
 
+// What becomes of a number's sign. A copied one comes from the second operand.
+enum class SignChange : uint8_t { kept, flipped, cleared, copied };
+
 // totals[c] takes in data[r * stride + c], for each r < rows and c < columns.
 using AccumulateLoop = void (*)(void* totals, const void* data, int64_t rows, int64_t stride,
                                 int64_t columns);
@@ -43,6 +46,8 @@ inline constexpr int64_t scan_columns = 512;
 ARGAND_PER_ISA(int lane_count())
 // From a compute dtype to any, or from a narrow dtype to the one that it computes in.
 ARGAND_PER_ISA(Loop cast_loop(DType from, DType to))
+// The loop of an operator that only moves or sets sign bits, on either kind of 16-bit float.
+ARGAND_PER_ISA(Loop sign_bit_loop(SignChange change))
 // `dtype` is a compute dtype, and the totals have its accumulator_dtype.
 ARGAND_PER_ISA(AccumulateLoop accumulate_loop(plan::Reducer reducer, DType dtype))
 // The same across the other axis: totals[r] takes in all of row r.

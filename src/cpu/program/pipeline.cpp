@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "cpu/backend.h"
+#include "generated/operators.h"
 
 namespace argand::cpu {
 
@@ -21,6 +22,14 @@ int16_t narrow_source(std::span<const Step> steps, int16_t number, DType dtype) 
     number = steps[number].operands[0];
   return steps[number].dtype == dtype && steps[number].kind != Step::constant ? number
                                                                               : int16_t{-1};
+}
+
+std::optional<SignChange> sign_change_of(const detail::Operator* op) {
+  if (op == &op::positive) return SignChange::kept;
+  if (op == &op::negative) return SignChange::flipped;
+  if (op == &op::abs) return SignChange::cleared;
+  if (op == &op::copysign) return SignChange::copied;
+  return std::nullopt;
 }
 
 }  // namespace
@@ -92,6 +101,8 @@ void Pipeline::take_shortcuts(std::span<const Step> steps, int64_t elements) {
     if (!fits || !reads_16_bits) continue;
     direct.size = 2;
     direct.loop = step.dtype == DType::float32 ? pointwise_loop(step.op->id, dtype) : nullptr;
+    if (const auto change = sign_change_of(step.op); change && direct.wide_constants == 0)
+      direct.loop = ARGAND_ACTIVE(sign_bit_loop)(*change);
     if (std::shared_ptr<const Table> table = table_for(step, dtype, elements)) {
       direct.loop = look_up;
       direct.payload = tables_.emplace_back(std::move(table))->data();
