@@ -33,7 +33,14 @@
   domain: ordered
   pointwise: math::relu
   in_place: true
-  backward: {x: "where(out <= 0, 0, grad)"}
+  backward: {x: "_where_not_positive(out, 0, grad)"}
+
+- op: _where_not_positive
+  args: (Tensor x, Operand x1, Operand x2)
+  doc: where(x <= 0, x1, x2), in one pass.
+  domain: floating
+  pointwise: math::where_not_positive
+  backward: {x: null, x1: "_where_not_positive(x, grad, 0)", x2: "_where_not_positive(x, 0, grad)"}
 
 - op: leaky_relu
   args: (Tensor x, float negative_slope=0.01)
@@ -42,7 +49,7 @@
   domain: floating
   pointwise: math::leaky_relu
   accuracy: special
-  backward: {x: "where(x <= 0, negative_slope * grad, grad)"}
+  backward: {x: "_where_not_positive(x, negative_slope * grad, grad)"}
 
 - op: gelu
   args: (Tensor x, bool approximate=False)
@@ -107,7 +114,7 @@
   domain: inexact
   pointwise: math::crelu
   backward:
-    x: complex(where(real(out) <= 0, 0, real(grad)), where(imag(out) <= 0, 0, imag(grad)))
+    x: complex(_where_not_positive(real(out), 0, real(grad)), _where_not_positive(imag(out), 0, imag(grad)))
 
 - op: modrelu
   args: (Tensor x, Operand bias)

@@ -5,7 +5,6 @@
   args: (Tensor input, Tensor label, str reduction="mean")
   doc: The squared modulus of the difference.
   domain: inexact
-  promotion: wide
   amp: wide
   composite: true
 
@@ -14,7 +13,6 @@
   args: (Tensor input, Tensor label, str reduction="mean")
   doc: The modulus of the difference.
   domain: inexact
-  promotion: wide
   amp: wide
   composite: true
 
@@ -59,3 +57,14 @@
   promotion: wide
   amp: wide
   composite: true
+
+- op: _logistic_loss
+  args: (Tensor x, Tensor y, Operand weight)
+  doc: weight * y * softplus(-x) + (1 - y) * softplus(x).
+  domain: floating
+  pointwise: math::logistic_loss
+  accuracy: special
+  derivative:
+    x: t * ((1 - y) * sigmoid(x) - weight * y * sigmoid(-x))
+    y: t * ((weight - 1) * softplus(where(x > 0, -x, x), 1, inf) - where(x > 0, x, weight * x))
+    weight: t * y * softplus(where((y == 0) & isinf(x), 0, -x), 1, inf)

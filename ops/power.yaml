@@ -33,7 +33,17 @@
   domain: floating
   pointwise: math::hypot
   accuracy: elementary
-  derivative: {x1: "t * real(sign(complex(x1, x2)))", x2: "t * imag(sign(complex(x1, x2)))"}
+  derivative: {x1: "t * _hypot_derivative(x1, x2)", x2: "t * _hypot_derivative(x2, x1)"}
+
+- op: _hypot_derivative
+  args: (Operand x1, Operand x2, /)
+  doc: x1 / hypot(x1, x2), and 0 at the origin.
+  domain: floating
+  pointwise: math::hypot_derivative
+  accuracy: special
+  derivative:
+    x1: t * square(_hypot_derivative(x2, x1)) / where((x1 == 0) & (x2 == 0), 1, hypot(x1, x2))
+    x2: -t * out * _hypot_derivative(x2, x1) / where((x1 == 0) & (x2 == 0), 1, hypot(x1, x2))
 
 - op: pow
   args: (Operand x1, Operand x2, /)

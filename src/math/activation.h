@@ -89,6 +89,13 @@ template <Real V> ARGAND_INLINE V softplus(V x, double beta, double threshold) {
   return select(leading(product) <= smaller(threshold, 100.0), result, x);
 }
 
+// weight y softplus(-x) + (1 - y) softplus(x). Those two are the negative and the positive part of
+// x, plus one shared term. A share of 0 ignores an infinite x.
+template <Real V> ARGAND_INLINE V logistic_loss(V x, V y, V weight) {
+  const V ones = y * weight, zeros = 1 - y, share = select(x > 0, zeros, -ones);
+  return share * select((share == 0) & isinf(x), V(0), x) + (ones + zeros) * log1p(exp(-abs(x)));
+}
+
 // log(x / (1 - x)), with x first clipped to [eps, 1 - eps] unless eps is negative. It is computed
 // from the smaller of x and 1 - x, in double as log1p((1 - 2 s) / s). Error: 1.1 ULP.
 template <Real V> ARGAND_INLINE V logit(V x, double eps) {
@@ -109,6 +116,11 @@ template <Real V> ARGAND_INLINE V logit(V x, double eps) {
 }
 
 template <Ordered V> ARGAND_PRIMITIVE V relu(V x) { return maximum(x, V(Element<V>(0))); }
+
+// `no` where x is NaN too.
+template <Real V> ARGAND_PRIMITIVE V where_not_positive(V x, V yes, V no) {
+  return select(x <= 0, yes, no);
+}
 
 // In float the slope is the sum of two words, so it is not rounded first. They have the same sign,
 // which keeps an infinity one.
@@ -166,9 +178,12 @@ template <Single V> ARGAND_OUTLINE V cancelling_lerp(V x, V y, V w) {
 template <Single V> ARGAND_PRIMITIVE auto keeps_digits(V sum, V start) {
   return (abs(sum) * V(0x1p24) > abs(start)) & isfinite(sum);
 }
+// In pairs of floats, which hold the sum to 2^-46 of its larger term unless something underflows.
 template <Single V> ARGAND_INLINE V lerp(V x, V y, V w) {
-  const V sum = narrow<V>(fma(widen(y) - widen(x), widen(w), widen(x)));
-  const auto usual = keeps_digits(sum, x);
+  const Pair<V> gap = exact_sum(y, -x), step = exact_product(gap.hi, w),
+                end = exact_sum(x, step.hi);
+  const V sum = end.hi + (end.lo + fma(gap.lo, w, step.lo));
+  const auto usual = (abs(sum) > fma(abs(x), V(0x1p-14), V(0x1p-100))) & isfinite(sum);
   if (all(usual)) [[likely]] {
     return sum;
   }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "math/activation.h"
+#include "math/bessel.h"
 #include "math/error_function.h"
 #include "math/incomplete_gamma.h"
 #include "math/power.h"
@@ -80,6 +81,17 @@ template <Real V> ARGAND_OUTLINE Complex<V> atan_derivative(Complex<V> z) {
 template <Real V> ARGAND_INLINE V angle_derivative(V x, V y) {
   const Complex<V> z = {x, y};
   return select(is_zero(z), V(0), reciprocal(z).re);
+}
+
+// x / hypot(x, y), and 0 at the origin: the derivative of hypot in x.
+template <Real V> ARGAND_INLINE V hypot_derivative(V x, V y) {
+  const Wide<V> square = squared_modulus(widen(Complex<V>{x, y}));
+  const V result = narrow<V>(widen(x) / root(square));
+  const auto usual = is_safe_square(square);
+  if (all(usual)) [[likely]] {
+    return result;
+  }
+  return select(usual, result, sign(Complex<V>{x, y}).re);
 }
 
 // y x^(y - 1), and 0 where y is 0.
@@ -215,7 +227,7 @@ template <Real V> ARGAND_OUTLINE V i0_derivative(V x, double order) {
 
 // The nth derivative of i0e from the right, for x >= 0. It is Kummer's function
 // (-2)^n c(n) exp(-2 x) M(1/2, n + 1, 2 x), by its power series or its asymptotic one.
-template <Real V> ARGAND_OUTLINE V i0e_derivative(V x, double order) {
+template <Real V> ARGAND_OUTLINE V i0e_derivative_by_series(V x, double order) {
   using W = Wide<V>;
   const int n = int(clamp(order, 1.0, 50.0));
   const W wide = widen(x);
@@ -233,6 +245,19 @@ template <Real V> ARGAND_OUTLINE V i0e_derivative(V x, double order) {
     large *= inverse * (0.5 - k);
   }
   return narrow<V>(select(near, small, large));
+}
+
+// The first two are also differences of i0e and i1e. Those cancel to about 1 / x^2 of their size,
+// for which double has digits to spare while the result is a float and x is small.
+template <Real V> ARGAND_INLINE V i0e_derivative(V x, double order) {
+  if (Double<V> || order >= 3) return i0e_derivative_by_series(x, order);
+  using W = Wide<V>;
+  const W wide = widen(x), odd = rounded(extended_i1e<Pair<W>>(wide));
+  const W first = odd - rounded(extended_i0e<Pair<W>>(wide));
+  const V result =
+      narrow<V>(order < 2 ? first : first * -2 - select(wide == 0, W(0.5), odd / wide));
+  const auto near = within(x, V(0), V(1024));
+  return all(near) ? result : select(near, result, i0e_derivative_by_series(x, order));
 }
 
 // The nth derivative in a of f(a), which varies like the gamma density at x, from the polynomial

@@ -286,7 +286,7 @@ template <Real V> ARGAND_INLINE V logaddexp(V x, V y) {
   const V high = larger(x, y);
   const V low = smaller(y, x);
   V result = logaddexp_of_sorted(high, low);
-  auto cancels = abs(result) * 8 < -high;
+  auto cancels = abs(result) * by_precision<V>(128, 8) < -high;
   if constexpr (Single<V>) {
     // The double form has 29 more bits to lose.
     if (any(cancels)) {

@@ -183,6 +183,8 @@ template <Real V> ARGAND_PRIMITIVE Complex<V> simple_power(Complex<V> z, double 
   Complex<V> result;
   if (exponent == 2) {
     result = z * z;
+  } else if (exponent == 3) {
+    result = narrow<V>(widen(z) * (widen(z) * widen(z)));
   } else {
     Complex<Wide<V>> base = widen(z);
     if (exponent < 0) base = conj(base) * (1 / squared_modulus(base));

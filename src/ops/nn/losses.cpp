@@ -6,6 +6,7 @@
 #include "ops/checks.h"
 #include "ops/fused.h"
 #include "ops/precision.h"
+#include "ops/reductions.h"
 
 namespace argand::ops {
 
@@ -40,19 +41,26 @@ Tensor log_where(const Tensor& used, const Tensor& probabilities) {
   return log(where(logical_or(used, greater(probabilities, 0)), probabilities, 1));
 }
 
+// The loss whose terms are size_of(input - label), in at least 32 bits until the end.
+Tensor distance_loss(const Tensor& input, const Tensor& label, const std::string& reduction,
+                     plan::Term (*size_of)(const plan::Term&)) {
+  check_label(input, label);
+  const DType dtype = detail::real_dtype(input.dtype());
+  plan::Program program;
+  const plan::Term x = program.input(input);
+  const Tensor losses =
+      evaluate(program, size_of(x - program.input(label)), detail::compute_dtype(dtype));
+  return astype(reduced(losses, reduction), dtype, false);
+}
+
 }  // namespace
 
 Tensor mse_loss_composite(const Tensor& input, const Tensor& label, const std::string& reduction) {
-  check_label(input, label);
-  const Tensor error = input - label;
-  return reduced(
-      is_complex(error.dtype()) ? square(real(error)) + square(imag(error)) : square(error),
-      reduction);
+  return distance_loss(input, label, reduction, squared_modulus);
 }
 
 Tensor l1_loss_composite(const Tensor& input, const Tensor& label, const std::string& reduction) {
-  check_label(input, label);
-  return reduced(abs(input - label), reduction);
+  return distance_loss(input, label, reduction, [](const plan::Term& error) { return abs(error); });
 }
 
 Tensor cross_entropy_composite(const Tensor& input, const Tensor& label, const Optional& weight,
@@ -136,14 +144,8 @@ Tensor binary_cross_entropy_with_logits_composite(const Tensor& logit, const Ten
                                                   const std::string& reduction,
                                                   const Optional& pos_weight) {
   check_label(logit, label);
-  // softplus(x) and softplus(-x) are the positive and the negative part of x, plus one shared term.
-  plan::Program program;
-  const plan::Term x = program.input(logit), y = program.input(label);
-  const plan::Term ones = pos_weight ? y * program.input(*pos_weight) : y, zeros = 1 - y;
-  const plan::Term positive = greater(x, 0), share = where(positive, zeros, -ones);
-  const plan::Term shared = softplus(where(positive, -x, x), 1, HUGE_VAL);
-  const plan::Term part = where(logical_and(equal(share, 0), isinf(x)), 0, x);
-  const Tensor losses = evaluate(program, share * part + (ones + zeros) * shared, logit.dtype());
+  const Tensor losses =
+      _logistic_loss(logit, label, pos_weight ? Operand(*pos_weight) : Operand(1));
   return reduced(weight ? weighted(*weight, losses) : losses, reduction);
 }
 
