@@ -14,6 +14,10 @@
     Adds the sizes in pad before and after the spatial axes, the last one first. A constant pad may
     instead have a pair for every axis. The other modes are "reflect", "replicate" and "circular".
   composite: true
+  infer_meta: pad_meta(x, pad, mode, data_format, pad_from_left_axis)
+  kernel: pad_kernel(x, pad, mode, data_format, pad_from_left_axis)
+  accepts: {cpu: "pad_accepts(x, pad, mode)"}
+  deferrable: true
 
 - op: embedding
   namespace: nn.functional
@@ -100,6 +104,17 @@
   infer_meta: true
   accepts: {cpu: true}
   deferrable: true
+  backward:
+    x: _rescale_channels(grad, zeros_like(scale), conj(scale), zeros_like(scale), axis)
+    "centre, scale, shift": _rescale_channels_backward(grad, x, centre, scale, axis)
+
+- op: _rescale_channels_backward
+  args: (Tensor grad, Tensor x, Tensor centre, Tensor scale, int axis)
+  doc: The gradients of _rescale_channels for its centre, scale and shift.
+  domain: inexact
+  promotion: each
+  composite: true
+  returns: Tensor[]
 
 - op: scaled_dot_product_attention
   namespace: nn.functional

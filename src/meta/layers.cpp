@@ -159,4 +159,38 @@ TensorSpec sum_pool_transposed_meta(const Tensor& x, const Shape& pooling, const
   return {shape, x.dtype()};
 }
 
+Shape pad_margins(const Shape& shape, const Shape& pad, const std::string& mode,
+                  const std::optional<std::string>& data_format, bool from_left) {
+  using detail::fail;
+  if (mode != "constant" && mode != "reflect" && mode != "replicate" && mode != "circular")
+    fail<ValueError>("the mode is 'constant', 'reflect', 'replicate' or 'circular', not '", mode,
+                     "'");
+  const int64_t rank = std::ssize(shape), pairs = std::ssize(pad) / 2;
+  const bool every_axis = mode == "constant" && pairs == rank;
+  const bool last = data_format && has_channels_last(*data_format) && !every_axis;
+  if (pad.size() % 2 != 0 || pairs > rank - last ||
+      std::ranges::any_of(pad, [](int64_t size) { return size < 0 || size > INT32_MAX; }))
+    fail<ValueError>("pad must be pairs of sizes for axes of ", shape, ", but is ", pad);
+  if (every_axis && from_left) return pad;
+  Shape margins(2 * rank, 0);
+  for (int64_t pair = 0; pair < pairs; ++pair) {
+    const int64_t axis = rank - 1 - last - pair, length = shape[axis];
+    const int64_t most = std::max(pad[2 * pair], pad[2 * pair + 1]);
+    if (mode != "constant" && most > 0 && (length == 0 || (mode == "reflect" && most >= length)))
+      fail<ValueError>("axis ", axis, " of length ", length, " is too short to ", mode, " by ",
+                       most);
+    std::copy_n(pad.begin() + 2 * pair, 2, margins.begin() + 2 * axis);
+  }
+  return margins;
+}
+
+TensorSpec pad_meta(const Tensor& x, const Shape& pad, const std::string& mode,
+                    const std::optional<std::string>& data_format, bool pad_from_left_axis) {
+  const Shape margins = pad_margins(x.shape(), pad, mode, data_format, pad_from_left_axis);
+  Shape shape = x.shape();
+  for (int64_t axis = 0; axis < x.ndim(); ++axis)
+    shape[axis] += margins[2 * axis] + margins[2 * axis + 1];
+  return {shape, x.dtype()};
+}
+
 }  // namespace argand::meta

@@ -39,4 +39,8 @@ struct Pooling {
   std::array<Sweep, 2> sweeps;
 };
 
+// The sizes that `pad` adds before and after each axis. Throws ValueError if it cannot.
+Shape pad_margins(const Shape& shape, const Shape& pad, const std::string& mode,
+                  const std::optional<std::string>& data_format, bool from_left);
+
 }  // namespace argand::meta

@@ -1,7 +1,7 @@
 // The functions behind layers, apart from attention, convolution, pooling and normalisation.
+#include "meta/layers.h"
 #include "argand/arithmetic.h"
 #include "argand/settings.h"
-#include "meta/windows.h"
 #include "ops/arrays/arrays.h"
 #include "ops/checks.h"
 #include "ops/linalg/products.h"
@@ -10,29 +10,10 @@ namespace argand::ops {
 
 namespace {
 
-// The sizes before and after each axis.
-Shape margins_of(const Tensor& x, const Shape& pad, bool constant,
-                 const std::optional<std::string>& data_format, bool from_left) {
-  const int64_t rank = x.ndim(), pairs = std::ssize(pad) / 2;
-  const bool every_axis = constant && pairs == rank;
-  const bool last = data_format && meta::has_channels_last(*data_format) && !every_axis;
-  if (pad.size() % 2 != 0 || pairs > rank - last ||
-      std::ranges::any_of(pad, [](int64_t size) { return size < 0 || size > INT32_MAX; }))
-    fail<ValueError>("pad must be pairs of sizes for axes of ", x.shape(), ", but is ", pad);
-  if (every_axis && from_left) return pad;
-  Shape margins(2 * rank, 0);
-  for (int64_t pair = 0; pair < pairs; ++pair)
-    std::copy_n(pad.begin() + 2 * pair, 2, margins.begin() + 2 * (rank - 1 - last - pair));
-  return margins;
-}
-
 // Fills the margins of one axis from its middle, which is `length` long.
 void fill_margins(const Tensor& out, int64_t axis, int64_t before, int64_t length,
                   const std::string& mode) {
   const int64_t end = before + length, after = out.shape()[axis] - end;
-  if (length == 0 || (mode == "reflect" && std::max(before, after) >= length))
-    fail<ValueError>("axis ", axis, " of length ", length, " is too short to ", mode, " by ",
-                     std::max(before, after));
   const auto part = [&](int64_t start, int64_t size) {
     return narrowed(out, axis, start, start + size);
   };
@@ -69,10 +50,7 @@ Tensor linear_composite(const Tensor& x, const Tensor& weight, const std::option
 Tensor pad_composite(const Tensor& x, const Shape& pad, const std::string& mode,
                      const Scalar& value, const std::optional<std::string>& data_format,
                      bool pad_from_left_axis) {
-  if (mode != "constant" && mode != "reflect" && mode != "replicate" && mode != "circular")
-    fail<ValueError>("the mode is 'constant', 'reflect', 'replicate' or 'circular', not '", mode,
-                     "'");
-  const Shape margins = margins_of(x, pad, mode == "constant", data_format, pad_from_left_axis);
+  const Shape margins = meta::pad_margins(x.shape(), pad, mode, data_format, pad_from_left_axis);
   Shape shape = x.shape();
   Index middle;
   for (int64_t axis = 0; axis < x.ndim(); ++axis) {

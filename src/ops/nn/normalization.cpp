@@ -176,6 +176,22 @@ Tensor rescale_channels_composite(const Tensor& x, const Tensor& centre, const T
   return evaluate(program, scaled + along(shift), dtype);
 }
 
+std::vector<Tensor> rescale_channels_backward_composite(const Tensor& grad, const Tensor& x,
+                                                        const Tensor& centre, const Tensor& scale,
+                                                        int64_t axis) {
+  axis = meta::normalize_axis(axis, x.ndim());
+  const meta::AxisSet others = meta::normalize_axes(std::nullopt, x.ndim()) ^ meta::AxisSet{1}
+                                                                                  << axis;
+  const auto total = [&](Program& program, const Term& term) {
+    return evaluate_sum(program, term, others, centre.shape(), detail::widest_dtype(term.dtype()));
+  };
+  Program scaling, shifting;
+  const Term wide = scaling.convert(scaling.input(x), detail::compute_dtype(x.dtype()));
+  const Term centred = wide - scaling.input(laid_along(centre, axis, x.ndim()));
+  const Tensor shifts = total(shifting, shifting.input(grad));
+  return {-shifts * conj(scale), total(scaling, scaling.input(grad) * conj(centred)), shifts};
+}
+
 Tensor layer_norm_composite(const Tensor& x, const Shape& normalized_shape, const Optional& weight,
                             const Optional& bias, double epsilon) {
   return normalized_rows(x, normalized_shape, weight, bias, true, epsilon);
@@ -208,7 +224,11 @@ Tensor batch_norm_composite(const Tensor& x, const Tensor& running_mean, const T
         is_complex(scale.dtype()) ? detail::complex_dtype(computed) : detail::real_dtype(computed),
         false);
     const Optional shift = laid_out(bias, "bias", channels, channels);
-    return _rescale_channels(input, running_mean, scale,
+    // The coefficients' gradients read x and the mean, which may be written to before they do.
+    const bool saves =
+        is_on_tape(scale) || is_on_tape(running_mean) || (shift && is_on_tape(*shift));
+    return _rescale_channels(saves ? clone(input) : input,
+                             saves ? clone(running_mean) : running_mean, scale,
                              shift ? *shift : zeros(channels, computed, x.device()), axis);
   }
 
