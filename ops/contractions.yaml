@@ -44,3 +44,6 @@
   args: (Tensor x, Offset offset=0, int axis1=0, int axis2=1)
   doc: The sum along a diagonal, in the dtype that sum gives.
   composite: true
+  infer_meta: true
+  accepts: {cpu: trace_accepts(x)}
+  deferrable: true

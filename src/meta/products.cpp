@@ -63,4 +63,11 @@ TensorSpec linear_meta(const Tensor& x, const Tensor& weight, const std::optiona
   return {matmul_shape(x.shape(), weight.shape()), dtype};
 }
 
+TensorSpec trace_meta(const Tensor& x, int64_t offset, int64_t axis1, int64_t axis2) {
+  Shape shape = diagonal_view(x, offset, axis1, axis2).value().shape;
+  shape.pop_back();
+  const DType integer = is_unsigned(x.dtype()) ? DType::uint64 : DType::int64;
+  return {shape, is_inexact(x.dtype()) ? x.dtype() : integer};
+}
+
 }  // namespace argand::meta

@@ -147,6 +147,7 @@ Tensor matrix_diagonal(const Tensor& x, int64_t offset) {
 }
 
 Tensor linalg_trace_composite(const Tensor& x, int64_t offset, std::optional<DType> dtype) {
+  if (!dtype && x.ndim() >= 2) return trace(x, offset, -2, -1);
   return sum(matrix_diagonal(x, offset), Shape{-1}, dtype);
 }
 

@@ -156,7 +156,20 @@ def unpacking_calls(make):
         yield strided(make(shape)), ag.asarray(pivots + 1, dtype=ag.int32)
 
 
+def padding_calls(make):
+    for mode in ("reflect", "replicate", "circular"):
+        yield make((2, 3, 5, 19)), [2, 3, 0, 4], mode
+        yield make((2, 4, 5, 3)), [1, 2, 3, 1], mode, 0, "NHWC"
+        yield make((3, 1, 4)), [2, 0, 0, 0, 1, 2], mode
+
+
+def trace_calls(make):
+    return [(make((5, 7)), 1), (strided(make((40, 33))), -3, 1, 0)]
+
+
 CASES = {
+    "nn.functional.pad": (ALL, padding_calls),
+    "trace": ([ag.float16, ag.bfloat16, ag.float32, ag.complex64], trace_calls),
     "_sort": ([dtype for dtype in ALL if dtype not in COMPLEX], sorting_calls),
     "_lu_unpack": (INEXACT, unpacking_calls),
     "argmax": (REAL, row_calls),
@@ -187,8 +200,14 @@ CASES = {
 
 
 def operator_named(name):
+    if name == "nn.functional.pad":
+        return ag.nn.functional.pad
     # A method takes every argument by position.
     return getattr(ops if name.startswith("_") else ag.Tensor, name)
+
+
+def kernel_name(name):
+    return name.rpartition(".")[2].lstrip("_")
 
 
 def names_with_kernels():
@@ -249,9 +268,9 @@ def test_a_kernel_agrees_with_its_composite(name, dtype):
             continue
         result = function(*arguments)
         if dtype in taken and name in names_with_kernels():
-            assert launches(function, *arguments).count(name.lstrip("_")) == 1
+            assert launches(function, *arguments).count(kernel_name(name)) == 1
             with by_definition():
-                assert name.lstrip("_") not in launches(function, *arguments)
+                assert kernel_name(name) not in launches(function, *arguments)
         if isinstance(result, ag.Tensor):
             result, expected = [result], [expected]
         for found, wanted in zip(result, expected, strict=True):
@@ -261,7 +280,7 @@ def test_a_kernel_agrees_with_its_composite(name, dtype):
 @pytest.mark.parametrize("name", ["_convolve", "_convolve_transposed", "_convolve_weight"])
 def test_a_convolution_is_one_launch(name):
     for arguments in CASES[name][1](ag.ones):
-        assert launches(getattr(ops, name), *arguments) == [name.lstrip("_")]
+        assert launches(getattr(ops, name), *arguments) == [kernel_name(name)]
 
 
 def test_a_kernel_does_not_hide_the_gradient_of_a_composite_without_formulas():
