@@ -64,8 +64,7 @@
 
 - op: _scatter_add
   args: (Tensor x, Indices index, Tensor values, int axis, int span=1)
-  doc: x with the values added at the index, in their order.
-  promotion: wide
+  doc: x with the values added at the index, in their order and in at least 32 bits.
   infer_meta: scatter_meta
   backward: {x: grad, values: "_gather(grad, index, axis, span)"}
 

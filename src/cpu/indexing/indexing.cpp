@@ -5,6 +5,7 @@
 #include "core/parallel.h"
 #include "cpu/backend.h"
 #include "cpu/copy.h"
+#include "cpu/moves.h"
 #include "generated/cpu.h"
 #include "meta/arrays.h"
 
@@ -78,6 +79,7 @@ template <class T, class Move> void for_each_pair(const Run& given, Move move) {
     for (int64_t i = 0; i < run.count; ++i)
       move(table[i * run.steps.table], values[i * run.steps.values]);
   } else if (run.steps == Steps{0, 1, 1} && run.stride == 1) {
+#pragma GCC unroll 4
     for (int64_t i = 0; i < run.count; ++i)
       move(table[run.bounds.position(run.index[i])], values[i]);
   } else {
@@ -128,6 +130,22 @@ template <class T> void add_run(const Run& run) {
     for (int64_t i = 0; i < group; ++i) add_to(slice[done + i], values[done + i]);
   }
   for (; done < count; ++done) add_to(slice[done], values[done]);
+}
+
+// add_run for a float32 table and contiguous 16-bit values, which are widened a piece at a time.
+template <DType Stored> void add_widened_run(const Run& run) {
+  static const MoveKernel widen = ARGAND_ACTIVE(move_kernels)(Stored).widen;
+  alignas(64) float wide[512];
+  Run piece = run;
+  piece.values = wide;
+  for (int64_t done = 0; done < run.count; done += piece.count) {
+    piece.count = std::min<int64_t>(std::ssize(wide), run.count - done);
+    piece.table = static_cast<float*>(run.table) + done * run.steps.table;
+    piece.index = run.index + done * run.steps.index;
+    widen({static_cast<const std::byte*>(run.values) + 2 * done, 0, 0, 2},
+          {reinterpret_cast<std::byte*>(wide), 0, 0, 4}, {1, 1, piece.count});
+    add_run<float>(piece);
+  }
 }
 
 template <class T, bool Largest> void extremum_run(const Run& run) {
@@ -226,7 +244,7 @@ class Walk {
 
   void descend(RunFunction function, const WalkedAxes& axes, size_t depth, Steps at) const {
     const WalkedAxis outer = depth + 1 == axes.size() ? WalkedAxis{1, {}, false} : axes[depth];
-    const int64_t size = itemsize(table_.dtype());
+    const int64_t size = itemsize(table_.dtype()), value_size = itemsize(values_.dtype());
     auto* table = static_cast<char*>(table_.raw_data());
     auto* values = static_cast<char*>(values_.raw_data());
     const auto* index = static_cast<const int64_t*>(index_.raw_data());
@@ -237,7 +255,7 @@ class Walk {
       } else {
         run.table = table + at.table * size;
         run.index = index + at.index;
-        run.values = values + at.values * size;
+        run.values = values + at.values * value_size;
         function(run);
       }
     }
@@ -254,7 +272,7 @@ class Walk {
 void copy_unless_same(const DeviceContext& context, const Tensor& x, const Tensor& out) {
   if (detail::is_same_tensor(x, out)) return;
   plan::Program program;
-  program.finish(program.input(x), x.dtype());
+  program.finish(program.input(x), out.dtype());
   run_program(context, program, out);
 }
 
@@ -276,16 +294,27 @@ void scatter_kernel(const DeviceContext& context, const Tensor& x, const Tensor&
 
 void scatter_add_kernel(const DeviceContext& context, const Tensor& x, const Tensor& index,
                         const Tensor& values, int64_t axis, int64_t span, const Tensor& out) {
-  copy_unless_same(context, x, out);
-  const RunFunction function = detail::visit_dtype(x.dtype(), []<class T>() -> RunFunction {
+  const bool is_narrow = detail::is_half_precision(x.dtype());
+  const Tensor totals =
+      is_narrow ? detail::new_tensor(x.shape(), detail::compute_dtype(x.dtype())) : out;
+  copy_unless_same(context, x, totals);
+  RunFunction function = detail::visit_dtype(x.dtype(), []<class T>() -> RunFunction {
     if constexpr (is_integer(dtype_of<T>)) {
       return add_run<std::make_unsigned_t<T>>;
     } else {
-      // 16-bit floats have been widened.
       return add_run<detail::ComputeType<T>>;
     }
   });
-  Walk(context, out, index, values, axis, span).run(function, true);
+  Tensor terms = values;
+  if (is_narrow && is_floating_point(x.dtype()) && values.ndim() > 0 &&
+      values.shape().back() >= 16 && values.strides().back() == 1) {
+    function = x.dtype() == DType::float16 ? add_widened_run<DType::float16>
+                                           : add_widened_run<DType::bfloat16>;
+  } else if (is_narrow) {
+    terms = dense(context, values, totals.dtype());
+  }
+  Walk(context, totals, index, terms, axis, span).run(function, true);
+  copy_unless_same(context, totals, out);
 }
 
 void scatter_extremum_kernel(const DeviceContext& context, const Tensor& x, const Tensor& index,
