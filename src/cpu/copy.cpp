@@ -78,6 +78,12 @@ bool outgrows_cache(int64_t bytes) {
 }
 
 void fill(void* to, const void* element, int64_t count, int64_t itemsize) {
+  // The C library can clear whole cache lines without reading them first.
+  constexpr char zero[16] = {};
+  if (count >= 1024 && std::memcmp(element, zero, itemsize) == 0) {
+    std::memset(to, 0, count * itemsize);
+    return;
+  }
   visit_item_size(itemsize, [&]<class T>() {
     fill_items(static_cast<T*>(to), *static_cast<const T*>(element), count);
   });

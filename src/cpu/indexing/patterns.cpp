@@ -12,7 +12,6 @@ template <class T, class Wide> void fill_progression(Wide start, Wide step, cons
   detail::parallel_for(out.size(), 1 << 15, [=](int64_t begin, int64_t end) {
     for (; begin + 16 <= end; begin += 16) {
       const auto base = static_cast<Wide>(begin);
-#pragma GCC unroll 16
       for (int i = 0; i < 16; ++i) values[begin + i] = static_cast<T>((base + i) * step + start);
     }
     for (; begin < end; ++begin)

@@ -1,6 +1,7 @@
 // Sorting and searching. Every ordered dtype maps to unsigned keys in the same order, so the
 // algorithms are compiled by key size alone.
 #include <cmath>
+#include <functional>
 #include <limits>
 
 #include "core/parallel.h"
@@ -26,27 +27,33 @@ class KeyReader {
   int bytes() const { return static_cast<int>(itemsize(x_.dtype())); }
 
   template <class Key> void read(int64_t first, int64_t count, Key* keys) const {
+    visit_keys<Key>(
+        [=](const auto* bits, auto key_of) { transform(bits + first, count, keys, key_of); });
+  }
+
+  // Calls visit(the elements as unsigned integers, the function from one of those to its key).
+  template <class Key, class Visit> void visit_keys(const Visit& visit) const {
     switch (bytes()) {
-      case 1: return read_as<uint8_t>(first, count, keys);
-      case 2: return read_as<uint16_t>(first, count, keys);
-      case 4: return read_as<uint32_t>(first, count, keys);
-      default: return read_as<Key>(first, count, keys);
+      case 1: return visit_as<uint8_t>(visit);
+      case 2: return visit_as<uint16_t>(visit);
+      case 4: return visit_as<uint32_t>(visit);
+      default: return visit_as<Key>(visit);
     }
   }
 
  private:
-  template <class Bits, class Key> void read_as(int64_t first, int64_t count, Key* keys) const {
+  template <class Bits, class Visit> void visit_as(const Visit& visit) const {
     constexpr int top = 8 * sizeof(Bits) - 1;
     constexpr Bits sign = Bits{1} << top;
-    const Bits* from = static_cast<const Bits*>(x_.raw_data()) + first;
+    const Bits* from = static_cast<const Bits*>(x_.raw_data());
     const auto flip = static_cast<Bits>(flip_);
     if (!is_floating_point(x_.dtype())) {
       const Bits change = flip ^ (is_unsigned(x_.dtype()) ? 0 : sign);
-      return transform(from, count, keys, [=](Bits bits) -> Bits { return bits ^ change; });
+      return visit(from, [=](Bits bits) -> Bits { return bits ^ change; });
     }
     Bits infinity = 0;
     std::memcpy(&infinity, infinity_, sizeof infinity);
-    transform(from, count, keys, [=](Bits bits) -> Bits {
+    visit(from, [=](Bits bits) -> Bits {
       const Bits magnitude = bits & ~sign;
       const Bits negative = -(bits >> top);
       const Bits not_a_number = -Bits{magnitude > infinity};
@@ -230,13 +237,17 @@ template <class Key> void order_rows(const KeyReader& reader, int64_t length, co
 
 // How many of a row's keys lie below each target, or at most at it. The bisections go in step, so
 // that their loads overlap.
-template <class KeyAt> void bisect(KeyAt key_at, int64_t length, const uint64_t* targets,
-                                   int64_t count, bool right, int64_t* out) {
+template <class Bits, class KeyOf> void bisect(const Bits* row, KeyOf key_of, int64_t length,
+                                               const uint64_t* targets, int64_t count, bool right,
+                                               int64_t* out) {
   std::fill_n(out, count, 0);
   while (length > 0) {
     const int64_t half = (length + 1) / 2;
+    // A row that is probed in place is seldom cached.
+    for (int64_t i = 0; !std::is_same_v<KeyOf, std::identity> && i < count; ++i)
+      __builtin_prefetch(row + out[i] + half - 1);
     for (int64_t i = 0; i < count; ++i) {
-      const uint64_t key = key_at(out[i] + half - 1);
+      const uint64_t key = key_of(row[out[i] + half - 1]);
       out[i] += -int64_t{(key < targets[i]) | (right & (key == targets[i]))} & half;
     }
     length -= half;
@@ -274,15 +285,12 @@ void search_kernel(const DeviceContext& context, const Tensor& sorted, const Ten
       const int64_t first = begin / share * length;
       int64_t* found = out.data<int64_t>() + begin;
       if (reads_all) {
-        const uint64_t* row = keys.data<uint64_t>() + first;
-        bisect([row](int64_t i) { return row[i]; }, length, targets, count, right, found);
+        bisect(keys.data<uint64_t>() + first, std::identity(), length, targets, count, right,
+               found);
       } else {
-        const auto probe = [&](int64_t i) {
-          uint64_t key = 0;
-          table.read(first + i, 1, &key);
-          return key;
-        };
-        bisect(probe, length, targets, count, right, found);
+        table.visit_keys<uint64_t>([&](const auto* bits, auto key_of) {
+          bisect(bits + first, key_of, length, targets, count, right, found);
+        });
       }
     }
   });

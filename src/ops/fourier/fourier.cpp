@@ -141,10 +141,21 @@ Tensor frequencies(int64_t n, int64_t count, int64_t negative_from, double spaci
   if (spacing == 0) fail<ValueError>("the spacing d must not be 0");
   if (dtype && !is_floating_point(*dtype))
     fail<TypeError>(*dtype, " cannot hold frequencies, which are real numbers");
+  const DType result = dtype.value_or(get_default_dtype());
+  // A product with the rounded step has digits to spare for anything narrower than float64.
+  if (const double step = 1 / (double(n) * spacing);
+      result != DType::float64 && std::isnormal(step)) {
+    const DType wide = result == DType::float32 ? result : DType::float64;
+    Tensor values = _progression(negative_from, std::copysign(0, step), step, wide, device);
+    if (count > negative_from) {
+      const Tensor negatives = _progression(count - negative_from, -step, -step, wide, device);
+      values = concat({values, _reversed(negatives, 0)}, 0);
+    }
+    return astype(values, result, false);
+  }
   Program program;
   const Term k = program.input(arange(count, std::nullopt, 1, DType::float64, device));
-  return evaluate(program, where(less(k, negative_from), k, k - n) / (double(n) * spacing),
-                  dtype.value_or(get_default_dtype()));
+  return evaluate(program, where(less(k, negative_from), k, k - n) / (double(n) * spacing), result);
 }
 
 Tensor rolled_by_half(const Tensor& x, const Sizes& axes, int64_t sign) {

@@ -1,5 +1,6 @@
 // The short-time Fourier transform and its inverse.
 #include <cmath>
+#include <numeric>
 
 #include "argand/arithmetic.h"
 #include "ops/arrays/arrays.h"
@@ -16,12 +17,13 @@ struct Framing {
   // Of the frame's size.
   Tensor window;
 
-  // The place in the signal of every point of every frame, one frame after another.
-  Tensor positions(int64_t frames) const {
+  // The place in the signal of every point of every frame, one frame after another. With a `run`
+  // that divides the size and the hop, it counts runs of that many points.
+  Tensor positions(int64_t frames, int64_t run = 1) const {
     const auto up_to = [&](int64_t count) {
       return arange(count, std::nullopt, 1, DType::int64, window.device());
     };
-    return flattened(laid_along(up_to(frames), 0, 2) * hop + up_to(size));
+    return flattened(laid_along(up_to(frames), 0, 2) * (hop / run) + up_to(size / run));
   }
 };
 
@@ -102,8 +104,14 @@ Tensor stft_composite(const Tensor& x, int64_t n_fft, std::optional<int64_t> hop
   if (padded.shape().back() < n_fft)
     fail<ValueError>("n_fft is ", n_fft, ", which is longer than the signal: x is ", x.shape());
   const int64_t count = 1 + (padded.shape().back() - n_fft) / framing.hop;
-  Tensor frames =
-      reshaped(take(padded, framing.positions(count), -1), with_last(x, 1, {count, n_fft}));
+  // Frames begin and end between runs, so whole runs are gathered.
+  const int64_t common = std::gcd(n_fft, framing.hop), run = common >= 8 ? common : 1;
+  const int64_t runs = padded.shape().back() / run, last = x.ndim() - 1;
+  const Tensor used =
+      runs * run == padded.shape().back() ? padded : narrowed(padded, last, 0, runs * run);
+  Tensor frames = reshaped(
+      take(reshaped(used, with_last(x, 1, {runs, run})), framing.positions(count, run), last),
+      with_last(x, 1, {count, n_fft}));
   if (window || win_length) frames = frames * framing.window;
   const std::string norm = normalized ? "ortho" : "backward";
   return matrix_transpose(halved ? fft::rfft(frames, n_fft, -1, norm)

@@ -50,7 +50,9 @@ std::vector<Tensor> unpack_factors(const Tensor& x, const Tensor& pivots) {
       rarely(any(outside))) {
     meta::fail_at_pivot(stack.rows, _slice(get_item(pivots, {outside}), {int64_t{0}}).item());
   }
-  return {permutation_of(exchanges, stack.rows, x.dtype()),
+  // P has no gradient, so a kernel can find it even when the tape needs the other two from here.
+  return {is_on_tape(x) ? _lu_unpack(x.detach(), pivots)[0]
+                        : permutation_of(exchanges, stack.rows, x.dtype()),
           tril(columns_of(x, 0, count), -1) + eye(stack.rows, count, 0, x.dtype(), x.device()),
           triu(rows_of(x, 0, count))};
 }

@@ -5,7 +5,9 @@
 #include "meta/layers.h"
 #include "meta/windows.h"
 #include "ops/arrays/arrays.h"
+#include "ops/fused.h"
 #include "ops/precision.h"
+#include "ops/reductions.h"
 
 namespace argand::ops {
 
@@ -103,14 +105,36 @@ class Pooling {
   Tensor positions(const Tensor& x, const Tensor& largest) const {
     const Shape shape = image_shape(x);
     const int64_t count = detail::element_count(shape);
-    const Tensor numbers = reshape(arange(0, count, 1, DType::int64, x.device()), shape);
+    const DType dtype = count <= INT32_MAX ? DType::int32 : DType::int64;
+    const Tensor numbers =
+        windows(reshape(arange(0, count, 1, dtype, x.device()), shape), count, count);
     const Tensor values = windows(x, -HUGE_VAL, -HUGE_VAL);
-    const Tensor found =
-        logical_or(equal(values, expand_dims(largest, window_axes())), isnan(values));
-    return min(where(found, windows(numbers, count, count), count), window_axes());
+    const auto place = [&](plan::Program& program, const Index& taps, const Tensor& best) {
+      const plan::Term value = program.input(_slice(values, taps));
+      const plan::Term found = logical_or(equal(value, program.input(best)), isnan(value));
+      return where(found, program.input(_slice(numbers, taps)), count);
+    };
+    if (window_size() > most_passes) {
+      plan::Program program;
+      const plan::Term places = place(program, {}, expand_dims(largest, window_axes()));
+      return astype(min(evaluate(program, places, dtype), window_axes()), DType::int64, false);
+    }
+    // A reduction over so few elements would be mostly overhead, so each takes a pass.
+    Tensor first;
+    for (int64_t tap = 0, taps = size_[0] * size_[1]; tap < taps; ++tap) {
+      Index key = on_axis(axis_ + 2, values.ndim(), tap / size_[1]);
+      key.emplace_back(tap % size_[1]);
+      plan::Program program;
+      plan::Term least = place(program, key, largest);
+      if (tap > 0) least = minimum(least, program.input(first));
+      first = evaluate(program, least, tap + 1 < taps ? dtype : DType::int64);
+    }
+    return first;
   }
 
  private:
+  static constexpr double most_passes = 16;
+
   bool is_padded() const {
     const auto& [rows, columns] = geometry_.axes;
     return rows.before + rows.after + columns.before + columns.after > 0;
