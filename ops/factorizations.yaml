@@ -136,6 +136,10 @@
   doc: The cross product, as one node on the tape.
   domain: numeric
   composite: cross_product
+  infer_meta: like_meta(x1)
+  kernel: cross_kernel(x1, x2)
+  accepts: {cpu: true}
+  deferrable: true
   backward:
     x1: _cross(conj(x2), grad, axis)
     x2: _cross(grad, conj(x1), axis)

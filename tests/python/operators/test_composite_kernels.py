@@ -167,7 +167,12 @@ def trace_calls(make):
     return [(make((5, 7)), 1), (strided(make((40, 33))), -3, 1, 0)]
 
 
+def cross_calls(make):
+    return [(make(shape), make(shape), -1) for shape in [(3,), (2, 5, 3), (1100, 3)]]
+
+
 CASES = {
+    "_cross": ([ag.float32, ag.float64, ag.complex64, ag.complex128], cross_calls),
     "nn.functional.pad": (ALL, padding_calls),
     "trace": ([ag.float16, ag.bfloat16, ag.float32, ag.complex64], trace_calls),
     "_sort": ([dtype for dtype in ALL if dtype not in COMPLEX], sorting_calls),
