@@ -243,9 +243,6 @@ template <class Bits, class KeyOf> void bisect(const Bits* row, KeyOf key_of, in
   std::fill_n(out, count, 0);
   while (length > 0) {
     const int64_t half = (length + 1) / 2;
-    // A row that is probed in place is seldom cached.
-    for (int64_t i = 0; !std::is_same_v<KeyOf, std::identity> && i < count; ++i)
-      __builtin_prefetch(row + out[i] + half - 1);
     for (int64_t i = 0; i < count; ++i) {
       const uint64_t key = key_of(row[out[i] + half - 1]);
       out[i] += -int64_t{(key < targets[i]) | (right & (key == targets[i]))} & half;
@@ -289,6 +286,9 @@ void search_kernel(const DeviceContext& context, const Tensor& sorted, const Ten
                found);
       } else {
         table.visit_keys<uint64_t>([&](const auto* bits, auto key_of) {
+          // Where the probes will touch much of the row, it is quicker to fetch all of it in order.
+          for (int64_t i = 0; length <= 64 * count && i < length; i += 64 / sizeof *bits)
+            __builtin_prefetch(bits + first + i);
           bisect(bits + first, key_of, length, targets, count, right, found);
         });
       }

@@ -100,6 +100,20 @@ void multiply_along(float* out, const float* in, int64_t count) {
   for (double total = carried[0]; i < count; ++i) write_total(out + i, total *= in[i]);
 }
 
+// The same for complex numbers, in pairs.
+void multiply_along(Complex<float>* out, const Complex<float>* in, int64_t count) {
+  using Product = Complex<double>;
+  Product total = read_total<Product>(in);
+  write_total(out, total);
+  for (int64_t i = 1; i < count; i += 2) {
+    const Product factor = read_total<Product>(in + i);
+    write_total(out + i, combine<Reducer::product>(total, factor));
+    if (i + 1 == count) return;
+    const Product pair = combine<Reducer::product>(factor, read_total<Product>(in + i + 1));
+    write_total(out + i + 1, total = combine<Reducer::product>(total, pair));
+  }
+}
+
 // Totals down the rows, vectorised across the columns. Blocks matter only to inexact sums.
 template <Reducer R, class T>
 void scan(void* out_memory, const void* in_memory, int64_t rows, int64_t stride, int64_t columns) {
@@ -110,7 +124,7 @@ void scan(void* out_memory, const void* in_memory, int64_t rows, int64_t stride,
     if (stride == 1) return sum_along<1>(out, in, rows);
     if (stride == 2) return sum_along<2>(out, in, 2 * rows);
   }
-  if constexpr (R == Reducer::product && std::is_same_v<T, float>) {
+  if constexpr (R == Reducer::product && std::is_same_v<detail::RealType<T>, float>) {
     if (stride == 1) return multiply_along(out, in, rows);
   }
   const int64_t whole = columns / lanes * lanes;
