@@ -7,6 +7,14 @@
   accuracy: rounded
   derivative: {x: 2 * (t * x)}
 
+- op: _summed_square
+  args: (Tensor x, /)
+  doc: square. A sum of these may square and add a few at a time in 32 bits, if x was that narrow.
+  domain: floating
+  pointwise: math::square
+  result: real
+  derivative: {x: 2 * (t * x)}
+
 - op: reciprocal
   args: (Tensor x, /)
   doc: 1 / x.

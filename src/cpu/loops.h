@@ -34,7 +34,7 @@ using AccumulateLoop = void (*)(void* totals, const void* data, int64_t rows, in
                                 int64_t columns);
 
 // What a reduction's loop makes of each element that it reads: the value in its compute dtype, in
-// float64, the square of that, or the first with 0 for NaN.
+// float64, its _summed_square, or the first with 0 for NaN.
 enum class Reading : uint8_t { computed, widened, squared, without_nan };
 
 // out[r * stride + c] is the total of in[0 * stride + c] to in[r * stride + c]. They may be one

@@ -41,22 +41,15 @@ template <Reducer R, class T> ARGAND_PRIMITIVE auto load_term(const T* from) {
   return load_total<std::conditional_t<widens_late<R, T>, float, Total<R, T>>>(from);
 }
 
+// Along a row, a few squares too are first added as floats. Where they overflow, or the row is so
+// small that their underflow might matter, it is added again.
 template <class T> constexpr bool is_squared = false;
 template <class T> constexpr bool is_squared<ReadAs<T, Reading::squared>> = true;
 
 // The total of `Count` vectors of terms, `stride` elements apart.
 template <Reducer R, int Count, class T>
 ARGAND_PRIMITIVE auto total_of_terms(const T* from, int64_t stride) {
-  if constexpr (is_squared<T> && has_fma) {
-    // A float's square is exact in double, which leaves digits to spare for a short chain.
-    Vec<double> total = load_term<R>(from);
-    ARGAND_UNROLL
-    for (int i = 1; i < Count; ++i) {
-      const Vec<double> x = load_total<double>(&from[i * stride].stored);
-      total = fma(x, x, total);
-    }
-    return total;
-  } else if constexpr (R == Reducer::product && std::is_same_v<T, Complex<float>>) {
+  if constexpr (R == Reducer::product && std::is_same_v<T, Complex<float>>) {
     // The factors are split in the order that is fastest, and only their product is put in order.
     constexpr auto order = LaneOrder::fastest;
     const auto product = tree<R, Count, safe_factors<T>>([=](int i) ARGAND_LAMBDA {
@@ -161,8 +154,9 @@ ARGAND_OUTLINE void finish_row(Total<R, T>* out, Lane<Total<R, T>> total, const 
   if (done == 0) total = load_total<Sum>(data);
   for (int64_t at = done > 0 ? done : lanes; at < whole; at += lanes)
     total = reduce_pair<R>(total, load_total<Sum>(data + at));
-  if constexpr (widens_late<R, T>) {
-    if (!all(math::isfinite(total))) [[unlikely]]
+  if constexpr (widens_late<R, T> || is_squared<T>) {
+    const bool tiny = is_squared<T> && done > 0 && all(total < 0x1p-80);
+    if (tiny || !all(math::isfinite(total))) [[unlikely]]
       total = wide_total<R>(data, lanes, whole / lanes);
   }
   Sum parts[lanes];
@@ -182,11 +176,13 @@ ARGAND_OUTLINE void fold_into(Total<R, T>* out, int64_t step, const T* data, int
   constexpr int run = 4;
   const int64_t done = columns / (run * lanes) * (run * lanes);
   const auto run_total = [](const T* from) __attribute__((always_inline)) {
-    const auto sum = total_of_terms<R, run>(from, lanes);
-    if constexpr (widens_late<R, T>) {
-      return convert<double>(sum);
+    if constexpr (is_squared<T>) {
+      return convert<double>(
+          tree<R, run>([=](int i) ARGAND_LAMBDA { return load_total<float>(from + i * lanes); }));
+    } else if constexpr (widens_late<R, T>) {
+      return convert<double>(total_of_terms<R, run>(from, lanes));
     } else {
-      return sum;
+      return total_of_terms<R, run>(from, lanes);
     }
   };
   Lane<Sum> totals[Rows];

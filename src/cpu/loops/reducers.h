@@ -65,12 +65,6 @@ template <class To, class T> ARGAND_PRIMITIVE Lane<To> load_total(const T* from)
     // Reading each half on its own saves splitting a register.
     ARGAND_EACH_PART(Vec<double>,
                      native::resize(native::load<native::HalfF32>(from + p * lanes / 2), To()));
-  } else if constexpr (std::is_same_v<To, double> && std::is_same_v<T, bfloat16>) {
-    using Bits = native::HalfU16;
-    const auto bits = native::load<Bits>(from);
-    ARGAND_EACH_PART(Vec<double>, native::resize((native::HalfF32)native::shuffle<lanes>(
-                                                     Bits{}, bits, MergePattern<lanes, lanes, p>()),
-                                                 To()));
   } else if constexpr (std::is_same_v<T, bool>) {
     return convert<To>(select(load(from), Vec<int32_t>(1), Vec<int32_t>(0)));
   } else {

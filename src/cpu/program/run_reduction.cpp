@@ -22,7 +22,7 @@ constexpr int64_t elements_per_piece = 65536;
 // How a loop could read the program's one input in place, if the program does nothing else.
 std::optional<Reading> reading_of(std::span<const plan::Step> steps) {
   if (steps[0].kind != plan::Step::load) return std::nullopt;
-  const bool squares = steps.back().op == &op::square;
+  const bool squares = steps.back().op == &op::_summed_square;
   const bool drops_nan = steps.back().op == &op::_zero_for_nan;
   for (size_t i = 1; i + (squares || drops_nan ? 1 : 0) < steps.size(); ++i) {
     const DType from = steps[i - 1].dtype, to = steps[i].dtype;

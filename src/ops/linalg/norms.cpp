@@ -30,7 +30,7 @@ Tensor sum_of_powers(const Tensor& x, const Along& along, double order, const Te
   Term value = program.convert(program.input(x), widest_dtype(x.dtype()));
   Term power;
   if (order == 2 && !scale.defined()) {
-    power = squared_modulus(value);
+    power = is_complex(x.dtype()) ? squared_modulus(value) : _summed_square(value);
   } else {
     value = scale.defined() ? abs(value) / program.input(scale) : abs(value);
     power = order == 1 ? value : pow(value, order);

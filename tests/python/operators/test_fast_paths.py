@@ -307,3 +307,23 @@ def test_gradients_of_batch_norm_in_inference_survive_later_writes(dtype):
     assert_near(for_x, terms[0], np.abs(terms[0]), 2)
     for found, parts in zip(for_channels, (terms[1], stored(grad)), strict=True):
         assert_near(found, parts.sum((0, 2)), np.abs(parts).sum((0, 2)), 2)
+
+
+@pytest.mark.parametrize("length", [45, 777, 40_000])
+@pytest.mark.parametrize("dtype", [ag.bfloat16, ag.float32], ids=dtype_id)
+def test_norms_of_rows_whose_squares_leave_float32(dtype, length):
+    scales = 2.0 ** np.array([0, -40, -45, -60, -70, -120, 62, 64, 110, -np.inf])[:, None]
+    values = np.random.default_rng(8).normal(size=(scales.size, length)) * scales
+    values[1, ::3] *= 2.0**-30
+    x = ag.asarray(values, dtype=dtype)
+    norms = np.sqrt((stored(x) ** 2).sum(1))
+    assert_near(ag.linalg.vector_norm(x, axis=1), norms, norms, 1)
+    assert_near(ag.stack([ag.linalg.vector_norm(row) for row in x]), norms, norms, 1)
+
+
+def test_a_compiled_sum_of_float64_squares_keeps_64_bits():
+    x = random_tensor(np.random.default_rng(9), (999,), ag.float32)
+    total = ag.jit.to_static(lambda x: ag.sum(ag.square(ag.astype(x, ag.float64))), pure=True)
+    wanted = (stored(x) ** 2).sum()
+    for _ in range(2):
+        assert_near(total(x), wanted, wanted, 8)
