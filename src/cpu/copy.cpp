@@ -78,9 +78,9 @@ bool outgrows_cache(int64_t bytes) {
 }
 
 void fill(void* to, const void* element, int64_t count, int64_t itemsize) {
-  // The C library can clear whole cache lines without reading them first.
+  // The C library clears cached memory faster than the loop does, and other memory more slowly.
   constexpr char zero[16] = {};
-  if (count >= 1024 && std::memcmp(element, zero, itemsize) == 0) {
+  if (count >= 1024 && count * itemsize <= 4 << 20 && std::memcmp(element, zero, itemsize) == 0) {
     std::memset(to, 0, count * itemsize);
     return;
   }

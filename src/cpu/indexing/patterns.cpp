@@ -8,14 +8,19 @@ namespace {
 
 // Computes in `Wide`, in groups of a fixed size, which are what the compiler vectorises at -O2.
 template <class T, class Wide> void fill_progression(Wide start, Wide step, const Tensor& out) {
+  static constexpr Wide places[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
   T* values = static_cast<T*>(out.raw_data());
   detail::parallel_for(out.size(), 1 << 15, [=](int64_t begin, int64_t end) {
+    // Copies, which the writes cannot alias.
+    const Wide first = start, gap = step;
     for (; begin + 16 <= end; begin += 16) {
       const auto base = static_cast<Wide>(begin);
-      for (int i = 0; i < 16; ++i) values[begin + i] = static_cast<T>((base + i) * step + start);
+#pragma GCC unroll 4
+      for (int i = 0; i < 16; ++i)
+        values[begin + i] = static_cast<T>((base + places[i]) * gap + first);
     }
     for (; begin < end; ++begin)
-      values[begin] = static_cast<T>(static_cast<Wide>(begin) * step + start);
+      values[begin] = static_cast<T>(static_cast<Wide>(begin) * gap + first);
   });
 }
 
