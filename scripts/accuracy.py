@@ -27,7 +27,7 @@ PAGE = ROOT / "docs" / "accuracy.md"
 HEADING = "## Measured errors"
 
 sys.path.insert(0, str(ROOT / "tests" / "python"))
-measuring = importlib.import_module("measuring")
+measuring = importlib.import_module("support.measuring")
 DTYPES = measuring.INEXACT
 
 
