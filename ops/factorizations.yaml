@@ -148,6 +148,10 @@
   composite: cross_product
   batch: cross
   linear: each
+  infer_meta: like_meta(x1)
+  kernel: cross_kernel(x1, x2)
+  accepts: {cpu: true}
+  deferrable: true
   backward:
     x1: _cross(conj(x2), grad, axis)
     x2: _cross(grad, conj(x1), axis)

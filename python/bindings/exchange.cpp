@@ -1,6 +1,7 @@
 // Sharing memory with NumPy, and with other libraries through DLPack.
 #include <nanobind/ndarray.h>
 
+#include "argand/ops.h"
 #include "convert.h"
 #include "core/lending.h"
 #include "core/observer.h"
@@ -85,8 +86,14 @@ Tensor import_array(nb::handle source, nb::handle dtype) {
     fail<TypeError>("the array's items are not the size of ", type);
   const Shape shape(array.shape_ptr(), array.shape_ptr() + array.ndim());
   const Shape strides(array.stride_ptr(), array.stride_ptr() + array.ndim());
-  return from_memory(const_cast<void*>(array.data()), type, shape, strides,
-                     std::make_shared<nb::ndarray<nb::ro>>(array), read_only, device);
+  Tensor shared = from_memory(const_cast<void*>(array.data()), type, shape, strides,
+                              std::make_shared<nb::ndarray<nb::ro>>(array), read_only, device);
+  if (!detail::is_capturing() && !(detail::tracer() && detail::tracer()->is_in_body()))
+    return shared;
+  // A record runs later, when the array may hold other values.
+  const detail::Observing unseen(nullptr);
+  const detail::Recording direct(nullptr);
+  return clone(shared);
 }
 
 // Lives as long as another library's array on the memory does.

@@ -56,9 +56,8 @@ void bind_transforms(nb::module_& module) {
                         const Tensors& operands) {
     return func::cond(predicate, on_lists(on_true), on_lists(on_false), operands);
   });
-  module.def("checkpoint", [](nb::handle function, const Tensors& arguments) {
-    return func::checkpoint(on_lists(function))(arguments);
-  });
+  module.def("checkpoint",
+             [](nb::handle function) { return func::checkpoint(on_lists(function))({}); });
 
   module.def("watch", [](const Tensors& inputs) { return control::call("watch", {inputs}); });
   module.def("pull_back", [](std::string_view caller, const Tensors& outputs, const Tensors& inputs,

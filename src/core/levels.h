@@ -33,6 +33,8 @@ struct ActiveLevel {
   // As Storage::birth counts, so that tensors from outside can be told.
   uint32_t birth;
   const ActiveLevel* outer;
+  // For vmap: earlier tape nodes are from outside.
+  uint64_t first_node;
 };
 
 struct Levels {
@@ -59,8 +61,9 @@ class LevelScope {
 
 class Entering : LevelScope {
  public:
-  explicit Entering(std::shared_ptr<Level> level, bool draws_apart = false)
-      : active{std::move(level), draws_apart, ++Storage::records_begun, levels.innermost} {
+  explicit Entering(std::shared_ptr<Level> level, bool draws_apart = false, uint64_t first_node = 0)
+      : active{std::move(level), draws_apart, ++Storage::records_begun, levels.innermost,
+               first_node} {
     levels.innermost = &active;
     levels.any = true;
   }

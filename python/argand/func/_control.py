@@ -12,39 +12,43 @@ from ._trees import Flat, named_after, to_tensor
 
 
 class _PromotedError(Exception):
-    """A number in the first carry has taken another dtype, so the body must be recorded again."""
+    """A Python number has taken another dtype, so the body must be recorded again."""
 
 
 class _Carry(Flat):
-    """A loop's carry. As under JAX, a Python number takes the dtype that the body gives it."""
+    """A loop's carry, or a branch's result. As under JAX, a Python number follows its partner."""
 
-    def __init__(self, caller: str, init: Any) -> None:
-        super().__init__(init, caller, "the carry")
+    def __init__(self, caller: str, tree: Any, what: str = "the carry") -> None:
+        super().__init__(tree, caller, what)
         self._complaint = caller + ": the carry goes into the body as {}, but comes out as {}"
-        self._promoted: dict[int, tuple[Any, DType, Device]] = {}
+        self.promoted: dict[int, tuple[DType, Device]] = {}
 
-    def following(self, tree: Any) -> list[Tensor]:
-        found = self.matching(tree, self._complaint)
+    def following(self, tree: Any, complaint: str = "") -> list[Tensor]:
+        found = self.matching(tree, complaint or self._complaint)
         for i, (place, after) in enumerate(zip(self.places, found, strict=True)):
             number = self.leaves[place]
             if type(number) not in (bool, int, float, complex):
                 continue
             if self.tensors[i].dtype != after.dtype == result_type(after, number):
-                self._promoted[i] = number, after.dtype, after.device
-        if self._promoted:
+                self.promoted[i] = after.dtype, after.device
+        if self.promoted:
             raise _PromotedError
         return found
+
+    def promote(self, promoted: dict[int, tuple[DType, Device]]) -> None:
+        while promoted:
+            i, (dtype, device) = promoted.popitem()
+            place = self.places[i]
+            # Once is enough, and a body that keeps changing its mind must get its error.
+            self.leaves[place] = ops.full((), self.leaves[place], dtype=dtype, device=device)
+            self.tensors[i] = self.leaves[place]
 
     def run(self, loop: Callable[[], Any]) -> Any:
         while True:
             try:
                 return loop()
             except _PromotedError:
-                while self._promoted:
-                    i, (number, dtype, device) = self._promoted.popitem()
-                    self.tensors[i] = ops.full((), number, dtype=dtype, device=device)
-                    # Once is enough, and a body that keeps changing its mind must get its error.
-                    self.leaves[self.places[i]] = self.tensors[i]
+                self.promote(self.promoted)
 
 
 def scan(
@@ -100,17 +104,23 @@ def cond(
     The two must give the same structure, shapes and dtypes.
     """
     given = Flat(operands)
-    results: list[Flat] = []
+    results: list[_Carry] = []
 
     def first(tensors: list[Tensor]) -> list[Tensor]:
-        results.append(Flat(on_true(*given.filled(tensors)), "cond", "the result"))
-        return results[0].tensors
+        own = _Carry("cond", on_true(*given.filled(tensors)), "the result")
+        own.promote(results[0].promoted if results else {})
+        results[:] = [own]
+        return own.tensors
 
     def second(tensors: list[Tensor]) -> list[Tensor]:
         result = on_false(*given.filled(tensors))
-        return results[0].matching(result, "cond: on_true gives {}, but on_false gives {}")
+        return results[0].following(result, "cond: on_true gives {}, but on_false gives {}")
 
-    found = _core.cond(_truth("cond", pred), first, second, given.tensors)
+    flag = _truth("cond", pred)
+    try:
+        found = _core.cond(flag, first, second, given.tensors)
+    except _PromotedError:
+        found = _core.cond(flag, first, second, given.tensors)
     return results[0].filled(found)
 
 
@@ -123,15 +133,13 @@ def checkpoint(f: Callable[..., Any]) -> Callable[..., Any]:
 
     @named_after(f)
     def checkpointed(*args: Any, **kwargs: Any) -> Any:
-        given = Flat((args, kwargs))
         results: list[Flat] = []
 
-        def flat(tensors: list[Tensor]) -> list[Tensor]:
-            own_args, own_kwargs = given.filled(tensors)
-            results.append(Flat(f(*own_args, **own_kwargs)))
+        def flat(_: list[Tensor]) -> list[Tensor]:
+            results.append(Flat(f(*args, **kwargs)))
             return results[0].tensors
 
-        found = _core.checkpoint(flat, given.tensors)
+        found = _core.checkpoint(flat)
         return results[0].filled(found)
 
     return checkpointed

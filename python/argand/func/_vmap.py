@@ -48,7 +48,8 @@ def vmap(
                 continue
             if not is_array(leaf):
                 raise ValueError(
-                    f"vmap: a {type(leaf).__name__} has no axis {axis}; give it None in in_axes"
+                    f"vmap: an argument of type {type(leaf).__name__} has no axis {axis}; give it "
+                    "None in in_axes"
                 )
             places.append(place)
             tensors.append(_moved("in_axes", to_tensor(leaf), axis, 0))

@@ -10,7 +10,8 @@ namespace {
 constexpr int group = 8;
 
 // How many elements cannot have a subnormal product in their total's type.
-template <class T> constexpr int safe_factors = std::is_same_v<T, float> ? 4 : 1;
+template <class T> constexpr int safe_factors =
+    std::is_same_v<T, float> || std::is_same_v<T, Complex<float>> ? 4 : 1;
 
 template <Reducer R, int Count, int Safe = 1, class Read>
 ARGAND_PRIMITIVE auto tree(const Read& read, int first = 0) {
@@ -40,13 +41,38 @@ template <Reducer R, class T> ARGAND_PRIMITIVE auto load_term(const T* from) {
   return load_total<std::conditional_t<widens_late<R, T>, float, Total<R, T>>>(from);
 }
 
+// Along a row, a few squares too are first added as floats. Where they overflow, or the row is so
+// small that their underflow might matter, it is added again.
+template <class T> constexpr bool is_squared = false;
+template <class T> constexpr bool is_squared<ReadAs<T, Reading::squared>> = true;
+
+// The total of `Count` vectors of terms, `stride` elements apart.
+template <Reducer R, int Count, class T>
+ARGAND_PRIMITIVE auto total_of_terms(const T* from, int64_t stride) {
+  if constexpr (R == Reducer::product && std::is_same_v<T, Complex<float>>) {
+    // The factors are split in the order that is fastest, and only their product is put in order.
+    constexpr auto order = LaneOrder::fastest;
+    const auto product = tree<R, Count, safe_factors<T>>([=](int i) ARGAND_LAMBDA {
+      const float* parts = &from[i * stride].re;
+      const auto low = load_total<double>(parts), high = load_total<double>(parts + lanes);
+      return Lane<Complex<double>>{split_pairs<order, 0>(low, high),
+                                   split_pairs<order, 1>(low, high)};
+    });
+    Complex<double> ordered[lanes];
+    store<order>(ordered, product);
+    return load(ordered);
+  } else {
+    return tree<R, Count, safe_factors<T>>(
+        [=](int i) ARGAND_LAMBDA { return load_term<R>(from + i * stride); });
+  }
+}
+
 // The total of a group of vectors, `stride` elements apart.
 template <Reducer R, class T>
 ARGAND_PRIMITIVE Lane<Total<R, T>> group_total(const T* from, int64_t stride) {
-  if constexpr (R == Reducer::product && !std::is_floating_point_v<T>)
+  if constexpr (R == Reducer::product && !std::is_floating_point_v<T> && safe_factors<T> == 1)
     return wide_total<R>(from, stride, group);
-  const auto sum = tree<R, group, safe_factors<T>>(
-      [=](int i) __attribute__((always_inline)) { return load_term<R>(from + i * stride); });
+  const auto sum = total_of_terms<R, group>(from, stride);
   if constexpr (widens_late<R, T>) {
     const Vec<double> total = convert<double>(sum);
     const auto finite = sum - sum == 0;
@@ -128,8 +154,9 @@ ARGAND_OUTLINE void finish_row(Total<R, T>* out, Lane<Total<R, T>> total, const 
   if (done == 0) total = load_total<Sum>(data);
   for (int64_t at = done > 0 ? done : lanes; at < whole; at += lanes)
     total = reduce_pair<R>(total, load_total<Sum>(data + at));
-  if constexpr (widens_late<R, T>) {
-    if (!all(math::isfinite(total))) [[unlikely]]
+  if constexpr (widens_late<R, T> || is_squared<T>) {
+    const bool tiny = is_squared<T> && done > 0 && all(total < 0x1p-80);
+    if (tiny || !all(math::isfinite(total))) [[unlikely]]
       total = wide_total<R>(data, lanes, whole / lanes);
   }
   Sum parts[lanes];
@@ -149,12 +176,13 @@ ARGAND_OUTLINE void fold_into(Total<R, T>* out, int64_t step, const T* data, int
   constexpr int run = 4;
   const int64_t done = columns / (run * lanes) * (run * lanes);
   const auto run_total = [](const T* from) __attribute__((always_inline)) {
-    const auto sum = tree<R, run, safe_factors<T>>(
-        [=](int i) __attribute__((always_inline)) { return load_term<R>(from + i * lanes); });
-    if constexpr (widens_late<R, T>) {
-      return convert<double>(sum);
+    if constexpr (is_squared<T>) {
+      return convert<double>(
+          tree<R, run>([=](int i) ARGAND_LAMBDA { return load_total<float>(from + i * lanes); }));
+    } else if constexpr (widens_late<R, T>) {
+      return convert<double>(total_of_terms<R, run>(from, lanes));
     } else {
-      return sum;
+      return total_of_terms<R, run>(from, lanes);
     }
   };
   Lane<Sum> totals[Rows];

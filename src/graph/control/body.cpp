@@ -15,6 +15,10 @@ using files::Tracer;
 
 namespace {
 
+constexpr std::string_view no_values =
+    "the body of a scan, while_loop, cond or checkpoint is recorded once, without values; compute "
+    "with operators, such as where and func.cond";
+
 Shape shape_for(const Example& example, const Shape& whole) {
   return {whole.begin() + (example.is_row ? 1 : 0), whole.end()};
 }
@@ -35,7 +39,7 @@ class BodyTracer final : public Tracer {
   struct Input {
     Tensor original, stand_in;
     int64_t value;
-    bool requires_grad;
+    bool requires_grad, is_closed;
     bool is_written = false, is_written_on_tape = false;
   };
 
@@ -53,7 +57,7 @@ class BodyTracer final : public Tracer {
       known_[&x.header()] = same;
       closed_[&x.header()] = inputs.size();
     }
-    return inputs.emplace_back(Input{x, stand_in, graph_.inputs.back(), requires_grad});
+    return inputs.emplace_back(Input{x, stand_in, graph_.inputs.back(), requires_grad, is_closed});
   }
 
   Graph finish_body(const Tensors& outputs) {
@@ -61,6 +65,10 @@ class BodyTracer final : public Tracer {
     return std::move(graph_);
   }
   bool is_from_outside(const Tensor& x) const { return is_older(x); }
+  bool has_read(const Tensor& x) const {
+    return std::ranges::any_of(read_,
+                               [&](const Tensor& read) { return may_share_memory(read, x); });
+  }
 
   std::deque<Input> inputs;
 
@@ -97,24 +105,27 @@ class BodyTracer final : public Tracer {
 
   bool is_constant(const Tensor& x) override {
     const auto found = closed_.find(&x.header());
-    const bool is_own =
-        found == closed_.end() ? known_.contains(&x.header()) : inputs[found->second].is_written;
-    return !is_own && (!outer_ || outer_->is_constant(x));
+    const auto changes_it = [&](const Input& input) {
+      return input.is_closed && input.is_written && may_share_memory(input.original, x);
+    };
+    if ((found == closed_.end() && known_.contains(&x.header())) ||
+        std::ranges::any_of(inputs, changes_it) || (outer_ && !outer_->is_constant(x)))
+      return false;
+    read_.push_back(x);
+    return true;
   }
 
   void expose(const Tensor& x, std::string_view how) override {
     if (is_constant(x)) return;
-    fail<RuntimeError>(how,
-                       ": the body of a scan, while_loop, cond or checkpoint is recorded once, "
-                       "without values; compute with operators, such as where and func.cond");
+    fail<RuntimeError>(how, ": ", no_values);
   }
 
   std::optional<Scalar> read(const Tensor& x) override {
-    if (is_tracing) expose(x, "item");
+    if (is_tracing && !is_constant(x)) fail<RuntimeError>(no_values);
     if (!executor::lacks_data(x)) return std::nullopt;
     fail<RuntimeError>(
         "in a recorded body a size cannot depend on values; keep the shape fixed, for example with "
-        "where(mask, x, 0) in place of x[mask]");
+        "where(mask, x, 0) in place of x[mask], or x[i + arange(n)] in place of x[i:i + n]");
   }
 
   void write(const Tensor& x) override {
@@ -164,6 +175,8 @@ class BodyTracer final : public Tracer {
   }
 
   Tracer* outer_;
+  // The tensors whose values the function has been given.
+  Tensors read_;
   // The places of the closed tensors among the inputs.
   std::unordered_map<const TensorHeader*, size_t> closed_;
 };
@@ -194,12 +207,15 @@ void note_write(Recorded& recorded, size_t closed, bool is_on_tape) {
   known->is_on_tape |= is_on_tape;
 }
 
-void check_written_alone(const Recorded& recorded, const Tensor& written) {
+void check_written_alone(const Recorded& recorded, const std::vector<Example>& examples,
+                         const Tensor& written) {
   const auto shares = [&](const Tensor& other) { return may_share_memory(written, other); };
-  if (std::ranges::count_if(recorded.closed, shares) <= 1) return;
+  if (std::ranges::count_if(recorded.closed, shares) <= 1 &&
+      std::ranges::none_of(examples, shares, &Example::x))
+    return;
   fail<RuntimeError>("the body writes to a ", written.dtype(), written.shape(),
                      " tensor from outside, and uses another on the same memory; take the view "
-                     "inside the body");
+                     "inside the body, or pass a clone()");
 }
 
 }  // namespace
@@ -246,8 +262,9 @@ Recorded record_bodies(const std::vector<jit::Function>& functions,
       const BodyTracer::Input& input = tracer.inputs[examples.size() + i];
       if (i == recorded.closed.size()) recorded.closed.push_back(input.original);
       values.back().push_back(input.value);
-      if (input.is_written && tracer.is_from_outside(input.original))
-        note_write(recorded, i, input.is_written_on_tape);
+      if (!input.is_written || !tracer.is_from_outside(input.original)) continue;
+      note_write(recorded, i, input.is_written_on_tape);
+      if (tracer.has_read(input.original)) recorded.read_and_written = input.original;
     }
   }
   for (size_t k = 0; k < recorded.graphs.size(); ++k) {
@@ -261,7 +278,7 @@ Recorded record_bodies(const std::vector<jit::Function>& functions,
       graph.outputs.push_back(values[k][write.closed]);
   }
   for (const Recorded::Write& write : recorded.writes)
-    check_written_alone(recorded, recorded.closed[write.closed]);
+    check_written_alone(recorded, examples, recorded.closed[write.closed]);
   return recorded;
 }
 

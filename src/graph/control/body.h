@@ -33,6 +33,8 @@ struct Recorded {
   // The other tensors that the functions use.
   Tensors closed;
   std::vector<Write> writes;
+  // One of those whose values a function took first, which would hold for its first run alone.
+  Tensor read_and_written;
   // Whether a function takes random numbers.
   bool draws = false;
 

@@ -12,6 +12,7 @@
 #include "graph/control/checkpoint.h"
 #include "graph/control/hoisting.h"
 #include "graph/control/loop.h"
+#include "graph/control/masking.h"
 #include "graph/files/tracer.h"
 #include "ops/flags.h"
 
@@ -68,6 +69,14 @@ bool is_straight(const files::Graph& graph) {
   });
 }
 
+bool calls_back(const files::Graph& graph) {
+  return std::ranges::any_of(graph.nodes, [](const files::Node& node) {
+    const auto in_body = [](const auto& body) { return calls_back(*body); };
+    return node.instruction->holds_function ||
+           std::ranges::any_of(node.instruction->bodies, in_body);
+  });
+}
+
 // The same for every sample, whose numbers then differ by their places.
 Tensor draw_key(Device device) {
   const OutsideLevels outside;
@@ -85,7 +94,8 @@ Value run_scan(Given given, const Bodies& bodies) {
             .carries = init.size(),
             .xs = xs.size(),
             .length = common_length(xs, unbox<std::optional<int64_t>>(given[3]), "steps"),
-            .reverse = unbox<bool>(given[4])};
+            .reverse = unbox<bool>(given[4]),
+            .calls_back = calls_back(*bodies[0])};
   const Outline outline =
       outline_of(loop.step, examples_like(init) + examples_like(xs, true) + examples_like(closed));
   check_carries(init, outline.results);
@@ -93,23 +103,8 @@ Value run_scan(Given given, const Bodies& bodies) {
   if (outline.draws && !outline.results.empty()) loop.key = draw_key(outline.results[0].device);
   if (!outline.draws && is_straight(*bodies[0])) loop.step_bytes = outline.bytes;
   Tensors inputs = init + xs + closed;
-  if (!outline.draws) hoist(*bodies[0], loop, inputs);
+  if (!outline.draws && loop.length > 0) hoist(*bodies[0], loop, inputs);
   return run_loop(loop, inputs);
-}
-
-// The function where the flag is set. What it computes elsewhere, which may be NaN, reaches no
-// gradient.
-Tensors masked_call(const Tensor& flag, const jit::Function& function, Tensors inputs) {
-  for (Tensor& x : inputs) {
-    if (is_grad_enabled() && x.requires_grad()) x = where(flag, x, x.detach());
-  }
-  return function(inputs);
-}
-
-Tensors selected(const Tensor& flag, Tensors where_set, const Tensors& elsewhere) {
-  for (size_t i = 0; i < where_set.size(); ++i)
-    where_set[i] = where(flag, where_set[i], elsewhere[i]);
-  return where_set;
 }
 
 Tensor truth_of(const Tensor& x) {
@@ -160,7 +155,8 @@ Value run_while(Given given, const Bodies& bodies) {
                 },
             .carries = static_cast<size_t>(carries),
             .length = INT64_MAX,
-            .stops = true};
+            .stops = true,
+            .calls_back = calls_back(*bodies[1])};
   Tensors first{test(init + closed)};
   if (is_recorded) first.push_back(zeros({}, DType::int64, first[0].device()));
   if (outline.draws || outline_of(as_function(bodies[0]), examples).draws)

@@ -21,6 +21,11 @@ template <class T> std::vector<T> part(const std::vector<T>& all, size_t begin, 
 // An outside tensor that a loop's body writes to becomes one more carry. Gives the carries and the
 // closed tensors that are left.
 std::pair<Tensors, Tensors> carry_writes(Recorded& recorded, Tensors init, size_t arguments) {
+  if (const Tensor& x = recorded.read_and_written; x.defined()) {
+    fail<RuntimeError>("the body reads the values of a ", x.dtype(), x.shape(),
+                       " tensor from outside, and then writes to it, but is recorded once for all "
+                       "steps; compute with operators, such as where and func.cond");
+  }
   const auto carries = std::ssize(init), count = std::ssize(recorded.writes);
   Tensors closed;
   std::vector<size_t> order;
@@ -173,9 +178,10 @@ Function checkpoint(Function function) {
   return [function = std::move(function)](const Tensors& arguments) {
     if (!is_grad_enabled()) return function(arguments);
     return as_operator("checkpoint", [&] {
-      Recorded recorded = record_bodies({function}, examples_like(arguments));
+      // The arguments count as tensors from outside, so that writes to them are kept.
+      Recorded recorded = record_bodies({[&](const Tensors&) { return function(arguments); }}, {});
       return after_writes(recorded,
-                          call("checkpoint", {with_closed(arguments, recorded), recorded.draws},
+                          call("checkpoint", {with_closed({}, recorded), recorded.draws},
                                std::move(recorded.graphs)),
                           recorded.results[0].size());
     });

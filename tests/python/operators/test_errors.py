@@ -76,7 +76,7 @@ CASES = [
     ),
     (
         ValueError,
-        "setitem: cannot write to a broadcast",
+        "setitem: cannot write to a read-only",
         lambda: ag.broadcast_to(ones(1), [3]).__setitem__(0, 1),
     ),
     (TypeError, "setitem: the complex number 0+1j", lambda: ones(2).__setitem__(0, 1j)),
