@@ -107,7 +107,7 @@
   infer_meta: true
   accepts: {cpu: true}
   deferrable: true
-  batch: parts
+  batch: rescale_channels
   backward:
     x: _rescale_channels(grad, zeros_like(scale), conj(scale), zeros_like(scale), axis)
     "centre, scale, shift": _rescale_channels_backward(grad, x, centre, scale, axis)

@@ -171,6 +171,21 @@ Value normalize(Call& call) {
   return call.run();
 }
 
+// Coefficients of each sample's own make the samples more channels.
+Value rescale_channels(Call& call) {
+  const int64_t axis =
+      meta::normalize_axis(std::get<int64_t>(call.given[4]), std::ssize(call.shape(0)));
+  if (!call.is_batched(1) && !call.is_batched(2) && !call.is_batched(3)) {
+    call.arguments[4] = axis + 1;
+    return call.run();
+  }
+  expand_all(call);
+  const Tensor x = moveaxis(call.tensor(0), {0}, {axis});
+  call.tensor(0) = flatten(x, axis, axis + 1);
+  for (const size_t i : {1, 2, 3}) call.tensor(i) = flatten(call.tensor(i));
+  return moveaxis(_reshape(std::get<Tensor>(call.run()), x.shape()), {axis}, {0});
+}
+
 Value permutation(Call& call) {
   // Two of these keys are equal too seldom to bias the order.
   const Shape shape{call.size(), std::get<int64_t>(call.given[0])};
