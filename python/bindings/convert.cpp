@@ -290,7 +290,8 @@ Index to_index(nb::handle key, Device device) {
 
 nb::object wrap(Tensor tensor) {
   if (!tensor.defined()) return nb::none();
-  nb::object object = nb::inst_alloc(reinterpret_cast<PyObject*>(classes().tensor));
+  PyTypeObject* type = PaddleResults::are_wanted() ? classes().paddle_tensor : classes().tensor;
+  nb::object object = nb::inst_alloc(reinterpret_cast<PyObject*>(type));
   new (nb::inst_ptr<Tensor>(object)) Tensor(std::move(tensor));
   nb::inst_mark_ready(object);
   return object;

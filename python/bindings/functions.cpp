@@ -95,6 +95,7 @@ PyObject* call(PyObject* self, PyObject* const* arguments, size_t flagged_count,
                PyObject* keywords) {
   const auto& function = *reinterpret_cast<Function*>(self);
   const detail::Operator& op = *function.binding->op;
+  const PaddleResults kept(PyVectorcall_NARGS(flagged_count) > 0 && is_paddle_tensor(arguments[0]));
   return guarded([&] {
     return detail::as_operator(op.name, [&] {
       PyObject* places[detail::max_parameters] = {};

@@ -56,6 +56,7 @@ NB_MODULE(argand_core, module) {
   bind_settings(module);
   bind_devices(module);
   nb::class_<argand::Tensor> tensor_class = bind_tensor(module);
+  bind_paddle(module);
   bind_functions(module, tensor_class);
   bind_extensions(module);
   bind_autograd(module, tensor_class);

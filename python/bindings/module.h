@@ -15,6 +15,7 @@ using detail::Value;
 void bind_errors(nb::module_& module);
 void bind_dtypes(nb::module_& module);
 nb::class_<Tensor> bind_tensor(nb::module_& module);
+void bind_paddle(nb::module_& module);
 void bind_functions(nb::module_& module, nb::handle tensor_class);
 // Adds one operator to a module, and to the class if it is a method.
 void bind_operator(nb::handle owner, nb::handle tensor_class, const Binding& binding);
