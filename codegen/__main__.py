@@ -33,7 +33,7 @@ def render(operators: list[Operator], families: list[str]) -> Iterator[tuple[str
         text = environment.get_template("kernels.h.j2").render(device=device, space=space)
         yield f"generated/{space}.h", text
     for family in families:
-        chosen = [op for op in operators if op.family == family and op.kind == "pointwise"]
+        chosen = [op for op in operators if op.family == family and op.has_loops]
         text = environment.get_template("loops.cpp.j2").render(chosen=chosen, header="math/math.h")
         yield f"generated/loops_{family}.cpp", text
     for namespace in {op.namespace for op in operators}:

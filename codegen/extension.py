@@ -52,7 +52,7 @@ def load_extension(name: str, schema: Path) -> tuple[list[Operator], list[Operat
     borrowed = [
         op
         for op in load_schema(Path(__file__).parents[1] / "ops")
-        if op.kind == "pointwise" and op.term[0] != "_" and all(op.term != x.name for x in own)
+        if op.has_loops and op.term[0] != "_" and all(op.term != x.name for x in own)
     ]
     for op in own:
         with blaming(schema.name, op.name):

@@ -102,6 +102,22 @@ def read_mask(parameters: list[Parameter], names: Collection[str]) -> int:
     return sum(1 << p.index for p in parameters if p.holds_tensors and p.name in names)
 
 
+def parse(text: str) -> ast.expr:
+    try:
+        return ast.parse(text.strip(), mode="eval").body
+    except SyntaxError:
+        raise EntryError(f"the formula '{text}' is not an expression") from None
+
+
+def pointwise_definition(text: str, parameters: list[Parameter], arities: Mapping[str, int]) -> str:
+    """A `formula`, which gives the result from the parameters."""
+    translator = PointwiseTranslator(parameters, "", arities)
+    expression = translator.translate(parse(text))
+    if "out" in translator.used:
+        raise EntryError("the result's own formula cannot use 'out'")
+    return expression
+
+
 def pointwise_derivative(
     parameter: Parameter,
     text: str,
@@ -111,13 +127,9 @@ def pointwise_derivative(
     forward: bool,
 ) -> Derivative:
     """A `derivative` formula in the tangent t if `forward`, or else a `backward` one in grad."""
-    try:
-        tree = ast.parse(text.strip(), mode="eval").body
-    except SyntaxError:
-        raise EntryError(f"the formula '{text}' is not an expression") from None
     seed = "t" if forward else "grad"
     translator = PointwiseTranslator(parameters, seed, arities)
-    expression = translator.translate(tree)
+    expression = translator.translate(parse(text))
     if seed not in translator.used:
         raise EntryError(f"the formula for '{parameter.name}' does not use '{seed}'")
     # A real multiple of t is its own adjoint, so it needs no conjugates.

@@ -10,7 +10,7 @@ from typing import Any
 import yaml
 
 from .domains import DOMAINS, Domain
-from .formulas import Derivative, general_derivative, pointwise_derivative
+from .formulas import Derivative, general_derivative, pointwise_definition, pointwise_derivative
 from .parameters import EntryError, Parameter, Signature, parse_signature
 
 KINDS = ("pointwise", "infer_meta", "view", "composite")
@@ -23,7 +23,7 @@ KEYS = {
     *("op", "args", "doc", "namespace", "returns", "fields", "domain", "promotion", "kernel"),
     *("result", "accuracy", "identity_on_real", "derivative", "backward", "in_place"),
     *("interleaved", "accepts", "results", "term"),
-    *("batch", "linear", "draws"),
+    *("batch", "linear", "draws", "formula"),
 }
 CHOICES = {
     "amp": ("none", "narrow", "wide"),
@@ -69,6 +69,8 @@ class Operator:
     derivatives: list[Derivative] = field(default_factory=list)
     # The name of the extension that it belongs to, if any.
     extension: str = ""
+    # For a pointwise operator that is a formula of others, and so has no loops: that, in C++.
+    definition: str = ""
 
     def choice(self, key: str) -> str:
         """The value of a key in CHOICES, whose first choice is the default."""
@@ -131,13 +133,25 @@ class Operator:
     @property
     def spelling(self) -> str:
         """The name within its namespace: linalg_trace is linalg.trace, beside the top level's."""
-        return self.name.removeprefix(f"{self.namespace}_") if self.namespace else self.name
+        prefix = self.namespace.rpartition(".")[2]
+        return self.name.removeprefix(f"{prefix}_") if prefix else self.name
 
     @property
     def full_name(self) -> str:
         if self.extension:
             return f"{self.extension}::{self.name}"
         return f"{self.namespace}.{self.spelling}" if self.namespace else self.name
+
+    @property
+    def has_loops(self) -> bool:
+        return "pointwise" in self.entry
+
+    @property
+    def has_in_place_form(self) -> bool:
+        """Argand's pointwise operators all have one, if their result can fit the first operand."""
+        fits = self.parameters[:1] and self.parameters[0].is_differentiable
+        is_own = self.kind == "pointwise" and self.is_public and not self.extension
+        return bool(self.entry.get("in_place", is_own and fits and self.choice("result") != "complex"))
 
     @property
     def batch_rule(self) -> str:
@@ -191,15 +205,15 @@ def check_keys(entry: dict[str, Any]) -> None:
         raise EntryError(f"'{missing[0]}' is missing")
     if not re.fullmatch(r"_?[a-z][a-z0-9_]*", str(entry["op"])):
         raise EntryError("the name must be a lower-case identifier")
-    kinds = [kind for kind in KINDS if kind in entry]
+    kinds = [kind for kind in (*KINDS, "formula") if kind in entry]
     if "accepts" in entry and kinds != ["infer_meta", "composite"]:
         raise EntryError("'accepts' is for a composite with a kernel, which also needs infer_meta")
     if len(kinds) != 1 and "accepts" not in entry:
-        raise EntryError(f"it needs exactly one of {', '.join(KINDS)}")
+        raise EntryError(f"it needs exactly one of {', '.join(KINDS)}, formula")
     for key, choices in CHOICES.items():
         if entry.get(key, choices[0]) not in choices:
             raise EntryError(f"{key} is '{entry[key]}', not one of {', '.join(choices)}")
-    if "derivative" in entry and ("pointwise" not in entry or "backward" in entry):
+    if "derivative" in entry and (kinds[0] not in ("pointwise", "formula") or "backward" in entry):
         raise EntryError("'derivative' is for a pointwise operator with no 'backward'")
 
 
@@ -248,7 +262,7 @@ def check_transforms(op: Operator) -> None:
 def parse_entry(entry: dict[str, Any], number: int, family: str) -> Operator:
     check_keys(entry)
     signature = parse_signature(str(entry["args"]))
-    kind = "composite" if "accepts" in entry else next(kind for kind in KINDS if kind in entry)
+    kind = "composite" if "accepts" in entry else next((k for k in KINDS if k in entry), "pointwise")
 
     def function(given: object, suffix: str) -> Function:
         """`view: true` names the function NAME_view, and so on."""
@@ -256,7 +270,7 @@ def parse_entry(entry: dict[str, Any], number: int, family: str) -> Operator:
         return parse_function(name, signature.parameters)
 
     domain = DOMAINS[entry.get("domain", "all")]
-    own = function(entry[kind], kind.removeprefix("infer_"))
+    own = function(entry.get(kind, True), kind.removeprefix("infer_"))
     op = Operator(number, family, entry, entry["op"], signature, kind, domain, own)
     if "infer_meta" in entry:
         op.meta = function(entry["infer_meta"], "meta")
@@ -273,6 +287,9 @@ def parse_entry(entry: dict[str, Any], number: int, family: str) -> Operator:
 
 
 def add_derivatives(op: Operator, operators: list[Operator]) -> None:
+    arities = {o.term: len(o.parameters) for o in operators if o.kind == "pointwise"}
+    if "formula" in op.entry:
+        op.definition = pointwise_definition(str(op.entry["formula"]), op.parameters, arities)
     forward = "derivative" in op.entry
     formulas = op.entry.get("derivative" if forward else "backward", {})
     if not isinstance(formulas, dict):
@@ -288,7 +305,6 @@ def add_derivatives(op: Operator, operators: list[Operator]) -> None:
         if text is None:
             continue
         if op.kind == "pointwise":
-            arities = {o.term: len(o.parameters) for o in operators if o.kind == "pointwise"}
             found = pointwise_derivative(
                 targets[name], str(text), op.parameters, arities, forward=forward
             )

@@ -4,7 +4,6 @@
   domain: inexact
   pointwise: math::sigmoid
   accuracy: special
-  in_place: true
   derivative: {x: t * out * sigmoid(-x)}
 
 - op: logit
@@ -14,6 +13,7 @@
   amp: wide
   composite: true
   accuracy: special
+  in_place: true
 
 - op: _logit
   args: (Tensor x, float eps)
@@ -32,7 +32,6 @@
   namespace: nn.functional
   domain: ordered
   pointwise: math::relu
-  in_place: true
   backward: {x: "where(out <= 0, 0, grad)"}
 
 - op: leaky_relu
@@ -122,3 +121,194 @@
       where(out == 0, 0, sign(x) * complex(real(conj(sign(x)) * grad), imag(conj(sign(x)) * grad) *
       (abs(out) / where(x == 0, 1, abs(x)))))
     bias: where(out == 0, 0, real(conj(sign(x)) * grad))
+
+- op: elu
+  namespace: nn.functional
+  args: (Tensor x, float alpha=1.0)
+  doc: x where it is positive, and otherwise alpha * (exp(x) - 1).
+  domain: floating
+  formula: where(x > 0, x, alpha * expm1(x))
+  backward:
+    x: where(x > 0, grad, grad * alpha * exp(minimum(x, 1)))
+
+- op: celu
+  namespace: nn.functional
+  args: (Tensor x, float alpha=1.0)
+  doc: x where it is positive, and otherwise alpha * (exp(x / alpha) - 1).
+  domain: floating
+  formula: where(x > 0, x, alpha * expm1(x / alpha))
+  backward:
+    x: where(x > 0, grad, grad * exp(where(x > 0, 0, x) / alpha))
+
+- op: selu
+  namespace: nn.functional
+  args: (Tensor x, float scale=1.0507009873554805, float alpha=1.6732632423543772)
+  doc: scale * elu(x, alpha).
+  domain: floating
+  formula: scale * elu(x, alpha)
+  backward:
+    x: scale * where(x > 0, grad, grad * alpha * exp(minimum(x, 1)))
+
+- op: relu6
+  namespace: nn.functional
+  args: (Tensor x)
+  doc: x clipped to [0, 6].
+  domain: floating
+  formula: _clip(x, 0, 6)
+  backward:
+    x: where((x <= 0) | (x >= 6), 0, grad)
+
+- op: hardtanh
+  namespace: nn.functional
+  args: (Tensor x, float min=-1.0, float max=1.0)
+  doc: x clipped to [min, max].
+  domain: floating
+  formula: _clip(x, min, max)
+  backward:
+    x: where((x <= min) | (x >= max), 0, grad)
+
+- op: hardsigmoid
+  namespace: nn.functional
+  args: (Tensor x, float slope=0.1666667, float offset=0.5)
+  doc: slope * x + offset, clipped to [0, 1].
+  domain: floating
+  formula: _clip(slope * x + offset, 0, 1)
+  backward:
+    x: where((slope * x + offset <= 0) | (slope * x + offset >= 1), 0, slope * grad)
+
+- op: hardswish
+  namespace: nn.functional
+  args: (Tensor x)
+  doc: x * relu6(x + 3) / 6.
+  domain: floating
+  formula: maximum(x, -3) * (_clip(x + 3, 0, 6) / 6)
+  backward:
+    x: where(x <= -3, 0, where(x >= 3, grad, grad * (x / 3 + 0.5)))
+
+- op: hardshrink
+  namespace: nn.functional
+  args: (Tensor x, float threshold=0.5)
+  doc: 0 where the modulus is at most the threshold, and otherwise x.
+  domain: inexact
+  formula: where(abs(x) <= threshold, 0, x)
+  backward:
+    x: where(abs(x) <= threshold, 0, grad)
+
+- op: softshrink
+  namespace: nn.functional
+  args: (Tensor x, float threshold=0.5)
+  doc: x with its modulus less the threshold, or 0.
+  domain: inexact
+  promotion: wide
+  composite: true
+  in_place: true
+
+- op: softsign
+  namespace: nn.functional
+  args: (Tensor x)
+  doc: x / (1 + abs(x)).
+  domain: floating
+  formula: where(isinf(x), sign(x), x / (1 + abs(x)))
+  backward:
+    x: grad / (1 + abs(x)) / (1 + abs(x))
+
+- op: tanhshrink
+  namespace: nn.functional
+  args: (Tensor x)
+  doc: x - tanh(x).
+  domain: inexact
+  formula: x - tanh(x)
+  derivative:
+    x: t * square(tanh(x))
+
+- op: thresholded_relu
+  namespace: nn.functional
+  args: (Tensor x, float threshold=1.0, float value=0.0)
+  doc: The value where x is at most the threshold, and otherwise x.
+  domain: floating
+  formula: where(x <= threshold, value, x)
+  backward:
+    x: where(x <= threshold, 0, grad)
+
+- op: log_sigmoid
+  namespace: nn.functional
+  args: (Tensor x)
+  doc: log(sigmoid(x)), with no overflow.
+  domain: floating_so_far
+  formula: -softplus(-x, 1, inf)
+  backward:
+    x: grad * sigmoid(-x)
+
+- op: mish
+  namespace: nn.functional
+  args: (Tensor x)
+  doc: x * tanh(softplus(x)).
+  domain: floating_so_far
+  formula: maximum(x, -1000) * tanh(softplus(x, 1, inf))
+  backward:
+    x: grad * (tanh(softplus(x, 1, inf)) + _clip(x, -1000, 1000) * sigmoid(x) * (1 - square(tanh(softplus(x, 1, inf)))))
+
+- op: stanh
+  args: (Tensor x, float scale_a=0.67, float scale_b=1.7159)
+  doc: scale_b * tanh(scale_a * x).
+  domain: inexact
+  formula: scale_b * tanh(scale_a * x)
+  derivative:
+    x: t * (scale_a * scale_b) / square(cosh(scale_a * x))
+
+- op: _prelu
+  args: (Tensor x, Tensor slope)
+  doc: x where it is positive, and otherwise slope * x.
+  domain: floating
+  formula: where(x > 0, x, slope * x)
+  backward:
+    x: where(x > 0, grad, slope * grad)
+    slope: where(x > 0, 0, x * grad)
+
+- op: prelu
+  namespace: nn.functional
+  args: (Tensor x, Tensor weight, str data_format="NCHW")
+  doc: leaky_relu with a learned slope, which is one number or one for each channel.
+  domain: floating
+  composite: true
+
+- op: rrelu
+  namespace: nn.functional
+  args: (Tensor x, float lower=0.125, float upper=0.3333333333333333, bool training=True)
+  doc: leaky_relu with slopes drawn from [lower, upper) in training, and otherwise their mean.
+  domain: floating
+  composite: true
+
+- op: glu
+  namespace: nn.functional
+  args: (Tensor x, int axis=-1)
+  doc: The first half along the axis, times the sigmoid of the second.
+  domain: inexact
+  promotion: wide
+  composite: true
+
+- op: swiglu
+  namespace: nn.functional
+  args: (Tensor x, Tensor? y=None)
+  doc: silu(x) * y. Without y, the two are the halves of the last axis.
+  domain: inexact
+  promotion: wide
+  composite: true
+
+- op: maxout
+  namespace: nn.functional
+  args: (Tensor x, int groups, int axis=1)
+  doc: The largest of each run of this many along the axis.
+  domain: ordered
+  composite: true
+
+- op: gumbel_softmax
+  namespace: nn.functional
+  args: (Tensor x, float temperature=1.0, bool hard=False, int axis=-1)
+  doc: >
+    softmax of x plus Gumbel noise, over the temperature. With hard it is one-hot, and keeps that
+    gradient.
+  domain: floating
+  promotion: wide
+  amp: wide
+  composite: true

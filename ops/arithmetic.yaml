@@ -4,7 +4,6 @@
   pointwise: math::add
   interleaved: separate
   accuracy: rounded
-  in_place: true
   derivative: {x1: t, x2: t}
 
 - op: subtract
@@ -14,7 +13,6 @@
   pointwise: math::subtract
   interleaved: separate
   accuracy: rounded
-  in_place: true
   derivative: {x1: t, x2: -t}
 
 - op: multiply
@@ -23,7 +21,6 @@
   pointwise: math::multiply
   interleaved: mixed
   accuracy: rounded
-  in_place: true
   derivative: {x1: t * x2, x2: t * x1}
 
 - op: divide
@@ -32,7 +29,6 @@
   domain: inexact
   pointwise: math::divide
   accuracy: rounded
-  in_place: true
   derivative: {x1: t / x2, x2: -t * (x1 / x2 / x2)}
 
 - op: negative
@@ -49,7 +45,6 @@
   domain: inexact
   pointwise: math::sqrt
   accuracy: rounded
-  in_place: true
   derivative: {x: t / (2 * out)}
 
 - op: abs

@@ -56,3 +56,4 @@
   domain: numeric
   composite: true
   accuracy: rounded
+  in_place: true

@@ -27,6 +27,7 @@
   promotion: wide
   amp: narrow
   composite: true
+  in_place: true
 
 - op: kron
   args: (Tensor x, Tensor y)
@@ -43,4 +44,13 @@
 - op: trace
   args: (Tensor x, Offset offset=0, int axis1=0, int axis2=1)
   doc: The sum along a diagonal, in the dtype that sum gives.
+  composite: true
+
+- op: baddbmm
+  args: (Tensor input, Tensor x, Tensor y, Scalar beta=1, Scalar alpha=1)
+  doc: beta * input + alpha * bmm(x, y). With a beta of 0 the input is not read.
+  domain: numeric
+  promotion: wide
+  amp: narrow
+  in_place: true
   composite: true

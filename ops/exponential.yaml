@@ -5,7 +5,6 @@
   amp: wide
   pointwise: math::exp
   accuracy: elementary
-  in_place: true
   derivative: {x: t * out}
 
 - op: expm1
@@ -24,7 +23,6 @@
   amp: wide
   pointwise: math::log
   accuracy: elementary
-  in_place: true
   derivative: {x: t / x}
 
 - op: log1p

@@ -209,3 +209,63 @@
   args: (Tensor grad, float scale)
   doc: The gradient of _hermitian_dft.
   composite: true
+
+- op: hfftn
+  namespace: fft
+  args: (Tensor x, int[]? s=None, int[]? axes=None, str norm="backward")
+  doc: hfft along the last of the axes, after fft along the others.
+  domain: inexact
+  promotion: wide
+  amp: wide
+  composite: true
+
+- op: ihfftn
+  namespace: fft
+  args: (Tensor x, int[]? s=None, int[]? axes=None, str norm="backward")
+  doc: The inverse of hfftn.
+  domain: floating
+  promotion: wide
+  amp: wide
+  composite: true
+
+- op: hfft2
+  namespace: fft
+  args: (Tensor x, int[]? s=None, int[]? axes=(-2, -1), str norm="backward")
+  doc: hfftn along two axes.
+  domain: inexact
+  promotion: wide
+  amp: wide
+  composite: hfftn_composite
+
+- op: ihfft2
+  namespace: fft
+  args: (Tensor x, int[]? s=None, int[]? axes=(-2, -1), str norm="backward")
+  doc: ihfftn along two axes.
+  domain: floating
+  promotion: wide
+  amp: wide
+  composite: ihfftn_composite
+
+- op: frame
+  namespace: signal
+  args: (Tensor x, int frame_length, int hop_length, int axis=-1)
+  doc: >
+    Frames of the last axis as [..., frame_length, frames], or of axis 0 as [frames, frame_length,
+    ...].
+  composite: true
+
+- op: overlap_add
+  namespace: signal
+  args: (Tensor x, int hop_length, int axis=-1)
+  doc: The sum of frames that lie as frame gives them, each at its place.
+  domain: numeric
+  composite: true
+
+- op: get_window
+  namespace: signal
+  args: (str window, int win_length, bool fftbins=True, DType? dtype=None, *, float? parameter=None, Device? device=None)
+  doc: >
+    A window of SciPy's, periodic if fftbins is set: "boxcar", "hann", "hamming", "blackman",
+    "nuttall", "bartlett", "triang", "cosine" or "bohman", or with a parameter "kaiser", "gaussian"
+    or "tukey".
+  composite: true

@@ -5,7 +5,6 @@
   amp: wide
   pointwise: math::digamma
   accuracy: special
-  in_place: true
   derivative: {x: "t * _polygamma(x, 1)"}
 
 - op: polygamma
@@ -15,6 +14,7 @@
   amp: wide
   composite: true
   accuracy: special
+  in_place: true
 
 - op: _polygamma
   args: (Tensor x, int n)

@@ -22,7 +22,6 @@
   domain: inexact
   pointwise: math::tanh
   accuracy: elementary
-  in_place: true
   derivative: {x: t * _sech_squared(x)}
 
 - op: _sech_squared

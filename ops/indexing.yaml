@@ -22,6 +22,7 @@
   args: (Tensor x, Indices index, int axis, Tensor value, Scalar alpha=1)
   doc: x with alpha times each slice of value added at its index. Repeated indices add up, in at least 32 bits.
   composite: true
+  in_place: true
 
 - op: put_along_axis
   args: (Tensor arr, Indices indices, Operand values, int axis, str reduce="assign", bool include_self=True, bool broadcast=True)
@@ -31,12 +32,14 @@
     too if include_self is set. Without broadcast, the indices address a leading block of arr.
   promotion: each
   composite: true
+  in_place: true
 
 - op: masked_fill
   args: (Tensor x, Condition mask, Operand value)
   doc: x with value, cast to its dtype, where the mask holds. The mask and value broadcast to x.
   promotion: each
   composite: true
+  in_place: true
 
 - op: nonzero
   args: (Tensor x, /)

@@ -151,3 +151,63 @@
   domain: floating
   promotion: each
   composite: true
+
+- op: group_norm
+  namespace: nn.functional
+  args: (Tensor x, int num_groups, float epsilon=1e-05, Tensor? weight=None, Tensor? bias=None, str data_format="NCHW")
+  doc: Normalises each group of channels of each sample, then scales and shifts each channel.
+  domain: inexact
+  promotion: each
+  amp: wide
+  composite: true
+
+- op: instance_norm
+  namespace: nn.functional
+  args: (Tensor x, *, Tensor? weight=None, Tensor? bias=None, float eps=1e-05, str data_format="NCHW")
+  doc: group_norm with a group for each channel.
+  domain: inexact
+  promotion: each
+  amp: wide
+  composite: true
+
+- op: local_response_norm
+  namespace: nn.functional
+  args: (Tensor x, int size, float alpha=0.0001, float beta=0.75, float k=1.0, str data_format="NCHW")
+  doc: >
+    x / (k + alpha * m) ** beta, where m is the mean squared modulus over size neighbouring
+    channels.
+  domain: inexact
+  promotion: wide
+  amp: wide
+  composite: true
+
+- op: alpha_dropout
+  namespace: nn.functional
+  args: (Tensor x, float p=0.5, bool training=True, *, int[]? axis=None)
+  doc: Dropout that keeps the mean and the variance of selu's results.
+  domain: floating
+  promotion: wide
+  composite: true
+
+- op: bilinear
+  namespace: nn.functional
+  args: (Tensor x1, Tensor x2, Tensor weight, Tensor? bias=None)
+  doc: x1 @ weight[k] @ x2 + bias[k] for each pair of rows.
+  domain: inexact
+  promotion: wide
+  amp: narrow
+  composite: true
+
+- op: label_smooth
+  namespace: nn.functional
+  args: (Tensor label, Tensor? prior_dist=None, float epsilon=0.1)
+  doc: Moves a share epsilon of each distribution to the prior, which is uniform by default.
+  domain: floating
+  promotion: wide
+  composite: true
+
+- op: sequence_mask
+  namespace: nn.functional
+  args: (Indices x, int? maxlen=None, DType? dtype=None)
+  doc: A last axis that is 1 before each length and 0 from there on, in int64 by default.
+  composite: true

@@ -297,3 +297,70 @@
   doc: The outer product of two vectors, with no conjugate.
   domain: numeric
   composite: true
+
+- op: cholesky_inverse
+  namespace: linalg
+  args: (Tensor x, bool upper=False)
+  doc: The inverse of the matrix whose Cholesky factor is x.
+  domain: inexact
+  promotion: wide
+  composite: true
+
+- op: lu_solve
+  namespace: linalg
+  args: (Tensor b, Tensor lu, Indices pivots, str trans="N")
+  doc: Solves A x = b from the results of lu. With "T" or "C", A is transposed, or conjugated too.
+  domain: inexact
+  promotion: wide
+  composite: true
+
+- op: cond
+  namespace: linalg
+  args: (Tensor x, Order? p=None)
+  doc: The condition number in a matrix norm, by default the spectral one.
+  domain: inexact
+  promotion: wide
+  composite: true
+
+- op: cov
+  namespace: linalg
+  args: (Tensor x, bool rowvar=True, bool ddof=True, Tensor? fweights=None, Tensor? aweights=None)
+  doc: The covariances of the rows, as in NumPy. With ddof the estimate is unbiased.
+  domain: inexact
+  promotion: each
+  composite: true
+
+- op: corrcoef
+  namespace: linalg
+  args: (Tensor x, bool rowvar=True)
+  doc: The correlation coefficients of the rows.
+  domain: inexact
+  promotion: wide
+  composite: true
+
+- op: multi_dot
+  namespace: linalg
+  args: (Tensor[] x)
+  doc: >
+    The product of matrices, in the order that takes least work. The first and the last may be
+    vectors.
+  domain: numeric
+  promotion: wide
+  amp: narrow
+  composite: true
+
+- op: householder_product
+  namespace: linalg
+  args: (Tensor x, Tensor tau)
+  doc: The first columns of the Q that these reflectors form, as LAPACK stores them.
+  domain: inexact
+  promotion: wide
+  composite: true
+
+- op: ormqr
+  namespace: linalg
+  args: (Tensor x, Tensor tau, Tensor y, bool left=True, bool transpose=False)
+  doc: Q y or y Q for that whole Q, or with transpose for its adjoint.
+  domain: inexact
+  promotion: wide
+  composite: true

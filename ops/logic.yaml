@@ -84,21 +84,18 @@
   doc: x1 & x2.
   domain: integral
   pointwise: math::bitwise_and
-  in_place: true
 
 - op: bitwise_or
   args: (Operand x1, Operand x2, /)
   doc: x1 | x2.
   domain: integral
   pointwise: math::bitwise_or
-  in_place: true
 
 - op: bitwise_xor
   args: (Operand x1, Operand x2, /)
   doc: x1 ^ x2.
   domain: integral
   pointwise: math::bitwise_xor
-  in_place: true
 
 - op: bitwise_invert
   args: (Tensor x, /)
@@ -111,11 +108,9 @@
   doc: x1 << x2. A count that is negative or at least the width gives 0.
   domain: integer
   pointwise: math::bitwise_left_shift
-  in_place: true
 
 - op: bitwise_right_shift
   args: (Operand x1, Operand x2, /)
   doc: x1 >> x2. A count that is negative or at least the width leaves only the sign.
   domain: integer
   pointwise: math::bitwise_right_shift
-  in_place: true

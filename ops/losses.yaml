@@ -61,3 +61,187 @@
   promotion: wide
   amp: wide
   composite: true
+
+- op: nll_loss
+  namespace: nn.functional
+  args: (Tensor input, Indices label, Tensor? weight=None, int ignore_index=-100, str reduction="mean")
+  doc: Minus each label's log-probability, with the classes along the second axis.
+  domain: floating
+  promotion: wide
+  amp: wide
+  composite: true
+
+- op: _binary_cross_entropy
+  args: (Tensor x, Tensor y)
+  doc: The loss of one element, with each logarithm at least -100.
+  domain: floating
+  formula: -(y * maximum(log(x), -100) + (1 - y) * maximum(log1p(-x), -100))
+  backward:
+    x: grad * (x - y) / maximum(x * (1 - x), 1e-12)
+    y: grad * (maximum(log1p(-x), -100) - maximum(log(x), -100))
+
+- op: binary_cross_entropy
+  namespace: nn.functional
+  args: (Tensor input, Tensor label, Tensor? weight=None, str reduction="mean")
+  doc: The cross-entropy of probabilities with the label. Each logarithm is at least -100.
+  domain: floating
+  promotion: wide
+  amp: wide
+  composite: true
+
+- op: kl_div
+  namespace: nn.functional
+  args: (Tensor input, Tensor label, str reduction="mean", bool log_target=False)
+  doc: label * (log(label) - input). The reduction may also be "batchmean".
+  domain: floating
+  promotion: wide
+  amp: wide
+  composite: true
+
+- op: _huber
+  args: (Tensor x, float delta)
+  doc: x ** 2 / 2 up to a modulus of delta, and linear beyond.
+  domain: inexact
+  formula: where(abs(x) <= delta, 0.5 * square(abs(x)), delta * (abs(x) - 0.5 * delta))
+  result: real
+  backward:
+    x: grad * where(abs(x) <= delta, x, delta * sign(x))
+
+- op: smooth_l1_loss
+  namespace: nn.functional
+  args: (Tensor input, Tensor label, str reduction="mean", float delta=1.0, bool is_huber=True)
+  doc: Huber's loss of the difference. Without is_huber it is divided by delta.
+  domain: inexact
+  promotion: wide
+  amp: wide
+  composite: true
+
+- op: margin_ranking_loss
+  namespace: nn.functional
+  args: (Tensor input, Tensor other, Tensor label, float margin=0.0, str reduction="mean")
+  doc: relu(margin - label * (input - other)).
+  domain: floating
+  promotion: wide
+  amp: wide
+  composite: true
+
+- op: hinge_embedding_loss
+  namespace: nn.functional
+  args: (Tensor input, Tensor label, float margin=1.0, str reduction="mean")
+  doc: The input where the label is 1, and relu(margin - input) where it is -1.
+  domain: floating
+  promotion: wide
+  amp: wide
+  composite: true
+
+- op: cosine_embedding_loss
+  namespace: nn.functional
+  args: (Tensor input1, Tensor input2, Tensor label, float margin=0.0, str reduction="mean")
+  doc: >
+    1 - c where the label is 1 and relu(c - margin) where it is -1, for the real part c of the rows'
+    cosine.
+  domain: inexact
+  promotion: wide
+  amp: wide
+  composite: true
+
+- op: triplet_margin_loss
+  namespace: nn.functional
+  args: (Tensor input, Tensor positive, Tensor negative, float margin=1.0, float p=2.0, float epsilon=1e-06, bool swap=False, str reduction="mean")
+  doc: >
+    relu(margin + the distance to positive - that to negative). With swap, positive's distance to
+    negative counts if it is less.
+  domain: inexact
+  promotion: wide
+  amp: wide
+  composite: true
+
+- op: soft_margin_loss
+  namespace: nn.functional
+  args: (Tensor input, Tensor label, str reduction="mean")
+  doc: log(1 + exp(-label * input)).
+  domain: floating
+  promotion: wide
+  amp: wide
+  composite: true
+
+- op: multi_label_soft_margin_loss
+  namespace: nn.functional
+  args: (Tensor input, Tensor label, Tensor? weight=None, str reduction="mean")
+  doc: The mean of binary_cross_entropy_with_logits along the last axis.
+  domain: floating
+  promotion: wide
+  amp: wide
+  composite: true
+
+- op: multi_margin_loss
+  namespace: nn.functional
+  args: (Tensor input, Indices label, int p=1, float margin=1.0, Tensor? weight=None, str reduction="mean")
+  doc: >
+    The sum of relu(margin - the label's score + each other score) ** p, over the number of classes.
+  domain: floating
+  promotion: wide
+  amp: wide
+  composite: true
+
+- op: multi_label_margin_loss
+  namespace: nn.functional
+  args: (Tensor input, Indices label, str reduction="mean")
+  doc: >
+    That loss for each of the labels of a row, which end at the first -1, against the other classes.
+  domain: floating
+  promotion: wide
+  amp: wide
+  composite: true
+
+- op: poisson_nll_loss
+  namespace: nn.functional
+  args: (Tensor input, Tensor label, bool log_input=True, bool full=False, float epsilon=1e-08, str reduction="mean")
+  doc: >
+    Minus the log-probability of a count. With full, Stirling's formula stands for its factorial.
+  domain: floating
+  promotion: wide
+  amp: wide
+  composite: true
+
+- op: gaussian_nll_loss
+  namespace: nn.functional
+  args: (Tensor input, Tensor label, Tensor variance, bool full=False, float epsilon=1e-06, str reduction="mean")
+  doc: Minus the log-density of a normal distribution, with its constant if full is set.
+  domain: floating
+  promotion: wide
+  amp: wide
+  composite: true
+
+- op: sigmoid_focal_loss
+  namespace: nn.functional
+  args: (Tensor logit, Tensor label, Tensor? normalizer=None, float alpha=0.25, float gamma=2.0, str reduction="sum")
+  doc: >
+    The cross-entropy, weighted by alpha for a label of 1, and by the power gamma of the chance of a
+    miss.
+  domain: floating
+  promotion: wide
+  amp: wide
+  composite: true
+
+- op: dice_loss
+  namespace: nn.functional
+  args: (Tensor input, Indices label, float epsilon=1e-05)
+  doc: >
+    The mean of 1 - the Dice coefficient. The classes are the last axis, which has size 1 in the
+    label.
+  domain: floating
+  promotion: wide
+  amp: wide
+  composite: true
+
+- op: ctc_loss
+  namespace: nn.functional
+  args: (Tensor log_probs, Indices labels, Indices input_lengths, Indices label_lengths, int blank=0, str reduction="mean", *, bool zero_infinity=False)
+  doc: >
+    Connectionist temporal classification of [time, batch, classes] logits, which need not be
+    normalised. The mean first divides by the labels' lengths.
+  domain: floating
+  promotion: wide
+  amp: wide
+  composite: true

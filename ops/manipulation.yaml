@@ -41,16 +41,19 @@
   args: (Tensor x, /, int[] axis=0)
   doc: A view with new axes of size 1 at these positions of the result.
   composite: true
+  in_place: view
 
 - op: unsqueeze
   args: (Tensor x, int[] axis)
   doc: A view with new axes of size 1, inserted one after another.
   composite: true
+  in_place: view
 
 - op: squeeze
   args: (Tensor x, /, int[] axis)
   doc: A view without these axes, which must have size 1.
   composite: true
+  in_place: view
 
 - op: flip
   args: (Tensor x, /, *, int[]? axis=None)
@@ -61,6 +64,7 @@
   args: (Tensor x, int[] source, int[] destination, /)
   doc: A view with some axes moved, and the others in their old order.
   composite: true
+  in_place: view
 
 - op: roll
   args: (Tensor x, /, int[] shift, *, int[]? axis=None)

@@ -52,11 +52,13 @@
   args: (Tensor x, /, *, Offset k=0)
   doc: Each matrix with zeros above its k-th diagonal.
   composite: true
+  in_place: true
 
 - op: triu
   args: (Tensor x, /, *, Offset k=0)
   doc: Each matrix with zeros below its k-th diagonal.
   composite: true
+  in_place: true
 
 - op: _triangle
   args: (Tensor x, int k, bool lower)

@@ -14,7 +14,6 @@
   amp: wide
   pointwise: math::reciprocal
   accuracy: rounded
-  in_place: true
   derivative: {x: -t / x / x}
 
 - op: rsqrt
@@ -24,7 +23,6 @@
   amp: wide
   pointwise: math::rsqrt
   accuracy: special
-  in_place: true
   derivative: {x: -0.5 * t * rsqrt(x) / x}
 
 - op: hypot
@@ -44,7 +42,6 @@
   amp: wide
   pointwise: math::pow
   accuracy: elementary
-  in_place: true
   derivative:
     x1: t * _pow_derivative(x1, x2)
     x2: t * xlogy(out, where((x1 == 0) & (real(x2) >= 0), 1, x1))

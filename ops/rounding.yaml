@@ -5,7 +5,6 @@
   doc: The greatest whole number not above x.
   domain: ordered
   pointwise: math::floor
-  in_place: true
   backward: {x: imag(real(grad))}
 
 - op: ceil
@@ -13,7 +12,6 @@
   doc: The least whole number not below x.
   domain: ordered
   pointwise: math::ceil
-  in_place: true
   backward: {x: imag(real(grad))}
 
 - op: trunc
@@ -21,14 +19,12 @@
   doc: The whole part of x.
   domain: ordered
   pointwise: math::trunc
-  in_place: true
   backward: {x: imag(real(grad))}
 
 - op: round
   args: (Tensor x, /)
   doc: The nearest whole number, with ties to even; each part, if complex.
   pointwise: math::round
-  in_place: true
   backward: {x: imag(real(grad))}
 
 - op: floor_divide
@@ -37,7 +33,6 @@
   domain: ordered_numeric
   pointwise: math::floor_divide
   accuracy: rounded
-  in_place: true
   backward: {x1: imag(real(grad)), x2: imag(real(grad))}
 
 - op: remainder
@@ -46,7 +41,6 @@
   domain: ordered_numeric
   pointwise: math::remainder
   accuracy: rounded
-  in_place: true
   derivative: {x1: t, x2: "-t * floor_divide(x1, x2)"}
 
 - op: positive
@@ -69,6 +63,7 @@
   domain: floating
   composite: true
   accuracy: exact
+  in_place: true
 
 - op: _nextafter
   args: (Tensor x1, Tensor x2, int digits)
@@ -120,5 +115,4 @@
   domain: inexact
   pointwise: math::lerp
   accuracy: special
-  in_place: true
   derivative: {x: t * (1 - weight), y: t * weight, weight: t * (y - x)}

@@ -114,3 +114,16 @@
   composite: true
   batch: leading
   backward: {x: grad}
+
+- op: poisson
+  args: (Tensor x)
+  doc: A Poisson count for each rate, in the dtype of x.
+  domain: floating
+  composite: true
+
+- op: binomial
+  args: (Tensor count, Tensor prob)
+  doc: The int64 number of successes in count trials of this probability.
+  domain: floating
+  promotion: each
+  composite: true

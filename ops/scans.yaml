@@ -4,6 +4,7 @@
   promotion: none
   amp: wide
   composite: true
+  in_place: true
 
 - op: cumulative_prod
   args: (Tensor x, /, *, int? axis=None, DType? dtype=None, bool include_initial=False)
@@ -11,6 +12,7 @@
   promotion: none
   amp: wide
   composite: true
+  in_place: true
 
 - op: logcumsumexp
   args: (Tensor x, int? axis=None, DType? dtype=None)

@@ -20,6 +20,7 @@
   domain: inexact
   amp: wide
   composite: true
+  in_place: true
 
 - op: _softmax
   args: (Tensor x, int[]? axis)
@@ -50,6 +51,7 @@
   domain: inexact
   amp: wide
   composite: true
+  in_place: true
 
 - op: _log_softmax
   args: (Tensor x, int[]? axis)

@@ -32,7 +32,6 @@
   amp: wide
   pointwise: math::erfinv
   accuracy: special
-  in_place: true
   derivative: {x: "t * (sqrt(pi) / 2) * _gaussian(erfinv(x), -1)"}
 
 - op: _gaussian

@@ -2,6 +2,7 @@
   args: (Tensor x, /, int[] shape, *, bool? copy=None)
   doc: The same elements in another shape, where one size may be -1. A view where strides allow.
   composite: true
+  in_place: view
 
 - op: _reshape
   args: (Tensor x, int[] shape)
@@ -15,14 +16,15 @@
     Merges the axes from start_axis to stop_axis, both included. A view where strides allow. A 0-D
     tensor gives shape (1,).
   view: true
-  in_place: true
   backward: {x: "_reshape(grad, x.shape)"}
+  in_place: view
 
 - op: permute_dims
   args: (Tensor x, /, int[] axes)
   doc: A view with the axes in the given order.
   view: true
   backward: {x: "_unpermute(grad, axes)"}
+  in_place: view
 
 - op: _unpermute
   args: (Tensor x, int[] axes)
@@ -34,6 +36,7 @@
   doc: A view with the last two axes exchanged.
   view: true
   backward: {x: matrix_transpose(grad)}
+  in_place: view
 
 - op: broadcast_to
   args: (Tensor x, /, int[] shape)

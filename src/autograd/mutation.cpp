@@ -160,7 +160,7 @@ void call_in_place(const Operator& op, std::span<Value> arguments) {
     tracing->call(op, arguments, true);
     return;
   }
-  as_operator(op.name, [&] { op.view ? become_view(op, arguments) : update(op, arguments); });
+  as_operator(op.name, [&] { op.gives_view ? become_view(op, arguments) : update(op, arguments); });
 }
 
 }  // namespace autograd

@@ -114,7 +114,9 @@ struct Operator {
   CastPolicy cast_policy = CastPolicy::none;
   // It changes an argument in place.
   bool writes = false;
-  // If a kernel does that, bit i is set for each argument i that it writes.
+  // Its result is a view, so its in-place form changes the tensor's shape and not its elements.
+  bool gives_view = false;
+  // If a kernel writes, bit i is set for each argument i that it writes.
   uint32_t written_arguments = 0;
   // Its kernel raises no error and draws no random numbers, so it may run later or not at all.
   bool deferrable = false;
@@ -136,6 +138,8 @@ struct Operator {
   // An elementary or special function. A unary one computes 16-bit input in float64.
   bool costly = false;
   bool identity_on_real = false;
+  // For a pointwise operator that is made of others. It gets neither a seed nor a result.
+  Formula definition = nullptr;
   // Gives nothing if the strides allow no view; it is then taken of a contiguous copy.
   std::optional<Layout> (*view)(Arguments) = nullptr;
   Value (*composite)(Arguments) = nullptr;

@@ -116,6 +116,11 @@ Term Program::apply(const Operator& op, std::span<const Term> operands,
             simplified_power(op, operands[0], operands[1].number_.real(), *dtype, is_in_formula))
       return *cheaper;
   }
+  if (op.definition) {
+    Term terms[2 + max_operands];
+    for (size_t i = 0; i < operands.size(); ++i) terms[2 + i] = convert(operands[i], *dtype);
+    return convert(op.definition(terms, attributes.data()), meta::result_dtype(op.result, *dtype));
+  }
   const DType computed = compute_dtype(*dtype);
   Step step{.kind = Step::apply,
             .dtype = meta::result_dtype(op.result, computed),

@@ -9,7 +9,7 @@ Tensor apply_directly(const detail::Operator& op, detail::Arguments arguments, b
   // Too few to share among threads, or to give up the interpreter's lock for.
   const int64_t most = op.costly ? 2 * block_elements : 16 * block_elements;
   const auto* first = std::get_if<Tensor>(arguments.data());
-  if (!first || first->size() > most || first->device() != Device()) return {};
+  if (op.definition || !first || first->size() > most || first->device() != Device()) return {};
   const DType dtype = first->dtype();
   if (detail::compute_dtype(dtype) != dtype || !(op.domain->computed & detail::kind_of(dtype)))
     return {};

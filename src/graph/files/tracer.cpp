@@ -222,7 +222,7 @@ Value Tracer::call(const Operator& op, std::span<Value> arguments, bool in_place
   if (op.full_name.starts_with('_'))
     fail<RuntimeError>("a graph file holds only public operators, and ", op.full_name, " is not");
   const auto instruction = instruction_for(op, in_place);
-  if (!in_place || !op.view) return add_call(instruction, arguments, instruction->run);
+  if (!in_place || !op.gives_view) return add_call(instruction, arguments, instruction->run);
 
   const Tensor x = std::get<Tensor>(arguments[0]);
   if (known(x).is_outside) {

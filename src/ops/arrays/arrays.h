@@ -17,6 +17,14 @@ Tensor flattened(const Tensor& x);
 Tensor laid_along(const Tensor& x, int64_t axis, int64_t rank);
 // A view of positions [start, stop) along an axis that is not negative.
 Tensor narrowed(const Tensor& x, int64_t axis, int64_t start, int64_t stop);
+// The int64 numbers from 0 to count - 1, on the device of x.
+inline Tensor positions_like(const Tensor& x, int64_t count) { return _iota(count, DType::int64, x.device()); }
+// x with these sizes in place of `span` axes.
+inline Tensor regrouped(const Tensor& x, int64_t axis, int64_t span, const Shape& sizes) {
+  return reshaped(x, meta::replace_axes(x.shape(), axis, span, sizes));
+}
+// Windows along an axis that is not negative: their places, and then their elements.
+Tensor windows_along(const Tensor& x, int64_t axis, int64_t size, int64_t step);
 // A number or tensor as a tensor with x's dtype.
 Tensor stored_like(const Operand& value, const Tensor& x);
 // target += x, off the tape.

@@ -214,6 +214,15 @@ Tensor ihfft_composite(const Tensor& x, std::optional<int64_t> n, int64_t axis,
   return conj(from_real(x, one_size(n), Shape{axis}, norm, Direction::inverse));
 }
 
+Tensor hfftn_composite(const Tensor& x, const std::optional<Shape>& s, const std::optional<Shape>& axes,
+                       const std::string& norm) {
+  return to_real(conj(x), s, axes, norm, Direction::forward);
+}
+Tensor ihfftn_composite(const Tensor& x, const std::optional<Shape>& s, const std::optional<Shape>& axes,
+                        const std::string& norm) {
+  return conj(from_real(x, s, axes, norm, Direction::inverse));
+}
+
 Tensor fftfreq_composite(int64_t n, double d, std::optional<DType> dtype,
                          std::optional<Device> device) {
   return frequencies(n, n, n - n / 2, d, dtype, device);

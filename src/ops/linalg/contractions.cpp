@@ -35,6 +35,14 @@ Tensor scaled(const Tensor& x, const Scalar& factor) {
   return factor.real() == 1 && factor.imag() == 0 ? x : multiply(x, factor);
 }
 
+Tensor scaled_sum(const Tensor& input, const Scalar& beta, const Tensor& product, const Scalar& alpha) {
+  meta::check_broadcasts_to(input.shape(), product.shape());
+  const bool ignored = beta.real() == 0 && beta.imag() == 0;
+  const Tensor offset =
+      ignored ? where(zeros({}, DType::boolean, input.device()), input, 0) : scaled(input, beta);
+  return add(offset, scaled(product, alpha));
+}
+
 }  // namespace
 
 Tensor tensordot_composite(const Tensor& x1, const Tensor& x2, const CountOrList& axes) {
@@ -68,11 +76,12 @@ Tensor addmm_composite(const Tensor& input, const Tensor& x, const Tensor& y, co
                        const Scalar& alpha) {
   if (x.ndim() != 2 || y.ndim() != 2)
     fail<ValueError>("expected matrices, but x is ", x.shape(), " and y is ", y.shape());
-  meta::check_broadcasts_to(input.shape(), {x.shape()[0], y.shape()[1]});
-  const bool ignored = beta.real() == 0 && beta.imag() == 0;
-  const Tensor offset =
-      ignored ? where(zeros({}, DType::boolean, x.device()), input, 0) : scaled(input, beta);
-  return add(offset, scaled(_matmul(x, y, false, false), alpha));
+  return scaled_sum(input, beta, _matmul(x, y, false, false), alpha);
+}
+
+Tensor baddbmm_composite(const Tensor& input, const Tensor& x, const Tensor& y, const Scalar& beta,
+                         const Scalar& alpha) {
+  return scaled_sum(input, beta, bmm(x, y), alpha);
 }
 
 Tensor kron_composite(const Tensor& x, const Tensor& y) {

@@ -1,4 +1,6 @@
 // The functions behind layers, apart from attention, convolution, pooling and normalisation.
+#include <cmath>
+
 #include "argand/arithmetic.h"
 #include "argand/settings.h"
 #include "meta/windows.h"
@@ -123,6 +125,39 @@ Tensor dropout_composite(const Tensor& x, double p, const std::optional<Shape>& 
   const Tensor draws =
       rand(meta::reduced_shape(x.shape(), ~varying, true), DType::float32, x.device());
   return where(less(draws, p), 0, upscale && p < 1 ? x * (1 / (1 - p)) : x);
+}
+
+// A dropped element takes selu's limit at minus infinity.
+Tensor alpha_dropout_composite(const Tensor& x, double p, bool training, const std::optional<Shape>& axis) {
+  constexpr double limit = -1.0507009873554805 * 1.6732632423543772;
+  if (!(p >= 0 && p <= 1)) fail<ValueError>("p must be in [0, 1], but is ", p);
+  const meta::AxisSet varying = meta::normalize_axes(axis, x.ndim());
+  if (!training || p == 0) return x;
+  const double gain = p < 1 ? 1 / std::sqrt((1 - p) * (1 + p * limit * limit)) : 0;
+  const Tensor draws = rand(meta::reduced_shape(x.shape(), ~varying, true), DType::float32, x.device());
+  return (where(less(draws, p), limit, x) - limit * p) * gain;
+}
+
+Tensor bilinear_composite(const Tensor& x1, const Tensor& x2, const Tensor& weight,
+                          const std::optional<Tensor>& bias) {
+  if (weight.ndim() != 3 || x1.ndim() != 2 || x2.shape() != Shape{x1.shape()[0], weight.shape()[2]} ||
+      x1.shape()[1] != weight.shape()[1] || (bias && bias->size() != weight.shape()[0]))
+    fail<ValueError>("x1 ", x1.shape(), ", x2 ", x2.shape(), " and any bias do not fit the weight ", weight.shape());
+  const Tensor out = einsum("ni,kij,nj->nk", {x1, weight, x2});
+  return bias ? out + flattened(*bias) : out;
+}
+
+Tensor label_smooth_composite(const Tensor& label, const std::optional<Tensor>& prior_dist, double epsilon) {
+  if (!(epsilon >= 0 && epsilon <= 1)) fail<ValueError>("epsilon must be in [0, 1], but is ", epsilon);
+  const int64_t classes = label.shape()[meta::normalize_axis(-1, label.ndim())];
+  if (!prior_dist) return lerp(label, 1.0 / static_cast<double>(classes), epsilon);
+  return lerp(label, _reshape(*prior_dist, {classes}), epsilon);
+}
+
+Tensor sequence_mask_composite(const Tensor& x, std::optional<int64_t> maxlen, std::optional<DType> dtype) {
+  if (!maxlen) maxlen = x.size() == 0 ? 0 : max(x).item().to<int64_t>();
+  const Tensor lengths = expand_dims(astype(x, DType::int64, false), {-1});
+  return astype(less(positions_like(x, *maxlen), lengths), dtype.value_or(DType::int64), false);
 }
 
 }  // namespace argand::ops

@@ -5,6 +5,7 @@
 #include "ops/arrays/arrays.h"
 #include "ops/checks.h"
 #include "ops/fused.h"
+#include "ops/nn/losses.h"
 #include "ops/precision.h"
 
 namespace argand::ops {
@@ -12,23 +13,6 @@ namespace argand::ops {
 namespace {
 
 using Optional = std::optional<Tensor>;
-
-// With `weights`, the mean is over their sum, and 0 if that is.
-Tensor reduced(const Tensor& losses, const std::string& reduction, const Tensor& weights = {}) {
-  if (reduction == "none") return losses;
-  if (reduction == "sum") return sum(losses);
-  if (reduction != "mean")
-    fail<ValueError>("the reduction is 'mean', 'sum' or 'none', not '", reduction, "'");
-  if (!weights.defined()) return mean(losses);
-  const Tensor total = sum(weights);
-  return sum(losses) / where(equal(total, 0), 1, total);
-}
-
-// Two shapes that each broadcast, such as [n] and [n, 1], would compare every pair.
-void check_label(const Tensor& input, const Tensor& label) {
-  if (!meta::broadcasts_to(label.shape(), input.shape()))
-    fail<ValueError>("the label ", label.shape(), " does not fit the input ", input.shape());
-}
 
 // weights * terms, where a weight of 0 ignores a term that is infinite or NaN.
 Tensor weighted(const Tensor& weights, const Tensor& terms) {
@@ -41,6 +25,21 @@ Tensor log_where(const Tensor& used, const Tensor& probabilities) {
 }
 
 }  // namespace
+
+Tensor reduced(const Tensor& losses, const std::string& reduction, const Tensor& weights) {
+  if (reduction == "none") return losses;
+  if (reduction == "sum") return sum(losses);
+  if (reduction != "mean")
+    fail<ValueError>("the reduction is 'mean', 'sum' or 'none', not '", reduction, "'");
+  if (!weights.defined()) return mean(losses);
+  const Tensor total = sum(weights);
+  return sum(losses) / where(equal(total, 0), 1, total);
+}
+
+void check_label(const Tensor& input, const Tensor& label) {
+  if (!meta::broadcasts_to(label.shape(), input.shape()))
+    fail<ValueError>("the label ", label.shape(), " does not fit the input ", input.shape());
+}
 
 Tensor mse_loss_composite(const Tensor& input, const Tensor& label, const std::string& reduction) {
   check_label(input, label);

@@ -8,6 +8,7 @@
 #include "meta/windows.h"
 #include "ops/arrays/arrays.h"
 #include "ops/fused.h"
+#include "ops/nn/images.h"
 #include "ops/precision.h"
 #include "ops/ranges.h"
 #include "ops/reductions.h"
@@ -186,12 +187,51 @@ Tensor rms_norm_composite(const Tensor& x, const Shape& normalized_shape, const 
   return normalized_rows(x, normalized_shape, weight, std::nullopt, false, epsilon);
 }
 
+Tensor group_norm_composite(const Tensor& x, int64_t num_groups, double epsilon, const Optional& weight,
+                            const Optional& bias, const std::string& data_format) {
+  const int64_t axis = channel_axis(x, data_format), channels = x.shape()[axis];
+  if (num_groups < 1 || channels % num_groups != 0)
+    fail<ValueError>(channels, " channels do not form ", num_groups, " groups");
+  const Tensor first = moveaxis(weight || bias ? widened(x) : x, {axis}, {1});
+  const int64_t each = meta::spanned_size(first.shape(), 1, x.ndim() - 1) / num_groups;
+  const Tensor rows = _reshape(first, {x.shape()[0], num_groups, each});
+  const Tensor unit = moveaxis(_reshape(normalized_rows(rows, {each}, {}, {}, true, epsilon), first.shape()), {1}, {axis});
+  if (!weight && !bias) return unit;
+  const Shape laid = meta::replace_axes(Shape(x.ndim(), 1), axis, 1, {channels});
+  Program program;
+  Term y = program.input(unit);
+  if (weight) y = y * program.input(*laid_out(weight, "weight", {channels}, laid));
+  if (bias) y = y + program.input(*laid_out(bias, "bias", {channels}, laid));
+  const DType dtype = inexact_input(x).dtype();
+  return evaluate(program, y, is_complex(y.dtype()) ? detail::complex_dtype(dtype) : dtype);
+}
+
+Tensor instance_norm_composite(const Tensor& x, const Optional& weight, const Optional& bias, double eps,
+                               const std::string& data_format) {
+  const int64_t channels = x.shape()[channel_axis(x, data_format)];
+  return group_norm_composite(x, std::max<int64_t>(channels, 1), eps, weight, bias, data_format);
+}
+
+Tensor local_response_norm_composite(const Tensor& x, int64_t size, double alpha, double beta, double k,
+                                     const std::string& data_format) {
+  const int64_t axis = channel_axis(x, data_format), channels = x.shape()[axis];
+  meta::for_each_axis({size}, 1, "size");
+  Program squaring;
+  const Tensor squares = evaluate(squaring, squared_modulus(squaring.input(x)), detail::real_dtype(x.dtype()));
+  const Shape lines{meta::spanned_size(x.shape(), 0, axis), 1, channels,
+                    meta::spanned_size(x.shape(), axis + 1, x.ndim() - axis - 1)};
+  const Tensor means = x.size() == 0 ? squares : avg_pool2d(_reshape(squares, lines), {size, 1}, Shape{1},
+                                  Shape{size / 2, (size - 1) / 2, 0, 0}, false, false);
+  Program program;
+  const Term level = program.input(_reshape(means, x.shape())) * alpha + k;
+  return evaluate(program, program.input(x) * pow(level, -beta), x.dtype());
+}
+
 Tensor batch_norm_composite(const Tensor& x, const Tensor& running_mean, const Tensor& running_var,
                             const Optional& weight, const Optional& bias, bool training,
                             double momentum, double epsilon, const std::string& data_format,
                             std::optional<bool> use_global_stats) {
-  if (x.ndim() < 2) fail<ValueError>("expected a batch and channels, but x is ", x.shape());
-  const int64_t axis = meta::has_channels_last(data_format) ? x.ndim() - 1 : 1;
+  const int64_t axis = channel_axis(x, data_format);
   const Shape channels{x.shape()[axis]},
       laid = meta::replace_axes(Shape(x.ndim(), 1), axis, 1, channels);
   if (running_mean.shape() != channels || running_var.shape() != channels)

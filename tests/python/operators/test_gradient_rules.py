@@ -52,6 +52,9 @@ SAMPLER_CALLS = {
     "bernoulli": [[0.5]],
     "multinomial": [[0.5]],
     "standard_gamma": [[0.5]],
+    "poisson": [[0.5]],
+    "binomial": [[0.5], [0.5]],
+    "gumbel_softmax": [[0.5]],
 }
 
 

@@ -24,6 +24,9 @@ SAMPLER_CALLS = [
     (ag.randperm, [3]),
     (ag.multinomial, [ag.ones([3]), 2, True]),
     (ag.multinomial, [ag.ones([3]), 2, False]),
+    (ag.poisson, [ag.ones([2, 3])]),
+    (ag.binomial, [ag.ones([2, 3], dtype=ag.int64), ag.ones([2, 3])]),
+    (ag.nn.functional.gumbel_softmax, [ag.ones([2, 3]), 1.0, True]),
 ]
 
 

@@ -26,7 +26,7 @@ DOMAINS = {
 }
 # Samplers have no reference value; test_random.py and test_sampling.py test their distributions.
 SAMPLERS = {"rand", "randn", "uniform", "normal", "randint", "randperm"}
-SAMPLERS |= {"bernoulli", "multinomial", "standard_gamma"}
+SAMPLERS |= {"bernoulli", "multinomial", "standard_gamma", "poisson", "binomial", "gumbel_softmax"}
 
 
 def function_of(row):
