@@ -61,16 +61,22 @@
   fields: [values, inverse_indices, counts]
   composite: true
 
+- op: _numbers_up_to
+  args: (Indices x)
+  doc: The int64 numbers from 0 to the greatest element of x.
+  composite: true
+  batch: refused
+
 - op: bincount
   args: (Indices x, Tensor? weights=None, int minlength=0)
   doc: How often each integer from 0 on is in a vector, or the sum of its weights.
-  domain: numeric
   composite: true
 
 - op: histogram
   args: (Tensor input, int bins=100, float min=0.0, float max=0.0, Tensor? weight=None, bool density=False)
   doc: >
     The count or the total weight in each of equal bins. If min and max are 0, the data give them.
+  domain: ordered
   promotion: each
   composite: true
 

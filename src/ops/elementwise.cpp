@@ -48,8 +48,9 @@ Tensor ldexp_composite(const Tensor& x, const Operand& y) {
   const Tensor wide = widened(x);
   const DType part = detail::real_dtype(wide.dtype());
   if (!is_inexact(power.dtype())) return rounded_like(_ldexp(wide, astype(power, part)), x);
-  const Tensor whole = floor(clip(power.detach(), -4096, 4096));
-  const Tensor fraction = astype(power - whole, part, false);
+  const Tensor exact = power.dtype() == DType::float64 ? power : astype(power, part, false);
+  const Tensor whole = floor(clip(exact.detach(), -4096, 4096));
+  const Tensor fraction = astype(exact - whole, part, false);
   return rounded_like(_ldexp(wide * pow(2, fraction), astype(whole, part, false)), x);
 }
 

@@ -95,7 +95,6 @@ Tensor changes_along(const Tensor& x, int64_t axis) {
 // The ends of a histogram's range, as float64 tensors.
 std::pair<Tensor, Tensor> histogram_range(const Tensor& x, int64_t bins, double low, double high) {
   if (bins < 1) fail<ValueError>("bins must be positive, but is ", bins);
-  if (is_complex(x.dtype())) fail<TypeError>(x.dtype(), " has no order");
   const bool from_data = low == 0 && high == 0 && x.size() > 0;
   const auto end = [&](double given, bool is_last) {
     if (!from_data) return full({}, given, DType::float64, x.device());
@@ -169,9 +168,14 @@ Tensor bincount_composite(const Tensor& x, const std::optional<Tensor>& weights,
   if (x.size() == 0) return counted(x, minlength, weights);
   const Tensor least = min(x);
   if (rarely(less(least, 0))) fail<ValueError>("x must not be negative, but holds ", least_element(least));
+  return counted(x, std::max(minlength, _numbers_up_to(x).size()), weights);
+}
+
+Tensor numbers_up_to_composite(const Tensor& x) {
+  if (x.size() == 0) return positions_like(x, 0);
   const Scalar greatest = max(x).item();
-  if (greatest.real() > 0x1p62) fail<ValueError>("x holds ", greatest, ", which is too many bins");
-  return counted(x, std::max(minlength, greatest.to<int64_t>() + 1), weights);
+  if (greatest.real() > 0x1p62) fail<ValueError>("x holds ", greatest, ", which is too large for a size");
+  return positions_like(x, std::max<int64_t>(greatest.to<int64_t>() + 1, 0));
 }
 
 // The elements outside the range go to one more bin, which is dropped.
@@ -186,7 +190,7 @@ Tensor histogram_composite(const Tensor& input, int64_t bins, double min, double
   const Tensor places = evaluate(program, where(logical_and(greater_equal(x, first), less_equal(x, last)), bin, count), DType::int64);
   Tensor totals = narrowed(counted(places, count + 1, weight), 0, 0, count);
   if (!density) return totals;
-  const Tensor wide = astype(totals, is_complex(totals.dtype()) ? DType::complex128 : DType::float64);
+  const Tensor wide = astype(totals, DType::float64);
   return rounded_like(wide / sum(wide) * count / (high - low), weight ? *weight : input);
 }
 

@@ -101,7 +101,8 @@ Tensor slice_scatter_composite(const Tensor& x, const Tensor& value, const Shape
   if (starts.size() != axes.size() || ends.size() != axes.size() || strides.size() != axes.size())
     fail<ValueError>("the starts ", starts, ", ends ", ends, " and strides ", strides, " do not fit the axes ", axes);
   meta::normalize_axes(axes, x.ndim());
-  Index key(x.ndim(), Slice());
+  Index key;
+  while (std::ssize(key) < x.ndim()) key.emplace_back(Slice());
   for (size_t i = 0; i < axes.size(); ++i) key[meta::normalize_axis(axes[i], x.ndim())] = Slice{starts[i], ends[i], strides[i]};
   return with_part(x, key, value);
 }

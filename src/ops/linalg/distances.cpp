@@ -49,10 +49,13 @@ Tensor cdist_composite(const Tensor& x, const Tensor& y, double p) {
   if (Stack(x.shape()).columns != Stack(y.shape(), "y").columns)
     fail<ValueError>("the rows of x ", x.shape(), " and y ", y.shape(), " differ in length");
   if (!(p >= 0)) fail<ValueError>("p must not be negative, but is ", p);
-  if (p == 2 && x.dtype() != detail::widest_dtype(x.dtype()) &&
-      usually(logical_and(all(isfinite(x)), all(isfinite(y)))))
-    return euclidean_distances(x, y);
-  return norm_along(expand_dims(x, {-2}) - expand_dims(y, {-3}), -1, p);
+  const auto by_differences = [&] { return norm_along(expand_dims(x, {-2}) - expand_dims(y, {-3}), -1, p); };
+  if (p != 2 || x.dtype() == detail::widest_dtype(x.dtype())) return by_differences();
+  const Tensor finite_x = all(isfinite(x), Shape{-1}, true), finite_y = all(isfinite(y), Shape{-1}, true);
+  if (usually(logical_and(all(finite_x), all(finite_y)))) return euclidean_distances(x, y);
+  // Pairs of finite rows keep the bits that they would have without the others.
+  return where(logical_and(finite_x, matrix_transpose(finite_y)),
+               euclidean_distances(where(finite_x, x, 0), where(finite_y, y, 0)), by_differences());
 }
 
 Tensor pdist_composite(const Tensor& x, double p) {

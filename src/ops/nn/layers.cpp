@@ -155,9 +155,10 @@ Tensor label_smooth_composite(const Tensor& label, const std::optional<Tensor>& 
 }
 
 Tensor sequence_mask_composite(const Tensor& x, std::optional<int64_t> maxlen, std::optional<DType> dtype) {
-  if (!maxlen) maxlen = x.size() == 0 ? 0 : max(x).item().to<int64_t>();
+  if (maxlen && *maxlen < 0) fail<ValueError>("maxlen must not be negative, but is ", *maxlen);
+  const Tensor places = maxlen ? positions_like(x, *maxlen) : narrowed(_numbers_up_to(x), 0, 0, -1);
   const Tensor lengths = expand_dims(astype(x, DType::int64, false), {-1});
-  return astype(less(positions_like(x, *maxlen), lengths), dtype.value_or(DType::int64), false);
+  return astype(less(places, lengths), dtype.value_or(DType::int64), false);
 }
 
 }  // namespace argand::ops

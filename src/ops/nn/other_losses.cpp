@@ -53,10 +53,9 @@ Tensor nll_loss_composite(const Tensor& input, const Tensor& label, const std::o
 Tensor binary_cross_entropy_composite(const Tensor& input, const Tensor& label, const std::optional<Tensor>& weight,
                                       const std::string& reduction) {
   check_label(input, label);
-  if (input.size() > 0 && !usually(logical_and(greater_equal(min(input.detach()), 0), less_equal(max(input.detach()), 1)))) {
-    const Tensor wrong = logical_not(equal(clip(input, 0, 1), input));
+  // NaN passes, so that a loss scaler sees it.
+  if (const Tensor wrong = logical_or(less(input, 0), greater(input, 1)); rarely(any(wrong)))
     fail<ValueError>("the input must be probabilities in [0, 1], but holds ", first_where(input, wrong));
-  }
   const Tensor losses = _binary_cross_entropy(input, label);
   return reduced(weight ? losses * *weight : losses, reduction);
 }

@@ -103,7 +103,7 @@ struct Adaptive {
 Tensor adaptive_avg_pool(Tensor x, int64_t count, const Shape& output_size, const std::string& data_format) {
   const int64_t first = first_place_axis(x, count, data_format);
   const Shape sizes = meta::for_each_axis(output_size, count, "output_size");
-  if (sizes == Shape(count, 1) && x.size() > 0) return mean(x, meta::listed_axes(((meta::AxisSet{1} << count) - 1) << first), true);
+  if (std::ranges::count(sizes, 1) == count && x.size() > 0) return mean(x, meta::listed_axes(((meta::AxisSet{1} << count) - 1) << first), true);
   Shape window;
   for (int64_t i = 0; i < count && x.shape()[first + i] % sizes[i] == 0; ++i) window.push_back(x.shape()[first + i] / sizes[i]);
   if (std::ssize(window) == count && x.size() > 0) return Windows(x, count, window, {}, Shape{0}, data_format).means(x, false, true);

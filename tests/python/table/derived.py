@@ -67,6 +67,8 @@ def ormqr(x, tau, y, left, transpose):
 
 
 def cov(x, fweights, aweights, rowvar):
+    if not x.shape[:1] == fweights.shape == aweights.shape:
+        raise ValueError("the weights do not fit")
     return np.cov(x, rowvar=rowvar, fweights=fweights, aweights=aweights)
 
 
@@ -119,7 +121,7 @@ ROWS = [
     row(
         "cov",
         cov,
-        *((4, 2), In((4,), 1, 3, ag.int64), In((4,), 0.5, 2, ag.float64)),
+        *((4, 2), In((4,), 1, 3, ag.int64), In((4,), 0.5, 2, ag.float32)),
         call=lambda x, f, a, rowvar: linalg.cov(x, rowvar, fweights=f, aweights=a),
         rowvar=False,
         ulps=8,

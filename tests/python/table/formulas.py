@@ -50,7 +50,7 @@ ROWS = [
     row("gcd", np.gcd, (4, 9), (9,), order=0),
     row("lcm", np.lcm, In((4, 9), -11, 11), In((9,), -11, 11), order=0),
     row("ldexp", lambda x, y: x * 2.0**y, SHAPE, In((5,), -4, 4, ag.int32), ulps=0.5),
-    row("ldexp", lambda x, y: x * 2**y, SHAPE, In((5,), -2, 2, ag.float64)),
+    row("ldexp", lambda x, y: x * 2**y, SHAPE, In((5,), -2, 2, ag.float32)),
     row("frexp", np.frexp, (3,), ulps=0),
     row("multigammaln", multigammaln, In(SHAPE, 2, 6), p=1, ulps=16),
     row("multigammaln", multigammaln, In(SHAPE, 2, 6), p=3, ulps=16, dtypes=INEXACT),

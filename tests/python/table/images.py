@@ -208,7 +208,7 @@ LINE, PLANE, VOLUME = (2, 2, 6), (1, 2, 4, 5), (1, 1, 3, 4, 3)
 IMAGES = {1: LINE, 2: PLANE, 3: VOLUME}
 OVERLAPPING = {"kernel_size": 3, "stride": 2, "padding": 1, "ceil_mode": True}
 PLACES = {"result": ("same", ag.int64), "ulps": 0}
-GRID = In((2, 2, 3, 2), -1.6, 1.6, ag.float64)
+GRID = In((2, 2, 3, 2), -1.6, 1.6, ag.float32)
 
 ROWS = [
     *(
@@ -281,7 +281,7 @@ ROWS = [
         for padding, corners in [("zeros", True), ("border", False), ("reflection", False), ("reflection", True)]
     ),
     row("grid_sample", grid_sample, (2, 1, 3, 4), GRID, mode="nearest", align_corners=False, ulps=0),
-    row("grid_sample", grid_sample, (1, 2, 2, 3, 2), In((1, 1, 2, 2, 3), -1, 1, ag.float64), ulps=8),
+    row("grid_sample", grid_sample, (1, 2, 2, 3, 2), In((1, 1, 2, 2, 3), -1, 1, ag.float32), ulps=8),
     row("affine_grid", affine_grid, (2, 2, 3), out_shape=[2, 1, 2, 3], align_corners=True),
     row("affine_grid", affine_grid, (1, 3, 4), out_shape=[1, 1, 2, 3, 2], align_corners=False),
     *(

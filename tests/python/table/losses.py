@@ -3,7 +3,7 @@
 import itertools
 
 import numpy as np
-from support import REAL
+from support import INEXACT, REAL
 
 import argand as ag
 from argand.nn import functional
@@ -32,7 +32,8 @@ def with_signs(op, terms, *shapes, **options):
     """The last input is a mask, which stands for labels of 1 and -1."""
 
     def call(*tensors, **options):
-        signs = ag.where(tensors[-1], 1, -1).astype(ag.int8)
+        dtype = tensors[0].dtype if tensors[0].dtype in INEXACT else ag.float32
+        signs = ag.where(tensors[-1], 1, -1).astype(dtype)
         return getattr(functional, op)(*tensors[:-1], signs, **options)
 
     return loss(op, terms, *shapes[:-1], In(shapes[-1], dtype=ag.bool), call=call, **options)
@@ -106,7 +107,17 @@ def ctc_loss(logits, label, durations, lengths, reduction):
 ROWS = [
     row("nll_loss", nll_loss, (4, 3, 2), labels((4, 2), 3), In((3,), 1, 3), ignore_index=1),
     loss("nll_loss", lambda x, i: -x[range(len(x)), i], SHAPE, labels((2,), 3), reduction="none"),
-    loss("binary_cross_entropy", entropy, SHARES, SHARES, (3,), reduction="none", dtypes=REAL),
+    loss(
+        "binary_cross_entropy",
+        entropy,
+        *(SHARES, SHARES, (3,)),
+        # Some tests scale the input, and what is no probability is refused.
+        call=lambda x, *others, **options: functional.binary_cross_entropy(
+            ag.where(ag.abs(x) > 1, 1, x), *others, **options
+        ),
+        reduction="none",
+        dtypes=REAL,
+    ),
     loss("kl_div", lambda x, y: y * (np.log(y) - x), SHAPE, SHARES, reduction="batchmean"),
     loss("kl_div", lambda x, y, **_: np.exp(y) * (y - x), SHAPE, SHAPE, log_target=True, reduction="none"),
     loss("smooth_l1_loss", huber, SHAPE, SHAPE, delta=2.5, result="real"),

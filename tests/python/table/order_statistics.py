@@ -108,7 +108,7 @@ ROWS = [
         )
         for shape, options in [((2, 3), {}), ((9, 2), {"axis": 0, "order": 0})]
     ),
-    row("bincount", np.bincount, In((20,), 0, 6), result=ag.int64, dtypes=[ag.int32], order=0),
+    row("bincount", np.bincount, labels((20,), 7), result=ag.int64, dtypes=[ag.int64], order=0),
     row(
         "bincount",
         bincount,
