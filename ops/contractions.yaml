@@ -45,6 +45,10 @@
   args: (Tensor x, Offset offset=0, int axis1=0, int axis2=1)
   doc: The sum along a diagonal, in the dtype that sum gives.
   composite: true
+  infer_meta: true
+  accepts: {cpu: trace_accepts(x)}
+  deferrable: true
+  batch: parts
 
 - op: baddbmm
   args: (Tensor input, Tensor x, Tensor y, Scalar beta=1, Scalar alpha=1)

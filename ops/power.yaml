@@ -7,6 +7,14 @@
   accuracy: rounded
   derivative: {x: 2 * (t * x)}
 
+- op: _summed_square
+  args: (Tensor x, /)
+  doc: square. A sum of these may square and add a few at a time in 32 bits, if x was that narrow.
+  domain: floating
+  pointwise: math::square
+  result: real
+  derivative: {x: 2 * (t * x)}
+
 - op: reciprocal
   args: (Tensor x, /)
   doc: 1 / x.
@@ -31,7 +39,17 @@
   domain: floating
   pointwise: math::hypot
   accuracy: elementary
-  derivative: {x1: "t * real(sign(complex(x1, x2)))", x2: "t * imag(sign(complex(x1, x2)))"}
+  derivative: {x1: "t * _hypot_derivative(x1, x2)", x2: "t * _hypot_derivative(x2, x1)"}
+
+- op: _hypot_derivative
+  args: (Operand x1, Operand x2, /)
+  doc: x1 / hypot(x1, x2), and 0 at the origin.
+  domain: floating
+  pointwise: math::hypot_derivative
+  accuracy: special
+  derivative:
+    x1: t * square(_hypot_derivative(x2, x1)) / where((x1 == 0) & (x2 == 0), 1, hypot(x1, x2))
+    x2: -t * out * _hypot_derivative(x2, x1) / where((x1 == 0) & (x2 == 0), 1, hypot(x1, x2))
 
 - op: pow
   args: (Operand x1, Operand x2, /)

@@ -10,7 +10,11 @@ using namespace detail;
 namespace {
 
 class Absent final : public Claimant {
-  void settle() override { fail<NeedsValues>("the tensor has a shape and a dtype, but no values"); }
+  void settle() override {
+    fail<NeedsValues>(
+        "the tensor has a shape and a dtype, but no values; one that a recorded body (of scan, "
+        "while_loop, cond or checkpoint) makes must be returned from it, not stored");
+  }
 } absent;
 
 }  // namespace

@@ -23,7 +23,9 @@ Tensor nan_to_num_composite(const Tensor& x, double nan, std::optional<double> p
   };
   plan::Program program;
   const plan::Term z = program.input(x);
-  return evaluate(program, is_complex(x.dtype()) ? complex(finite(real(z)), finite(imag(z))) : finite(z), x.dtype());
+  return evaluate(program,
+                  is_complex(x.dtype()) ? complex(finite(real(z)), finite(imag(z))) : finite(z),
+                  x.dtype());
 }
 
 // Euclid's algorithm. An element that is done has a remainder of 0, and keeps its divisor.
@@ -43,7 +45,8 @@ Tensor lcm_composite(const Tensor& x, const Tensor& y) {
 
 Tensor ldexp_composite(const Tensor& x, const Operand& y) {
   const auto* given = std::get_if<Tensor>(&y.value());
-  const Tensor power = given ? *given : full({}, std::get<Scalar>(y.value()), DType::float64, x.device());
+  const Tensor power =
+      given ? *given : full({}, std::get<Scalar>(y.value()), DType::float64, x.device());
   if (is_complex(power.dtype())) fail<TypeError>("the exponent must be real, not ", power.dtype());
   const Tensor wide = widened(x);
   const DType part = detail::real_dtype(wide.dtype());

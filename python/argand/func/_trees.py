@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from .._arrays import asarray
+from .._arrays import _is_numpy, asarray
 from .._core import Tensor
 from .._inspection import result_type
 from .._tree import TreeDef, flatten, unflatten
@@ -69,7 +69,7 @@ class Flat:
         self.leaves, self.treedef = flatten(tree)
         self.places = []
         for place, leaf in enumerate(self.leaves):
-            if is_array(leaf) or (caller and isinstance(leaf, numbers.Number)):
+            if is_array(leaf) or (caller and (isinstance(leaf, numbers.Number) or _is_numpy(leaf))):
                 self.places.append(place)
             elif caller and leaf is not None:
                 raise TypeError(f"{caller}: {what} must hold tensors, not {type(leaf).__name__}")

@@ -106,7 +106,7 @@ std::vector<Tensor> map_over(const std::shared_ptr<Level>& level, bool draws_apa
   for (const Tensor& x : tensors) {
     if (x.defined()) autograd::edge_of(x);
   }
-  const Entering inside(level, draws_apart);
+  const Entering inside(level, draws_apart, autograd::upcoming_sequence());
   for (size_t i = 0; i < tensors.size(); ++i) {
     if (!is_batched[i]) continue;
     const amp::AutocastState uncast(nullptr);

@@ -6,6 +6,7 @@
 #include "autograd/custom.h"
 #include "autograd/functional.h"
 #include "generated/composites.h"
+#include "graph/control/reach.h"
 
 namespace argand::graph::control {
 
@@ -52,27 +53,42 @@ TensorSpec row_of(const Tensor& x) {
 
 Tensor first_two_swapped(const Tensor& x) { return moveaxis(x, {0}, {1}); }
 
-// Every carry gets the samples' axis, since any may come to depend on a batched tensor.
-Tensors run_batched(Loop loop, const Tensors& inputs, const ActiveLevel& active) {
+// A carry that all samples share, such as a counter, stays so unless it goes on the tape.
+Tensors run_batched(Loop loop, const Tensors& inputs, const ActiveLevel& active, bool is_recorded) {
   batching::Unbatched parts(active, inputs);
-  for (size_t i = 0; i < loop.carries + loop.xs; ++i) {
-    if (i < loop.carries) {
-      parts.tensors[i] = parts.expanded(i);
-      parts.is_batched[i] = true;
-    } else if (parts.is_batched[i]) {
-      parts.tensors[i] = first_two_swapped(parts.tensors[i]);
+  const size_t carries = loop.carries, results = carries + loop.ys.size();
+  const auto give_axis = [&](size_t i) {
+    parts.tensors[i] = parts.expanded(i);
+    parts.is_batched[i] = true;
+  };
+  for (size_t i = 0; i < carries + loop.xs; ++i) {
+    if (i >= carries) {
+      if (parts.is_batched[i]) parts.tensors[i] = first_two_swapped(parts.tensors[i]);
+    } else if ((is_recorded && is_inexact(inputs[i].dtype())) || active.level->size == 0) {
+      give_axis(i);
     }
   }
-  loop.step = [step = loop.step, level = active.level, draws_apart = active.draws_apart,
-               is_batched = parts.is_batched](const Tensors& given) {
-    return batching::map_over(level, draws_apart, step, given, is_batched);
+  const Marks is_batched = reached_by_batch(loop, parts.tensors, parts.is_batched, active);
+  for (size_t i = 0; i < carries; ++i) {
+    if (is_batched[i]) give_axis(i);
+  }
+  loop.step = [=, step = loop.step, level = active.level,
+               draws_apart = active.draws_apart](const Tensors& given) {
+    Tensors next = batching::map_over(level, draws_apart, step, given, is_batched);
+    for (size_t i = 0; i < carries; ++i) {
+      if (!is_batched[i]) next[i] = _slice(next[i], {int64_t{0}});
+    }
+    return next;
   };
   for (TensorSpec& y : loop.ys) y.shape = executor::with_leading(active.level->size, y.shape);
   if (loop.step_bytes) *loop.step_bytes *= active.level->size;
   Tensors outputs = run_loop(loop, parts.tensors);
-  for (size_t i = 0; i < outputs.size(); ++i)
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const bool is_y = i >= carries && i < results;
+    if (!is_y && !is_batched[i < carries ? i : i - results]) continue;
     outputs[i] =
-        batching::stand_for(i < loop.carries ? outputs[i] : first_two_swapped(outputs[i]), active);
+        batching::stand_for(i < carries ? outputs[i] : first_two_swapped(outputs[i]), active);
+  }
   return outputs;
 }
 
@@ -80,13 +96,12 @@ Tensors run_batched(Loop loop, const Tensors& inputs, const ActiveLevel& active)
 Tensors loop_tangents(const Loop& loop, const Tensors& inputs, std::span<const Tensor> tangents) {
   const size_t carries = loop.carries, sliced = carries + loop.xs, count = inputs.size();
   const auto has_tangent = [&](size_t i) { return tangents[i].defined(); };
-  const Places in_carries =
-      places_where(0, carries, [&](size_t i) { return is_inexact(inputs[i].dtype()); });
+  const Marks reached = reached_by_tangents(loop, inputs, defined_among(tangents));
+  const auto is_reached = [&](size_t i) { return reached[i]; };
+  const Places in_carries = places_where(0, carries, is_reached);
   const Places in_xs = places_where(carries, sliced, has_tangent);
   const Places in_constants = places_where(sliced, count, has_tangent);
-  const Places in_ys = places_where(carries, carries + loop.ys.size(), [&](size_t i) {
-    return is_inexact(loop.ys[i - carries].dtype);
-  });
+  const Places in_ys = places_where(carries, carries + loop.ys.size(), is_reached);
 
   Loop dual = loop;
   dual.carries += in_carries.size();
@@ -139,9 +154,14 @@ Tensors gradients_of_all_steps(const Loop& loop, const Tensors& inputs,
 
 // A loop in the other direction. `inputs` has the starts in place of the carries.
 Tensors loop_gradients(const Loop& loop, const Tensors& inputs, std::span<const Tensor> gradients,
-                       const std::vector<bool>& wanted) {
+                       Marks wanted) {
   const size_t carries = loop.carries, sliced = carries + loop.xs, count = inputs.size();
   const size_t results = carries + loop.ys.size();
+  Marks given_one = defined_among(gradients.first(results));
+  for (size_t i = results; i < gradients.size(); ++i)
+    given_one[i - results] = given_one[i - results] || gradients[i].defined();
+  const Marks reached = reached_by_gradients(loop, inputs, given_one, wanted);
+  for (size_t i = 0; i < count; ++i) wanted[i] = wanted[i] && reached[i];
   // Adding to a constant's gradient in each step must cost more than computing the steps once more.
   int64_t total_bytes = 0;
   for (size_t i = sliced; i < count; ++i)
@@ -149,8 +169,7 @@ Tensors loop_gradients(const Loop& loop, const Tensors& inputs, std::span<const 
   const bool is_split = loop.may_run_at_once() && total_bytes > 2 * *loop.step_bytes;
   const auto is_in_loop = [&](size_t i) { return wanted[i] && !is_split; };
   const auto has_seed = [&](size_t i) { return gradients[i].defined(); };
-  const Places in_carries =
-      places_where(0, carries, [&](size_t i) { return is_inexact(inputs[i].dtype()); });
+  const Places in_carries = places_where(0, carries, [&](size_t i) { return reached[i]; });
   const Places in_xs = places_where(carries, sliced, is_in_loop);
   const Places in_constants = places_where(sliced, count, is_in_loop);
   const Places seeded = places_where(carries, gradients.size(), has_seed);
@@ -218,7 +237,8 @@ Tensors run_loop(Loop loop, const Tensors& inputs) {
   };
   loop.keeps_starts |= is_recorded && std::ranges::any_of(inputs, needs_backward);
   const ActiveLevel* active = batching_level(inputs, loop.key.defined());
-  Tensors outputs = active ? run_batched(loop, inputs, *active) : launch_loop(loop, inputs);
+  Tensors outputs =
+      active ? run_batched(loop, inputs, *active, is_recorded) : launch_loop(loop, inputs);
   if (is_recorded) {
     Tensors saved;
     if (loop.keeps_starts) {

@@ -21,6 +21,8 @@ struct Loop {
   bool reverse = false;
   // The first carry holds flags, and the loop ends when none is set. It then has no gradient.
   bool stops = false;
+  // The step's derivatives run a user's function, which must be given values.
+  bool calls_back = false;
   // After the ys, it gives the carries that each step began with.
   bool keeps_starts = false;
   // If the step draws random numbers: a uint64 that, with the step's number, decides them.

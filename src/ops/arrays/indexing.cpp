@@ -157,6 +157,17 @@ class Selection {
   Shape shape_;
 };
 
+// x[mask] = number, with no count of the mask's elements, which vmap and a record could not follow.
+bool fill_where(const Tensor& x, const Index& key, const Operand& value) {
+  const auto* mask = key.size() == 1 ? std::get_if<Tensor>(&key[0]) : nullptr;
+  const auto* tensor = std::get_if<Tensor>(&value.value());
+  if (!mask || mask->dtype() != DType::boolean || mask->shape() != x.shape() ||
+      (tensor && tensor->ndim() > 0))
+    return false;
+  assign(x, where(*mask, stored_like(value, x), x));
+  return true;
+}
+
 }  // namespace
 
 Tensor get_item(const Tensor& x, const Index& key) {
@@ -172,6 +183,7 @@ void set_item(const Tensor& x, const Index& key, const Operand& value) {
     return;
   }
   detail::as_operator("setitem", [&] {
+    if (fill_where(x, key, value)) return;
     holds_tensor(key) ? Selection(x, key, true).write(value) : assign(_slice(x, key), value);
   });
 }

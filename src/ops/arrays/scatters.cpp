@@ -10,8 +10,10 @@ namespace {
 
 // The index's last axis holds positions along the first axes of x.
 struct Addresses {
-  Addresses(const Tensor& x, const Tensor& index) : span(index.shape()[meta::normalize_axis(-1, index.ndim())]) {
-    if (span > x.ndim()) fail<ValueError>("the index ", index.shape(), " has too many positions for ", x.shape());
+  Addresses(const Tensor& x, const Tensor& index)
+      : span(index.shape()[meta::normalize_axis(-1, index.ndim())]) {
+    if (span > x.ndim())
+      fail<ValueError>("the index ", index.shape(), " has too many positions for ", x.shape());
     const Shape leading(index.shape().begin(), index.shape().end() - 1);
     shape = meta::replace_axes(x.shape(), 0, span, leading);
     rows = regrouped(x, 0, span, {meta::spanned_size(x.shape(), 0, span)});
@@ -37,18 +39,22 @@ Tensor with_part(const Tensor& x, const Index& key, const Operand& value) {
 
 }  // namespace
 
-Tensor scatter_composite(const Tensor& x, const Tensor& index, const Tensor& updates, bool overwrite) {
+Tensor scatter_composite(const Tensor& x, const Tensor& index, const Tensor& updates,
+                         bool overwrite) {
   if (index.ndim() > 2 || (index.ndim() == 2 && index.shape()[1] != 1))
     fail<ValueError>("the index must be a vector, but is ", index.shape());
   const Shape shape = meta::replace_axes(x.shape(), 0, 1, {index.size()});
   const Tensor rows = index.ndim() == 0 ? expand_dims(updates, {0}) : updates;
-  if (rows.shape() != shape) fail<ValueError>("the updates must be ", shape, ", but are ", updates.shape());
-  return put_along_axis(x, laid_along(index, 0, x.ndim()), rows, 0, overwrite ? "assign" : "add", false);
+  if (rows.shape() != shape)
+    fail<ValueError>("the updates must be ", shape, ", but are ", updates.shape());
+  return put_along_axis(x, laid_along(index, 0, x.ndim()), rows, 0, overwrite ? "assign" : "add",
+                        false);
 }
 
 Tensor scatter_nd_add_composite(const Tensor& x, const Tensor& index, const Tensor& updates) {
   const Addresses at(x, index);
-  if (updates.shape() != at.shape) fail<ValueError>("the updates must be ", at.shape, ", but are ", updates.shape());
+  if (updates.shape() != at.shape)
+    fail<ValueError>("the updates must be ", at.shape, ", but are ", updates.shape());
   const Tensor rows = regrouped(updates, 0, at.numbers.ndim(), {at.numbers.size()});
   return reshaped(index_add(at.rows, flattened(at.numbers), 0, rows), x.shape());
 }
@@ -62,7 +68,8 @@ Tensor gather_nd_composite(const Tensor& x, const Tensor& index) {
   return take(at.rows, at.numbers, 0);
 }
 
-Tensor index_put_composite(const Tensor& x, const std::vector<Tensor>& indices, const Operand& value, bool accumulate) {
+Tensor index_put_composite(const Tensor& x, const std::vector<Tensor>& indices,
+                           const Operand& value, bool accumulate) {
   if (indices.empty()) fail<ValueError>("there must be at least one index");
   const Index key(indices.begin(), indices.end());
   if (!accumulate) return with_part(x, key, value);
@@ -72,12 +79,15 @@ Tensor index_put_composite(const Tensor& x, const std::vector<Tensor>& indices, 
   const int64_t count = meta::spanned_size(x.shape(), 0, span);
   const Shape indexed(x.shape().begin(), x.shape().begin() + span);
   const Tensor numbers = get_item(_reshape(positions_like(x, count), indexed), key);
-  const Tensor values = broadcast_to(stored_like(value, x), meta::replace_axes(x.shape(), 0, span, numbers.shape()));
+  const Tensor values =
+      broadcast_to(stored_like(value, x), meta::replace_axes(x.shape(), 0, span, numbers.shape()));
   return reshaped(index_add(regrouped(x, 0, span, {count}), flattened(numbers), 0,
-                            regrouped(values, 0, numbers.ndim(), {numbers.size()})), x.shape());
+                            regrouped(values, 0, numbers.ndim(), {numbers.size()})),
+                  x.shape());
 }
 
-Tensor index_fill_composite(const Tensor& x, const Tensor& index, int64_t axis, const Operand& value) {
+Tensor index_fill_composite(const Tensor& x, const Tensor& index, int64_t axis,
+                            const Operand& value) {
   if (index.ndim() > 1) fail<ValueError>("the index must be a vector, but is ", index.shape());
   return with_part(x, on_axis(axis, x.ndim(), index), value);
 }
@@ -90,28 +100,33 @@ Tensor masked_select_composite(const Tensor& x, const Tensor& mask) {
 Tensor masked_scatter_composite(const Tensor& x, const Tensor& mask, const Tensor& value) {
   const Tensor marks = broadcast_to(mask, x.shape());
   if (const Tensor needed = count_nonzero(marks); rarely(greater(needed, value.size())))
-    fail<ValueError>("the mask is set ", greatest_element(needed), " times, but there are ", value.size(), " values");
+    fail<ValueError>("the mask is set ", greatest_element(needed), " times, but there are ",
+                     value.size(), " values");
   if (value.size() == 0) return clone(x);
   const Tensor turn = maximum(cumulative_sum(flattened(marks), 0, DType::int64) - 1, 0);
   return where(marks, reshaped(take(flattened(value), turn), x.shape()), x);
 }
 
-Tensor slice_scatter_composite(const Tensor& x, const Tensor& value, const Shape& axes, const Shape& starts,
-                               const Shape& ends, const Shape& strides) {
+Tensor slice_scatter_composite(const Tensor& x, const Tensor& value, const Shape& axes,
+                               const Shape& starts, const Shape& ends, const Shape& strides) {
   if (starts.size() != axes.size() || ends.size() != axes.size() || strides.size() != axes.size())
-    fail<ValueError>("the starts ", starts, ", ends ", ends, " and strides ", strides, " do not fit the axes ", axes);
+    fail<ValueError>("the starts ", starts, ", ends ", ends, " and strides ", strides,
+                     " do not fit the axes ", axes);
   meta::normalize_axes(axes, x.ndim());
   Index key;
   while (std::ssize(key) < x.ndim()) key.emplace_back(Slice());
-  for (size_t i = 0; i < axes.size(); ++i) key[meta::normalize_axis(axes[i], x.ndim())] = Slice{starts[i], ends[i], strides[i]};
+  for (size_t i = 0; i < axes.size(); ++i)
+    key[meta::normalize_axis(axes[i], x.ndim())] = Slice{starts[i], ends[i], strides[i]};
   return with_part(x, key, value);
 }
 
-Tensor select_scatter_composite(const Tensor& x, const Tensor& values, int64_t axis, int64_t index) {
+Tensor select_scatter_composite(const Tensor& x, const Tensor& values, int64_t axis,
+                                int64_t index) {
   return with_part(x, on_axis(axis, x.ndim(), index), values);
 }
 
-Tensor diagonal_scatter_composite(const Tensor& x, const Tensor& y, int64_t offset, int64_t axis1, int64_t axis2) {
+Tensor diagonal_scatter_composite(const Tensor& x, const Tensor& y, int64_t offset, int64_t axis1,
+                                  int64_t axis2) {
   Tensor out = clone(x);
   assign(_diagonal(out, offset, axis1, axis2), y);
   return out;

@@ -22,9 +22,11 @@ void check_is_vector(const Tensor& x) {
   if (x.ndim() != 1) fail<ValueError>("expected a vector, but got ", x.shape());
 }
 
-// For runs of these lengths, whose sum is `total`: the run that each element is in, and its place there.
+// For runs of these lengths, whose sum is `total`: the run that each element is in, and its place
+// there.
 std::pair<Tensor, Tensor> runs_of(const Tensor& lengths, int64_t total) {
-  const Tensor ends = cumulative_sum(lengths, 0, DType::int64, true), numbers = positions_like(lengths, total);
+  const Tensor ends = cumulative_sum(lengths, 0, DType::int64, true),
+               numbers = positions_like(lengths, total);
   const Tensor run = searchsorted(ends, numbers, "right") - 1;
   return {run, numbers - take(ends, run)};
 }
@@ -37,11 +39,13 @@ int64_t count_up_to(int64_t rows, int64_t columns, int64_t offset) {
                               triangle(__int128_t{offset} - columns));
 }
 
-Tensor triangle_indices(int64_t rows, int64_t columns, int64_t offset, bool lower, std::optional<Device> device) {
+Tensor triangle_indices(int64_t rows, int64_t columns, int64_t offset, bool lower,
+                        std::optional<Device> device) {
   const int64_t size = checked_product(rows, columns);
   const int64_t last = std::clamp(offset, -rows - 1, columns) - (lower ? 0 : 1);
   const int64_t below = count_up_to(rows, columns, last);
-  const Tensor edges = clip(_iota(size > 0 ? rows : 0, DType::int64, device) + (last + 1), 0, columns);
+  const Tensor edges =
+      clip(_iota(size > 0 ? rows : 0, DType::int64, device) + (last + 1), 0, columns);
   const auto [row, place] = runs_of(lower ? edges : columns - edges, lower ? below : size - below);
   return stack({row, lower ? place : place + take(edges, row)});
 }
@@ -49,7 +53,8 @@ Tensor triangle_indices(int64_t rows, int64_t columns, int64_t offset, bool lowe
 }  // namespace
 
 Tensor hstack_composite(const std::vector<Tensor>& x) {
-  return joined(x, !x.empty() && x[0].ndim() > 1, [](const Shape& shape) { return meta::with_rank(shape, 1); });
+  return joined(x, !x.empty() && x[0].ndim() > 1,
+                [](const Shape& shape) { return meta::with_rank(shape, 1); });
 }
 
 Tensor vstack_composite(const std::vector<Tensor>& x) {
@@ -88,19 +93,22 @@ Tensor block_diag_composite(const std::vector<Tensor>& inputs) {
   return out;
 }
 
-std::vector<Tensor> tensor_split_composite(const Tensor& x, const CountOrList& num_or_indices, int64_t axis) {
+std::vector<Tensor> tensor_split_composite(const Tensor& x, const CountOrList& num_or_indices,
+                                           int64_t axis) {
   axis = meta::normalize_axis(axis, x.ndim());
   const int64_t size = x.shape()[axis];
   Shape cuts;
   if (const auto* count = std::get_if<int64_t>(&num_or_indices)) {
     if (*count < 1 || *count > 1 << 20) fail<ValueError>("cannot split into ", *count, " pieces");
-    for (int64_t i = 1; i < *count; ++i) cuts.push_back(size / *count * i + std::min(i, size % *count));
+    for (int64_t i = 1; i < *count; ++i)
+      cuts.push_back(size / *count * i + std::min(i, size % *count));
   } else {
     cuts = std::get<Shape>(num_or_indices);
   }
   cuts.push_back(size);
   std::vector<Tensor> parts;
-  for (int64_t start = 0; const int64_t stop : cuts) parts.push_back(narrowed(x, axis, std::exchange(start, stop), stop));
+  for (int64_t start = 0; const int64_t stop : cuts)
+    parts.push_back(narrowed(x, axis, std::exchange(start, stop), stop));
   return parts;
 }
 
@@ -142,31 +150,38 @@ Tensor unfold_composite(const Tensor& x, int64_t axis, int64_t size, int64_t ste
   return moveaxis(windows_along(x, axis, size, step), {axis + 1}, {-1});
 }
 
-Tensor as_strided_composite(const Tensor& x, const Shape& shape, const Shape& stride, int64_t offset) {
-  if (offset < 0 || offset > x.size()) fail<ValueError>("the offset is ", offset, ", in ", x.size(), " elements");
+Tensor as_strided_composite(const Tensor& x, const Shape& shape, const Shape& stride,
+                            int64_t offset) {
+  if (offset < 0 || offset > x.size())
+    fail<ValueError>("the offset is ", offset, ", in ", x.size(), " elements");
   const Tensor memory = flattened(x), dense = memory.is_contiguous() ? memory : clone(memory);
   const int64_t bytes = checked_product(offset, itemsize(x.dtype()));
-  if (!detail::repeats_elements(detail::alias(dense, meta::place_layout(dense, shape, stride, bytes, x.dtype()))))
+  if (!detail::repeats_elements(
+          detail::alias(dense, meta::place_layout(dense, shape, stride, bytes, x.dtype()))))
     return _window(dense, shape, stride, bytes, x.dtype());
   Tensor places = full({}, offset, DType::int64, x.device());
-  for (size_t i = 0; i < shape.size(); ++i) places = expand_dims(places, {-1}) + positions_like(x, shape[i]) * stride[i];
+  for (size_t i = 0; i < shape.size(); ++i)
+    places = expand_dims(places, {-1}) + positions_like(x, shape[i]) * stride[i];
   return take(memory, places);
 }
 
 Tensor diagflat_composite(const Tensor& x, int64_t offset) { return diag(flattened(x), offset); }
 
-Tensor tril_indices_composite(int64_t row, int64_t col, int64_t offset, std::optional<Device> device) {
+Tensor tril_indices_composite(int64_t row, int64_t col, int64_t offset,
+                              std::optional<Device> device) {
   return triangle_indices(row, col, offset, true, device);
 }
 
-Tensor triu_indices_composite(int64_t row, std::optional<int64_t> col, int64_t offset, std::optional<Device> device) {
+Tensor triu_indices_composite(int64_t row, std::optional<int64_t> col, int64_t offset,
+                              std::optional<Device> device) {
   return triangle_indices(row, col.value_or(row), offset, false, device);
 }
 
 Tensor logspace_composite(const Scalar& start, const Scalar& stop, int64_t num, double base,
                           std::optional<DType> dtype, std::optional<Device> device) {
   const bool has_phase = is_complex(start.dtype()) || is_complex(stop.dtype());
-  const Tensor powers = pow(base, linspace(start, stop, num, has_phase ? DType::complex128 : DType::float64, device));
+  const Tensor powers =
+      pow(base, linspace(start, stop, num, has_phase ? DType::complex128 : DType::float64, device));
   const DType usual = has_phase ? detail::complex_dtype(get_default_dtype()) : get_default_dtype();
   return astype(powers, dtype.value_or(usual), false);
 }
@@ -175,7 +190,8 @@ Tensor vander_composite(const Tensor& x, std::optional<int64_t> n, bool increasi
   check_is_vector(x);
   const int64_t count = n.value_or(x.size());
   if (count < 0) fail<ValueError>("n must not be negative, but is ", count);
-  const Tensor factors = broadcast_to(expand_dims(x, {1}), {x.size(), std::max<int64_t>(count - 1, 0)});
+  const Tensor factors =
+      broadcast_to(expand_dims(x, {1}), {x.size(), std::max<int64_t>(count - 1, 0)});
   const Tensor powers = narrowed(cumulative_prod(factors, 1, x.dtype(), true), 1, 0, count);
   return increasing ? powers : clone(flip(powers, Shape{1}));
 }
@@ -190,10 +206,12 @@ Tensor cartesian_prod_composite(const std::vector<Tensor>& x) {
 Tensor combinations_composite(const Tensor& x, int64_t r, bool with_replacement) {
   check_is_vector(x);
   if (r < 0) fail<ValueError>("r must not be negative, but is ", r);
-  if (x.size() == 0 || (r > x.size() && !with_replacement) || r == 0) return empty({0, r}, x.dtype(), x.device());
+  if (x.size() == 0 || (r > x.size() && !with_replacement) || r == 0)
+    return empty({0, r}, x.dtype(), x.device());
   if (r > 4096) fail<ValueError>("r is ", r, ", which is more than 4096");
   const int64_t spare = with_replacement ? x.size() - 1 : x.size() - r;
-  Tensor chosen = zeros({1, 0}, DType::int64, x.device()), last = zeros({1}, DType::int64, x.device());
+  Tensor chosen = zeros({1, 0}, DType::int64, x.device()),
+         last = zeros({1}, DType::int64, x.device());
   for (int64_t i = 1, total = 1; i <= r; ++i) {
     total = checked_product(total, spare + i) / i;
     const auto [run, place] = runs_of(spare + 1 - last, total);

@@ -37,8 +37,9 @@ Tensor poisson_composite(const Tensor& x) {
 
 Tensor binomial_composite(const Tensor& count, const Tensor& prob) {
   const auto wide = [](const Tensor& x) { return astype(x.detach(), DType::float64, false); };
-  const std::vector<Tensor> both = broadcast_arrays(
-      {floor(_bounded(wide(count), "the count", 0x1p53)), _bounded(wide(prob), "the probability", 1)});
+  const std::vector<Tensor> both =
+      broadcast_arrays({floor(_bounded(wide(count), "the count", 0x1p53)),
+                        _bounded(wide(prob), "the probability", 1)});
   return astype(count_successes(both[0], both[1]), DType::int64);
 }
 

@@ -15,14 +15,16 @@ void check_end_axis(const Tensor& x, int64_t axis, int64_t rank) {
 }
 
 // At places `u` from -1 to 1, where the ends are `span` steps apart.
-Tensor window_at(const std::string& name, const Tensor& u, double span, std::optional<double> parameter) {
+Tensor window_at(const std::string& name, const Tensor& u, double span,
+                 std::optional<double> parameter) {
   using std::numbers::pi;
   const bool takes_one = name == "kaiser" || name == "gaussian" || name == "tukey";
   if (takes_one != parameter.has_value())
     fail<ValueError>("the window '", name, "' ", takes_one ? "needs a" : "takes no", " parameter");
   const auto cosines = [&](std::initializer_list<double> weights) {
     Tensor total = zeros_like(u);
-    for (double order = 0; const double weight : weights) total = total + cos(u * (pi * order++)) * weight;
+    for (double order = 0; const double weight : weights)
+      total = total + cos(u * (pi * order++)) * weight;
     return total;
   };
   const Tensor size = abs(u);
@@ -32,7 +34,8 @@ Tensor window_at(const std::string& name, const Tensor& u, double span, std::opt
   if (name == "blackman") return cosines({0.42, 0.5, 0.08});
   if (name == "nuttall") return cosines({0.3635819, 0.4891775, 0.1365995, 0.0106411});
   if (name == "bartlett") return 1 - size;
-  if (name == "triang") return 1 - size * (span / (span + (static_cast<int64_t>(span) % 2 == 0 ? 2 : 1)));
+  if (name == "triang")
+    return 1 - size * (span / (span + (static_cast<int64_t>(span) % 2 == 0 ? 2 : 1)));
   if (name == "cosine") return cos(u * (pi / 2 * span / (span + 1)));
   if (name == "bohman") return (1 - size) * cos(size * pi) + sin((1 - size) * pi) / pi;
   if (name == "gaussian") return exp(square(u * (span / 2 / *parameter)) / -2);
@@ -67,8 +70,9 @@ Tensor overlap_add_composite(const Tensor& x, int64_t hop_length, int64_t axis) 
   return squeeze(sums, {first + 1});
 }
 
-Tensor get_window_composite(const std::string& window, int64_t win_length, bool fftbins, std::optional<DType> dtype,
-                            std::optional<double> parameter, std::optional<Device> device) {
+Tensor get_window_composite(const std::string& window, int64_t win_length, bool fftbins,
+                            std::optional<DType> dtype, std::optional<double> parameter,
+                            std::optional<Device> device) {
   const DType result = dtype.value_or(get_default_dtype());
   if (!is_inexact(result)) fail<TypeError>(result, " cannot hold a window");
   const Tensor steps = _iota(win_length, DType::float64, device);

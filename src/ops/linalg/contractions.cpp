@@ -35,7 +35,8 @@ Tensor scaled(const Tensor& x, const Scalar& factor) {
   return factor.real() == 1 && factor.imag() == 0 ? x : multiply(x, factor);
 }
 
-Tensor scaled_sum(const Tensor& input, const Scalar& beta, const Tensor& product, const Scalar& alpha) {
+Tensor scaled_sum(const Tensor& input, const Scalar& beta, const Tensor& product,
+                  const Scalar& alpha) {
   meta::check_broadcasts_to(input.shape(), product.shape());
   const bool ignored = beta.real() == 0 && beta.imag() == 0;
   const Tensor offset =

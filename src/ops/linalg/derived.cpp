@@ -17,7 +17,8 @@ struct Reflectors {
     if (tau.shape() != stack.with({count}) || count > stack.shorter())
       fail<ValueError>("tau ", tau.shape(), " does not fit the reflectors ", x.shape());
     v = tril(columns_of(x, 0, count), -1) + eye(stack.rows, count, 0, x.dtype(), x.device());
-    t = linalg::triangular_solve(as_column(tau) * adjoint_times(v, v), diag_embed(tau), true, false, true);
+    t = linalg::triangular_solve(as_column(tau) * adjoint_times(v, v), diag_embed(tau), true, false,
+                                 true);
   }
 
   Tensor applied_to(const Tensor& y, bool is_adjoint) const {
@@ -36,7 +37,8 @@ Tensor sample_weights(const std::optional<Tensor>& given, const char* name, cons
   return astype(*given, detail::real_dtype(rows.dtype()), false);
 }
 
-Tensor chained(std::span<const Tensor> factors, const std::vector<size_t>& cuts, size_t first, size_t last) {
+Tensor chained(std::span<const Tensor> factors, const std::vector<size_t>& cuts, size_t first,
+               size_t last) {
   if (first == last) return factors[first];
   const size_t cut = cuts[first * factors.size() + last];
   return matmul(chained(factors, cuts, first, cut), chained(factors, cuts, cut + 1, last));
@@ -50,27 +52,34 @@ Tensor cholesky_inverse_composite(const Tensor& x, bool upper) {
   return upper ? times_adjoint(inverse, inverse) : adjoint_times(inverse, inverse);
 }
 
-Tensor lu_solve_composite(const Tensor& b, const Tensor& lu, const Tensor& pivots, const std::string& trans) {
-  if (trans != "N" && trans != "T" && trans != "C") fail<ValueError>("trans is 'N', 'T' or 'C', not '", trans, "'");
+Tensor lu_solve_composite(const Tensor& b, const Tensor& lu, const Tensor& pivots,
+                          const std::string& trans) {
+  if (trans != "N" && trans != "T" && trans != "C")
+    fail<ValueError>("trans is 'N', 'T' or 'C', not '", trans, "'");
   meta::square_stack(lu.shape(), "lu");
   const Tensor p = linalg::lu_unpack(lu.detach(), pivots)[0];
   // A gather, since a product with the zeros of P would spread an infinity.
   const auto permuted = [&](const Tensor& x, int64_t axis) {
     const Tensor order = as_column(argmax(real(p), axis));
     const Shape shape = meta::broadcast_shapes(x.shape(), order.shape());
-    return take_along_axis(broadcast_to(x, shape), reshaped(order, meta::with_rank(order.shape(), std::ssize(shape))), -2);
+    return take_along_axis(broadcast_to(x, shape),
+                           reshaped(order, meta::with_rank(order.shape(), std::ssize(shape))), -2);
   };
   if (lu.size() == 0) return linalg::triangular_solve(lu, b);
   if (trans == "N")
-    return linalg::triangular_solve(lu, linalg::triangular_solve(lu, permuted(b, -2), false, false, true));
+    return linalg::triangular_solve(
+        lu, linalg::triangular_solve(lu, permuted(b, -2), false, false, true));
   const Tensor factors = trans == "C" ? conj(lu) : lu;
-  return permuted(linalg::triangular_solve(factors, linalg::triangular_solve(factors, b, true, true), false, true, true), -1);
+  return permuted(linalg::triangular_solve(
+                      factors, linalg::triangular_solve(factors, b, true, true), false, true, true),
+                  -1);
 }
 
 Tensor cond_composite(const Tensor& x, const std::optional<NormOrder>& p) {
   const NormOrder order = p.value_or(2.0);
   if (order == NormOrder(2.0) || order == NormOrder(-2.0)) {
-    const Tensor values = linalg::svdvals(x), largest = max(values, Shape{-1}), least = min(values, Shape{-1});
+    const Tensor values = linalg::svdvals(x), largest = max(values, Shape{-1}),
+                 least = min(values, Shape{-1});
     return order == NormOrder(2.0) ? largest / least : least / largest;
   }
   return linalg::matrix_norm(x, false, order) * linalg::matrix_norm(linalg::inv(x), false, order);
@@ -82,21 +91,28 @@ Tensor cov_composite(const Tensor& x, bool rowvar, bool ddof, const std::optiona
   const Tensor wide = widened(x);
   const Tensor rows = x.ndim() == 1 ? as_row(wide) : rowvar ? wide : matrix_transpose(wide);
   const Tensor importance = sample_weights(aweights, "aweights", rows);
-  const Tensor weights = sample_weights(fweights, "fweights", rows) * importance, total = sum(weights);
+  const Tensor weights = sample_weights(fweights, "fweights", rows) * importance,
+               total = sum(weights);
   const bool is_weighted = fweights || aweights;
-  const Tensor deviations = rows - (is_weighted ? sum(rows * weights, Shape{1}, std::nullopt, true) / total : mean(rows, Shape{1}, true));
+  const Tensor deviations =
+      rows - (is_weighted ? sum(rows * weights, Shape{1}, std::nullopt, true) / total
+                          : mean(rows, Shape{1}, true));
   const Tensor freedom = ddof ? maximum(total - sum(weights * importance) / total, 0) : total;
-  const Tensor matrix = times_adjoint(is_weighted ? deviations * weights : deviations, deviations) / freedom;
+  const Tensor matrix =
+      times_adjoint(is_weighted ? deviations * weights : deviations, deviations) / freedom;
   return rounded_like(rows.shape()[0] == 1 ? _reshape(matrix, {}) : matrix, x);
 }
 
 Tensor corrcoef_composite(const Tensor& x, bool rowvar) {
   const Tensor matrix = linalg::cov(x, rowvar);
   if (matrix.ndim() == 0) return matrix / matrix;
-  const Tensor spread = sqrt(real(diagonal_of(matrix))), ratios = matrix / as_column(spread) / as_row(spread);
+  const Tensor spread = sqrt(real(diagonal_of(matrix))),
+               ratios = matrix / as_column(spread) / as_row(spread);
   // Rounding may take one past 1, which must not cut its gradient.
   const Tensor plain = ratios.detach();
-  const Tensor kept = is_complex(x.dtype()) ? complex(clip(real(plain), -1, 1), clip(imag(plain), -1, 1)) : clip(plain, -1, 1);
+  const Tensor kept = is_complex(x.dtype())
+                          ? complex(clip(real(plain), -1, 1), clip(imag(plain), -1, 1))
+                          : clip(plain, -1, 1);
   return ratios + (kept - plain);
 }
 
@@ -128,11 +144,14 @@ Tensor multi_dot_composite(const std::vector<Tensor>& x) {
 
 Tensor householder_product_composite(const Tensor& x, const Tensor& tau) {
   const Stack stack(x.shape());
-  if (stack.rows < stack.columns) fail<ValueError>("x is ", x.shape(), ", which has more columns than rows");
-  return Reflectors(x, tau).applied_to(eye(stack.rows, stack.columns, 0, x.dtype(), x.device()), false);
+  if (stack.rows < stack.columns)
+    fail<ValueError>("x is ", x.shape(), ", which has more columns than rows");
+  return Reflectors(x, tau).applied_to(eye(stack.rows, stack.columns, 0, x.dtype(), x.device()),
+                                       false);
 }
 
-Tensor ormqr_composite(const Tensor& x, const Tensor& tau, const Tensor& y, bool left, bool transpose) {
+Tensor ormqr_composite(const Tensor& x, const Tensor& tau, const Tensor& y, bool left,
+                       bool transpose) {
   const Reflectors q(x, tau);
   return left ? q.applied_to(y, transpose) : adjoint(q.applied_to(adjoint(y), !transpose));
 }

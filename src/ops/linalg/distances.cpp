@@ -27,7 +27,8 @@ Tensor euclidean_distances(const Tensor& x, const Tensor& y) {
 }
 
 // The area of each trapezium.
-Tensor areas_under(const Tensor& y, const std::optional<Tensor>& x, std::optional<double> dx, int64_t axis) {
+Tensor areas_under(const Tensor& y, const std::optional<Tensor>& x, std::optional<double> dx,
+                   int64_t axis) {
   if (x && dx) fail<ValueError>("give the points x or their step dx, not both");
   axis = meta::normalize_axis(axis, y.ndim());
   const int64_t size = y.shape()[axis];
@@ -49,9 +50,12 @@ Tensor cdist_composite(const Tensor& x, const Tensor& y, double p) {
   if (Stack(x.shape()).columns != Stack(y.shape(), "y").columns)
     fail<ValueError>("the rows of x ", x.shape(), " and y ", y.shape(), " differ in length");
   if (!(p >= 0)) fail<ValueError>("p must not be negative, but is ", p);
-  const auto by_differences = [&] { return norm_along(expand_dims(x, {-2}) - expand_dims(y, {-3}), -1, p); };
+  const auto by_differences = [&] {
+    return norm_along(expand_dims(x, {-2}) - expand_dims(y, {-3}), -1, p);
+  };
   if (p != 2 || x.dtype() == detail::widest_dtype(x.dtype())) return by_differences();
-  const Tensor finite_x = all(isfinite(x), Shape{-1}, true), finite_y = all(isfinite(y), Shape{-1}, true);
+  const Tensor finite_x = all(isfinite(x), Shape{-1}, true),
+               finite_y = all(isfinite(y), Shape{-1}, true);
   if (usually(logical_and(all(finite_x), all(finite_y)))) return euclidean_distances(x, y);
   // Pairs of finite rows keep the bits that they would have without the others.
   return where(logical_and(finite_x, matrix_transpose(finite_y)),
@@ -61,13 +65,17 @@ Tensor cdist_composite(const Tensor& x, const Tensor& y, double p) {
 Tensor pdist_composite(const Tensor& x, double p) {
   if (x.ndim() != 2) fail<ValueError>("expected a matrix, but x is ", x.shape());
   const Tensor distances = cdist(x, x, p);
-  return gather_nd(distances, matrix_transpose(triu_indices(x.shape()[0], std::nullopt, 1, x.device())));
+  return gather_nd(distances,
+                   matrix_transpose(triu_indices(x.shape()[0], std::nullopt, 1, x.device())));
 }
 
 Tensor renorm_composite(const Tensor& x, double p, int64_t axis, double max_norm) {
-  if (!(p > 0 && max_norm >= 0)) fail<ValueError>("p is ", p, " and max_norm ", max_norm, ", which must be positive");
-  const meta::AxisSet others = meta::normalize_axes(std::nullopt, x.ndim()) ^ meta::normalize_axes(Shape{axis}, x.ndim());
-  const Tensor norms = linalg::vector_norm(x, meta::listed_axes(others), true, p), exceeds = greater(norms, max_norm);
+  if (!(p > 0 && max_norm >= 0))
+    fail<ValueError>("p is ", p, " and max_norm ", max_norm, ", which must be positive");
+  const meta::AxisSet others =
+      meta::normalize_axes(std::nullopt, x.ndim()) ^ meta::normalize_axes(Shape{axis}, x.ndim());
+  const Tensor norms = linalg::vector_norm(x, meta::listed_axes(others), true, p),
+               exceeds = greater(norms, max_norm);
   return x * where(exceeds, max_norm / where(exceeds, norms, 1), 1);
 }
 
@@ -84,15 +92,18 @@ Tensor cosine_similarity_composite(const Tensor& x1, const Tensor& x2, int64_t a
   return vecdot(moveaxis(first, {axis}, {-1}), moveaxis(second, {axis}, {-1}));
 }
 
-Tensor pairwise_distance_composite(const Tensor& x, const Tensor& y, double p, double epsilon, bool keepdim) {
+Tensor pairwise_distance_composite(const Tensor& x, const Tensor& y, double p, double epsilon,
+                                   bool keepdim) {
   return norm_along(x - y + epsilon, -1, p, keepdim);
 }
 
-Tensor trapezoid_composite(const Tensor& y, const std::optional<Tensor>& x, std::optional<double> dx, int64_t axis) {
+Tensor trapezoid_composite(const Tensor& y, const std::optional<Tensor>& x,
+                           std::optional<double> dx, int64_t axis) {
   return sum(areas_under(y, x, dx, axis), Shape{axis});
 }
 
-Tensor cumulative_trapezoid_composite(const Tensor& y, const std::optional<Tensor>& x, std::optional<double> dx, int64_t axis) {
+Tensor cumulative_trapezoid_composite(const Tensor& y, const std::optional<Tensor>& x,
+                                      std::optional<double> dx, int64_t axis) {
   return cumulative_sum(areas_under(y, x, dx, axis), axis);
 }
 

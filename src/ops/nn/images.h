@@ -12,8 +12,10 @@ inline int64_t channel_axis(const Tensor& x, std::string_view data_format) {
 }
 
 // The first of the `count` axes of places. Throws unless x has that many.
-inline int64_t first_place_axis(const Tensor& x, int64_t count, std::string_view data_format = "NC") {
-  if (x.ndim() != count + 2) fail<ValueError>("expected ", count + 2, " axes, but x is ", x.shape());
+inline int64_t first_place_axis(const Tensor& x, int64_t count,
+                                std::string_view data_format = "NC") {
+  if (x.ndim() != count + 2)
+    fail<ValueError>("expected ", count + 2, " axes, but x is ", x.shape());
   return meta::has_channels_last(data_format) ? 1 : 2;
 }
 

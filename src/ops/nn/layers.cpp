@@ -1,9 +1,10 @@
 // The functions behind layers, apart from attention, convolution, pooling and normalisation.
+#include "meta/layers.h"
+
 #include <cmath>
 
 #include "argand/arithmetic.h"
 #include "argand/settings.h"
-#include "meta/windows.h"
 #include "ops/arrays/arrays.h"
 #include "ops/checks.h"
 #include "ops/linalg/products.h"
@@ -12,29 +13,10 @@ namespace argand::ops {
 
 namespace {
 
-// The sizes before and after each axis.
-Shape margins_of(const Tensor& x, const Shape& pad, bool constant,
-                 const std::optional<std::string>& data_format, bool from_left) {
-  const int64_t rank = x.ndim(), pairs = std::ssize(pad) / 2;
-  const bool every_axis = constant && pairs == rank;
-  const bool last = data_format && meta::has_channels_last(*data_format) && !every_axis;
-  if (pad.size() % 2 != 0 || pairs > rank - last ||
-      std::ranges::any_of(pad, [](int64_t size) { return size < 0 || size > INT32_MAX; }))
-    fail<ValueError>("pad must be pairs of sizes for axes of ", x.shape(), ", but is ", pad);
-  if (every_axis && from_left) return pad;
-  Shape margins(2 * rank, 0);
-  for (int64_t pair = 0; pair < pairs; ++pair)
-    std::copy_n(pad.begin() + 2 * pair, 2, margins.begin() + 2 * (rank - 1 - last - pair));
-  return margins;
-}
-
 // Fills the margins of one axis from its middle, which is `length` long.
 void fill_margins(const Tensor& out, int64_t axis, int64_t before, int64_t length,
                   const std::string& mode) {
   const int64_t end = before + length, after = out.shape()[axis] - end;
-  if (length == 0 || (mode == "reflect" && std::max(before, after) >= length))
-    fail<ValueError>("axis ", axis, " of length ", length, " is too short to ", mode, " by ",
-                     std::max(before, after));
   const auto part = [&](int64_t start, int64_t size) {
     return narrowed(out, axis, start, start + size);
   };
@@ -71,10 +53,7 @@ Tensor linear_composite(const Tensor& x, const Tensor& weight, const std::option
 Tensor pad_composite(const Tensor& x, const Shape& pad, const std::string& mode,
                      const Scalar& value, const std::optional<std::string>& data_format,
                      bool pad_from_left_axis) {
-  if (mode != "constant" && mode != "reflect" && mode != "replicate" && mode != "circular")
-    fail<ValueError>("the mode is 'constant', 'reflect', 'replicate' or 'circular', not '", mode,
-                     "'");
-  const Shape margins = margins_of(x, pad, mode == "constant", data_format, pad_from_left_axis);
+  const Shape margins = meta::pad_margins(x.shape(), pad, mode, data_format, pad_from_left_axis);
   Shape shape = x.shape();
   Index middle;
   for (int64_t axis = 0; axis < x.ndim(); ++axis) {
@@ -128,33 +107,40 @@ Tensor dropout_composite(const Tensor& x, double p, const std::optional<Shape>& 
 }
 
 // A dropped element takes selu's limit at minus infinity.
-Tensor alpha_dropout_composite(const Tensor& x, double p, bool training, const std::optional<Shape>& axis) {
+Tensor alpha_dropout_composite(const Tensor& x, double p, bool training,
+                               const std::optional<Shape>& axis) {
   constexpr double limit = -1.0507009873554805 * 1.6732632423543772;
   if (!(p >= 0 && p <= 1)) fail<ValueError>("p must be in [0, 1], but is ", p);
   const meta::AxisSet varying = meta::normalize_axes(axis, x.ndim());
   if (!training || p == 0) return x;
   const double gain = p < 1 ? 1 / std::sqrt((1 - p) * (1 + p * limit * limit)) : 0;
-  const Tensor draws = rand(meta::reduced_shape(x.shape(), ~varying, true), DType::float32, x.device());
+  const Tensor draws =
+      rand(meta::reduced_shape(x.shape(), ~varying, true), DType::float32, x.device());
   return (where(less(draws, p), limit, x) - limit * p) * gain;
 }
 
 Tensor bilinear_composite(const Tensor& x1, const Tensor& x2, const Tensor& weight,
                           const std::optional<Tensor>& bias) {
-  if (weight.ndim() != 3 || x1.ndim() != 2 || x2.shape() != Shape{x1.shape()[0], weight.shape()[2]} ||
-      x1.shape()[1] != weight.shape()[1] || (bias && bias->size() != weight.shape()[0]))
-    fail<ValueError>("x1 ", x1.shape(), ", x2 ", x2.shape(), " and any bias do not fit the weight ", weight.shape());
+  if (weight.ndim() != 3 || x1.ndim() != 2 ||
+      x2.shape() != Shape{x1.shape()[0], weight.shape()[2]} || x1.shape()[1] != weight.shape()[1] ||
+      (bias && bias->size() != weight.shape()[0]))
+    fail<ValueError>("x1 ", x1.shape(), ", x2 ", x2.shape(), " and any bias do not fit the weight ",
+                     weight.shape());
   const Tensor out = einsum("ni,kij,nj->nk", {x1, weight, x2});
   return bias ? out + flattened(*bias) : out;
 }
 
-Tensor label_smooth_composite(const Tensor& label, const std::optional<Tensor>& prior_dist, double epsilon) {
-  if (!(epsilon >= 0 && epsilon <= 1)) fail<ValueError>("epsilon must be in [0, 1], but is ", epsilon);
+Tensor label_smooth_composite(const Tensor& label, const std::optional<Tensor>& prior_dist,
+                              double epsilon) {
+  if (!(epsilon >= 0 && epsilon <= 1))
+    fail<ValueError>("epsilon must be in [0, 1], but is ", epsilon);
   const int64_t classes = label.shape()[meta::normalize_axis(-1, label.ndim())];
   if (!prior_dist) return lerp(label, 1.0 / static_cast<double>(classes), epsilon);
   return lerp(label, _reshape(*prior_dist, {classes}), epsilon);
 }
 
-Tensor sequence_mask_composite(const Tensor& x, std::optional<int64_t> maxlen, std::optional<DType> dtype) {
+Tensor sequence_mask_composite(const Tensor& x, std::optional<int64_t> maxlen,
+                               std::optional<DType> dtype) {
   if (maxlen && *maxlen < 0) fail<ValueError>("maxlen must not be negative, but is ", *maxlen);
   const Tensor places = maxlen ? positions_like(x, *maxlen) : narrowed(_numbers_up_to(x), 0, 0, -1);
   const Tensor lengths = expand_dims(astype(x, DType::int64, false), {-1});

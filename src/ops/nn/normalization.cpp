@@ -177,6 +177,22 @@ Tensor rescale_channels_composite(const Tensor& x, const Tensor& centre, const T
   return evaluate(program, scaled + along(shift), dtype);
 }
 
+std::vector<Tensor> rescale_channels_backward_composite(const Tensor& grad, const Tensor& x,
+                                                        const Tensor& centre, const Tensor& scale,
+                                                        int64_t axis) {
+  axis = meta::normalize_axis(axis, x.ndim());
+  const meta::AxisSet others = meta::normalize_axes(std::nullopt, x.ndim()) ^ meta::AxisSet{1}
+                                                                                  << axis;
+  const auto total = [&](Program& program, const Term& term) {
+    return evaluate_sum(program, term, others, centre.shape(), detail::widest_dtype(term.dtype()));
+  };
+  Program scaling, shifting;
+  const Term wide = scaling.convert(scaling.input(x), detail::compute_dtype(x.dtype()));
+  const Term centred = wide - scaling.input(laid_along(centre, axis, x.ndim()));
+  const Tensor shifts = total(shifting, shifting.input(grad));
+  return {-shifts * conj(scale), total(scaling, scaling.input(grad) * conj(centred)), shifts};
+}
+
 Tensor layer_norm_composite(const Tensor& x, const Shape& normalized_shape, const Optional& weight,
                             const Optional& bias, double epsilon) {
   return normalized_rows(x, normalized_shape, weight, bias, true, epsilon);
@@ -187,15 +203,17 @@ Tensor rms_norm_composite(const Tensor& x, const Shape& normalized_shape, const 
   return normalized_rows(x, normalized_shape, weight, std::nullopt, false, epsilon);
 }
 
-Tensor group_norm_composite(const Tensor& x, int64_t num_groups, double epsilon, const Optional& weight,
-                            const Optional& bias, const std::string& data_format) {
+Tensor group_norm_composite(const Tensor& x, int64_t num_groups, double epsilon,
+                            const Optional& weight, const Optional& bias,
+                            const std::string& data_format) {
   const int64_t axis = channel_axis(x, data_format), channels = x.shape()[axis];
   if (num_groups < 1 || channels % num_groups != 0)
     fail<ValueError>(channels, " channels do not form ", num_groups, " groups");
   const Tensor first = moveaxis(weight || bias ? widened(x) : x, {axis}, {1});
   const int64_t each = meta::spanned_size(first.shape(), 1, x.ndim() - 1) / num_groups;
   const Tensor rows = _reshape(first, {x.shape()[0], num_groups, each});
-  const Tensor unit = moveaxis(_reshape(normalized_rows(rows, {each}, {}, {}, true, epsilon), first.shape()), {1}, {axis});
+  const Tensor unit = moveaxis(
+      _reshape(normalized_rows(rows, {each}, {}, {}, true, epsilon), first.shape()), {1}, {axis});
   if (!weight && !bias) return unit;
   const Shape laid = meta::replace_axes(Shape(x.ndim(), 1), axis, 1, {channels});
   Program program;
@@ -206,22 +224,25 @@ Tensor group_norm_composite(const Tensor& x, int64_t num_groups, double epsilon,
   return evaluate(program, y, is_complex(y.dtype()) ? detail::complex_dtype(dtype) : dtype);
 }
 
-Tensor instance_norm_composite(const Tensor& x, const Optional& weight, const Optional& bias, double eps,
-                               const std::string& data_format) {
+Tensor instance_norm_composite(const Tensor& x, const Optional& weight, const Optional& bias,
+                               double eps, const std::string& data_format) {
   const int64_t channels = x.shape()[channel_axis(x, data_format)];
   return group_norm_composite(x, std::max<int64_t>(channels, 1), eps, weight, bias, data_format);
 }
 
-Tensor local_response_norm_composite(const Tensor& x, int64_t size, double alpha, double beta, double k,
-                                     const std::string& data_format) {
+Tensor local_response_norm_composite(const Tensor& x, int64_t size, double alpha, double beta,
+                                     double k, const std::string& data_format) {
   const int64_t axis = channel_axis(x, data_format), channels = x.shape()[axis];
   meta::for_each_axis({size}, 1, "size");
   Program squaring;
-  const Tensor squares = evaluate(squaring, squared_modulus(squaring.input(x)), detail::real_dtype(x.dtype()));
+  const Tensor squares =
+      evaluate(squaring, squared_modulus(squaring.input(x)), detail::real_dtype(x.dtype()));
   const Shape lines{meta::spanned_size(x.shape(), 0, axis), 1, channels,
                     meta::spanned_size(x.shape(), axis + 1, x.ndim() - axis - 1)};
-  const Tensor means = x.size() == 0 ? squares : avg_pool2d(_reshape(squares, lines), {size, 1}, Shape{1},
-                                  Shape{size / 2, (size - 1) / 2, 0, 0}, false, false);
+  const Tensor means = x.size() == 0
+                           ? squares
+                           : avg_pool2d(_reshape(squares, lines), {size, 1}, Shape{1},
+                                        Shape{size / 2, (size - 1) / 2, 0, 0}, false, false);
   Program program;
   const Term level = program.input(_reshape(means, x.shape())) * alpha + k;
   return evaluate(program, program.input(x) * pow(level, -beta), x.dtype());
@@ -248,7 +269,11 @@ Tensor batch_norm_composite(const Tensor& x, const Tensor& running_mean, const T
         is_complex(scale.dtype()) ? detail::complex_dtype(computed) : detail::real_dtype(computed),
         false);
     const Optional shift = laid_out(bias, "bias", channels, channels);
-    return _rescale_channels(input, running_mean, scale,
+    // The coefficients' gradients read x and the mean, which may be written to before they do.
+    const bool saves =
+        is_on_tape(scale) || is_on_tape(running_mean) || (shift && is_on_tape(*shift));
+    return _rescale_channels(saves ? clone(input) : input,
+                             saves ? clone(running_mean) : running_mean, scale,
                              shift ? *shift : zeros(channels, computed, x.device()), axis);
   }
 

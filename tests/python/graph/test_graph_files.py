@@ -267,8 +267,9 @@ def test_what_a_file_could_not_repeat_is_refused(tmp_path, function, error, mess
 
 def test_the_documented_nodes_are_all_that_there_are():
     root = Path(__file__).parents[3]
-    source = (root / "src/graph/files/instructions.cpp").read_text()
-    names = re.findall(r'^      \{"(\w+)",', source, re.MULTILINE)
+    files = ["files/instructions.cpp", "control/calls.cpp"]
+    source = "".join((root / "src/graph" / name).read_text() for name in files)
+    names = re.findall(r'^      (?:\{|with_bodies\()"(\w+)",', source, re.MULTILINE)
     assert sorted(names) == sorted(line.partition("(")[0] for line in documented_nodes())
 
 
