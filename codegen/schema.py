@@ -151,7 +151,9 @@ class Operator:
         """Argand's pointwise operators all have one, if their result can fit the first operand."""
         fits = self.parameters[:1] and self.parameters[0].is_differentiable
         is_own = self.kind == "pointwise" and self.is_public and not self.extension
-        return bool(self.entry.get("in_place", is_own and fits and self.choice("result") != "complex"))
+        return bool(
+            self.entry.get("in_place", is_own and fits and self.choice("result") != "complex")
+        )
 
     @property
     def batch_rule(self) -> str:
@@ -262,7 +264,9 @@ def check_transforms(op: Operator) -> None:
 def parse_entry(entry: dict[str, Any], number: int, family: str) -> Operator:
     check_keys(entry)
     signature = parse_signature(str(entry["args"]))
-    kind = "composite" if "accepts" in entry else next((k for k in KINDS if k in entry), "pointwise")
+    kind = (
+        "composite" if "accepts" in entry else next((k for k in KINDS if k in entry), "pointwise")
+    )
 
     def function(given: object, suffix: str) -> Function:
         """`view: true` names the function NAME_view, and so on."""

@@ -13,7 +13,7 @@ import numpy as np
 
 import argand as ag
 
-from . import algebra, arrays, networks, pointwise
+from . import algebra, arrays, derived, layers, networks, pointwise
 from .call import Call, Function
 from .operands import SIZES, Size
 
@@ -31,7 +31,8 @@ class Cell:
 
 
 def all_calls() -> list[Call]:
-    return [call for family in (pointwise, arrays, algebra, networks) for call in family.calls()]
+    families = pointwise, arrays, algebra, networks, derived, layers
+    return [call for family in families for call in family.calls()]
 
 
 def _our_function(call: Call) -> Function:

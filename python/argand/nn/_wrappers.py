@@ -47,8 +47,10 @@ def interpolate(
     The modes are "nearest", "area", "linear", "bilinear", "trilinear" and "bicubic".
     """
     factors = list(scale_factor) if isinstance(scale_factor, Sequence) else [scale_factor]
-    if len(factors) not in (1, min(x.ndim - 2, 3)):
+    if isinstance(x, Tensor) and len(factors) not in (1, min(x.ndim - 2, 3)):
         raise ValueError(f"interpolate: scale_factor is {scale_factor}, for x of {list(x.shape)}")
     first, second, third = (*factors, None, None)[:3]
     options = mode, align_corners, align_mode, data_format, recompute_scale_factor, antialias
-    return nn_functional.interpolate(x, size, first, *options, second_factor=second, third_factor=third)
+    return nn_functional.interpolate(
+        x, size, first, *options, second_factor=second, third_factor=third
+    )

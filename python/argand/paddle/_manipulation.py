@@ -10,6 +10,7 @@ from ._arguments import Axes, integers, number, position, spread, tensor
 from ._mode import in_dynamic_mode
 
 __all__ = [
+    "as_strided",
     "broadcast_shape",
     "broadcast_tensors",
     "chunk",
@@ -153,3 +154,11 @@ def diagonal(x: Tensor, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Tens
     # The shorter of the two sizes, found without comparing them, which may be free.
     steps = ops.arange(block.shape[-2], device=x.device)[: block.shape[-1]]
     return block[..., steps, steps]
+
+
+def as_strided(x: Tensor, shape: Any, stride: Any, offset: int = 0) -> Tensor:
+    """The elements at these strides, from an offset in bytes."""
+    start, rest = divmod(offset, tensor("as_strided", x).dtype.itemsize)
+    if rest:
+        raise ValueError(f"as_strided: {offset} bytes are no whole number of {x.dtype.name}")
+    return ops.as_strided(x, shape, stride, start)

@@ -22,6 +22,7 @@ __all__ = [
     "take",
     "take_along_axis",
     "unique",
+    "unique_consecutive",
     "where",
 ]
 
@@ -53,8 +54,7 @@ def masked_select(x: Tensor, mask: Tensor) -> Tensor:
     """The elements where the mask holds, in row-major order. The two broadcast."""
     if tensor("masked_select", mask, "mask").dtype is not bool_:
         raise TypeError(f"masked_select: the mask is {mask.dtype.name}, not bool")
-    values, chosen = ops.broadcast_arrays(x, mask)
-    return values[chosen]
+    return ops.masked_select(x, mask)
 
 
 def take(x: Tensor, index: Tensor, mode: str = "raise") -> Tensor:
@@ -93,9 +93,7 @@ def gather_nd(x: Tensor, index: Tensor) -> Tensor:
         raise ValueError(
             f"gather_nd: index is {index.dtype.name} {index.shape}, not rows of indices"
         )
-    if index.shape[-1] == 0:
-        return ops.clone(ops.broadcast_to(x, index.shape[:-1] + tensor("gather_nd", x).shape))
-    return tensor("gather_nd", x)[ops.unstack(index, axis=-1)]
+    return ops.gather_nd(x, index)
 
 
 def isin(x: Tensor, test_x: Tensor, assume_unique: bool = False, invert: bool = False) -> Tensor:
@@ -186,4 +184,18 @@ def unique(
         values = ops.take(x, extras[0], axis=along)
     flags = (return_index, return_inverse, return_counts)
     wanted = [extra.to(dtype) for extra, flag in zip(extras, flags, strict=True) if flag]
+    return (values, *wanted) if wanted else values
+
+
+def unique_consecutive(
+    x: Tensor,
+    return_inverse: bool = False,
+    return_counts: bool = False,
+    axis: int | None = None,
+    dtype: Any = int64,
+) -> Any:
+    """One of each run of equal elements or slices. The flags add each one's run, and the counts."""
+    values, inverse, counts = ops.unique_consecutive(x, axis)
+    extras = [(ops.flatten(inverse), return_inverse), (counts, return_counts)]
+    wanted = [extra.to(dtype) for extra, flag in extras if flag]
     return (values, *wanted) if wanted else values

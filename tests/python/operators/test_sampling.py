@@ -146,3 +146,52 @@ def test_a_gamma_sample_moves_with_its_quantile():
     low, mid, high = (special.gammaincinv(shapes + k * step, quantiles) for k in (-1, 0, 1))
     np.testing.assert_allclose(slope.numpy(), (high - low) / (2 * step), rtol=1e-5)
     np.testing.assert_allclose(curvature.numpy(), (high - 2 * mid + low) / step**2, 1e-3, 1e-7)
+
+
+def assert_counts(samples, expected):
+    """In classes of about equal chance, so that none is too rare for the test."""
+    edges = np.unique(expected.ppf(np.linspace(0.02, 0.98, 25)))
+    shares = np.diff([0, *expected.cdf(edges), 1])
+    assert_frequencies(np.searchsorted(edges, samples), shares)
+
+
+@pytest.mark.parametrize("rate", [0.05, 1, 7.5, 300, 1e9])
+def test_poisson(rate):
+    x = ag.poisson(ag.full([COUNT // 4], rate, dtype=ag.float64))
+    assert_counts(stored(x), stats.poisson(rate))
+
+
+@pytest.mark.parametrize(("count", "chance"), [(1, 0.3), (2, 0.5), (15, 0.9), (10**6, 1e-5)])
+def test_binomial(count, chance):
+    x = ag.binomial(ag.asarray(count), ag.full([COUNT // 4], chance, dtype=ag.float64))
+    assert x.dtype is ag.int64
+    assert_counts(stored(x), stats.binom(count, chance))
+
+
+@pytest.mark.parametrize("dtype", REAL, ids=dtype_id)
+def test_counts_that_are_certain(dtype):
+    counts = ag.poisson(ag.zeros([50], dtype=dtype))
+    assert counts.dtype is dtype and not counts.any()
+    chances = ag.asarray([0, 1, 0.5], dtype=dtype)
+    assert ag.binomial(ag.asarray([9, 9, 0]), chances).tolist() == [0, 9, 0]
+
+
+@pytest.mark.parametrize("dtype", REAL, ids=dtype_id)
+def test_gumbel_softmax(dtype):
+    x = ag.to_tensor([0, 1, -0.5], dtype, stop_gradient=False)
+    logits = ag.broadcast_to(x, (COUNT, 3))
+    hard = ag.nn.functional.gumbel_softmax(logits, 0.5, hard=True)
+    assert hard.dtype is dtype and set(np.unique(stored(hard.detach()))) == {0, 1}
+    assert_frequencies(hard.argmax(axis=1).numpy(), np.exp([0, 1, -0.5]))
+    assert ag.grad(hard[0, 0], x)[0][0] > 0
+    # The difference of two Gumbel numbers is logistic.
+    soft = stored(ag.nn.functional.gumbel_softmax(logits.detach().astype(ag.float64), 2.0))
+    assert_distribution(2 * np.log(soft[:, 1] / soft[:, 0]), stats.logistic(1), ag.float64)
+
+
+def test_random_activations():
+    slopes = -stored(ag.nn.functional.rrelu(-ag.ones([COUNT]), 0.25, 0.75))
+    assert_distribution(slopes, stats.uniform(0.25, 0.5), ag.float32)
+    kept = stored(ag.nn.functional.alpha_dropout(ag.randn([COUNT]), 0.3))
+    assert abs(kept.mean()) < 0.02 and abs(kept.std() - 1) < 0.02
+    assert abs(np.unique(kept, return_counts=True)[1].max() / COUNT - 0.3) < 0.01

@@ -89,9 +89,13 @@ def window(name, length, periodic):
     parameter = PARAMETERS[name]
     return row(
         "get_window",
-        lambda _: scipy.signal.get_window((name, parameter) if parameter else name, length, periodic),
+        lambda _: scipy.signal.get_window(
+            (name, parameter) if parameter else name, length, periodic
+        ),
         (),
-        call=lambda x: ag.signal.get_window(name, length, periodic, x.dtype, parameter=parameter, device=x.device),
+        call=lambda x: ag.signal.get_window(
+            name, length, periodic, x.dtype, parameter=parameter, device=x.device
+        ),
         dtypes=REAL[2:] if periodic else REAL,
         order=0,
     )
@@ -107,7 +111,13 @@ ROWS = [
         alpha=3,
     ),
     *(
-        matrix_row("cholesky_inverse", cholesky_inverse, (2, 3, 3), prepare=heavy_diagonal, kwargs={"upper": upper})
+        matrix_row(
+            "cholesky_inverse",
+            cholesky_inverse,
+            (2, 3, 3),
+            prepare=heavy_diagonal,
+            kwargs={"upper": upper},
+        )
         for upper in (False, True)
     ),
     *map(solved, "NTC"),
@@ -128,7 +138,13 @@ ROWS = [
     ),
     row("corrcoef", np.corrcoef, (3, 9)),
     *(
-        row("multi_dot", lambda *x: functools.reduce(np.matmul, x), *shapes, call=lambda *x: linalg.multi_dot(list(x)), ulps=8)
+        row(
+            "multi_dot",
+            lambda *x: functools.reduce(np.matmul, x),
+            *shapes,
+            call=lambda *x: linalg.multi_dot(list(x)),
+            ulps=8,
+        )
         for shapes in [[(3, 1), (1, 3), (3, 2)], [(2,), (2, 3), (3, 3), (3,)]]
     ),
     row("householder_product", lambda x, tau: whole_q(x, tau)[..., :2], *REFLECTORS, ulps=8),

@@ -244,7 +244,13 @@ ROWS = [
         row(f"adaptive_avg_pool{n}d", pooling(adaptive, mean), IMAGES[n], output_size=size)
         for n, size in [(1, 4), (1, 3), (2, 1), (2, 3), (3, 2)]
     ),
-    row("adaptive_avg_pool2d", pooling(adaptive, mean), (1, 4, 2, 2), output_size=2, data_format="NHWC"),
+    row(
+        "adaptive_avg_pool2d",
+        pooling(adaptive, mean),
+        (1, 4, 2, 2),
+        output_size=2,
+        data_format="NHWC",
+    ),
     *(
         each
         for n, shape, size in [(1, LINE, 4), (2, (1, 1, 4, 3), 2), (3, (1, 1, 3, 2, 3), 2)]
@@ -255,14 +261,31 @@ ROWS = [
         )
     ),
     *(
-        row(f"max_unpool{len(shape) - 2}d", max_unpool, shape, labels(shape, 6), kernel_size=2, ulps=0)
+        row(
+            f"max_unpool{len(shape) - 2}d",
+            max_unpool,
+            shape,
+            labels(shape, 6),
+            kernel_size=2,
+            ulps=0,
+        )
         for shape in [(2, 2, 3), (1, 2, 2, 2), (1, 2, 1, 2, 1)]
     ),
     row("interpolate", interpolate, (1, 2, 3, 4), mode="nearest", size=[5, 3], ulps=0),
-    row("interpolate", interpolate, (2, 1, 4), mode="nearest", size=[6], align_corners=True, ulps=0),
+    row(
+        "interpolate", interpolate, (2, 1, 4), mode="nearest", size=[6], align_corners=True, ulps=0
+    ),
     *(
-        row("interpolate", interpolate, shape, mode=mode, dtypes=[ag.uint8, *INEXACT], ulps=8,
-            result=lambda dtype: dtype if dtype in INEXACT else ag.float32, **options)
+        row(
+            "interpolate",
+            interpolate,
+            shape,
+            mode=mode,
+            dtypes=[ag.uint8, *INEXACT],
+            ulps=8,
+            result=lambda dtype: dtype if dtype in INEXACT else ag.float32,
+            **options,
+        )
         for shape, mode, options in [
             ((2, 1, 5), "linear", {"scale_factor": 1.5}),
             ((2, 1, 5), "linear", {"size": [8], "align_mode": 1}),
@@ -277,11 +300,28 @@ ROWS = [
         ]
     ),
     *(
-        row("grid_sample", grid_sample, (2, 1, 3, 4), GRID, padding_mode=padding, align_corners=corners, ulps=8)
-        for padding, corners in [("zeros", True), ("border", False), ("reflection", False), ("reflection", True)]
+        row(
+            "grid_sample",
+            grid_sample,
+            (2, 1, 3, 4),
+            GRID,
+            padding_mode=padding,
+            align_corners=corners,
+            ulps=8,
+        )
+        for padding, corners in [
+            ("zeros", True),
+            ("border", False),
+            ("reflection", False),
+            ("reflection", True),
+        ]
     ),
-    row("grid_sample", grid_sample, (2, 1, 3, 4), GRID, mode="nearest", align_corners=False, ulps=0),
-    row("grid_sample", grid_sample, (1, 2, 2, 3, 2), In((1, 1, 2, 2, 3), -1, 1, ag.float32), ulps=8),
+    row(
+        "grid_sample", grid_sample, (2, 1, 3, 4), GRID, mode="nearest", align_corners=False, ulps=0
+    ),
+    row(
+        "grid_sample", grid_sample, (1, 2, 2, 3, 2), In((1, 1, 2, 2, 3), -1, 1, ag.float32), ulps=8
+    ),
     row("affine_grid", affine_grid, (2, 2, 3), out_shape=[2, 1, 2, 3], align_corners=True),
     row("affine_grid", affine_grid, (1, 3, 4), out_shape=[1, 1, 2, 3, 2], align_corners=False),
     *(
@@ -300,5 +340,12 @@ ROWS = [
     affine_norm("group_norm", group_norm, (2, 3, 4), num_groups=2, data_format="NLC"),
     affine_norm("instance_norm", lambda *x: group_norm(*x, num_groups=4), (1, 4, 5)),
     row("local_response_norm", local_response_norm, (2, 5, 2), size=4, alpha=0.5),
-    row("local_response_norm", local_response_norm, (1, 2, 1, 4), size=3, alpha=0.5, data_format="NHWC"),
+    row(
+        "local_response_norm",
+        local_response_norm,
+        (1, 2, 1, 4),
+        size=3,
+        alpha=0.5,
+        data_format="NHWC",
+    ),
 ]

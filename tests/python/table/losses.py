@@ -10,8 +10,8 @@ from argand.nn import functional
 
 from .formulas import sigmoid
 from .networks import labels, log_softmax, row
-from .rows import In
 from .order_statistics import cosine, norm
+from .rows import In
 
 SHAPE = (2, 3)
 SHARES, POSITIVE = In(SHAPE, 0.05, 0.95), In(SHAPE, 0.5, 4)
@@ -44,7 +44,10 @@ def relu(x):
 
 
 def entropy(x, label, weight=1):
-    return -(label * np.maximum(np.log(x), -100) + (1 - label) * np.maximum(np.log1p(-x), -100)) * weight
+    return (
+        -(label * np.maximum(np.log(x), -100) + (1 - label) * np.maximum(np.log1p(-x), -100))
+        * weight
+    )
 
 
 def nll_loss(x, label, weight, ignore_index):
@@ -58,12 +61,19 @@ def huber(x, y, delta, is_huber=True):
 
 
 def triplet(x, positive, negative, swap):
-    far = np.minimum(norm(x - negative + 1e-6), norm(positive - negative + 1e-6) if swap else np.inf)
+    far = np.minimum(
+        norm(x - negative + 1e-6), norm(positive - negative + 1e-6) if swap else np.inf
+    )
     return relu(norm(x - positive + 1e-6) - far + 1)
 
 
 def multi_margin(x, label, p):
-    return np.array([np.sum(relu(1 - s[i] + np.delete(s, i)) ** p) / len(s) for s, i in zip(x, label, strict=True)])
+    return np.array(
+        [
+            np.sum(relu(1 - s[i] + np.delete(s, i)) ** p) / len(s)
+            for s, i in zip(x, label, strict=True)
+        ]
+    )
 
 
 def multi_label_margin(x, label):
@@ -119,16 +129,34 @@ ROWS = [
         dtypes=REAL,
     ),
     loss("kl_div", lambda x, y: y * (np.log(y) - x), SHAPE, SHARES, reduction="batchmean"),
-    loss("kl_div", lambda x, y, **_: np.exp(y) * (y - x), SHAPE, SHAPE, log_target=True, reduction="none"),
+    loss(
+        "kl_div",
+        lambda x, y, **_: np.exp(y) * (y - x),
+        SHAPE,
+        SHAPE,
+        log_target=True,
+        reduction="none",
+    ),
     loss("smooth_l1_loss", huber, SHAPE, SHAPE, delta=2.5, result="real"),
-    loss("smooth_l1_loss", huber, SHAPE, (3,), delta=2.5, is_huber=False, reduction="none", result="real"),
+    loss(
+        "smooth_l1_loss",
+        huber,
+        SHAPE,
+        (3,),
+        delta=2.5,
+        is_huber=False,
+        reduction="none",
+        result="real",
+    ),
     with_signs(
         "margin_ranking_loss",
         lambda x, y, first, margin: relu(margin + np.where(first, y - x, x - y)),
         *[SHAPE] * 3,
         margin=0.5,
     ),
-    with_signs("hinge_embedding_loss", lambda x, same: np.where(same, x, relu(1 - x)), SHAPE, SHAPE),
+    with_signs(
+        "hinge_embedding_loss", lambda x, same: np.where(same, x, relu(1 - x)), SHAPE, SHAPE
+    ),
     with_signs(
         "cosine_embedding_loss",
         lambda x, y, same: np.where(same, 1 - cosine(x, y).real, relu(cosine(x, y).real)),
@@ -137,15 +165,27 @@ ROWS = [
         result="real",
     ),
     with_signs(
-        "soft_margin_loss", lambda x, up: np.log1p(np.exp(np.where(up, -x, x))), SHAPE, SHAPE, reduction="sum"
+        "soft_margin_loss",
+        lambda x, up: np.log1p(np.exp(np.where(up, -x, x))),
+        SHAPE,
+        SHAPE,
+        reduction="sum",
     ),
     *(
         loss("triplet_margin_loss", triplet, *[(3, 2)] * 3, swap=swap, result="real", ulps=8)
         for swap in (False, True)
     ),
-    loss("multi_label_soft_margin_loss", lambda x, y: entropy(sigmoid(x), y).mean(-1), SHAPE, SHARES),
+    loss(
+        "multi_label_soft_margin_loss", lambda x, y: entropy(sigmoid(x), y).mean(-1), SHAPE, SHARES
+    ),
     *(loss("multi_margin_loss", multi_margin, (3, 4), labels((3,), 4), p=p) for p in (1, 2)),
-    loss("multi_label_margin_loss", multi_label_margin, (3, 4), In((3, 4), -1, 3, ag.int64), reduction="none"),
+    loss(
+        "multi_label_margin_loss",
+        multi_label_margin,
+        (3, 4),
+        In((3, 4), -1, 3, ag.int64),
+        reduction="none",
+    ),
     loss("poisson_nll_loss", poisson_nll, SHAPE, POSITIVE, log_input=True, full=True),
     loss("poisson_nll_loss", poisson_nll, POSITIVE, POSITIVE, log_input=False, full=False),
     loss(

@@ -127,7 +127,9 @@ ROWS = [
         order=0,
     ),
     row("vander", np.vander, (3,), ulps=2),
-    row("vander", lambda x, n, increasing: np.vander(x, n, True), (2,), n=4, increasing=True, ulps=4),
+    row(
+        "vander", lambda x, n, increasing: np.vander(x, n, True), (2,), n=4, increasing=True, ulps=4
+    ),
     row("combinations", combinations, (5,), r=3),
     row("combinations", combinations, (3,), r=2, with_replacement=True),
     row("scatter", written, (4, 2), labels((3,), 4), (3, 2)),
