@@ -27,6 +27,7 @@
   promotion: wide
   amp: narrow
   composite: true
+  in_place: true
 
 - op: kron
   args: (Tensor x, Tensor y)
@@ -48,3 +49,12 @@
   accepts: {cpu: trace_accepts(x)}
   deferrable: true
   batch: parts
+
+- op: baddbmm
+  args: (Tensor input, Tensor x, Tensor y, Scalar beta=1, Scalar alpha=1)
+  doc: beta * input + alpha * bmm(x, y). With a beta of 0 the input is not read.
+  domain: numeric
+  promotion: wide
+  amp: narrow
+  in_place: true
+  composite: true
