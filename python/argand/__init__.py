@@ -36,11 +36,12 @@ _core.instruction_set()
 _core.get_num_threads()
 
 if _TYPE_CHECKING:
+    from . import io as io
     from . import testing as testing
 else:
 
     def __getattr__(name: str) -> object:
-        # It imports NumPy and unittest, which most programs can do without.
-        if name == "testing":
-            return _import_module("argand.testing")
+        # They import NumPy, multiprocessing and unittest, which many programs can do without.
+        if name in ("io", "testing"):
+            return _import_module(f"argand.{name}")
         raise AttributeError(f"module 'argand' has no attribute '{name}'")
