@@ -9,7 +9,7 @@ import numpy as np
 from .. import distributed
 from .._arrays import asarray
 from .._checks import count
-from .._core import ops
+from .._core import Tensor, ops
 from ._datasets import IterableDataset, shuffled
 
 __all__ = [
@@ -32,6 +32,10 @@ def in_batches(items: Iterable[Any], size: int, drop_last: bool) -> Iterator[lis
 
 def count_batches(items: int, size: int, drop_last: bool) -> int:
     return items // size if drop_last else -(-items // size)
+
+
+def _each(indices: Tensor) -> Iterator[int]:
+    yield from indices.tolist()
 
 
 class Sampler:
@@ -80,7 +84,7 @@ class RandomSampler(Sampler):
         if self.generator is not None:
             return itertools.islice(self.generator, len(self))
         if self.replacement and len(self):
-            return iter(ops.randint(0, len(self.data_source), [len(self)], device="cpu").tolist())
+            return _each(ops.randint(0, len(self.data_source), [len(self)], device="cpu"))
         return iter(shuffled(len(self.data_source))[: len(self)])
 
     def __len__(self) -> int:
@@ -119,7 +123,7 @@ class WeightedRandomSampler(Sampler):
             )
 
     def __iter__(self) -> Iterator[int]:
-        return iter(ops.multinomial(self.weights, self.num_samples, self.replacement).tolist())
+        return _each(ops.multinomial(self.weights, self.num_samples, self.replacement))
 
     def __len__(self) -> int:
         return self.num_samples

@@ -2,9 +2,15 @@
 
 from . import functional as functional
 from . import initializer as initializer
-from ._clipping import ClipGradByGlobalNorm as ClipGradByGlobalNorm
+from . import utils as utils
+from ._attention import *
+from ._cells import *
+from ._clipping import *
 from ._containers import *
+from ._derived import *
 from ._layer import Layer as Layer
 from ._normalization import *
+from ._recurrent import *
 from ._stateless import *
+from ._transformer import *
 from ._weighted import *

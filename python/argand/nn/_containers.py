@@ -1,11 +1,12 @@
-"""Layers that hold others in order."""
+"""Layers that hold other layers, or parameters, as a list or a dict."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
-from ._layer import LAYER, Layer
+from .._core import Tensor
+from ._layer import LAYER, PARAMETER, Layer
 
-__all__ = ["LayerList", "Sequential"]
+__all__ = ["LayerDict", "LayerList", "ParameterDict", "ParameterList", "Sequential"]
 
 
 class LayerList(Layer):
@@ -72,3 +73,101 @@ class Sequential(LayerList):
 
     def _part(self, layers: list[Layer]) -> "Sequential":
         return Sequential(*layers)
+
+
+class ParameterList(Layer):
+    """A list whose items are parameters, named by their places."""
+
+    def __init__(self, parameters: Iterable[Tensor] | None = None) -> None:
+        super().__init__()
+        for parameter in () if parameters is None else parameters:
+            self.append(parameter)
+
+    def append(self, parameter: Tensor) -> Self:
+        self.add_parameter(str(len(self)), parameter)
+        return self
+
+    def __len__(self) -> int:
+        return len(self._own(PARAMETER))
+
+    def __iter__(self) -> Iterator[Tensor]:
+        return (parameter for _, parameter in self._own(PARAMETER))
+
+    def __getitem__(self, key: int | slice) -> Any:
+        items = list(self)
+        return ParameterList(items[key]) if isinstance(key, slice) else items[key]
+
+    def __setitem__(self, key: int, parameter: Tensor) -> None:
+        self.add_parameter(self._own(PARAMETER)[key][0], parameter)
+
+
+class _Dict(Layer):
+    """Its items are attributes too, so a key cannot be the name of a method."""
+
+    _kind: ClassVar[type]
+    _role: ClassVar[str]
+
+    def __getitem__(self, key: str) -> Any:
+        if key not in self:
+            raise KeyError(key)
+        return vars(self)[key]
+
+    def __setitem__(self, key: str, value: Any) -> None:
+        if not isinstance(key, str) or (key in vars(self) and key not in self):
+            raise ValueError(f"{type(self).__name__}: a {self._role} cannot be named {key!r}")
+        self._add(key, value, self._kind, self._role)
+
+    def __delitem__(self, key: str) -> None:
+        self.pop(key)
+
+    def __contains__(self, key: str) -> bool:
+        return self._roles.get(key) == self._role
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.keys())
+
+    def __len__(self) -> int:
+        return len(self.items())
+
+    def keys(self) -> list[str]:
+        return [key for key, _ in self.items()]
+
+    def values(self) -> list[Any]:
+        return [value for _, value in self.items()]
+
+    def items(self) -> list[tuple[str, Any]]:
+        return self._own(self._role)
+
+    def pop(self, key: str) -> Any:
+        value = self[key]
+        delattr(self, key)
+        return value
+
+    def clear(self) -> None:
+        for key in self:
+            del self[key]
+
+    def update(self, items: Any) -> None:
+        """Adds those of a dict, or of a list of pairs."""
+        for key, value in dict(items).items():
+            self[key] = value
+
+
+class LayerDict(_Dict):
+    """A dict whose items are sublayers, in the order in which they were added."""
+
+    _kind, _role = Layer, LAYER
+
+    def __init__(self, sublayers: Any = None) -> None:
+        super().__init__()
+        self.update(sublayers or {})
+
+
+class ParameterDict(_Dict):
+    """A dict whose items are parameters, in the order in which they were added."""
+
+    _kind, _role = Tensor, PARAMETER
+
+    def __init__(self, parameters: Any = None) -> None:
+        super().__init__()
+        self.update(parameters or {})

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from .. import _core
 from .._arrays import asarray
 from .._core import Device, Tensor, ops
 from .._precision import dtype_named, is_complex, is_inexact, wide_of, with_precision
 from ..autograd import no_grad
-from .initializer import Constant, Initializer, XavierUniform
+from .initializer import Constant, Initializer, XavierUniform, _chosen
 
 PARAMETER, BUFFER, UNSAVED, LAYER = "parameter", "buffer", "unsaved buffer", "layer"
 # A tensor that was merely assigned. It becomes a parameter if it comes to require a gradient.
@@ -29,11 +29,13 @@ class Layer:
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         layer = super().__new__(cls)
-        vars(layer).update(_roles={}, training=True, _dtype=None)
+        vars(layer).update(_roles={}, _derived={}, training=True, _dtype=None)
         return layer
 
     def __init__(self, name_scope: str | None = None, dtype: Any = None) -> None:
         self._roles: dict[str, str]
+        # Attributes that are computed at each reading, such as a weight under `weight_norm`.
+        self._derived: dict[str, Callable[[Layer, str], Tensor]]
         self.training: bool
         self._dtype = dtype
 
@@ -43,7 +45,17 @@ class Layer:
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self.forward(*args, **kwargs)
 
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            if rule := vars(self).get("_derived", {}).get(name):
+                return rule(self, name)
+            # Looking again raises the first error, which may have come from inside a property.
+            return super().__getattribute__(name)
+
     def __setattr__(self, name: str, value: Any) -> None:
+        if name in self._derived:
+            raise AttributeError(f"{type(self).__name__}: {name} is computed from other parameters")
         role = self._roles.get(name)
         if isinstance(value, Layer):
             self._roles[name] = LAYER
@@ -81,7 +93,9 @@ class Layer:
             return None
         if not isinstance(attr, Attr):
             raise TypeError(f"{type(self).__name__}: expected an initializer, not {attr!r}")
-        default = default_initializer or (Constant() if is_bias else XavierUniform())
+        default = (
+            _chosen[is_bias] or default_initializer or (Constant() if is_bias else XavierUniform())
+        )
         parameter = ops.empty(shape, dtype=self._dtype if dtype is None else dtype)
         (attr if isinstance(attr, Initializer) else default)(parameter)
         parameter.requires_grad = True

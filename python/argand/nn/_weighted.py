@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from .._core import Tensor, ops
+from .._core import Tensor
 from .._core import nn_functional as functional
 from .._precision import dtype_named, real_of
 from ..autograd import no_grad
@@ -21,7 +21,6 @@ __all__ = [
     "Embedding",
     "Linear",
     "ModReLU",
-    "MultiHeadAttention",
 ]
 
 Sizes = int | Sequence[int]
@@ -253,47 +252,3 @@ class ModReLU(Layer):
             )
         later_axes = x.ndim - 1 - self._axis % x.ndim
         return functional.modrelu(x, self.bias.reshape([-1] + [1] * later_axes))
-
-
-class MultiHeadAttention(Layer):
-    """Projections around `scaled_dot_product_attention`, on [batch, sequence, features]."""
-
-    def __init__(
-        self,
-        embed_dim: int,
-        num_heads: int,
-        dropout: float = 0.0,
-        kdim: int | None = None,
-        vdim: int | None = None,
-        *,
-        weight_attr: Attr = None,
-        bias_attr: Attr = None,
-        dtype: Any = None,
-    ) -> None:
-        super().__init__(dtype=dtype)
-        if num_heads < 1 or embed_dim % num_heads:
-            raise ValueError(f"MultiHeadAttention: {num_heads} heads do not divide {embed_dim}")
-        self.q_proj, self.k_proj, self.v_proj, self.out_proj = (
-            Linear(size or embed_dim, embed_dim, weight_attr, bias_attr, dtype=dtype)
-            for size in (None, kdim, vdim, None)
-        )
-        self._heads, self.dropout = num_heads, dropout
-
-    def forward(
-        self,
-        query: Tensor,
-        key: Tensor | None = None,
-        value: Tensor | None = None,
-        attn_mask: Tensor | None = None,
-    ) -> Tensor:
-        key = query if key is None else key
-        projected = (
-            self.q_proj(query),
-            self.k_proj(key),
-            self.v_proj(key if value is None else value),
-        )
-        q, k, v = (ops.stack(ops.split(x, self._heads, -1), axis=-2) for x in projected)
-        mixed = functional.scaled_dot_product_attention(
-            q, k, v, attn_mask, self.dropout, training=self.training
-        )
-        return self.out_proj.forward(mixed.flatten(2))

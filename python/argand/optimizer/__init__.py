@@ -1,7 +1,26 @@
-"""Optimisers, which take one fused pass over each parameter, and learning-rate schedules."""
+"""Optimisers and learning-rate schedules."""
 
 from . import lr as lr
+from ._formulas import ASGD, Adadelta, Adagrad, Adamax, Lamb, NAdam, RAdam, RMSProp, Rprop
+from ._lbfgs import LBFGS
 from ._methods import SGD, Adam, AdamW, Momentum
 from ._optimizer import Optimizer
 
-__all__ = ["SGD", "Adam", "AdamW", "Momentum", "Optimizer", "lr"]
+__all__ = [
+    "ASGD",
+    "LBFGS",
+    "SGD",
+    "Adadelta",
+    "Adagrad",
+    "Adam",
+    "AdamW",
+    "Adamax",
+    "Lamb",
+    "Momentum",
+    "NAdam",
+    "Optimizer",
+    "RAdam",
+    "RMSProp",
+    "Rprop",
+    "lr",
+]

@@ -1,7 +1,7 @@
-"""The optimisers. Each treats a complex number as its two parts."""
+"""The optimisers that take one fused pass. Each treats a complex number as its two parts."""
 
 from .._core import Tensor, ops
-from ..nn._clipping import ClipGradByGlobalNorm
+from ..nn._clipping import Clipping
 from ._optimizer import Optimizer, Parameters, Slot, checked
 from .lr import LRScheduler
 
@@ -22,7 +22,7 @@ class Momentum(Optimizer):
         parameters: Parameters | None = None,
         use_nesterov: bool = False,
         weight_decay: float | None = None,
-        grad_clip: ClipGradByGlobalNorm | None = None,
+        grad_clip: Clipping | None = None,
         multi_precision: bool = True,
         name: str | None = None,
     ) -> None:
@@ -48,8 +48,6 @@ class Adam(Optimizer):
     """Kingma and Ba's method. `weight_decay` times the parameter is added to its gradient."""
 
     _moments = ("first", "second")
-    # Whether weight decay shrinks the parameter directly, instead of joining its gradient.
-    _decouples_decay = False
 
     def __init__(
         self,
@@ -59,7 +57,7 @@ class Adam(Optimizer):
         epsilon: float = 1e-8,
         parameters: Parameters | None = None,
         weight_decay: float | None = None,
-        grad_clip: ClipGradByGlobalNorm | None = None,
+        grad_clip: Clipping | None = None,
         *,
         multi_precision: bool = True,
         name: str | None = None,
@@ -103,7 +101,7 @@ class AdamW(Adam):
         parameters: Parameters | None = None,
         weight_decay: float | None = 0.01,
         *,
-        grad_clip: ClipGradByGlobalNorm | None = None,
+        grad_clip: Clipping | None = None,
         multi_precision: bool = True,
         name: str | None = None,
     ) -> None:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping
-from typing import Any, ClassVar
+from typing import Any
 
 from .. import _core
 from .._arrays import asarray
 from .._core import DType, Tensor, ops
-from .._precision import is_inexact, wide_of
-from ..nn._clipping import ClipGradByGlobalNorm, global_norm
+from .._precision import is_complex, is_inexact, wide_of
+from ..nn._clipping import ClipGradByGlobalNorm, Clipping, global_norm
 from .lr import LRScheduler
 
 Parameters = Iterable[Tensor] | Iterable[Mapping[str, Any]]
@@ -29,6 +29,15 @@ def converted(name: str, state: Tensor, dtype: DType) -> Tensor:
     return state.to(dtype=dtype)
 
 
+def parts_of(x: Tensor) -> Tensor:
+    """A real tensor. A complex one gets a last axis for its two parts."""
+    return ops.as_real(x) if is_complex(x.dtype) else x
+
+
+def from_parts(parts: Tensor, like: Tensor) -> Tensor:
+    return ops.complex(parts[..., 0], parts[..., 1]) if is_complex(like.dtype) else parts
+
+
 class Slot:
     """A parameter, its own options, and its state."""
 
@@ -43,6 +52,13 @@ class Slot:
     def gradient(self) -> Tensor | None:
         """None while the parameter is frozen, though it keeps the one that it had."""
         return self.parameter.grad if self.parameter.requires_grad else None
+
+    def value(self) -> Tensor:
+        """The parameter in at least 32 bits, from its master wherever that still rounds to it."""
+        own, master = self.parameter.detach(), self.state.get("master")
+        if master is None:
+            return own.to(dtype=wide_of(own.dtype))
+        return ops.where(master.astype(own.dtype) == own, master, own)
 
     def prepare(self, names: tuple[str, ...], keeps_master: bool) -> None:
         """Makes the state, or converts it if the parameter has been converted since."""
@@ -74,14 +90,16 @@ class Optimizer:
     that multiplies the optimiser's. With `multi_precision`, a 16-bit parameter has a 32-bit master.
     """
 
-    _moments: ClassVar[tuple[str, ...]] = ()
+    _moments: tuple[str, ...] = ()
+    # Whether weight decay shrinks the parameter directly, instead of joining its gradient.
+    _decouples_decay = False
 
     def __init__(
         self,
         learning_rate: float | LRScheduler = 0.001,
         parameters: Parameters | None = None,
         weight_decay: float | None = None,
-        grad_clip: ClipGradByGlobalNorm | None = None,
+        grad_clip: Clipping | None = None,
         multi_precision: bool = True,
         name: str | None = None,
     ) -> None:
@@ -91,7 +109,7 @@ class Optimizer:
             )
         if not isinstance(learning_rate, LRScheduler):
             learning_rate = checked(self, "learning_rate", learning_rate)
-        if not isinstance(grad_clip, ClipGradByGlobalNorm | None):
+        if not isinstance(grad_clip, Clipping | None):
             raise TypeError(f"{type(self).__name__}: grad_clip cannot be {grad_clip!r}")
         self._learning_rate, self._grad_clip = learning_rate, grad_clip
         self._multi_precision = multi_precision
@@ -154,7 +172,7 @@ class Optimizer:
         # A replay would repeat the updates, but not the count of steps or the schedule.
         _core.refuse_while_tracing("optimizer", "take the step outside the function")
         shift = 0
-        if self._grad_clip is not None:
+        if isinstance(self._grad_clip, ClipGradByGlobalNorm):
             gradients = self._gradients()
             norm = global_norm(gradients) if norm is None else norm
             shift, scale = self._grad_clip._factors(gradients, scale, norm)
@@ -164,8 +182,11 @@ class Optimizer:
                 continue
             if shift:
                 gradient = ops._ldexp(gradient.detach(), shift)
+            own_scale = scale
+            if self._grad_clip is not None:
+                gradient, own_scale = self._grad_clip._limited(gradient, scale)
             slot.prepare(self._moments, self._multi_precision)
-            self._update(slot, gradient, scale, rate * slot.rate_factor)
+            self._update(slot, gradient, own_scale, rate * slot.rate_factor)
             slot.steps += 1
 
     def clear_grad(self, set_to_zero: bool = False) -> None:

@@ -75,7 +75,10 @@ LAYERS = {
 
 def test_every_layer_has_a_case():
     classes = {name for name in dir(nn) if isinstance(getattr(nn, name), type)}
-    assert classes - set(LAYERS) == {"ClipGradByGlobalNorm", "Layer", "LayerList", "OneHot"}
+    # These have tests of their own: in test_sequences.py, test_utils.py and the optimisers'.
+    apart = ("_cells", "_recurrent", "_transformer", "_containers", "_derived", "_clipping")
+    classes = {name for name in classes if not getattr(nn, name).__module__.endswith(apart)}
+    assert classes - set(LAYERS) == {"Layer", "OneHot"}
 
 
 @pytest.mark.parametrize(
