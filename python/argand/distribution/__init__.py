@@ -1,16 +1,75 @@
-"""Probability distributions."""
+"""Probability distributions, and transforms of them."""
 
 from ._base import Distribution, kl_divergence, register_kl
+from ._combined import ExponentialFamily, Independent, TransformedDistribution
+from ._continuous import (
+    Cauchy,
+    Chi2,
+    ContinuousBernoulli,
+    Exponential,
+    Gumbel,
+    Laplace,
+    LogNormal,
+    StudentT,
+)
+from ._discrete import Binomial, Geometric, Multinomial, Poisson
 from ._families import Bernoulli, Beta, Categorical, Dirichlet, Gamma, Normal, Uniform
+from ._multivariate import ComplexNormal, LKJCholesky, MultivariateNormal
+from ._transforms import (
+    AbsTransform,
+    AffineTransform,
+    ChainTransform,
+    ExpTransform,
+    IndependentTransform,
+    PowerTransform,
+    ReshapeTransform,
+    SigmoidTransform,
+    SoftmaxTransform,
+    StackTransform,
+    StickBreakingTransform,
+    TanhTransform,
+    Transform,
+)
 
 __all__ = [
+    "AbsTransform",
+    "AffineTransform",
     "Bernoulli",
     "Beta",
+    "Binomial",
     "Categorical",
+    "Cauchy",
+    "ChainTransform",
+    "Chi2",
+    "ComplexNormal",
+    "ContinuousBernoulli",
     "Dirichlet",
     "Distribution",
+    "ExpTransform",
+    "Exponential",
+    "ExponentialFamily",
     "Gamma",
+    "Geometric",
+    "Gumbel",
+    "Independent",
+    "IndependentTransform",
+    "LKJCholesky",
+    "Laplace",
+    "LogNormal",
+    "Multinomial",
+    "MultivariateNormal",
     "Normal",
+    "Poisson",
+    "PowerTransform",
+    "ReshapeTransform",
+    "SigmoidTransform",
+    "SoftmaxTransform",
+    "StackTransform",
+    "StickBreakingTransform",
+    "StudentT",
+    "TanhTransform",
+    "Transform",
+    "TransformedDistribution",
     "Uniform",
     "kl_divergence",
     "register_kl",
