@@ -1,5 +1,6 @@
 """Worker processes. Each has one pipe, on which it answers requests in the order they came."""
 
+import contextlib
 import dataclasses
 import multiprocessing
 import os
@@ -7,6 +8,7 @@ import pickle
 import queue
 import random
 import signal
+import sys
 import threading
 import time
 import traceback
@@ -105,6 +107,13 @@ def _serve(
     outbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=_send_all, args=(pipe, outbox), daemon=True).start()
     threading.Thread(target=_exit_with_parent, daemon=True).start()
+
+    def answer(value: Any) -> None:
+        # Any answer may be the last before the worker is killed, which would lose what it printed.
+        with contextlib.suppress(AttributeError, OSError, ValueError):
+            sys.stdout.flush()
+        outbox.put(pickle.dumps(value, pickle.HIGHEST_PROTOCOL))
+
     stream: Iterator[Any] = iter(())
     while True:
         try:
@@ -120,9 +129,9 @@ def _serve(
                 prepare, stream = None, reader.stream()
             else:
                 batch = next(stream, Exhausted) if request is None else reader.read(request)
-                outbox.put(pickle.dumps(batch, pickle.HIGHEST_PROTOCOL))
+                answer(batch)
         except Exception as error:
-            outbox.put(pickle.dumps(_Failure(error, info.id)))
+            answer(_Failure(error, info.id))
 
 
 def _stop(owner: int, processes: list[Any], pipes: list[Connection]) -> None:

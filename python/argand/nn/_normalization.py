@@ -9,7 +9,17 @@ from .._precision import dtype_named, real_of, wide_of
 from ._layer import Attr, Layer
 from .initializer import Constant
 
-__all__ = ["BatchNorm1D", "BatchNorm2D", "LayerNorm", "RMSNorm"]
+__all__ = [
+    "BatchNorm1D",
+    "BatchNorm2D",
+    "BatchNorm3D",
+    "GroupNorm",
+    "InstanceNorm1D",
+    "InstanceNorm2D",
+    "InstanceNorm3D",
+    "LayerNorm",
+    "RMSNorm",
+]
 
 
 class Normalization(Layer):
@@ -115,3 +125,89 @@ class BatchNorm2D(_BatchNorm):
     """Normalises each channel of [N, C, H, W]; in `eval` mode, by running statistics."""
 
     _format, _ranks = "NCHW", frozenset([4])
+
+
+class BatchNorm3D(_BatchNorm):
+    """Normalises each channel of [N, C, D, H, W]; in `eval` mode, by running statistics."""
+
+    _format, _ranks = "NCDHW", frozenset([5])
+
+
+class GroupNorm(Normalization):
+    """Normalises each group of a sample's channels. With `affine=False` it has no parameters."""
+
+    def __init__(
+        self,
+        num_groups: int,
+        num_channels: int,
+        epsilon: float = 1e-5,
+        *,
+        affine: bool = True,
+        weight_attr: Attr = None,
+        bias_attr: Attr = None,
+        data_format: str = "NCHW",
+        name: str | None = None,
+        dtype: Any = None,
+    ) -> None:
+        if num_groups < 1 or num_channels % num_groups:
+            raise ValueError(
+                f"GroupNorm: {num_groups} groups do not divide {num_channels} channels"
+            )
+        attrs = (weight_attr, bias_attr) if affine else (False, False)
+        super().__init__(num_channels, epsilon, *attrs, dtype)
+        self._groups, self._data_format = num_groups, data_format
+
+    def forward(self, x: Tensor) -> Tensor:
+        return functional.group_norm(
+            x, self._groups, self._epsilon, self.weight, self.bias, self._data_format
+        )
+
+
+class _InstanceNorm(Normalization):
+    """Its weight is named `scale`. It keeps no statistics, so `momentum` changes nothing."""
+
+    _format: str
+
+    def __init__(
+        self,
+        num_features: int,
+        epsilon: float = 1e-5,
+        momentum: float = 0.9,
+        weight_attr: Attr = None,
+        bias_attr: Attr = None,
+        data_format: str | None = None,
+        name: str | None = None,
+        *,
+        dtype: Any = None,
+    ) -> None:
+        super().__init__(num_features, epsilon, False, False, dtype)
+        self.scale = self.create_parameter(
+            self._shape, weight_attr, default_initializer=Constant(1)
+        )
+        self.bias = self.create_parameter(self._shape, bias_attr, is_bias=True)
+        self._data_format = data_format or self._format
+
+    def forward(self, x: Tensor) -> Tensor:
+        if x.ndim != len(self._format):
+            raise ValueError(f"{type(self).__name__}: x is {x.shape}, not {self._data_format}")
+        return functional.instance_norm(
+            x, weight=self.scale, bias=self.bias, eps=self._epsilon, data_format=self._data_format
+        )
+
+
+class InstanceNorm1D(_InstanceNorm):
+    """Normalises each channel of each sample of [N, C, L]."""
+
+    _format = "NCL"
+
+
+class InstanceNorm2D(_InstanceNorm):
+    """Normalises each channel of each sample of [N, C, H, W]."""
+
+    _format = "NCHW"
+
+
+class InstanceNorm3D(_InstanceNorm):
+    """Normalises each channel of each sample of [N, C, D, H, W]."""
+
+    _format = "NCDHW"

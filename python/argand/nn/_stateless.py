@@ -1,133 +1,47 @@
-"""Layers without parameters: a function of `functional`, with its options chosen."""
+"""The other layers without parameters: shapes, dropout and padding."""
 
-import inspect
-from collections.abc import Callable, Sequence
-from typing import Any, ClassVar
+from collections.abc import Sequence
+from typing import Any
 
+from .._checks import one_of
 from .._core import Tensor, ops
 from . import functional
+from ._applying import Applying
 from ._layer import Layer
 
 __all__ = [
-    "GELU",
-    "AvgPool2D",
-    "BCEWithLogitsLoss",
-    "CReLU",
-    "CrossEntropyLoss",
+    "AlphaDropout",
     "Dropout",
+    "Dropout2D",
+    "Dropout3D",
+    "FeatureAlphaDropout",
     "Flatten",
     "Identity",
-    "L1Loss",
-    "LeakyReLU",
-    "LogSoftmax",
-    "MSELoss",
-    "MaxPool2D",
+    "LocalResponseNorm",
     "OneHot",
     "Pad1D",
     "Pad2D",
-    "ReLU",
-    "Sigmoid",
-    "Silu",
-    "Softmax",
-    "Softplus",
-    "Tanh",
+    "Pad3D",
+    "Unflatten",
+    "ZeroPad1D",
+    "ZeroPad2D",
+    "ZeroPad3D",
 ]
 
 
-def _initializer_for(cls: Any) -> Any:
-    """An `__init__` whose signature shows the options."""
-
-    def initialize(self: Any, *args: Any, **kwargs: Any) -> None:
-        super(cls, self).__init__(*args, **kwargs)
-
-    this = inspect.Parameter("self", inspect.Parameter.POSITIONAL_OR_KEYWORD)
-    options = list(inspect.signature(cls._function).parameters.values())[cls._inputs :]
-    name = inspect.Parameter("name", inspect.Parameter.KEYWORD_ONLY, default=None)
-    vars(initialize)["__signature__"] = inspect.Signature([this, *options, name])
-    return initialize
+class OneHot(Applying, function=functional.one_hot): ...
 
 
-class _Applying(Layer):
-    """Takes the function's parameters after its first `inputs`."""
-
-    _function: ClassVar[Any]
-    _inputs: ClassVar[int]
-
-    def __init_subclass__(cls, function: Callable[..., Tensor] | None = None, inputs: int = 1):
-        if function is not None:
-            cls._function, cls._inputs = staticmethod(function), inputs
-            cls.__doc__ = f"Applies `{function.__name__}`, and takes its options."
-            cls.__init__ = _initializer_for(cls)  # type: ignore[method-assign]
-
-    def __init__(self, *args: Any, name: str | None = None, **kwargs: Any) -> None:
-        super().__init__()
-        inputs = [None] * self._inputs
-        try:
-            bound = inspect.signature(self._function).bind(*inputs, *args, **kwargs)
-        except TypeError as error:
-            raise TypeError(f"{type(self).__name__}: {error}") from None
-        self._options = list(bound.arguments)[self._inputs :]
-        # As attributes, so that `to` moves an option that is a tensor.
-        for option in self._options:
-            setattr(self, option, bound.arguments[option])
-
-    def forward(self, *inputs: Tensor) -> Tensor:
-        options = {option: vars(self)[option] for option in self._options}
-        result: Tensor = self._function(*inputs, **options)
-        return result
+class Unflatten(Applying, function=ops.unflatten): ...
 
 
-class ReLU(_Applying, function=functional.relu): ...
+class LocalResponseNorm(Applying, function=functional.local_response_norm): ...
 
 
-class CReLU(_Applying, function=functional.crelu): ...
+class AlphaDropout(Applying, function=functional.alpha_dropout, options=["p"]): ...
 
 
-class LeakyReLU(_Applying, function=functional.leaky_relu): ...
-
-
-class GELU(_Applying, function=functional.gelu): ...
-
-
-class Silu(_Applying, function=functional.silu): ...
-
-
-class Softplus(_Applying, function=functional.softplus): ...
-
-
-class Sigmoid(_Applying, function=ops.sigmoid): ...
-
-
-class Tanh(_Applying, function=ops.tanh): ...
-
-
-class Softmax(_Applying, function=functional.softmax): ...
-
-
-class LogSoftmax(_Applying, function=functional.log_softmax): ...
-
-
-class AvgPool2D(_Applying, function=functional.avg_pool2d): ...
-
-
-class MaxPool2D(_Applying, function=functional.max_pool2d): ...
-
-
-class OneHot(_Applying, function=functional.one_hot): ...
-
-
-class MSELoss(_Applying, function=functional.mse_loss, inputs=2): ...
-
-
-class L1Loss(_Applying, function=functional.l1_loss, inputs=2): ...
-
-
-class CrossEntropyLoss(_Applying, function=functional.cross_entropy, inputs=2): ...
-
-
-class BCEWithLogitsLoss(
-    _Applying, function=functional.binary_cross_entropy_with_logits, inputs=2
-): ...
+class FeatureAlphaDropout(Applying, function=functional.alpha_dropout, axis=(0, 1)): ...
 
 
 class Identity(Layer):
@@ -165,6 +79,31 @@ class Dropout(Layer):
         return functional.dropout(x, self.p, self.axis, self.training, self.mode)
 
 
+class _ChannelDropout(Dropout):
+    def __init__(self, p: float, data_format: str, formats: list[str]) -> None:
+        self.data_format = one_of(self, "data_format", data_format, formats)
+        super().__init__(p, [0, data_format.index("C")])
+
+    def forward(self, x: Tensor) -> Tensor:
+        if x.ndim != len(self.data_format):
+            raise ValueError(f"{type(self).__name__}: x is {x.shape}, not {self.data_format}")
+        return super().forward(x)
+
+
+class Dropout2D(_ChannelDropout):
+    """Drops whole channels of images."""
+
+    def __init__(self, p: float = 0.5, data_format: str = "NCHW", name: str | None = None) -> None:
+        super().__init__(p, data_format, ["NCHW", "NHWC"])
+
+
+class Dropout3D(_ChannelDropout):
+    """Drops whole channels of volumes."""
+
+    def __init__(self, p: float = 0.5, data_format: str = "NCDHW", name: str | None = None) -> None:
+        super().__init__(p, data_format, ["NCDHW", "NDHWC"])
+
+
 class _Pad(Layer):
     _format: str
 
@@ -195,3 +134,34 @@ class Pad2D(_Pad):
     """`padding` is one size, or [left, right, top, bottom]."""
 
     _format = "NCHW"
+
+
+class Pad3D(_Pad):
+    """`padding` is one size, or [left, right, top, bottom, front, back]."""
+
+    _format = "NCDHW"
+
+
+class _ZeroPad(_Pad):
+    def __init__(
+        self, padding: int | Sequence[int], data_format: str | None = None, name: str | None = None
+    ) -> None:
+        super().__init__(padding, data_format=data_format)
+
+
+class ZeroPad1D(_ZeroPad):
+    """`Pad1D` with zeros."""
+
+    _format = "NCL"
+
+
+class ZeroPad2D(_ZeroPad):
+    """`Pad2D` with zeros."""
+
+    _format = "NCHW"
+
+
+class ZeroPad3D(_ZeroPad):
+    """`Pad3D` with zeros."""
+
+    _format = "NCDHW"

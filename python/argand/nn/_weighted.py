@@ -9,9 +9,10 @@ from .._core import nn_functional as functional
 from .._precision import dtype_named, real_of
 from ..autograd import no_grad
 from ._layer import Attr, Layer
-from .initializer import KaimingNormal
+from .initializer import Constant, KaimingNormal
 
 __all__ = [
+    "Bilinear",
     "Conv1D",
     "Conv1DTranspose",
     "Conv2D",
@@ -21,6 +22,7 @@ __all__ = [
     "Embedding",
     "Linear",
     "ModReLU",
+    "PReLU",
 ]
 
 Sizes = int | Sequence[int]
@@ -45,6 +47,28 @@ class Linear(Layer):
 
     def forward(self, x: Tensor) -> Tensor:
         return functional.linear(x, self.weight, self.bias)
+
+
+class Bilinear(Layer):
+    """For each output, x1 @ weight[output] @ x2 + bias, with a bias of shape [1, out]."""
+
+    def __init__(
+        self,
+        in1_features: int,
+        in2_features: int,
+        out_features: int,
+        weight_attr: Attr = None,
+        bias_attr: Attr = None,
+        name: str | None = None,
+        *,
+        dtype: Any = None,
+    ) -> None:
+        super().__init__(dtype=dtype)
+        self.weight = self.create_parameter([out_features, in1_features, in2_features], weight_attr)
+        self.bias = self.create_parameter([1, out_features], bias_attr, is_bias=True)
+
+    def forward(self, x1: Tensor, x2: Tensor) -> Tensor:
+        return functional.bilinear(x1, x2, self.weight, self.bias)
 
 
 class _Convolution(Layer):
@@ -252,3 +276,26 @@ class ModReLU(Layer):
             )
         later_axes = x.ndim - 1 - self._axis % x.ndim
         return functional.modrelu(x, self.bias.reshape([-1] + [1] * later_axes))
+
+
+class PReLU(Layer):
+    """A leaky ReLU that learns its slope, `_weight`: one for all channels, or one for each."""
+
+    def __init__(
+        self,
+        num_parameters: int = 1,
+        init: float = 0.25,
+        weight_attr: Attr = None,
+        data_format: str = "NCHW",
+        name: str | None = None,
+        *,
+        dtype: Any = None,
+    ) -> None:
+        super().__init__(dtype=dtype)
+        self._weight = self.create_parameter(
+            [num_parameters], weight_attr, default_initializer=Constant(init)
+        )
+        self._data_format = data_format
+
+    def forward(self, x: Tensor) -> Tensor:
+        return functional.prelu(x, self._weight, self._data_format)

@@ -192,12 +192,13 @@ os.kill(os.getpid(), 9)"""
     os.close(reader)
 
 
-def test_spawned_workers():
+def test_spawned_workers_and_what_they_print():
     code = """
 import multiprocessing, argand.paddle as paddle
 multiprocessing.set_start_method("spawn")
-print([x.tolist() for x in paddle.io.DataLoader(range(3), batch_size=2, num_workers=1)])"""
-    assert run_program(code).strip() == "[[0, 1], [2]]"
+loader = paddle.io.DataLoader(range(3), batch_size=2, num_workers=1, worker_init_fn=print)
+print([x.tolist() for x in loader])"""
+    assert run_program(code, PYTHONUNBUFFERED="") == "0\n[[0, 1], [2]]\n"
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import pickle
 import numpy as np
 import pytest
 import scipy.signal
+import test_layer_options
 from support import COMPLEX, INEXACT, dtype_id, stored
 
 import argand as ag
@@ -39,6 +40,10 @@ LAYERS = {
     "RMSNorm": (lambda d: nn.RMSNorm(4, dtype=d), ROWS, True),
     "BatchNorm1D": (lambda d: nn.BatchNorm1D(4, dtype=d), ROWS, True),
     "BatchNorm2D": (lambda d: nn.BatchNorm2D(2, dtype=d), (2, 2, 2, 2), True),
+    "BatchNorm3D": (lambda d: nn.BatchNorm3D(2, dtype=d), (2, 2, 1, 2, 2), True),
+    "GroupNorm": (lambda d: nn.GroupNorm(2, 4, dtype=d), (2, 4, 3), True),
+    "InstanceNorm1D": (lambda d: nn.InstanceNorm1D(2, dtype=d), (2, 2, 5), True),
+    "PReLU": (lambda d: nn.PReLU(4, dtype=d), ROWS, False),
     "AvgPool2D": (lambda d: nn.AvgPool2D(2), IMAGES, True),
     "MaxPool2D": (lambda d: nn.MaxPool2D(2), IMAGES, False),
     "Pad1D": (lambda d: nn.Pad1D(1, "circular"), (1, 2, 3), True),
@@ -78,7 +83,7 @@ def test_every_layer_has_a_case():
     # These have tests of their own: in test_sequences.py, test_utils.py and the optimisers'.
     apart = ("_cells", "_recurrent", "_transformer", "_containers", "_derived", "_clipping")
     classes = {name for name in classes if not getattr(nn, name).__module__.endswith(apart)}
-    assert classes - set(LAYERS) == {"Layer", "OneHot"}
+    assert classes - set(LAYERS) - set(test_layer_options.CASES) == {"Layer", "OneHot"}
 
 
 @pytest.mark.parametrize(
