@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-from .._arrays import asarray
 from .._checks import count
 from .._core import Tensor, ops
 from ..func import vjp
@@ -82,7 +81,7 @@ class TransformedDistribution(Distribution):
         return result
 
     def log_prob(self, value: Any) -> Tensor:
-        x = self._chain.inverse(value if isinstance(value, Tensor) else asarray(value))
+        x = self._chain.inverse(value)
         if not isinstance(x, Tensor):
             raise NotImplementedError("TransformedDistribution.log_prob: a transform is two to one")
         stretch = self._chain.forward_log_det_jacobian(x)

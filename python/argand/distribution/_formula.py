@@ -8,8 +8,8 @@ from typing import Any, ClassVar
 from .. import _settings
 from .._arrays import asarray
 from .._core import DType, Tensor, has_values, ops, trace_serial
-from .._inspection import broadcast_shapes, result_type
-from .._precision import is_complex, is_inexact, real_of
+from .._inspection import result_type
+from .._precision import dtype_named, is_complex, is_inexact, real_of
 from ..autograd import no_grad
 from ._base import Distribution, register_kl
 
@@ -71,7 +71,9 @@ class Formula(Distribution):
             setattr(self, name, x)
             batches.append(x.shape[: x.ndim - rank])
         try:
-            super().__init__(broadcast_shapes(*batches), event_shape)
+            # Through tensors, since under jit.save the sizes may be free.
+            stand_ins = [ops.broadcast_to(ops.zeros([]), batch) for batch in batches]
+            super().__init__(ops.broadcast_arrays(*stand_ins)[0].shape, event_shape)
         except ValueError:
             raise ValueError(f"{title}: the batch shapes {batches} do not broadcast") from None
         self._device = tensors[0].device
@@ -94,8 +96,8 @@ class Formula(Distribution):
         return result
 
     def _rounded(self, x: Tensor, *others: Any) -> Tensor:
-        dtypes = [getattr(other, "dtype", self._dtype) for other in others]
-        dtype = result_type(self._dtype, *(d for d in dtypes if isinstance(d, DType)))
+        dtypes = [dtype_named(other.dtype) for other in others if hasattr(other, "dtype")]
+        dtype = result_type(self._dtype, *dtypes)
         return x.astype(result_type(dtype, 1j) if is_complex(x.dtype) else real_of(dtype))
 
     def _point(self, value: Any) -> Tensor:

@@ -11,7 +11,7 @@ from .._inspection import result_type
 from .._precision import is_integer
 from .._tree import flatten, tree_leaves, tree_map, unflatten
 from ..func._control import scan
-from ._cells import GRUCell, LSTMCell, RNNCellBase, SimpleRNNCell
+from ._cells import GRUCell, LSTMCell, RNNCellBase, SimpleRNNCell, _Cell
 from ._containers import LayerList
 from ._layer import Attr, Layer
 
@@ -65,6 +65,10 @@ class RNN(Layer):
         if sequence_length is not None:
             inside = _in_sequence(self, sequence_length, tree_leaves(steps)[0], True)
         first, structure = flatten(initial_states)
+        if isinstance(self.cell, _Cell):
+            # A loop's states cannot change dtype, so they start in the one that a step gives.
+            dtype = result_type(like, self.cell.weight_ih, *first)
+            first = [state.to(dtype=dtype) for state in first]
         # The cell may return a tuple where it was given a list.
         returned = [structure]
 

@@ -81,6 +81,12 @@ def test_the_names_of_a_stack_and_its_copies():
     assert [x.shape for x in layer.parameters()] == [(9, 2), (9, 3), (9,), (9, 3), (9, 3), (9,)]
 
 
+def test_a_real_first_state_is_promoted():
+    ag.seed(0)
+    layer, x = nn.GRU(2, 3, dtype="complex64"), ag.randn([2, 4, 2])
+    assert_close(layer(x, ag.zeros([1, 2, 3]))[0], layer(x)[0], ulps=0)
+
+
 def test_dropout_lies_between_the_layers():
     ag.seed(0)
     layer, x = nn.SimpleRNN(2, 3, 2, dropout=1.0, activation="relu"), ag.randn([2, 4, 2])

@@ -114,6 +114,7 @@ def test_gradients(kind, first, second, exact):
 
 
 def test_edges():
+    assert dist.Exponential(2).log_prob(np.ones(1)).dtype is ag.float64
     for p, exact in [
         (dist.Poisson(wide([1500, 1700])), stats.poisson([1500, 1700])),
         (dist.Binomial(10000, wide([0.1, 0.3])), stats.binom(10000, [0.1, 0.3])),
@@ -126,6 +127,13 @@ def test_edges():
     assert_close(dist.StudentT(wide(1e18), 0, 1).log_prob(1), stats.norm.logpdf(1), atol=1e-14)
     assert_close(dist.StudentT([1, 2], 0, 1).variance, [math.nan, math.inf])
     assert ag.all(ag.isfinite(dist.ContinuousBernoulli([0, 1]).log_prob(0.5)))
+
+
+def test_saving_with_a_free_size(tmp_path):
+    spec = [ag.jit.InputSpec([None], "float64")]
+    ag.jit.save(lambda x: dist.Laplace(x, 2).log_prob(1), tmp_path / "laplace", spec)
+    loaded = ag.jit.load(tmp_path / "laplace")
+    assert_close(loaded(wide([0, 1, 5])), stats.laplace([0, 1, 5], 2).logpdf(1))
 
 
 def test_multinomial():
@@ -260,7 +268,7 @@ def test_transforms_that_are_not_one_to_one():
     assert dist.SoftmaxTransform()(wide([1, 1])).tolist() == [0.5, 0.5]
     for transform in dist.AbsTransform(), dist.SoftmaxTransform():
         with pytest.raises(NotImplementedError, match="Transform"):
-            transform(dist.Normal([0, 0], 1)).log_prob([0.5, 0.5])
+            transform(dist.Normal([0, 0], 1)).log_prob(wide([0.5, 0.5]))
 
 
 def test_independent_and_an_exponential_family():
