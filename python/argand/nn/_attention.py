@@ -42,9 +42,9 @@ class MultiHeadAttention(Layer):
         kdim: int | None = None,
         vdim: int | None = None,
         need_weights: bool = False,
+        *,
         weight_attr: Attr = None,
         bias_attr: Attr = None,
-        *,
         dtype: Any = None,
     ) -> None:
         super().__init__(dtype=dtype)

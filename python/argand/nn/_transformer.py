@@ -69,8 +69,10 @@ class _Block(Layer):
         self._activation, self.normalize_before = activation, normalize_before
         attrs = list(zip(_three(self, weight_attr), _three(self, bias_attr), strict=True))
         rate = dropout if attn_dropout is None else attn_dropout
-        for name, own in zip(self._attentions, attrs, strict=False):
-            layer = MultiHeadAttention(d_model, nhead, rate, None, None, False, *own, dtype=dtype)
+        for name, (weight, bias) in zip(self._attentions, attrs, strict=False):
+            layer = MultiHeadAttention(
+                d_model, nhead, rate, weight_attr=weight, bias_attr=bias, dtype=dtype
+            )
             self.add_sublayer(name, layer)
         self.linear1 = Linear(d_model, dim_feedforward, *attrs[2], dtype=dtype)
         self.dropout = Dropout(dropout if act_dropout is None else act_dropout)

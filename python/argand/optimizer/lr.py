@@ -150,6 +150,7 @@ class PolynomialDecay(LRScheduler):
         end_lr: float = 0.0001,
         power: float = 1.0,
         cycle: bool = False,
+        *,
         last_epoch: int = -1,
     ) -> None:
         self.cycle = cycle
