@@ -51,6 +51,4 @@ def interpolate(
         raise ValueError(f"interpolate: scale_factor is {scale_factor}, for x of {list(x.shape)}")
     first, second, third = (*factors, None, None)[:3]
     options = mode, align_corners, align_mode, data_format, recompute_scale_factor, antialias
-    return nn_functional.interpolate(
-        x, size, first, *options, second_factor=second, third_factor=third
-    )
+    return nn_functional.interpolate(x, size, first, *options, second_factor=second, third_factor=third)
