@@ -4,20 +4,26 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, ClassVar, Self
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from .. import _core
 from .._arrays import asarray
 from .._core import Device, Tensor, ops
 from .._precision import dtype_named, is_complex, is_inexact, wide_of, with_precision
 from ..autograd import no_grad
-from .initializer import Constant, Initializer, XavierUniform
+from .initializer import Constant, Initializer, XavierUniform, _chosen
 
 PARAMETER, BUFFER, UNSAVED, LAYER = "parameter", "buffer", "unsaved buffer", "layer"
 # A tensor that was merely assigned. It becomes a parameter if it comes to require a gradient.
 PLAIN = "tensor"
 # How a parameter starts. False stands for no parameter.
 Attr = Initializer | bool | None
+
+# argand.paddle sets this while it builds a layer, so that the parts are of its classes too.
+class_in_place_of: ContextVar[Callable[[Any], Any]] = ContextVar(
+    "class_in_place_of", default=lambda cls: cls
+)
 
 
 class Layer:
@@ -28,12 +34,14 @@ class Layer:
     _wide_buffers: ClassVar[tuple[str, ...]] = ()
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
-        layer = super().__new__(cls)
-        vars(layer).update(_roles={}, training=True, _dtype=None)
+        layer: Self = super().__new__(class_in_place_of.get()(cls))
+        vars(layer).update(_roles={}, _derived={}, training=True, _dtype=None)
         return layer
 
     def __init__(self, name_scope: str | None = None, dtype: Any = None) -> None:
         self._roles: dict[str, str]
+        # Attributes that are computed at each reading, such as a weight under `weight_norm`.
+        self._derived: dict[str, Callable[[Layer, str], Tensor]]
         self.training: bool
         self._dtype = dtype
 
@@ -43,18 +51,31 @@ class Layer:
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self.forward(*args, **kwargs)
 
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            if rule := vars(self).get("_derived", {}).get(name):
+                return rule(self, name)
+            # Looking again raises the first error, which may have come from inside a property.
+            return super().__getattribute__(name)
+
     def __setattr__(self, name: str, value: Any) -> None:
+        if name in self._derived:
+            raise AttributeError(f"{type(self).__name__}: {name} is computed from other parameters")
         role = self._roles.get(name)
         if isinstance(value, Layer):
             self._roles[name] = LAYER
         elif isinstance(value, Tensor):
-            if role in (None, LAYER, UNSAVED, PLAIN) and _is_trainable(value):
+            if role in (None, LAYER, UNSAVED, PLAIN) and self._is_parameter(value):
                 self._roles[name] = PARAMETER
             elif role in (None, LAYER):
                 self._roles[name] = PLAIN
         else:
             self._roles.pop(name, None)
         super().__setattr__(name, value)
+
+    def _is_parameter(self, tensor: Tensor) -> bool:
+        return tensor.requires_grad and tensor.is_leaf
 
     def __delattr__(self, name: str) -> None:
         setattr(self, name, None)
@@ -79,11 +100,10 @@ class Layer:
         """A new parameter, to be assigned to an attribute. With `attr=False` it is None."""
         if attr is False:
             return None
-        if not isinstance(attr, Attr):
-            raise TypeError(f"{type(self).__name__}: expected an initializer, not {attr!r}")
-        default = default_initializer or (Constant() if is_bias else XavierUniform())
-        parameter = ops.empty(shape, dtype=self._dtype if dtype is None else dtype)
-        (attr if isinstance(attr, Initializer) else default)(parameter)
+        dtype = self._dtype if dtype is None else dtype
+        parameter = first_values(
+            type(self).__name__, shape, attr, dtype, is_bias, default_initializer
+        )
         parameter.requires_grad = True
         return parameter
 
@@ -113,7 +133,7 @@ class Layer:
 
     def _own(self, *roles: str) -> list[tuple[str, Any]]:
         for name, role in self._roles.items():
-            if role == PLAIN and _is_trainable(vars(self)[name]):
+            if role == PLAIN and self._is_parameter(vars(self)[name]):
                 self._roles[name] = PARAMETER
         return [(name, vars(self)[name]) for name, role in self._roles.items() if role in roles]
 
@@ -239,6 +259,22 @@ class Layer:
         return self
 
 
+def first_values(
+    caller: str,
+    shape: Sequence[int],
+    attr: Attr,
+    dtype: Any,
+    is_bias: bool,
+    default: Initializer | None,
+) -> Tensor:
+    if not isinstance(attr, Attr):
+        raise TypeError(f"{caller}: expected an initializer, not {attr!r}")
+    default = _chosen[is_bias] or default or (Constant() if is_bias else XavierUniform())
+    values = ops.empty(shape, dtype=dtype)
+    (attr if isinstance(attr, Initializer) else default)(values)
+    return values
+
+
 def convert(tensors: list[Tensor], device: Device | str | None, dtype: Any) -> None:
     for tensor in tensors:
         wanted = tensor.dtype if dtype is None else with_precision(tensor, dtype)
@@ -248,10 +284,6 @@ def convert(tensors: list[Tensor], device: Device | str | None, dtype: Any) -> N
             _core.replace_data(tensor, data)
             if gradient is not None:
                 tensor.grad = gradient.to(device=device, dtype=wanted)
-
-
-def _is_trainable(tensor: Tensor) -> bool:
-    return tensor.requires_grad and tensor.is_leaf
 
 
 def _joined(prefix: str, name: str) -> str:

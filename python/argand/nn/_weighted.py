@@ -4,14 +4,15 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from .._core import Tensor, ops
+from .._core import Tensor
 from .._core import nn_functional as functional
 from .._precision import dtype_named, real_of
 from ..autograd import no_grad
 from ._layer import Attr, Layer
-from .initializer import KaimingNormal
+from .initializer import Constant, KaimingNormal
 
 __all__ = [
+    "Bilinear",
     "Conv1D",
     "Conv1DTranspose",
     "Conv2D",
@@ -21,7 +22,7 @@ __all__ = [
     "Embedding",
     "Linear",
     "ModReLU",
-    "MultiHeadAttention",
+    "PReLU",
 ]
 
 Sizes = int | Sequence[int]
@@ -48,6 +49,28 @@ class Linear(Layer):
         return functional.linear(x, self.weight, self.bias)
 
 
+class Bilinear(Layer):
+    """For each output, x1 @ weight[output] @ x2 + bias, with a bias of shape [1, out]."""
+
+    def __init__(
+        self,
+        in1_features: int,
+        in2_features: int,
+        out_features: int,
+        weight_attr: Attr = None,
+        bias_attr: Attr = None,
+        name: str | None = None,
+        *,
+        dtype: Any = None,
+    ) -> None:
+        super().__init__(dtype=dtype)
+        self.weight = self.create_parameter([out_features, in1_features, in2_features], weight_attr)
+        self.bias = self.create_parameter([1, out_features], bias_attr, is_bias=True)
+
+    def forward(self, x1: Tensor, x2: Tensor) -> Tensor:
+        return functional.bilinear(x1, x2, self.weight, self.bias)
+
+
 class _Convolution(Layer):
     _format: str
 
@@ -68,9 +91,12 @@ class _Convolution(Layer):
         if len(sizes) != axes:
             raise ValueError(f"{name}: kernel_size is {kernel_size}, for {axes} axes")
         shape = [inputs, outputs // groups] if transposed else [outputs, inputs // groups]
-        default = KaimingNormal(inputs // groups * math.prod(sizes))
+        default = self._default_weight(inputs, math.prod(sizes), groups, transposed)
         self.weight = self.create_parameter(shape + sizes, attrs[0], default_initializer=default)
         self.bias = self.create_parameter([outputs], attrs[1], is_bias=True)
+
+    def _default_weight(self, inputs: int, taps: int, groups: int, transposed: bool) -> Any:
+        return KaimingNormal(inputs // groups * taps)
 
 
 class _Direct(_Convolution):
@@ -255,45 +281,24 @@ class ModReLU(Layer):
         return functional.modrelu(x, self.bias.reshape([-1] + [1] * later_axes))
 
 
-class MultiHeadAttention(Layer):
-    """Projections around `scaled_dot_product_attention`, on [batch, sequence, features]."""
+class PReLU(Layer):
+    """A leaky ReLU that learns its slope, `_weight`: one for all channels, or one for each."""
 
     def __init__(
         self,
-        embed_dim: int,
-        num_heads: int,
-        dropout: float = 0.0,
-        kdim: int | None = None,
-        vdim: int | None = None,
-        *,
+        num_parameters: int = 1,
+        init: float = 0.25,
         weight_attr: Attr = None,
-        bias_attr: Attr = None,
+        data_format: str = "NCHW",
+        name: str | None = None,
+        *,
         dtype: Any = None,
     ) -> None:
         super().__init__(dtype=dtype)
-        if num_heads < 1 or embed_dim % num_heads:
-            raise ValueError(f"MultiHeadAttention: {num_heads} heads do not divide {embed_dim}")
-        self.q_proj, self.k_proj, self.v_proj, self.out_proj = (
-            Linear(size or embed_dim, embed_dim, weight_attr, bias_attr, dtype=dtype)
-            for size in (None, kdim, vdim, None)
+        self._weight = self.create_parameter(
+            [num_parameters], weight_attr, default_initializer=Constant(init)
         )
-        self._heads, self.dropout = num_heads, dropout
+        self._data_format = data_format
 
-    def forward(
-        self,
-        query: Tensor,
-        key: Tensor | None = None,
-        value: Tensor | None = None,
-        attn_mask: Tensor | None = None,
-    ) -> Tensor:
-        key = query if key is None else key
-        projected = (
-            self.q_proj(query),
-            self.k_proj(key),
-            self.v_proj(key if value is None else value),
-        )
-        q, k, v = (ops.stack(ops.split(x, self._heads, -1), axis=-2) for x in projected)
-        mixed = functional.scaled_dot_product_attention(
-            q, k, v, attn_mask, self.dropout, training=self.training
-        )
-        return self.out_proj.forward(mixed.flatten(2))
+    def forward(self, x: Tensor) -> Tensor:
+        return functional.prelu(x, self._weight, self._data_format)

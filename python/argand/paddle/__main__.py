@@ -4,7 +4,8 @@ import runpy
 import sys
 from pathlib import Path
 
-from . import _methods, _mirror, _op_test
+from .. import _core
+from . import _mirror, _op_test
 
 _USAGE = "usage: python -m argand.paddle (script.py | -m module) [arguments]"
 
@@ -17,7 +18,7 @@ def _main(arguments: list[str]) -> None:
     if not is_module and not Path(sys.argv[0]).exists():
         sys.exit(f"argand.paddle: there is no file named {sys.argv[0]}")
     _mirror.answer_to_paddle()
-    _methods.install()
+    _core.give_only_paddle_tensors()
     sys.modules["op_test"] = _op_test
     if is_module:
         runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)

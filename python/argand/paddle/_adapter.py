@@ -6,11 +6,12 @@ from collections.abc import Callable
 from inspect import Parameter
 from typing import Any
 
-from .._core import Tensor
+from .._core import Tensor, call_for_paddle
 from . import _program
-from ._arguments import write
+from ._arguments import promoted, stop_gradient, write
 from ._bits import to_dtype
 from ._errors import translated
+from ._results import keeping_class
 
 # For a keyword that a function lacks, the parameters that it may mean.
 SYNONYMS = {
@@ -36,6 +37,11 @@ SYNONYMS = {
     "repeat_times": ("repetitions",),
     "diagonal": ("k",),
     "device": ("place",),
+    "eps": ("epsilon",),
+    "index": ("indices",),
+    "indices": ("index",),
+    "src": ("values",),
+    "target": ("label",),
 }
 # Paddle takes by position what the standard takes by name. That is safe to allow for a lone
 # parameter, and for these, which both put in the same order.
@@ -59,6 +65,7 @@ class _Signature:
             return [key for key, kind in kinds.items() if kind in wanted]
 
         self.name = name
+        self.is_binary = list(kinds)[:2] == ["x1", "x2"] or name in ("add", "subtract", "divide")
         self.only_acts = signature.return_annotation in (None, "None")
         self.positional_only = of_kind(Parameter.POSITIONAL_ONLY)
         self.positional = of_kind(Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
@@ -92,6 +99,8 @@ class _Signature:
             if key not in keywords:
                 break
             values.append(keywords.pop(key))
+        if self.is_binary and len(values) >= 2:
+            values[:2] = promoted(*values[:2])
         if keywords.get("dtype") is not None:
             keywords["dtype"] = to_dtype(keywords["dtype"])
         if "dtype" in self.positional[: len(values)]:
@@ -114,12 +123,16 @@ def _write(name: str, result: Any, out: Any) -> Any:
     return out
 
 
+def _with_paddle_results(result: Any) -> Any:
+    """A transform gives a function, which must keep the class too."""
+    return keeping_class(result) if inspect.isfunction(result) else result
+
+
 def adapt(function: Callable[..., Any], module: str, name: str) -> Callable[..., Any]:
     """The function with Paddle's keywords, `name`, `out` and `requires_grad`, and its errors."""
     signature = _Signature(function, name)
 
-    @functools.wraps(function)
-    def call(*args: Any, **kwargs: Any) -> Any:
+    def arranged(*args: Any, **kwargs: Any) -> Any:
         out = requires_grad = None
         if kwargs:
             signature.take(kwargs, "name")
@@ -135,8 +148,12 @@ def adapt(function: Callable[..., Any], module: str, name: str) -> Callable[...,
         if out is not None:
             result = _write(name, result, out)
         if requires_grad:
-            result.stop_gradient = False
-        return result
+            stop_gradient(result, False)
+        return _with_paddle_results(result)
+
+    @functools.wraps(function)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        return call_for_paddle(arranged, args, kwargs)
 
     # Pickling finds a function by these.
     call.__module__, call.__name__, call.__qualname__ = module, name, name

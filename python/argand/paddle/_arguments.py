@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .._core import AxisError, Tensor
-from .._precision import is_inexact
+from .._core import AxisError, Tensor, nn_functional, ops, replace_data
+from .._precision import is_inexact, is_integer, with_precision
 from ..jit._sizes import number_in, numbers_in
 
 Axes = int | Sequence[int] | Tensor | None
@@ -59,14 +59,45 @@ def position(caller: str, axis: Any, x: Tensor) -> int:
 
 
 def write(caller: str, result: Any, out: Any) -> None:
-    """Fills a tensor or Variable. Paddle would resize it, which Argand cannot do."""
-    if list(out.shape) != list(result.shape) or out.dtype is not result.dtype:
+    """Fills a tensor or Variable. One with no gradient takes the result's shape and dtype."""
+    if list(out.shape) == list(result.shape) and out.dtype is result.dtype:
+        out[...] = result
+    elif isinstance(out, Tensor) and not (out.requires_grad or result.requires_grad):
+        replace_data(out, ops.clone(result))
+    else:
         raise ValueError(
             f"{caller}: the output is {out.dtype.name} {list(out.shape)}, "
             f"but the result is {result.dtype.name} {list(result.shape)}"
         )
-    out[...] = result
+
+
+def promoted(x: Any, y: Any) -> tuple[Any, Any]:
+    """In Paddle a 0-D tensor takes the precision of one with axes, much as a number does."""
+    if not (isinstance(x, Tensor) and isinstance(y, Tensor)) or (x.ndim == 0) == (y.ndim == 0):
+        return x, y
+    if y.ndim > 0:
+        return promoted(y, x)[::-1]
+    if is_inexact(x.dtype) and is_inexact(y.dtype):
+        return x, y.to(with_precision(y, x.dtype))
+    return x, y.to(x.dtype) if is_integer(x.dtype) and is_integer(y.dtype) else y
 
 
 def is_exact(x: Tensor) -> bool:
     return not is_inexact(x.dtype)
+
+
+def stop_gradient(x: Any, stop: bool) -> None:
+    """Paddle lets integers ask for a gradient, which they never get."""
+    if isinstance(x, Tensor) and is_exact(x):
+        vars(x)["_is_flagged"] = not stop
+    else:
+        x.stop_gradient = stop
+
+
+def activated(caller: str, x: Tensor, act: str | None) -> Tensor:
+    """x after the activation of this name, if there is one."""
+    function = getattr(nn_functional, act, None) or getattr(ops, act, None) if act else ops.positive
+    if function is None:
+        raise ValueError(f"{caller}: no activation is named {act!r}")
+    result: Tensor = function(x) if act else x
+    return result

@@ -11,27 +11,39 @@ from .._core import Tensor, ops
 from .._dtypes import bool as bool_
 from .._dtypes import complex128, int32, int64
 from .._inspection import isdtype
+from .._precision import is_integer, with_precision
+from . import _arguments
 from ._arguments import integers, number, tensor, write
 from ._bits import from_bits, to_dtype
 
 __all__ = [
     "arange",
+    "as_tensor",
+    "asarray",
     "assign",
     "cast",
     "empty",
     "eye",
+    "from_numpy",
     "full",
     "linspace",
+    "log_normal",
     "meshgrid",
     "numel",
     "ones",
     "rand",
     "rand_like",
+    "randint_like",
     "randn",
     "randn_like",
+    "range",
     "rank",
     "shape",
+    "to_dlpack",
     "to_tensor",
+    "tolist",
+    "tril_indices",
+    "triu_indices",
     "zeros",
 ]
 
@@ -39,8 +51,54 @@ __all__ = [
 def to_tensor(
     data: Any, dtype: Any = None, place: Any = None, stop_gradient: bool = True
 ) -> Tensor:
-    """A new leaf with a copy of the data. A uint16 array holds bfloat16 bits."""
-    return _arrays.to_tensor(from_bits(data), dtype, place, stop_gradient)
+    """A new leaf with a copy of the data. A uint16 array holds bfloat16 bits.
+
+    In a list, NumPy's numbers and arrays take the default dtype of their kind.
+    """
+    made = _arrays.to_tensor(from_bits(data), dtype, place)
+    if dtype is None and isinstance(data, list | tuple) and not _holds_tensor(data):
+        made = made.to(_default_for(made))
+    _arguments.stop_gradient(made, stop_gradient)
+    return made
+
+
+def _holds_tensor(data: Any) -> bool:
+    while isinstance(data, list | tuple) and data:
+        data = data[0]
+    return isinstance(data, Tensor)
+
+
+def _default_for(x: Tensor) -> _core.DType:
+    if is_integer(x.dtype):
+        return x.dtype if x.dtype.name == "uint64" else int64
+    return with_precision(x, _core.get_default_dtype())
+
+
+def as_tensor(data: Any, dtype: Any = None, device: Any = None) -> Tensor:
+    """`to_tensor`, with a `device`."""
+    return to_tensor(data, dtype, device)
+
+
+def asarray(obj: Any, *, dtype: Any = None, device: Any = None, copy: bool | None = None) -> Tensor:
+    """A copy, unless `copy` is False."""
+    if copy is False:
+        return _arrays.asarray(obj, dtype=dtype, device=device, copy=False)
+    return to_tensor(obj, dtype, device)
+
+
+def from_numpy(ndarray: Any) -> Tensor:
+    """A tensor on the array's memory."""
+    return _arrays.asarray(from_bits(ndarray), device="cpu")
+
+
+def tolist(x: Tensor) -> Any:
+    """The elements as nested lists."""
+    return tensor("tolist", x).tolist()
+
+
+def to_dlpack(x: Tensor) -> Any:
+    """A capsule that another library can make an array of."""
+    return tensor("to_dlpack", x).detach().__dlpack__(max_version=(1, 1))
 
 
 def cast(x: Tensor, dtype: Any) -> Tensor:
@@ -136,3 +194,33 @@ def rank(input: Tensor) -> Tensor:
 def shape(input: Tensor) -> Tensor:
     """The sizes, as a 1-D tensor."""
     return _arrays.asarray(list(tensor("shape", input).shape), dtype=int64, device=input.device)
+
+
+def randint_like(x: Tensor, low: int = 0, high: int | None = None, dtype: Any = None) -> Tensor:
+    """Uniform integers in [low, high), or in [0, low), in x's shape and dtype."""
+    drawn = ops.randint(low, high, tensor("randint_like", x).shape, device=x.device)
+    return drawn.to(dtype or x.dtype)
+
+
+def log_normal(mean: Any = 1.0, std: Any = 2.0, shape: Any = None) -> Tensor:
+    """Numbers whose logarithms are normal."""
+    return ops.exp(ops.normal(mean, std, shape))
+
+
+def range(
+    start: Any = 0, end: Any = None, step: Any = 1, dtype: Any = None, *, device: Any = None
+) -> Tensor:
+    """`arange` with its end, in the default floating dtype."""
+    start, end = (0, number(start)) if end is None else (number(start), number(end))
+    steps = ops.arange(int((end - start) / number(step)) + 1, dtype="float64", device=device)
+    return (start + steps * number(step)).to(dtype or _core.get_default_dtype())
+
+
+def tril_indices(row: int, col: int, offset: int = 0, dtype: Any = int64) -> Tensor:
+    """The rows and the columns of the elements on and below a diagonal."""
+    return ops.tril_indices(row, row if col is None else col, offset).to(dtype)
+
+
+def triu_indices(row: int, col: int | None = None, offset: int = 0, dtype: Any = int64) -> Tensor:
+    """The rows and the columns of the elements on and above a diagonal."""
+    return ops.triu_indices(row, col, offset).to(dtype)

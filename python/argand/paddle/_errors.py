@@ -24,5 +24,20 @@ def translated(error: TypeError) -> TypeError | None:
     return DTypeError(*error.args) if WRONG_DTYPE.search(str(error)) else None
 
 
+# Parts of Paddle that Argand does not mean to have, by a word in their names.
+OUT_OF_SCOPE = {
+    "sparse tensors": r"sparse",
+    "LoD tensors": r"(?i)\blod|_lod",
+    "fleet": r"\bfleet\b",
+    "quantisation": r"quant(?!ile)",
+    "vision's models, data and detection operators": r"\.vision\b",
+    "hapi": r"\.(hapi|Model|summary|flops|callbacks)\b",
+    "training in static mode": r"static\.(nn|append_backward|gradients|create_parameter)\b",
+}
+
+
 def not_offered(name: str) -> str:
+    for part, pattern in OUT_OF_SCOPE.items():
+        if re.search(pattern, name):
+            return f"{name} is not offered by Argand, whose scope leaves out {part}"
     return f"{name} is not offered by Argand; its docs/paddle.md lists what is"

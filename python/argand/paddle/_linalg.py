@@ -9,8 +9,11 @@ __all__ = [
     "cross",
     "eigh",
     "eigvalsh",
+    "lstsq",
+    "lu_unpack",
     "matrix_norm",
     "matrix_rank",
+    "norm",
     "pinv",
     "qr",
     "slogdet",
@@ -92,3 +95,32 @@ def svd(x: Tensor, full_matrices: bool = False) -> tuple[Tensor, ...]:
 def vector_norm(x: Tensor, p: float = 2.0, axis: Any = None, keepdim: bool = False) -> Tensor:
     """The p-norm along the axes."""
     return linalg.vector_norm(x, axis=axis, keepdims=keepdim, ord=p)
+
+
+def norm(
+    x: Tensor, p: Any = None, axis: Any = None, keepdim: bool = False, *, dtype: Any = None
+) -> Tensor:
+    """A norm of vectors, or of the matrices in two axes."""
+    return linalg.norm(x.to(dtype or x.dtype), p, axis, keepdim)
+
+
+def lstsq(
+    x: Tensor, y: Tensor, rcond: float | None = None, driver: str | None = None
+) -> tuple[Tensor, ...]:
+    """The solution, residuals, rank and singular values. What LAPACK's driver lacks is empty."""
+    solution, residuals, rank, values = linalg.lstsq(x, y, rcond, driver)
+    nothing = ops.flatten(values)[:0]
+    driver = driver or "gelsy"
+    return (
+        solution,
+        nothing if driver == "gelsy" else residuals,
+        nothing.to("int64") if driver == "gels" else rank,
+        nothing if driver in ("gels", "gelsy") else values,
+    )
+
+
+def lu_unpack(
+    x: Tensor, y: Tensor, unpack_ludata: bool = True, unpack_pivots: bool = True
+) -> tuple[Tensor, ...]:
+    """P, L and U. All are given, whatever the flags say."""
+    return tuple(linalg.lu_unpack(x, y))

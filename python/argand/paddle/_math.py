@@ -10,18 +10,22 @@ from .._arrays import asarray
 from .._core import Tensor, ops
 from .._dtypes import bool as bool_
 from ..jit._sizes import numbers_in
-from ._arguments import integers, is_exact, number, tensor
+from ._arguments import activated, integers, is_exact, number, promoted, tensor
 
 __all__ = [
     "add",
     "add_n",
+    "atan2",
     "bitwise_left_shift",
     "bitwise_right_shift",
+    "cdist",
+    "copysign",
     "diff",
     "digamma",
     "divide",
     "dot",
     "equal_all",
+    "increment",
     "inner",
     "is_complex",
     "is_empty",
@@ -31,6 +35,7 @@ __all__ = [
     "matmul",
     "mm",
     "mv",
+    "reduce_as",
     "round",
     "scale",
     "subtract",
@@ -71,13 +76,20 @@ def add_n(inputs: Any) -> Tensor:
     return functools.reduce(add_pair, terms[1:], ops.clone(terms[0]))
 
 
-def scale(x: Tensor, scale: Any = 1.0, bias: Any = 0.0, bias_after_scale: bool = True) -> Tensor:
+def scale(
+    x: Tensor,
+    scale: Any = 1.0,
+    bias: Any = 0.0,
+    bias_after_scale: bool = True,
+    act: str | None = None,
+) -> Tensor:
     """x * scale + bias, or (x + bias) * scale, in x's dtype. For integers both are truncated."""
     if is_exact(tensor("scale", x)):
         scale, bias = math.trunc(number(scale)), math.trunc(number(bias))
     elif isinstance(scale, Tensor):
         scale = ops.astype(ops.reshape(scale, []), x.dtype)
-    return ops.add(x * scale, bias) if bias_after_scale else ops.multiply(x + bias, scale)
+    result = ops.add(x * scale, bias) if bias_after_scale else ops.multiply(x + bias, scale)
+    return activated("scale", result, act)
 
 
 def round(x: Tensor, decimals: int = 0) -> Tensor:
@@ -198,3 +210,36 @@ def is_floating_point(x: Tensor) -> bool:
 def is_integer(x: Tensor) -> bool:
     """Whether the dtype is an integer, which bool is not."""
     return _precision.is_integer(tensor("is_integer", x).dtype)
+
+
+def atan2(x: Tensor, y: Tensor) -> Tensor:
+    """The angle of the point (y, x). Integers give float64."""
+    are_exact = is_exact(tensor("atan2", x)) and is_exact(tensor("atan2", y, "y"))
+    return ops.atan2(*promoted(x.to("float64") if are_exact else x, y))
+
+
+def copysign(x: Tensor, y: Any) -> Tensor:
+    """x's magnitude with y's sign, in x's dtype."""
+    if is_exact(tensor("copysign", x)):
+        return ops.where(ops.signbit(asarray(y, dtype="float64")) == (x < 0), x, 0 - x).to(x.dtype)
+    return ops.copysign(x, y).to(x.dtype)
+
+
+def increment(x: Tensor, value: float = 1.0) -> Tensor:
+    """Adds the value to a tensor of one element, in place."""
+    if tensor("increment", x).size != 1:
+        raise ValueError(f"increment: x must have one element, but is {list(x.shape)}")
+    return ops.add_(x, math.trunc(value) if is_exact(x) else value)
+
+
+def reduce_as(x: Tensor, target: Tensor) -> Tensor:
+    """x summed to the target's shape, which must broadcast to x's."""
+    ops.broadcast_to(target, tensor("reduce_as", x).shape)
+    sizes = (1,) * (x.ndim - target.ndim) + target.shape
+    axes = [axis for axis, size in enumerate(sizes) if size == 1]
+    return ops.reshape(ops.sum(x, axis=axes), target.shape)
+
+
+def cdist(x: Tensor, y: Tensor, p: float = 2.0, compute_mode: str | None = None) -> Tensor:
+    """The distance between each row of x and each of y. The mode is Argand's to choose."""
+    return ops.cdist(x, y, p)

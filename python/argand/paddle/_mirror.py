@@ -12,19 +12,37 @@ from types import ModuleType
 from typing import Any
 
 from ._adapter import adapt
+from ._classes import adapted
 from ._errors import not_offered
 
 ROOT = "argand.paddle"
-# Paddle defines its functions in these modules, and the top level gathers them.
-FAMILIES = ("attribute", "creation", "linalg", "logic", "manipulation", "math", "ops", "random")
-TENSOR_MODULES = ("tensor", *(f"tensor.{name}" for name in (*FAMILIES, "search", "stat")))
+# Paddle defines its names in these modules, and the package above them gathers them.
+DEEP_MODULES = {
+    "": "tensor",
+    "tensor": "attribute creation einsum linalg logic manipulation math ops random search stat",
+    "nn": "layer clip activation common container conv loss norm pooling rnn transformer vision",
+    "nn.layer": "layers activation common container conv distance loss norm pooling rnn "
+    "transformer vision",
+    "nn.functional": "activation common conv distance extension input loss norm pooling vision",
+    "nn.initializer": "assign constant dirac initializer kaiming normal orthogonal uniform xavier",
+    "optimizer": "optimizer adadelta adagrad adam adamax adamw lamb lbfgs momentum rmsprop sgd",
+    "io": "dataloader reader",
+    "distribution": "distribution bernoulli beta categorical cauchy dirichlet exponential gamma "
+    "geometric gumbel independent kl laplace lognormal multinomial normal transform "
+    "transformed_distribution uniform",
+}
+
+
+def _is_deep(name: str) -> bool:
+    package, _, last = name.removeprefix(ROOT).removeprefix(".").rpartition(".")
+    return last in DEEP_MODULES.get(package, "").split()
 
 
 def _source_of(name: str) -> ModuleType | None:
     """The module whose names the one with this full name takes."""
     path = name.removeprefix(ROOT).removeprefix(".")
-    if path in TENSOR_MODULES:
-        return sys.modules[ROOT]
+    if _is_deep(name):
+        return sys.modules[name.rpartition(".")[0]]
     source = sys.modules["argand"]
     for part in path.split(".") if path else ():
         child = f"{source.__name__}.{part}"
@@ -65,16 +83,17 @@ def complete(
             return source.__version__
         if name.startswith("_"):
             raise AttributeError(not_offered(_paddle_name(child)))
-        if name not in own:
+        # In a deep module a function, such as `tensor.einsum`, comes before a module of its name.
+        if name not in own and not (_is_deep(child) and callable(getattr(source, name, None))):
             try:
                 return importlib.import_module(child)
             except NotOfferedError:
                 if not hasattr(source, name) or inspect.ismodule(getattr(source, name)):
                     raise AttributeError(not_offered(_paddle_name(child))) from None
         found = own[name] if name in own else getattr(source, name)
-        # Classes stay themselves, so that isinstance and subclasses work.
-        is_function = inspect.isroutine(found) and source is not sys.modules[ROOT]
-        namespace[name] = adapt(found, module_name, name) if is_function else found
+        if inspect.isroutine(found) and not _is_deep(module_name):
+            found = adapt(found, module_name, name)
+        namespace[name] = adapted(found) if isinstance(found, type) else found
         return namespace[name]
 
     namespace["__dir__"] = public_names

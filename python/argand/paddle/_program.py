@@ -258,9 +258,8 @@ class Variable:
         return f"Variable({self.name}, shape={self.shape}, dtype={self.dtype.name})"
 
     def __getattr__(self, name: str) -> Any:
-        package = sys.modules["argand.paddle"]
-        if name in package._namespace.METHODS:
-            return getattr(package, package._namespace.METHODS[name]).__get__(self)
+        if method := sys.modules["argand.paddle"]._METHODS.get(name):
+            return method.__get__(self)
         if name in ("numpy", "item"):
             return self._has_no_value
         raise AttributeError(not_offered(f"Variable.{name}"))

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from .._arrays import asarray
 from .._core import Tensor, ops
 from .._dtypes import int32, int64
 from ._arguments import Axes, axes, is_exact, number, position, tensor
@@ -12,6 +13,8 @@ __all__ = [
     "argmax",
     "argmin",
     "count_nonzero",
+    "cummax",
+    "cummin",
     "cumprod",
     "cumsum",
     "logsumexp",
@@ -20,8 +23,11 @@ __all__ = [
     "median",
     "min",
     "nanmean",
+    "nanmedian",
+    "nanquantile",
     "nansum",
     "prod",
+    "quantile",
     "std",
     "sum",
     "trace",
@@ -173,3 +179,38 @@ def cumprod(x: Tensor, dim: int | None = None, *, dtype: Any = None) -> Tensor:
     line = ops.flatten(x) if dim is None or tensor("cumprod", x).ndim == 0 else x
     products = ops.cumulative_prod(line, axis=dim, dtype=_own_dtype(x, dtype))
     return products if dim is None else ops.reshape(products, x.shape)
+
+
+def nanmedian(x: Tensor, axis: Axes = None, keepdim: bool = False, mode: str = "avg") -> Any:
+    """The median of the elements that are not NaN. With mode "min" and one axis, its index too."""
+    values = ops.nanmedian(x, _axes("nanmedian", x, axis), keepdim, mode)
+    if mode != "min" or not isinstance(axis, int):
+        return values
+    is_it = x == (values if keepdim else ops.expand_dims(values, axis=axis))
+    index = ops.argmax(is_it, axis=axis, keepdims=keepdim)
+    return values, ops.where(ops.isnan(values), -1, index)
+
+
+def _quantile(name: str) -> Any:
+    def find(
+        x: Tensor, q: Any, axis: Axes = None, keepdim: bool = False, interpolation: str = "linear"
+    ) -> Any:
+        """The quantiles, along a new first axis if `q` lists several."""
+        if isinstance(q, list | tuple):
+            q = q[0] if len(q) == 1 else asarray(q, dtype="float64", device=x.device)
+        return getattr(ops, name)(x, q, _axes(name, x, axis), keepdim, interpolation)
+
+    return find
+
+
+def _running(name: str) -> Any:
+    def find(x: Tensor, axis: int | None = None, dtype: Any = int64) -> tuple[Tensor, Tensor]:
+        """The running extreme, and the last place that has it."""
+        values, indices = getattr(ops, name)(x, axis)
+        return values, indices.to(dtype)
+
+    return find
+
+
+quantile, nanquantile = _quantile("quantile"), _quantile("nanquantile")
+cummax, cummin = _running("cummax"), _running("cummin")

@@ -11,16 +11,24 @@ from ._arguments import number, position, tensor
 
 __all__ = [
     "argsort",
+    "argwhere",
     "bucketize",
     "gather",
     "gather_nd",
+    "index_sample",
     "isin",
     "masked_select",
+    "msort",
+    "multiplex",
     "nonzero",
+    "scatter_add",
+    "scatter_reduce",
     "searchsorted",
+    "shard_index",
     "sort",
     "take",
     "take_along_axis",
+    "take_along_dim",
     "unique",
     "unique_consecutive",
     "where",
@@ -199,3 +207,52 @@ def unique_consecutive(
     extras = [(ops.flatten(inverse), return_inverse), (counts, return_counts)]
     wanted = [extra.to(dtype) for extra, flag in extras if flag]
     return (values, *wanted) if wanted else values
+
+
+def argwhere(input: Tensor) -> Any:
+    """The indices of the non-zero elements, one element a row."""
+    return nonzero(input)
+
+
+def msort(input: Tensor) -> Tensor:
+    """The elements in order along the first axis."""
+    return ops.sort(input, axis=0)
+
+
+def take_along_dim(input: Tensor, indices: Tensor, dim: int) -> Tensor:
+    """The elements at the indices along one axis."""
+    return take_along_axis(input, indices, dim)
+
+
+def index_sample(x: Tensor, index: Tensor) -> Tensor:
+    """From each row of a matrix, the elements at that row's indices."""
+    return ops.take_along_axis(x, index, axis=1)
+
+
+def multiplex(inputs: list[Tensor], index: Tensor) -> Tensor:
+    """Each row from the input that its index names."""
+    choices = ops.flatten(index)
+    return ops.stack(inputs)[choices, ops.arange(choices.size, device=index.device)]
+
+
+def scatter_reduce(
+    input: Tensor, dim: int, index: Tensor, src: Tensor, reduce: str, *, include_self: bool = True
+) -> Tensor:
+    """The input with src reduced into it, at the indices along one axis."""
+    way = {"sum": "add", "prod": "multiply"}.get(reduce, reduce)
+    return ops.put_along_axis(input, index, src, dim, way, include_self, False)
+
+
+def scatter_add(input: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
+    """The input with src added to it, at the indices along one axis."""
+    return scatter_reduce(input, dim, index, src, "sum")
+
+
+def shard_index(
+    input: Tensor, index_num: int, nshards: int, shard_id: int, ignore_value: int = -1
+) -> Tensor:
+    """Each index counted from the start of this shard, or `ignore_value` if another has it."""
+    if not 0 <= shard_id < nshards:
+        raise ValueError(f"shard_index: shard_id is {shard_id}, for {nshards} shards")
+    size = -(-index_num // nshards)
+    return ops.where(input // size == shard_id, input % size, ignore_value)

@@ -1,11 +1,28 @@
 """Gradients and settings."""
 
+import itertools
+import math
+from collections.abc import Callable, Iterator
+from types import SimpleNamespace
 from typing import Any
 
-from .. import _core, _settings, autograd
-from .._core import Tensor
+import numpy as np
 
-__all__ = ["get_default_dtype", "grad", "seed", "set_grad_enabled"]
+from .. import _core, _inspection, _settings, autograd
+from .._core import Tensor
+from ._errors import not_offered
+
+__all__ = [
+    "batch",
+    "finfo",
+    "get_default_dtype",
+    "get_flags",
+    "grad",
+    "seed",
+    "set_flags",
+    "set_grad_enabled",
+    "set_printoptions",
+]
 
 
 def get_default_dtype() -> str:
@@ -54,3 +71,74 @@ class set_grad_enabled:  # noqa: N801
 
     def __exit__(self, *error: object) -> None:
         _core.set_grad_enabled(self._previous)
+
+
+# These choose among Paddle's ways to compute the same results, so any value suits Argand.
+_FLAGS: dict[str, Any] = {
+    "FLAGS_allocator_strategy": "auto_growth",
+    "FLAGS_call_stack_level": 1,
+    "FLAGS_conv_workspace_size_limit": 512,
+    "FLAGS_cudnn_batchnorm_spatial_persistent": False,
+    "FLAGS_cudnn_deterministic": False,
+    "FLAGS_cudnn_exhaustive_search": False,
+    "FLAGS_eager_delete_tensor_gb": 0.0,
+    "FLAGS_embedding_deterministic": 0,
+    "FLAGS_enable_pir_api": True,
+    "FLAGS_enable_pir_in_executor": False,
+    "FLAGS_fraction_of_gpu_memory_to_use": 0.92,
+    "FLAGS_use_mkldnn": False,
+    "FLAGS_use_onednn": False,
+}
+# Another value of these would change what a program does.
+_FIXED_FLAGS = {"FLAGS_check_nan_inf": False, "FLAGS_use_stride_kernel": True}
+
+
+def get_flags(flags: str | list[str]) -> dict[str, Any]:
+    """The values of these flags."""
+    names, known = [flags] if isinstance(flags, str) else flags, _FLAGS | _FIXED_FLAGS
+    if unknown := [name for name in names if name not in known]:
+        raise ValueError(f"get_flags: {not_offered(unknown[0])}")
+    return {name: known[name] for name in names}
+
+
+def set_flags(flags: dict[str, Any]) -> None:
+    """Takes the flags that change no result."""
+    for name, value in flags.items():
+        if name not in _FLAGS and _FIXED_FLAGS.get(name) != value:
+            raise ValueError(f"set_flags: {not_offered(f'{name}={value}')}")
+    _FLAGS.update({name: value for name, value in flags.items() if name in _FLAGS})
+
+
+def set_printoptions(
+    precision: int | None = None,
+    threshold: int | None = None,
+    edgeitems: int | None = None,
+    sci_mode: bool | None = None,
+    linewidth: int | None = None,
+) -> None:
+    """Tensors are printed by NumPy, so this sets its options."""
+    suppress = None if sci_mode is None else not sci_mode
+    np.set_printoptions(precision, threshold, edgeitems, linewidth, suppress)
+
+
+def finfo(dtype: Any) -> SimpleNamespace:
+    """The limits of a floating dtype."""
+    limits = _inspection.finfo(dtype)
+    resolution = 10.0 ** -int(-math.log10(limits.eps))
+    return SimpleNamespace(**vars(limits), tiny=limits.smallest_normal, resolution=resolution)
+
+
+def batch(
+    reader: Callable[[], Any], batch_size: int, drop_last: bool = False
+) -> Callable[[], Iterator[list[Any]]]:
+    """A reader of lists of this reader's items."""
+    if batch_size < 1:
+        raise ValueError(f"batch: batch_size must be positive, not {batch_size}")
+
+    def read() -> Iterator[list[Any]]:
+        items = iter(reader())
+        while found := list(itertools.islice(items, batch_size)):
+            if len(found) == batch_size or not drop_last:
+                yield found
+
+    return read
