@@ -73,7 +73,7 @@ def test_ldexp_beyond_the_range_of_the_power():
 def test_cdist_of_equal_and_infinite_rows():
     x = ag.to_tensor([[0.1, 1000.3], [3.1, 1004.3]], stop_gradient=False)
     distances = ag.cdist(x, x)
-    same(distances.diagonal(), [0, 0])
+    same(ag.diag(distances), [0, 0])
     assert np.isfinite(stored(ag.grad(distances.sum(), x)[0])).all()
     same(ag.cdist(ag.asarray([[INF, 0], [3, 4]]), ag.zeros([1, 2])), [[INF], [5]])
 
@@ -107,7 +107,7 @@ def test_return_mask_gives_the_places():
 def test_in_place_forms():
     for name, facts in operators.items():
         if facts["accuracy"] and not (facts["namespace"] or name.startswith("_")):
-            assert hasattr(ag, f"{name}_") or name in ("where", "complex", "polar"), name
+            assert hasattr(ag, f"{name}_") or name in ("where", "complex", "polar", "real", "imag"), name
     leaf = ag.to_tensor([-1.0, 2, 3, 4], dtype=ag.float64, stop_gradient=False)
     x = leaf * 1
     assert functional.hardtanh_(x, 0, 2.5) is x.rad2deg_() is x.unflatten_(0, [2, 2]) is x
