@@ -111,7 +111,7 @@
   args: (Tensor x, float delta)
   doc: x ** 2 / 2 up to a modulus of delta, and linear beyond.
   domain: inexact
-  formula: where(abs(x) <= delta, 0.5 * square(abs(x)), delta * (abs(x) - 0.5 * delta))
+  formula: minimum(abs(x), delta) * (abs(x) - 0.5 * minimum(abs(x), delta))
   result: real
   backward:
     x: grad * where(abs(x) <= delta, x, delta * sign(x))

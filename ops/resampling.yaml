@@ -5,8 +5,8 @@
   args: (Tensor x, int[]? size=None, float? scale_factor=None, str mode="nearest", bool align_corners=False, int align_mode=0, str? data_format=None, bool? recompute_scale_factor=None, bool antialias=False, *, float? second_factor=None, float? third_factor=None)
   doc: >
     x at another size. The modes are "nearest", "area", "linear", "bilinear", "trilinear" and
-    "bicubic". With an align_mode of 1, a linear mode lines up the first samples and not the edges. The scale factor serves
-    every axis that has none of its own; Python also takes a list of them.
+    "bicubic". With an align_mode of 1, a linear mode lines up the first samples and not the edges.
+    The scale factor serves every axis that has none of its own; Python also takes a list of them.
   composite: true
 
 - op: grid_sample

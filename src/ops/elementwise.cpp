@@ -18,6 +18,7 @@ Tensor nan_to_num_composite(const Tensor& x, double nan, std::optional<double> p
   const detail::DTypeProperties& format = detail::properties(detail::real_dtype(x.dtype()));
   const double largest = std::ldexp(2 - std::ldexp(2.0, -format.digits), format.max_exponent);
   const auto finite = [&](const plan::Term& part) {
+    if (!posinf && !neginf) return where(isnan(part), nan, _clip(part, -largest, largest));
     const plan::Term below = where(equal(part, HUGE_VAL), posinf.value_or(largest), part);
     return where(isnan(part), nan, where(equal(part, -HUGE_VAL), neginf.value_or(-largest), below));
   };

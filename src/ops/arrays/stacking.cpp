@@ -27,7 +27,9 @@ void check_is_vector(const Tensor& x) {
 std::pair<Tensor, Tensor> runs_of(const Tensor& lengths, int64_t total) {
   const Tensor ends = cumulative_sum(lengths, 0, DType::int64, true),
                numbers = positions_like(lengths, total);
-  const Tensor run = searchsorted(ends, numbers, "right") - 1;
+  const Tensor rises = _scatter_add(zeros({total + 1}, DType::int64, ends.device()),
+                                    narrowed(ends, 0, 1, ends.size()), stored_like(1, ends), 0);
+  const Tensor run = cumulative_sum(narrowed(rises, 0, 0, total));
   return {run, numbers - take(ends, run)};
 }
 

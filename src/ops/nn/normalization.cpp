@@ -212,7 +212,7 @@ Tensor group_norm_composite(const Tensor& x, int64_t num_groups, double epsilon,
   const Tensor first = moveaxis(weight || bias ? widened(x) : x, {axis}, {1});
   const int64_t each = meta::spanned_size(first.shape(), 1, x.ndim() - 1) / num_groups;
   const Tensor rows = _reshape(first, {x.shape()[0], num_groups, each});
-  const Tensor unit = moveaxis(
+  Tensor unit = moveaxis(
       _reshape(normalized_rows(rows, {each}, {}, {}, true, epsilon), first.shape()), {1}, {axis});
   if (!weight && !bias) return unit;
   const Shape laid = meta::replace_axes(Shape(x.ndim(), 1), axis, 1, {channels});

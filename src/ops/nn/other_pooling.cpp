@@ -44,7 +44,7 @@ struct Windows {
   }
 
   template <class Pool> Tensor everywhere(const Tensor& x, const Pool& pool) const {
-    const auto only = [&](auto... arguments) { return std::vector{pool(arguments...)}; };
+    const auto only = [&](const auto&... arguments) { return std::vector{pool(arguments...)}; };
     const int64_t count = std::ssize(sizes), span = std::min<int64_t>(count, 2);
     const Tensor planes = along(x, count - span, span, only)[0];
     return count == 3 ? along(planes, 0, 1, only)[0] : planes;

@@ -41,8 +41,8 @@ class TestMethods(unittest.TestCase):
         alias = x
         alias += 1
         self.assertEqual(x.sum().item(), 15)
-        with self.assertRaisesRegex(AttributeError, "Tensor.rot90 is not offered"):
-            x.rot90()
+        with self.assertRaisesRegex(AttributeError, "Tensor.to_sparse_coo is not offered"):
+            x.to_sparse_coo()
 
     def test_argand_keeps_its_own(self):
         half = paddle.to_tensor([1.5, 2.0], "bfloat16")
