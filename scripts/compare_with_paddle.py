@@ -80,8 +80,8 @@ def agree(ours: Any, theirs: Any) -> bool:
 
 def uncovered(cases: list[str]) -> tuple[list[str], int]:
     """The overridden functions and members that no case uses, and how many there are in all."""
-    from argand.paddle._methods import MEMBERS
-    from argand.paddle._namespace import LINALG_OVERRIDES, OVERRIDES
+    from argand.paddle._namespace import ALIASES, LINALG_OVERRIDES, OVERRIDES
+    from argand.paddle._tensor import MEMBERS
 
     used = {
         ast.unparse(node)
@@ -92,10 +92,13 @@ def uncovered(cases: list[str]) -> tuple[list[str], int]:
         for node in ast.walk(ast.parse(case))
         if isinstance(node, ast.Attribute)
     }
+    # Paddle has some of the in-place forms as methods alone, or under an alias alone.
+    used |= {name.replace("Tensor.", "paddle.") for name in used if name.endswith("_")}
+    used |= {f"paddle.{ALIASES[name]}_" for name in ALIASES if f"paddle.{name}_" in used}
     names = [f"paddle.{name}" for name in OVERRIDES]
     names += [f"paddle.linalg.{name}" for name in LINALG_OVERRIDES]
-    # The first explains a missing name, and the second needs a GPU.
-    names += [f"Tensor.{name}" for name in MEMBERS if name not in ("__getattr__", "cuda")]
+    # That one needs a GPU.
+    names += [f"Tensor.{name}" for name in MEMBERS if name != "cuda"]
     return [name for name in names if name not in used], len(names)
 
 

@@ -46,6 +46,11 @@ SYNONYMS = {
 # Paddle takes by position what the standard takes by name. That is safe to allow for a lone
 # parameter, and for these, which both put in the same order.
 SAME_ORDER = (["axis", "keepdims"], ["n", "axis", "norm"], ["s", "axes", "norm"])
+# These treat a 0-D operand as `promoted` does.
+NARROWING = (
+    *("add", "subtract", "multiply", "divide", "pow", "remainder", "hypot"),
+    *("equal", "not_equal", "less", "less_equal", "greater", "greater_equal"),
+)
 
 Arguments = tuple[list[Any], dict[str, Any]]
 
@@ -65,7 +70,7 @@ class _Signature:
             return [key for key, kind in kinds.items() if kind in wanted]
 
         self.name = name
-        self.is_binary = list(kinds)[:2] == ["x1", "x2"] or name in ("add", "subtract", "divide")
+        self.is_binary = function.__name__ in NARROWING
         self.only_acts = signature.return_annotation in (None, "None")
         self.positional_only = of_kind(Parameter.POSITIONAL_ONLY)
         self.positional = of_kind(Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)

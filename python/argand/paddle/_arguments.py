@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._core import AxisError, Tensor, nn_functional, ops, replace_data
-from .._precision import is_inexact, is_integer, with_precision
+from .._precision import is_complex, is_inexact, is_integer, is_real_floating
 from ..jit._sizes import number_in, numbers_in
 
 Axes = int | Sequence[int] | Tensor | None
@@ -72,14 +72,13 @@ def write(caller: str, result: Any, out: Any) -> None:
 
 
 def promoted(x: Any, y: Any) -> tuple[Any, Any]:
-    """In Paddle a 0-D tensor takes the precision of one with axes, much as a number does."""
+    """In Paddle a 0-D tensor takes the dtype of one with axes, if they are of one kind."""
     if not (isinstance(x, Tensor) and isinstance(y, Tensor)) or (x.ndim == 0) == (y.ndim == 0):
         return x, y
     if y.ndim > 0:
         return promoted(y, x)[::-1]
-    if is_inexact(x.dtype) and is_inexact(y.dtype):
-        return x, y.to(with_precision(y, x.dtype))
-    return x, y.to(x.dtype) if is_integer(x.dtype) and is_integer(y.dtype) else y
+    kinds = is_real_floating, is_complex, is_integer
+    return x, y.to(x.dtype) if any(kind(x.dtype) and kind(y.dtype) for kind in kinds) else y
 
 
 def is_exact(x: Tensor) -> bool:

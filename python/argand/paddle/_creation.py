@@ -87,8 +87,8 @@ def asarray(obj: Any, *, dtype: Any = None, device: Any = None, copy: bool | Non
 
 
 def from_numpy(ndarray: Any) -> Tensor:
-    """A tensor on the array's memory."""
-    return _arrays.asarray(from_bits(ndarray), device="cpu")
+    """A copy of the array, on the CPU."""
+    return to_tensor(ndarray, place="cpu")
 
 
 def tolist(x: Tensor) -> Any:
@@ -213,7 +213,7 @@ def range(
     """`arange` with its end, in the default floating dtype."""
     start, end = (0, number(start)) if end is None else (number(start), number(end))
     steps = ops.arange(int((end - start) / number(step)) + 1, dtype="float64", device=device)
-    return (start + steps * number(step)).to(dtype or _core.get_default_dtype())
+    return ops.astype(start + steps * number(step), dtype or _core.get_default_dtype())
 
 
 def tril_indices(row: int, col: int, offset: int = 0, dtype: Any = int64) -> Tensor:

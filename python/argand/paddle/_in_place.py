@@ -55,7 +55,8 @@ def in_place_form(function: Callable[..., Tensor], name: str) -> Callable[..., T
         return become(f"{name}_", x, result)
 
     change.__doc__ = f"In place. {function.__doc__}"
-    vars(change)["__signature__"] = inspect.signature(function)
+    first, *rest = inspect.signature(function).parameters.values()
+    vars(change)["__signature__"] = inspect.Signature([first.replace(annotation=Tensor), *rest])
     return change
 
 
@@ -130,9 +131,9 @@ def cauchy_(x: Tensor, loc: Any = 0, scale: Any = 1) -> Tensor:
 
 
 def geometric_(x: Tensor, probs: Any) -> Tensor:
-    """Fills x with the numbers of trials up to a first success."""
+    """Fills x as Paddle does: with the waits for a first success, not rounded up to trials."""
     failure = ops.log1p(-(ops.zeros([], dtype="float64", device=x.device) + probs))
-    return fill_(x, ops.floor(ops.log(_units(x)) / failure) + 1)
+    return fill_(x, ops.log(_units(x)) / failure)
 
 
 def bernoulli_(x: Tensor, p: Any = 0.5) -> Tensor:

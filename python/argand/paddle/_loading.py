@@ -15,7 +15,7 @@ class RandomSampler(io.RandomSampler):
     def __iter__(self) -> Iterator[int]:
         if self.generator is not None or not len(self):
             return super().__iter__()
-        return iter(np.random.choice(len(self.data_source), len(self), self.replacement).tolist())
+        return map(int, np.random.choice(len(self.data_source), len(self), self.replacement))
 
 
 class WeightedRandomSampler(io.WeightedRandomSampler):
@@ -23,7 +23,7 @@ class WeightedRandomSampler(io.WeightedRandomSampler):
 
     def __iter__(self) -> Iterator[int]:
         shares = self.weights.numpy() / self.weights.numpy().sum()
-        return iter(np.random.choice(len(shares), len(self), self.replacement, shares).tolist())
+        return map(int, np.random.choice(len(shares), len(self), self.replacement, shares))
 
 
 class BatchSampler(io.BatchSampler):

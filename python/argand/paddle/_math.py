@@ -10,7 +10,7 @@ from .._arrays import asarray
 from .._core import Tensor, ops
 from .._dtypes import bool as bool_
 from ..jit._sizes import numbers_in
-from ._arguments import activated, integers, is_exact, number, promoted, tensor
+from ._arguments import activated, integers, is_exact, number, tensor
 
 __all__ = [
     "add",
@@ -215,7 +215,7 @@ def is_integer(x: Tensor) -> bool:
 def atan2(x: Tensor, y: Tensor) -> Tensor:
     """The angle of the point (y, x). Integers give float64."""
     are_exact = is_exact(tensor("atan2", x)) and is_exact(tensor("atan2", y, "y"))
-    return ops.atan2(*promoted(x.to("float64") if are_exact else x, y))
+    return ops.atan2(x.to("float64") if are_exact else x, y)
 
 
 def copysign(x: Tensor, y: Any) -> Tensor:

@@ -49,11 +49,23 @@ COPIES = (
     *("flip", "rot90", "expand", "expand_as", "broadcast_tensors", "unstack", "chunk"),
     *("split", "split_with_sizes", "tensor_split", "hsplit", "vsplit", "dsplit"),
 )
-# The rewritten functions that Paddle has an in-place form of.
+# The functions whose in-place forms differ too. A comparison makes its tensor bool.
 IN_PLACE = (
     *("add", "subtract", "divide", "scale", "round", "digamma", "copysign", "cumsum", "cumprod"),
     *("bitwise_left_shift", "bitwise_right_shift", "scatter_add"),
     *("reshape", "squeeze", "cast", "t", "transpose"),
+    *("equal", "not_equal", "less", "less_equal", "greater", "greater_equal"),
+    *("logical_and", "logical_or", "logical_xor", "logical_not"),
+)
+_ALIASES_IN_PLACE = (
+    *("bitwise_not", "clamp", "div", "floor_mod", "gammaln", "greater_than", "less_than", "mod"),
+    *("mul", "neg", "sub"),
+)
+# Paddle has these as methods alone.
+_ONLY_METHODS = (
+    *("clamp_", "exponential_", "fill_", "fill_diagonal_", "fill_diagonal_tensor"),
+    *("fill_diagonal_tensor_", "mul_", "random_", "resize_", "split_with_sizes", "uniform_"),
+    "zero_",
 )
 # Functions of other modules that are methods too.
 _FOREIGN_METHODS = (
@@ -75,16 +87,13 @@ _WRITTEN: dict[str, Any] = {
     "softmax": nn_functional.softmax,
 }
 _WRITTEN |= {name: copying(_WRITTEN.get(name) or getattr(ops, name)) for name in COPIES}
-_WRITTEN |= {f"{name}_": _in_place.in_place_form(_WRITTEN[name], name) for name in IN_PLACE}
+_WRITTEN |= {f"{name}_": _in_place.in_place_form(_WRITTEN.get(name) or getattr(ops, name), name) for name in IN_PLACE}
 LINALG_OVERRIDES = {name: getattr(_linalg, name) for name in _linalg.__all__} | {
     name: _WRITTEN[name] for name in ("diagonal", "matmul")
 }
-OVERRIDES: dict[str, Any] = _WRITTEN | {
-    alias + mark: found
-    for alias, name in ALIASES.items()
-    for mark in ("", "_")
-    if (found := _WRITTEN.get(name + mark) or getattr(ops, name + mark, None))
-}
+_NAMES = ALIASES | {f"{alias}_": f"{ALIASES[alias]}_" for alias in _ALIASES_IN_PLACE}
+_WRITTEN |= {alias: _WRITTEN.get(name) or getattr(ops, name) for alias, name in _NAMES.items()}
+OVERRIDES = {name: function for name, function in _WRITTEN.items() if name not in _ONLY_METHODS}
 
 
 def _takes_tensor(function: Any) -> bool:
@@ -94,7 +103,7 @@ def _takes_tensor(function: Any) -> bool:
     return first is not None and first.annotation is Tensor
 
 
-_FUNCTIONS = {name: getattr(ops, name) for name in ops.__all__} | OVERRIDES
+_FUNCTIONS = {name: getattr(ops, name) for name in ops.__all__} | _WRITTEN
 # The function behind each method. `shape` is a property, and `x.repeat` tiles.
 METHODS = {name: function for name, function in _FUNCTIONS.items() if _takes_tensor(function)}
 METHODS |= {name: LINALG_OVERRIDES.get(name) or getattr(linalg, name) for name in _FOREIGN_METHODS}

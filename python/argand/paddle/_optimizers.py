@@ -72,6 +72,9 @@ def optimizer_class(own: Any) -> type:
     name = own.__name__
 
     class Adapted(adapted(own)):  # type: ignore[misc]
+        _slots: list[Slot]
+        _grad_clip: Any
+
         def __init__(self, *args: Any, **kwargs: Any) -> None:
             options = _by_name(name, own, args, kwargs)
             ratio, decays = (
@@ -101,8 +104,6 @@ def optimizer_class(own: Any) -> type:
 
         def _prepare(self, slot: Slot, decay: Any, ratio: Any, decays: Any) -> None:
             parameter: Any = slot.parameter
-            if self._grad_clip and not getattr(parameter, "need_clip", True):
-                raise NotImplementedError(not_offered(f"{name}'s grad_clip with need_clip=False"))
             slot.rate_factor *= getattr(parameter, "optimize_attr", {}).get("learning_rate", 1)
             slot.rate_factor *= ratio(parameter) if ratio else 1
             if penalty := getattr(parameter, "regularizer", None):
@@ -117,6 +118,20 @@ def optimizer_class(own: Any) -> type:
                 self._penalties[slot] = penalty
             if decays and not decays(vars(parameter).get("name")):
                 slot.weight_decay = 0
+
+        def _step(self, scale: float, norm: float | None = None) -> None:
+            slots, clip = self._slots, self._grad_clip
+            spared = [s for s in slots if clip and not getattr(s.parameter, "need_clip", True)]
+            if not spared:
+                super()._step(scale, norm)
+                return
+            try:
+                self._slots = [slot for slot in slots if slot not in spared]
+                super()._step(scale)
+                self._slots, self._grad_clip = spared, None
+                super()._step(scale)
+            finally:
+                self._slots, self._grad_clip = slots, clip
 
         def _update(self, slot: Slot, gradient: Tensor, scale: float, rate: float) -> None:
             if penalty := self._penalties.get(slot):

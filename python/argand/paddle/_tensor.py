@@ -242,7 +242,7 @@ def _operator(name: str) -> Callable[[Tensor, Any], Any]:
 
     def operate(self: Tensor, other: Any) -> Any:
         operands = self, other
-        if isinstance(other, Tensor) and other.dtype is not self.dtype:
+        if isinstance(other, Tensor) and other.dtype is not self.dtype and "floor" not in name:
             operands = operands if _is_argand(sys._getframe(1)) else promoted(self, other)
         return call_for_paddle(own, operands, nothing)
 

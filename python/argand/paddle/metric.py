@@ -67,7 +67,7 @@ class Accuracy(Metric):
         return self._shares(self._hits, self._count)
 
     def _shares(self, hits: Any, count: int) -> Any:
-        shares = (hits / max(count, 1)).tolist()
+        shares = list(hits / max(count, 1))
         return shares if len(shares) > 1 else shares[0]
 
 
@@ -124,7 +124,7 @@ class Auc(Metric):
         places = (_values(preds)[:, 1] * self._steps).astype(int)
         np.add.at(self._counts, ((_values(labels).ravel() != 0).astype(int), places), 1)
 
-    def accumulate(self) -> float:
+    def accumulate(self) -> Any:
         negatives, positives = self._counts
         beaten = np.cumsum(negatives) - negatives / 2
-        return float(positives @ beaten / max(positives.sum() * negatives.sum(), 1))
+        return positives @ beaten / max(positives.sum() * negatives.sum(), 1)

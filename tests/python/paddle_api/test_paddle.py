@@ -115,7 +115,7 @@ def test_paddles_meaning(code):
         ("where(x > 0, x)", ValueError, "where: give both"),
         ("take(x, i)", IndexError, "take: .*-7"),
         ("take(x, i, 'fold')", ValueError, "take: mode is 'fold'"),
-        ("exp(x, out=v)", ValueError, r"exp: the output is float64 \[3\], but .* \[2, 3\]"),
+        ("exp(x.requires_grad_(), out=v)", ValueError, r"exp: the output is float64 \[3\], but .* \[2, 3\]"),
         ("exp(x, 2)", TypeError, "exp: it takes 1 positional"),
         ("sum(x, axis=0, dim=1)", TypeError, "sum: axis is given twice"),
         ("unstack(x, 0, 3)", ValueError, "unstack: num is 3"),
@@ -144,7 +144,8 @@ def test_gradients():
 
 
 def test_importing_leaves_argands_tensors_alone():
-    x = paddle.to_tensor(X)
+    assert paddle.to_tensor(X).std().item() == pytest.approx(X.std(ddof=1))
+    x = ag.to_tensor(X)
     assert x.std().item() == pytest.approx(X.std())
     assert isinstance(x.shape, tuple) and not hasattr(x, "numel")
 
@@ -164,7 +165,7 @@ def test_modules_are_mirrored():
 
     assert functional.relu(paddle.to_tensor([-1, 2]), name="relu").tolist() == [0, 2]
     assert cumsum is paddle.tensor.cumsum is paddle.cumsum
-    assert paddle.distribution.Dirichlet is ag.distribution.Dirichlet
+    assert issubclass(paddle.distribution.Dirichlet, ag.distribution.Dirichlet)
     for function in (paddle.zeros, paddle.exp, paddle.cat, functional.relu, functional.tanh):
         assert pickle.loads(pickle.dumps(function)) is function
     assert {"cast", "sqrt", "nn", "static"} <= set(paddle.__all__)

@@ -1,4 +1,4 @@
-"""`python -m argand.paddle`, which changes tensors for its whole process."""
+"""`python -m argand.paddle`, under which every tensor is Paddle's."""
 
 import subprocess
 import sys
@@ -45,6 +45,8 @@ class TestMethods(unittest.TestCase):
             x.to_sparse_coo()
 
     def test_argand_keeps_its_own(self):
+        self.assertFalse(hasattr(argand.Tensor, "numel"))
+        self.assertIs(type(argand.zeros([1])), paddle.Tensor)
         half = paddle.to_tensor([1.5, 2.0], "bfloat16")
         self.assertIn("[1.5, 2. ]", repr(half))
         self.assertEqual(pickle.loads(pickle.dumps(half)).tolist(), [1.5, 2])

@@ -11,7 +11,7 @@ import re
 import argand as ag
 from argand import _inspection
 from argand.jit import _files, _static
-from argand.paddle import _methods, _op_test
+from argand.paddle import _namespace, _op_test, _tensor
 from argand.testing import _forms
 
 # Users get these from functions and never name them. Their members are public.
@@ -144,7 +144,7 @@ def lines():
     for path, cls in RESULTS.items():
         yield from members(path, cls)
     yield from (
-        f"python -m argand.paddle: Tensor.{name}" for name in (*_methods.MEMBERS, *_methods.METHODS)
+        f"python -m argand.paddle: Tensor.{name}" for name in sorted({*_tensor.MEMBERS, *_namespace.METHODS})
     )
     for name in public_names(_op_test):
         yield from describe(

@@ -55,7 +55,8 @@ class _Convolution(_weighted._Convolution):
 @rewrites
 class _Direct(_weighted._Direct):
     def __init__(self, *args: Any, bias: bool = True, **options: Any) -> None:
-        super().__init__(*args, **options, **({} if bias else {"bias_attr": False}))
+        options |= {} if bias else {"bias_attr": False}
+        super().__init__(*args, **options)
         stride, padding, dilation, *rest = self._options
         self._options = (stride, padding, _functions.dilation_for(padding, dilation), *rest)  # type: ignore[assignment]
 
