@@ -105,9 +105,10 @@ def test_return_mask_gives_the_places():
 
 
 def test_in_place_forms():
+    without = ("where", "complex", "polar", "real", "imag")
     for name, facts in operators.items():
         if facts["accuracy"] and not (facts["namespace"] or name.startswith("_")):
-            assert hasattr(ag, f"{name}_") or name in ("where", "complex", "polar", "real", "imag"), name
+            assert hasattr(ag, f"{name}_") or name in without, name
     leaf = ag.to_tensor([-1.0, 2, 3, 4], dtype=ag.float64, stop_gradient=False)
     x = leaf * 1
     assert functional.hardtanh_(x, 0, 2.5) is x.rad2deg_() is x.unflatten_(0, [2, 2]) is x
