@@ -10,8 +10,8 @@ from .._core import Tensor, call_for_paddle
 from . import _program
 from ._arguments import promoted, stop_gradient, write
 from ._bits import to_dtype
+from ._classes import with_paddle_results
 from ._errors import translated
-from ._results import keeping_class
 
 # For a keyword that a function lacks, the parameters that it may mean.
 SYNONYMS = {
@@ -128,11 +128,6 @@ def _write(name: str, result: Any, out: Any) -> Any:
     return out
 
 
-def _with_paddle_results(result: Any) -> Any:
-    """A transform gives a function, which must keep the class too."""
-    return keeping_class(result) if inspect.isfunction(result) else result
-
-
 def adapt(function: Callable[..., Any], module: str, name: str) -> Callable[..., Any]:
     """The function with Paddle's keywords, `name`, `out` and `requires_grad`, and its errors."""
     signature = _Signature(function, name)
@@ -154,7 +149,7 @@ def adapt(function: Callable[..., Any], module: str, name: str) -> Callable[...,
             result = _write(name, result, out)
         if requires_grad:
             stop_gradient(result, False)
-        return _with_paddle_results(result)
+        return with_paddle_results(result) if callable(result) else result
 
     @functools.wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:

@@ -79,3 +79,19 @@ def _subclass_of(cls: type) -> type:
 def adapted(cls: Any) -> Any:
     """Paddle's form of a class of Argand's. Any other class is its own."""
     return _subclass_of(cls) if _is_adaptable(cls) else cls
+
+
+def with_paddle_results(made: Any) -> Any:
+    """For the function that a transform, `to_static` or `jit.load` has made."""
+    kind: type = type(made)
+    if kind.__module__.startswith("argand.jit."):
+        made.__class__ = _subclass_of(kind)
+    if not (inspect.isfunction(made) or isinstance(made, functools.partial)):
+        return made
+
+    @functools.wraps(made)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        # It may be a decorator.
+        return with_paddle_results(call_for_paddle(made, args, kwargs))
+
+    return call

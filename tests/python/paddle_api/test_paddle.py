@@ -115,7 +115,7 @@ def test_paddles_meaning(code):
         ("where(x > 0, x)", ValueError, "where: give both"),
         ("take(x, i)", IndexError, "take: .*-7"),
         ("take(x, i, 'fold')", ValueError, "take: mode is 'fold'"),
-        ("exp(x.requires_grad_(), out=v)", ValueError, r"exp: the output is float64 \[3\], but .* \[2, 3\]"),
+        ("exp(to_tensor(x, stop_gradient=False), out=v)", ValueError, r"exp: the output is float64 \[3\], but .* \[2, 3\]"),
         ("exp(x, 2)", TypeError, "exp: it takes 1 positional"),
         ("sum(x, axis=0, dim=1)", TypeError, "sum: axis is given twice"),
         ("unstack(x, 0, 3)", ValueError, "unstack: num is 3"),

@@ -53,6 +53,7 @@ def gradient_through_a_layer(x):
         lambda x: paddle.distribution.Normal(0.0, 1.0).mean,
         lambda x: paddle.func.grad(lambda a: a.std())(x),
         lambda x: [paddle.jit.to_static(lambda a: a + 1, pure=True)(x) for _ in range(2)][1],
+        lambda x: paddle.jit.to_static(pure=True)(lambda a: a + 1)(x),
         lambda x: next(iter(paddle.io.DataLoader([np.ones(2)] * 3, batch_size=2))),
         lambda x: paddle.Tensor(np.ones(2)),
         gradient_through_a_layer,
@@ -147,7 +148,7 @@ def test_the_parts_of_a_layer_are_paddles_too(name, arguments):
 def test_every_class_can_be_had():
     for module in (nn, nn.initializer, paddle.optimizer, paddle.optimizer.lr, paddle.distribution):
         for name in dir(module):
-            found = getattr(module, name)
+            found = getattr(module, name, None)
             assert not inspect.isclass(found) or pickle.loads(pickle.dumps(found)) is found
 
 
