@@ -1,6 +1,15 @@
 # Compiles src/cpu/loops once an instruction set. Sets isa_objects, narrowest set first.
+option(ARGAND_FOR_OTHER_MACHINES "Under pip, build AVX-512 even on a processor without it" OFF)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set(default_isas baseline avx2 avx512)
+  # pip builds for this machine, and AVX-512 takes a quarter of the time. AVX2 serves any other.
+  if(SKBUILD AND NOT ARGAND_FOR_OTHER_MACHINES AND NOT CMAKE_CROSSCOMPILING)
+    include(CheckCXXSourceRuns)
+    check_cxx_source_runs("int main() { return !__builtin_cpu_supports(\"avx512f\"); }" runs_avx512)
+    if(NOT runs_avx512)
+      list(POP_BACK default_isas)
+    endif()
+  endif()
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   set(default_isas neon)
 else()
