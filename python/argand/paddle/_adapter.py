@@ -11,6 +11,7 @@ from . import _program
 from ._arguments import promoted, stop_gradient, write
 from ._bits import to_dtype
 from ._errors import translated
+from ._numbers import taking_tensors
 from ._results import keeping_class
 
 # For a keyword that a function lacks, the parameters that it may mean.
@@ -131,20 +132,23 @@ def _with_paddle_results(result: Any) -> Any:
 def adapt(function: Callable[..., Any], module: str, name: str) -> Callable[..., Any]:
     """The function with Paddle's keywords, `name`, `out` and `requires_grad`, and its errors."""
     signature = _Signature(function, name)
+    lenient = taking_tensors(function, signature.positional)
 
     def arranged(*args: Any, **kwargs: Any) -> Any:
-        out = requires_grad = None
+        label = out = requires_grad = None
         if kwargs:
-            signature.take(kwargs, "name")
+            label = signature.take(kwargs, "name")
             out = signature.take(kwargs, "out")
             requires_grad = signature.take(kwargs, "requires_grad")
         try:
             values, keywords = signature.arrange(args, kwargs)
-            result = _program.call(name, function, values, keywords, only_acts=signature.only_acts)
+            result = _program.call(name, lenient, values, keywords, only_acts=signature.only_acts)
         except TypeError as error:
             if (replacement := translated(error)) is None:
                 raise
             raise replacement.with_traceback(error.__traceback__) from None
+        if label and isinstance(result, _program.Variable):
+            result.name = _program.default_main_program()._names[result._value] = label
         if out is not None:
             result = _write(name, result, out)
         if requires_grad:

@@ -1,5 +1,7 @@
-"""Paddle's convention that NumPy's uint16 stands for bfloat16."""
+"""Paddle's codes for dtypes, and its convention that NumPy's uint16 stands for bfloat16."""
 
+import enum
+from types import SimpleNamespace
 from typing import Any
 
 import ml_dtypes
@@ -10,7 +12,24 @@ from .._core import DType, Tensor
 from .._dtypes import bfloat16, uint16
 
 
+class VarType(enum.IntEnum):
+    """The codes that an operator's attributes give dtypes by."""
+
+    BOOL, INT16, INT32, INT64, FP16, FP32, FP64 = 0, 1, 2, 3, 4, 5, 6
+    UINT8, INT8, BF16, COMPLEX64, COMPLEX128 = 20, 21, 22, 23, 24
+
+    @classmethod
+    def of(cls, dtype: DType) -> "VarType":
+        return cls[dtype.name.replace("bfloat", "bf").replace("float", "fp").upper()]
+
+
+VarDesc = SimpleNamespace(VarType=VarType)
+DataType = SimpleNamespace(**{name.upper(): dtype for name, dtype in _core.dtypes.items()})
+
+
 def to_dtype(given: Any) -> DType:
+    if isinstance(given, VarType):
+        given = given.name.lower().replace("bf", "bfloat").replace("fp", "float")
     dtype = _core.to_dtype(given)
     return bfloat16 if dtype is uint16 and given is not uint16 else dtype
 

@@ -59,7 +59,9 @@ class Executor:
         feed: Mapping[str, Any] | None = None,
         fetch_list: Any = None,
         *,
+        scope: Any = None,
         return_numpy: bool = True,
+        use_prune: bool = True,
         use_program_cache: bool = True,
     ) -> list[Any]:
         """The value of each Variable in `fetch_list`. Only the calls that those need are run."""

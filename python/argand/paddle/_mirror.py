@@ -14,6 +14,7 @@ from typing import Any
 from ._adapter import adapt
 from ._classes import adapted
 from ._errors import not_offered
+from ._internals import MODULES
 
 ROOT = "argand.paddle"
 # Paddle defines its names in these modules, and the package above them gathers them.
@@ -69,6 +70,7 @@ def complete(
     module_name = namespace["__name__"]
     source = _source_of(module_name)
     own = overrides or {}
+    namespace.update(MODULES.get(module_name.removeprefix(f"{ROOT}."), {}))
 
     def public_names() -> list[str]:
         files = (module.name for module in pkgutil.iter_modules(namespace["__path__"]))
@@ -81,8 +83,12 @@ def complete(
         child = f"{module_name}.{name}"
         if name == "__version__" and source:
             return source.__version__
-        if name.startswith("_"):
+        if name.startswith("_") and name not in MODULES:
             raise AttributeError(not_offered(_paddle_name(child)))
+        if module_name == f"{ROOT}.tensor" and not hasattr(source, name) and not _is_deep(child):
+            linalg = importlib.import_module(f"{ROOT}.linalg")
+            if hasattr(linalg, name):
+                return getattr(linalg, name)
         # In a deep module a function, such as `tensor.einsum`, comes before a module of its name.
         if name not in own and not (_is_deep(child) and callable(getattr(source, name, None))):
             try:
@@ -112,12 +118,12 @@ class _Mirrors(MetaPathFinder, Loader):
     def find_spec(self, name: str, path: Any, target: Any = None) -> ModuleSpec | None:
         if not name.startswith(f"{ROOT}."):
             return None
-        if _source_of(name) is None:
+        if name.removeprefix(f"{ROOT}.") not in MODULES and _source_of(name) is None:
             raise NotOfferedError(not_offered(_paddle_name(name)))
         return ModuleSpec(name, self, is_package=True)
 
     def exec_module(self, module: ModuleType) -> None:
-        vars(module)["__getattr__"] = complete(vars(module))
+        vars(module).setdefault("__getattr__", complete(vars(module)))
 
 
 class _Aliases(MetaPathFinder, Loader):

@@ -93,8 +93,12 @@ def program_guard(main_program: Program, startup_program: Program | None = None)
         _main, _startup = previous
 
 
-def data(name: str, shape: Sequence[int | None], dtype: Any = None) -> "Variable":
+def data(
+    name: str, shape: Sequence[int | None], dtype: Any = None, lod_level: int = 0
+) -> "Variable":
     """An input, which `Executor.run` is fed by name. A size of -1 or None may be any."""
+    if lod_level:
+        raise NotImplementedError(not_offered("data with a lod_level"))
     if not isinstance(name, str) or not isinstance(shape, list | tuple):
         raise TypeError(f"data: expected a name and a list of sizes, not {name!r} and {shape!r}")
     sizes = [FREE if size is None else operator.index(size) for size in shape]
@@ -294,7 +298,15 @@ def _add_operator(name: str, *, reflected: bool = False) -> None:
             return NotImplemented
         return _record(name, function, operands[::-1] if reflected else operands, {})
 
-    setattr(Variable, f"__r{name}__" if reflected else f"__{name}__", method)
+    def shift(x: Any, y: Any, is_arithmetic: bool = True) -> Any:
+        if is_arithmetic:
+            return method(x, y)
+        side = "left" if name == "lshift" else "right"
+        logical = getattr(sys.modules["argand.paddle"], f"bitwise_{side}_shift")
+        return logical(*((y, x) if reflected else (x, y)), False)
+
+    chosen = shift if name.endswith("shift") else method
+    setattr(Variable, f"__r{name}__" if reflected else f"__{name}__", chosen)
 
 
 for _name in ("neg", "pos", "abs", "invert", "lt", "le", "gt", "ge", "eq", "ne"):

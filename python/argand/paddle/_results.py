@@ -6,6 +6,7 @@ from typing import Any
 
 from .._core import Tensor, call_for_paddle, ops
 from .._tree import tree_map
+from . import _mode, _program
 
 
 def keeping_class(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -13,6 +14,15 @@ def keeping_class(function: Callable[..., Any]) -> Callable[..., Any]:
 
     def call(*args: Any, **kwargs: Any) -> Any:
         return call_for_paddle(function, args, kwargs)
+
+    def call_layer(layer: Any, *args: Any, **kwargs: Any) -> Any:
+        if not any(isinstance(x, _program.Variable) for x in args):
+            return call(layer, *args, **kwargs)
+        with _mode.switched(static=False):
+            return _program.call("layer", functools.partial(call, layer), args, kwargs)
+
+    if getattr(function, "__name__", None) == "forward":
+        return functools.wraps(function, updated=())(call_layer)
 
     return functools.wraps(function, updated=())(call)
 

@@ -113,6 +113,9 @@ class OpTest(unittest.TestCase):
     def _forms(self, options: dict[str, Any]) -> list[str]:
         return chosen_forms(options, fuses=self.enable_cinn)
 
+    def _needs_differences(self, inputs: Sequence[Tensor]) -> bool:
+        return True
+
     def _tensor(self, array: Array, place: Any) -> Tensor:
         tensor = to_tensor(array, place=place)
         declared = getattr(self, "dtype", None)
@@ -142,16 +145,26 @@ class OpTest(unittest.TestCase):
             raise ValueError(f"OpTest: no operator is named '{self.op_type}'; set python_api")
         return found  # type: ignore[no-any-return]
 
-    def _run(self, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
-        """The outputs, by their names."""
-        arguments: list[Any] = []
+    def _slots(self, tensors: dict[str, Tensor]) -> dict[str, Any]:
+        """The tensor, or list of tensors, for each key of `inputs`."""
+        slots: dict[str, Any] = {}
         for slot, value in self.inputs.items():
             names = [name for name, _ in _named(slot, value)]
-            arguments.append(
-                [tensors[n] for n in names]
-                if isinstance(value, list) and names != [slot]
-                else tensors[slot]
-            )
+            is_list = isinstance(value, list) and names != [slot]
+            slots[slot] = [tensors[name] for name in names] if is_list else tensors[slot]
+        return slots
+
+    def _expected(self, no_check_set: Collection[str] | None) -> dict[str, Array]:
+        return {
+            name: array
+            for slot, value in self.outputs.items()
+            if slot not in (*BOOKKEEPING, *(no_check_set or ()))
+            for name, array in _named(slot, value)
+        }
+
+    def _run(self, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+        """The outputs, by their names."""
+        arguments = list(self._slots(tensors).values())
         function = self._function()
         attributes = {k: v for k, v in getattr(self, "attrs", {}).items() if k not in BACKEND_HINTS}
         parameters = list(inspect.signature(function).parameters.values())[len(arguments) :]
@@ -201,12 +214,7 @@ class OpTest(unittest.TestCase):
         **options: Any,
     ) -> None:
         """Compares the results with `outputs`. Tolerances follow the dtype unless given."""
-        expected = {
-            name: array
-            for slot, value in self.outputs.items()
-            if slot not in (*BOOKKEEPING, *(no_check_set or ()))
-            for name, array in _named(slot, value)
-        }
+        expected = self._expected(no_check_set)
         for form_label, results in self._results(place, options):
             for name, array in expected.items():
                 label = f"{form_label}: {name}"
@@ -290,12 +298,13 @@ class OpTest(unittest.TestCase):
                     _compare_gradient(got, _values(wanted), max_relative_error, atol, name)
                 continue
             shared: dict[str, Any] = {"rtol": max_relative_error, "name": label}
-            if form == EAGER:
+            by_differences = form == EAGER and self._needs_differences(inputs)
+            if by_differences:
                 gradcheck(
                     function,
                     [to_tensor(x, None, "cpu", x.stop_gradient) for x in inputs],
                     grad_outputs=cotangents and [c.to("cpu") for c in cotangents],
                     **shared,
                 )
-            if form != EAGER or any(str(x.device) != "cpu" for x in inputs):
+            if not by_differences or any(str(x.device) != "cpu" for x in inputs):
                 check_same_gradients(formed, inputs, function, grad_outputs=cotangents, **shared)

@@ -269,6 +269,15 @@ def triplet_margin_with_distance_loss(
     return own.margin_ranking_loss(far, near, ops.ones_like(far), margin, reduction)
 
 
+def _interpolate(function: Callable[..., Any], x: Tensor, options: dict[str, Any]) -> Any:
+    """Paddle calls a single axis W, and takes tensors for the size."""
+    layout = options["data_format"]
+    options["data_format"] = {"NCW": "NCL", "NWC": "NLC"}.get(layout, layout)
+    if options["size"] is not None and not isinstance(options["size"], int):
+        options["size"] = integers("interpolate", options["size"])
+    return function(x, **options)
+
+
 _CONVOLUTIONS = ("conv1d", "conv2d", "conv3d", "conv1d_transpose", "conv3d_transpose")
 _WRITTEN: list[Callable[..., Any]] = [
     *(conv2d_transpose, cross_entropy, dropout, dropout1d, embedding, feature_alpha_dropout, gelu),
@@ -288,5 +297,5 @@ OVERRIDES: dict[str, Callable[..., Any]] = {
     "logsigmoid": own.log_sigmoid,
     "swish": own.silu,
     "tanh_": ops.tanh_,
-    "upsample": own.interpolate,
+    **dict.fromkeys(("interpolate", "upsample"), _rebinding(own.interpolate, _interpolate)),
 }
