@@ -7,6 +7,7 @@ from typing import Any
 
 from ._arguments import integers, number
 
+# Functions are used throughout, since a method has Argand's meaning inside this package.
 paddle: Any = sys.modules["argand.paddle"]
 
 
@@ -19,16 +20,16 @@ def _scan(
     exclusive: bool = False,
     reverse: bool = False,
 ) -> Any:
-    x, axis = (x.flatten(), 0) if flatten else (x, number(axis))
+    x, axis = (paddle.flatten(x), 0) if flatten else (x, number(axis))
     scan = getattr(paddle, name)
     if x.ndim == 0:
         return paddle.full_like(x, identity) if exclusive else x.clone()
-    x = x.flip(axis) if reverse else x
+    x = paddle.flip(x, axis) if reverse else x
     if exclusive:
         first = paddle.full_like(paddle.slice(x, [axis], [0], [1]), identity)
         x = paddle.concat([first, paddle.slice(x, [axis], [0], [-1])], axis)
     result = scan(x, axis).astype(x.dtype)
-    return result.flip(axis) if reverse else result
+    return paddle.flip(result, axis) if reverse else result
 
 
 def _cumprod(x: Any, dim: int, exclusive: bool = False, reverse: bool = False) -> Any:
@@ -62,7 +63,7 @@ def _frobenius_norm(x: Any, axis: Any, keep_dim: bool = False, reduce_all: bool 
 
 
 def _norm(x: Any, axis: int = 1, epsilon: float = 1e-10) -> Any:
-    length = (x.square().sum(axis, keepdim=True) + epsilon).sqrt()
+    length = paddle.sqrt(paddle.sum(paddle.square(x), axis, keepdim=True) + epsilon)
     return x / length, length
 
 
@@ -71,7 +72,7 @@ def _slice(
 ) -> Any:
     """`infer_flags` only says which bounds Paddle knows while it builds a Program."""
     result = paddle.slice(x, axes, starts, ends)
-    return result.squeeze(decrease_axis) if decrease_axis else result
+    return paddle.squeeze(result, decrease_axis) if decrease_axis else result
 
 
 def _matrix_rank(
@@ -117,15 +118,15 @@ KERNELS: dict[str, Callable[..., Any]] = {
     "gaussian": _gaussian,
     "histogram": _histogram,
     "index_add": lambda x, index, value, axis=0: paddle.index_add(x, index, axis, value),
-    "l1_norm": lambda x: x.abs().sum(),
+    "l1_norm": lambda x: paddle.sum(paddle.abs(x)),
     "logcumsumexp": functools.partial(_scan, "logcumsumexp", float("-inf")),
     "lu": lambda x, pivot=True: paddle.linalg.lu(x, pivot, True),
     "matrix_rank": _matrix_rank,
-    "mean_all": lambda x: x.mean(),
+    "mean_all": lambda x: paddle.mean(x),
     "norm": _norm,
     "p_norm": _p_norm,
     "pad": _pad,
     "slice": _slice,
-    "squared_l2_norm": lambda x: x.square().sum().reshape([1]),
+    "squared_l2_norm": lambda x: paddle.reshape(paddle.sum(paddle.square(x)), [1]),
     "tril_triu": _triangle,
 }

@@ -8,6 +8,7 @@ from typing import Any
 from ..jit._sizes import numbers_in
 from ._arguments import integers
 
+# Functions are used throughout, since a method has Argand's meaning inside this package.
 paddle: Any = sys.modules["argand.paddle"]
 F = paddle.nn.functional
 
@@ -72,7 +73,7 @@ def _interpolate(
 ) -> Any:
     count = x.ndim - 2
     size = outsize if sizetensor is None else sizetensor
-    scales = scales if scale_tensor is None else numbers_in(scale_tensor.flatten())
+    scales = scales if scale_tensor is None else numbers_in(paddle.flatten(scale_tensor))
     scales = [scales] if isinstance(scales, int | float) else list(scales or ())
     if size is None and scales and min(scales) > 0:
         scales = scales * count if len(scales) == 1 else scales
@@ -99,10 +100,10 @@ def _pool(
 ) -> Any:
     name, layout = f"{pooling_type}_pool{x.ndim - 2}d", _layout(x, data_format)
     if layout.endswith("C"):
-        first = x.moveaxis(-1, 1)
+        first = paddle.moveaxis(x, -1, 1)
         rest = pooling_type, global_pooling, adaptive, padding_algorithm
         result = _pool(first, kernel_size, strides, paddings, ceil_mode, exclusive, "NCHW", *rest)
-        return result.moveaxis(1, -1)
+        return paddle.moveaxis(result, 1, -1)
     size = integers(name, kernel_size)
     if global_pooling or adaptive:
         return getattr(F, f"adaptive_{name}")(x, 1 if global_pooling else size, **options)
@@ -139,39 +140,46 @@ def _unpool(
 
 def _normalized(x: Any, first: int, epsilon: float) -> tuple[Any, Any, Any]:
     """x standardised over the axes from `first`, with their mean and variance."""
-    rows = x.reshape([*x.shape[:first], -1])
-    rows = rows.astype("float32") if rows.element_size() == 2 else rows
-    mean, variance = rows.mean(-1, keepdim=True), rows.var(-1, unbiased=False, keepdim=True)
-    result = (rows - mean) / (variance + epsilon).sqrt()
-    return result.reshape(x.shape), mean.squeeze(-1), variance.squeeze(-1)
+    rows = paddle.reshape(x, [*x.shape[:first], -1])
+    rows = rows.astype("float32") if rows.dtype.name.endswith("16") else rows
+    mean, variance = (
+        paddle.mean(rows, -1, keepdim=True),
+        paddle.var(rows, -1, unbiased=False, keepdim=True),
+    )
+    result = (rows - mean) / paddle.sqrt(variance + epsilon)
+    return paddle.reshape(result, x.shape), paddle.squeeze(mean, -1), paddle.squeeze(variance, -1)
 
 
 def _affine(x: Any, scale: Any, bias: Any, shape: list[int]) -> Any:
-    x = x if scale is None else x * scale.reshape(shape)
-    return x if bias is None else x + bias.reshape(shape)
+    x = x if scale is None else x * paddle.reshape(scale, shape)
+    return x if bias is None else x + paddle.reshape(bias, shape)
 
 
 def _layer_norm(
     x: Any, scale: Any, bias: Any, epsilon: float = 1e-5, begin_norm_axis: int = 1
 ) -> Any:
     result, mean, variance = _normalized(x, begin_norm_axis, epsilon)
-    return _affine(result, scale, bias, x.shape[begin_norm_axis:]).astype(x.dtype), mean, variance
+    return (
+        _affine(result, scale, bias, list(x.shape[begin_norm_axis:])).astype(x.dtype),
+        mean,
+        variance,
+    )
 
 
 def _instance_norm(x: Any, scale: Any, bias: Any, epsilon: float = 1e-5) -> Any:
     result, mean, variance = _normalized(x, 2, epsilon)
     result = _affine(result, scale, bias, [-1] + [1] * (x.ndim - 2)).astype(x.dtype)
-    return result, mean.flatten(), (variance.flatten() + epsilon).rsqrt()
+    return result, paddle.flatten(mean), paddle.rsqrt(paddle.flatten(variance) + epsilon)
 
 
 def _group_norm(
     x: Any, scale: Any, bias: Any, epsilon: float = 1e-5, groups: int = 1, data_format: str = "NCHW"
 ) -> Any:
     axis = -1 if data_format.endswith("C") else 1
-    x = x.moveaxis(axis, 1)
-    result, mean, variance = _normalized(x.reshape([0, groups, -1]), 2, epsilon)
-    result = _affine(result.reshape(x.shape), scale, bias, [-1] + [1] * (x.ndim - 2))
-    return result.astype(x.dtype).moveaxis(1, axis), mean, variance
+    x = paddle.moveaxis(x, axis, 1)
+    result, mean, variance = _normalized(paddle.reshape(x, [0, groups, -1]), 2, epsilon)
+    result = _affine(paddle.reshape(result, x.shape), scale, bias, [-1] + [1] * (x.ndim - 2))
+    return paddle.moveaxis(result.astype(x.dtype), 1, axis), mean, variance
 
 
 def _softmax_loss(
@@ -184,14 +192,14 @@ def _softmax_loss(
     axis: int = -1,
 ) -> Any:
     """It is always the stable form."""
-    logs = F.log_softmax(logits, axis) if use_softmax else logits.log()
+    logs = F.log_softmax(logits, axis) if use_softmax else paddle.log(logits)
     if soft_label:
-        return logs.exp(), -(label * logs).sum(axis, keepdim=True)
+        return paddle.exp(logs), -paddle.sum(label * logs, axis, keepdim=True)
     label = label.astype("int64")
-    label = label if label.ndim == logs.ndim else label.unsqueeze(axis)
+    label = label if label.ndim == logs.ndim else paddle.unsqueeze(label, axis)
     ignored = label == ignore_index
-    picked = logs.take_along_axis(label.masked_fill(ignored, 0), axis)
-    return logs.exp(), (-picked).masked_fill(ignored, 0)
+    picked = paddle.take_along_axis(logs, paddle.masked_fill(label, ignored, 0), axis)
+    return paddle.exp(logs), paddle.masked_fill(-picked, ignored, 0)
 
 
 def _sigmoid_loss(
@@ -199,8 +207,8 @@ def _sigmoid_loss(
 ) -> Any:
     loss = F.binary_cross_entropy_with_logits(x, label, None, "none", pos_weight)
     ignored = label == ignore_index
-    loss = loss.masked_fill(ignored, 0)
-    return loss / (~ignored).sum().clip(1).astype(loss.dtype) if normalize else loss
+    loss = paddle.masked_fill(loss, ignored, 0)
+    return loss / paddle.clip(paddle.sum(~ignored), 1).astype(loss.dtype) if normalize else loss
 
 
 def _nll_loss(
@@ -211,7 +219,7 @@ def _nll_loss(
 
 
 def _huber_loss(x: Any, y: Any, delta: float = 1) -> Any:
-    size = (y - x).abs()
+    size = paddle.abs(y - x)
     return paddle.where(size <= delta, size * size / 2, delta * (size - delta / 2)), y - x
 
 
@@ -251,8 +259,8 @@ def _embedding(ids: Any, weight: Any, padding_idx: int = -1, sparse: bool = Fals
 
 def _prelu(x: Any, alpha: Any, data_format: str = "NCHW", mode: str = "all") -> Any:
     if mode == "channel":
-        alpha = alpha.reshape([-1] + [1] * (0 if data_format.endswith("C") else x.ndim - 2))
-    return paddle.where(x > 0, x, x * (alpha.reshape([]) if mode == "all" else alpha))
+        alpha = paddle.reshape(alpha, [-1] + [1] * (0 if data_format.endswith("C") else x.ndim - 2))
+    return paddle.where(x > 0, x, x * (paddle.reshape(alpha, []) if mode == "all" else alpha))
 
 
 def _pad3d(
