@@ -127,6 +127,8 @@ _PLACEHOLDERS = {
     "base.framework": "OpProtoHolder",
     "base.layer_helper": "LayerHelper",
     "base.proto": "framework_pb2",
+    "static.amp": "amp_nn",
+    "static.amp.fp16_utils": "_keep_layer_norm_scale_bias_to_fp32",
     "inference": "Config create_predictor",
     "_legacy_C_ops": "",
 }
