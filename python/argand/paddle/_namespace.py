@@ -87,7 +87,10 @@ _WRITTEN: dict[str, Any] = {
     "softmax": nn_functional.softmax,
 }
 _WRITTEN |= {name: copying(_WRITTEN.get(name) or getattr(ops, name)) for name in COPIES}
-_WRITTEN |= {f"{name}_": _in_place.in_place_form(_WRITTEN.get(name) or getattr(ops, name), name) for name in IN_PLACE}
+_WRITTEN |= {
+    f"{name}_": _in_place.in_place_form(_WRITTEN.get(name) or getattr(ops, name), name)
+    for name in IN_PLACE
+}
 LINALG_OVERRIDES = {name: getattr(_linalg, name) for name in _linalg.__all__} | {
     name: _WRITTEN[name] for name in ("diagonal", "matmul")
 }

@@ -12,6 +12,7 @@ from .. import _core
 from .._core import DType, Tensor, ops
 from .._tree import tree_leaves, tree_map
 from ..jit._inference import FREE
+from . import _in_place
 from ._arguments import is_exact, write
 from ._bits import to_dtype
 from ._errors import not_offered
@@ -93,8 +94,12 @@ def program_guard(main_program: Program, startup_program: Program | None = None)
         _main, _startup = previous
 
 
-def data(name: str, shape: Sequence[int | None], dtype: Any = None) -> "Variable":
+def data(
+    name: str, shape: Sequence[int | None], dtype: Any = None, lod_level: int = 0
+) -> "Variable":
     """An input, which `Executor.run` is fed by name. A size of -1 or None may be any."""
+    if lod_level:
+        raise NotImplementedError(not_offered("data with a lod_level"))
     if not isinstance(name, str) or not isinstance(shape, list | tuple):
         raise TypeError(f"data: expected a name and a list of sizes, not {name!r} and {shape!r}")
     sizes = [FREE if size is None else operator.index(size) for size in shape]
@@ -182,7 +187,8 @@ def _record(
     variables = _add_call(
         _main, name, _on_a_copy(function) if in_place else function, (args, kwargs)
     )
-    if in_place:
+    # In Paddle's static mode, the in-place form of an operator gives a new value and changes none.
+    if name == "setitem_" or name in _in_place.__all__:
         vars(args[0]).update(_value=variables._value, name=variables.name)
         return args[0]
     return variables
@@ -294,7 +300,15 @@ def _add_operator(name: str, *, reflected: bool = False) -> None:
             return NotImplemented
         return _record(name, function, operands[::-1] if reflected else operands, {})
 
-    setattr(Variable, f"__r{name}__" if reflected else f"__{name}__", method)
+    def shift(x: Any, y: Any, is_arithmetic: bool = True) -> Any:
+        if is_arithmetic:
+            return method(x, y)
+        side = "left" if name == "lshift" else "right"
+        logical = getattr(sys.modules["argand.paddle"], f"bitwise_{side}_shift")
+        return logical(*((y, x) if reflected else (x, y)), False)
+
+    chosen = shift if name.endswith("shift") else method
+    setattr(Variable, f"__r{name}__" if reflected else f"__{name}__", chosen)
 
 
 for _name in ("neg", "pos", "abs", "invert", "lt", "le", "gt", "ge", "eq", "ne"):

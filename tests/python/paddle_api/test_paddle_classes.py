@@ -116,7 +116,13 @@ def test_only_a_parameter_is_one():
     layer.plain = T([1.0], stop_gradient=False)
     layer.extra = paddle.create_parameter([1], "float32", attr=paddle.ParamAttr(trainable=False))
     frozen = {name: p.stop_gradient for name, p in layer.named_parameters()}
-    assert frozen == dict(weight=False, bias=False, _mean=True, _variance=True, extra=True)
+    assert frozen == {
+        "weight": False,
+        "bias": False,
+        "_mean": True,
+        "_variance": True,
+        "extra": True,
+    }
     with pytest.raises(TypeError, match="weight is a parameter"):
         layer.weight = T([1.0, 2.0])
 

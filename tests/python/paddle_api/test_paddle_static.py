@@ -112,7 +112,8 @@ def test_writing_changes_the_variable_and_not_its_past():
     a = static.data("a", [2, 2], "float64")
     before, total = a * 1, paddle.zeros([4], "float64")
     a[0] = 9
-    assert a.flatten_() is a and a.shape == [4]
+    assert a.flatten_().shape == [4] and a.shape == [2, 2]
+    a = a.flatten()
     paddle.assign(a + 1, total)
     fed = np.zeros((2, 2))
     results = run(before, a, total, a=fed)

@@ -144,7 +144,8 @@ def lines():
     for path, cls in RESULTS.items():
         yield from members(path, cls)
     yield from (
-        f"python -m argand.paddle: Tensor.{name}" for name in sorted({*_tensor.MEMBERS, *_namespace.METHODS})
+        f"python -m argand.paddle: Tensor.{name}"
+        for name in sorted({*_tensor.MEMBERS, *_namespace.METHODS})
     )
     for name in public_names(_op_test):
         yield from describe(
