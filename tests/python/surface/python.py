@@ -158,4 +158,6 @@ def is_repeated(module, name, value):
         original = getattr(importlib.import_module(module), name)
     except (ImportError, AttributeError):
         return False
+    if inspect.isclass(value) and inspect.isclass(original):
+        return issubclass(value, original)
     return value is original or getattr(value, "__wrapped__", None) is original
