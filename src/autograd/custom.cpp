@@ -119,7 +119,8 @@ void attach(const std::shared_ptr<FunctionNode>& node, const Tensors& outputs,
 
 // A user's backward or jvp, for all samples at once. It gives tensors like these `specs`.
 CustomBackward mapped(const CustomBackward& function, const ActiveLevel& active,
-                      std::vector<bool> is_batched, std::vector<TensorSpec> specs, bool is_jvp) {
+                      const std::vector<bool>& is_batched, std::vector<TensorSpec> specs,
+                      bool is_jvp) {
   if (!function) return nullptr;
   return [=, level = active.level, draws_apart = active.draws_apart](const Tensors& seeds,
                                                                      const Tensors& saved) {

@@ -1,6 +1,8 @@
 // The public functions. Each records its bodies, and calls an instruction of calls.cpp.
 #include "argand/func.h"
 
+#include <numeric>
+
 #include "core/fail.h"
 #include "core/observer.h"
 #include "generated/composites.h"
@@ -28,8 +30,8 @@ std::pair<Tensors, Tensors> carry_writes(Recorded& recorded, Tensors init, size_
   }
   const auto carries = std::ssize(init), count = std::ssize(recorded.writes);
   Tensors closed;
-  std::vector<size_t> order;
-  for (size_t i = 0; i < arguments; ++i) order.push_back(i);
+  std::vector<size_t> order(arguments);
+  std::iota(order.begin(), order.end(), 0);
   for (const Recorded::Write& write : recorded.writes) {
     order.insert(order.begin() + std::ssize(init), arguments + write.closed);
     init.push_back(recorded.closed[write.closed]);

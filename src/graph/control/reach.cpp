@@ -16,9 +16,8 @@ namespace {
 // inputs, which are rows from `first_row` on. It says what it has reached, the carries first.
 Marks spread(const Loop& loop, const Tensors& inputs, size_t first_row, Marks& marks,
              const std::function<Marks(const Tensors&)>& step) {
-  std::vector<Example> examples;
-  for (size_t i = 0; i < inputs.size(); ++i)
-    examples.push_back({inputs[i], i >= first_row && i < loop.carries + loop.xs});
+  std::vector<Example> examples = examples_like(inputs);
+  for (size_t i = first_row; i < loop.carries + loop.xs; ++i) examples[i].is_row = true;
   Marks reached;
   // Once all is reached, another run could add nothing.
   for (bool has_grown = true; has_grown; has_grown &= std::ranges::count(reached, false) > 0) {

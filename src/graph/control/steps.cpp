@@ -80,6 +80,7 @@ class Steps final : public Routine {
     if (loop_.stops) slots.push_back(Slot::whole(flag));
 
     std::vector<char*> addresses;
+    addresses.reserve(slots.size());
     for (const Slot& slot : slots) addresses.push_back(slot.first + first * slot.stride);
     for (size_t i = 0; i < carries; ++i)
       ops::copy_into(tensor_at(slots[i].like, addresses[i]), inputs[i]);

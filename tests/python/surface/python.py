@@ -117,7 +117,12 @@ def public_modules():
     names = [name for _, name, _ in found if not re.search(r"\._|\.libargand", name)]
     # Argand's own come first, so that a class is listed under its own name.
     names.sort(key=lambda name: (name.startswith("argand.paddle"), -name.count("."), name))
-    return [ag, *map(importlib.import_module, names)]
+    modules = [ag, *map(importlib.import_module, names)]
+    # argand.paddle makes a name when it is first asked for.
+    for module in modules:
+        for name in public_names(module):
+            getattr(module, name)
+    return modules
 
 
 def public_names(module):
