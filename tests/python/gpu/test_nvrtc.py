@@ -22,9 +22,9 @@ LANES = {
 
 
 def kernels():
-    """One for each pointwise operator and lane type."""
+    """One for each lane type and pointwise function. A formula of others has no function."""
     for op in load_schema(ROOT / "ops"):
-        if op.kind != "pointwise":
+        if op.kind != "pointwise" or op.definition:
             continue
         arguments = ", ".join(
             f"x[{p.index}]" if p.is_differentiable else "flag" if p.holds_tensors else "attribute"

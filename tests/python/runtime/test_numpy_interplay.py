@@ -35,7 +35,7 @@ def add_in_place(x):
         (lambda x: np.dot(np.ones(2), x), "argand.matmul"),
         (lambda x: np.concatenate([np.ones((1, 2)), x]), "argand.concat"),
         (lambda x: np.where(True, x, 0), "argand.where"),
-        (lambda x: np.trapezoid(y=x), "Argand's operators"),
+        (lambda x: np.gradient(f=x), "Argand's operators"),
         (add_in_place, "argand.add"),
     ],
 )
