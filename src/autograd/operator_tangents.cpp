@@ -71,7 +71,7 @@ Tensor pointwise_tangent(const Operator& op, Arguments arguments, const Tensor& 
       return real(conj(formula(program.convert(unit, out.dtype()))) * t);
     };
     const Term term = derivative.is_forward       ? formula(t)
-                      : is_complex(out.dtype())   ? complex(part(1), part(complex128(0, 1)))
+                      : is_complex(out.dtype())   ? complex(part(1), part(complex128{0, 1}))
                       : is_complex(operand_dtype) ? part(1)
                                                   : real(formula(t));
     total = total ? *total + term : term;
