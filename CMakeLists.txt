@@ -35,8 +35,10 @@ add_library(argand_options INTERFACE)
 target_include_directories(argand_options INTERFACE include src ${generated} ${generated}/include)
 target_compile_options(argand_options INTERFACE
   ${argand_numerical_flags} -Wall -Wextra -Wno-psabi)
-# A precompiled header from ccache is older than its source, which Clang would refuse.
-target_compile_options(argand_options INTERFACE "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
+# A precompiled header holds its folder's path, so ccache could share no object between folders.
+if(CMAKE_CXX_COMPILER_LAUNCHER MATCHES "ccache")
+  set(CMAKE_DISABLE_PRECOMPILE_HEADERS ON)
+endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   # GCC clears small structs with `rep stos`, which is slow to start, on the path of every call.
   target_compile_options(argand_options INTERFACE -mstringop-strategy=libcall)
