@@ -165,7 +165,8 @@ def _statistics() -> list[Call]:
             theirs=lambda t, x: t.unique_consecutive(x, True, True),
         ),
         call("bincount", counted, dtypes=("int64",)),
-        call("histogram", samples, theirs="histc"),
+        # In bfloat16, PyTorch's counts are not the same.
+        call("histogram", samples, theirs="histc", dtypes=("float32",)),
         call("histogram_bin_edges", samples, theirs=lambda t, x: t.linspace(*x.aminmax(), 101)),
         call("dist", MATRIX, MATRIX),
         *(call("cdist", LEFT, LEFT, p=p) for p in (1.0, 2.0)),
