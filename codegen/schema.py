@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-from .domains import DOMAINS, Domain
+from .domains import DOMAINS, REAL, Domain
 from .formulas import Derivative, general_derivative, pointwise_definition, pointwise_derivative
 from .parameters import EntryError, Parameter, Signature, parse_signature
 
@@ -19,7 +19,7 @@ BACKENDS = {"cpu": "cpu", "cuda": "gpu"}
 MAX_RESULTS = 4
 KEYS = {
     *KINDS,
-    *("amp", "writes", "deferrable"),
+    *("amp", "writes", "deferrable", "keeps_float8"),
     *("op", "args", "doc", "namespace", "returns", "fields", "domain", "promotion", "kernel"),
     *("result", "accuracy", "identity_on_real", "derivative", "backward", "in_place"),
     *("interleaved", "accepts", "results", "term"),
@@ -154,6 +154,14 @@ class Operator:
         return bool(
             self.entry.get("in_place", is_own and fits and self.choice("result") != "complex")
         )
+
+    @property
+    def keeps_float8(self) -> bool:
+        """Three digits are too few for the steps of a real function, and kernels for them would
+        only lengthen the build. So those get float32, and what picks or moves elements does not.
+        """
+        is_real_function = self.is_public and self.domain.computed & REAL and self.domain.converted
+        return bool(self.entry.get("keeps_float8", not (is_real_function or self.accepts)))
 
     @property
     def batch_rule(self) -> str:

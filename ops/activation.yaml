@@ -143,6 +143,13 @@
   args: (Tensor x, float alpha=1.0)
   doc: x where it is positive, and otherwise alpha * (exp(x / alpha) - 1).
   domain: floating
+  composite: true
+  in_place: true
+
+- op: _celu
+  args: (Tensor x, float alpha)
+  doc: celu of a checked alpha.
+  domain: floating
   formula: where(x > 0, x, alpha * expm1(x / alpha))
   backward:
     x: where(x > 0, grad, grad * exp(where(x > 0, 0, x) / alpha))
@@ -163,50 +170,56 @@
   domain: floating
   formula: _clip(x, 0, 6)
   backward:
-    x: where((x <= 0) | (x >= 6), 0, grad)
+    x: _where_between(x, grad, 0, 6)
 
 - op: hardtanh
   namespace: nn.functional
   args: (Tensor x, float min=-1.0, float max=1.0)
   doc: x clipped to [min, max].
   domain: floating
+  composite: true
+  in_place: true
+
+- op: _hardtanh
+  args: (Tensor x, float min, float max)
+  doc: hardtanh of checked limits.
+  domain: floating
   formula: _clip(x, min, max)
   backward:
-    x: where((x <= min) | (x >= max), 0, grad)
+    x: _where_between(x, grad, min, max)
 
 - op: hardsigmoid
   namespace: nn.functional
   args: (Tensor x, float slope=0.1666667, float offset=0.5)
   doc: slope * x + offset, clipped to [0, 1].
   domain: floating
-  formula: _clip(slope * x + offset, 0, 1)
+  formula: _hardsigmoid(x, slope, offset)
   backward:
-    x: where((slope * x + offset <= 0) | (slope * x + offset >= 1), 0, slope * grad)
+    x: _where_between(_hardsigmoid(x, slope, offset), slope * grad, 0, 1)
 
 - op: hardswish
   namespace: nn.functional
   args: (Tensor x)
   doc: x * relu6(x + 3) / 6.
   domain: floating
-  formula: maximum(x, -3) * (_clip(x + 3, 0, 6) / 6)
+  formula: _hardswish(x)
   backward:
-    x: where(x <= -3, 0, where(x >= 3, grad, grad * (x / 3 + 0.5)))
+    x: _hardswish_gradient(x, grad)
 
 - op: hardshrink
   namespace: nn.functional
   args: (Tensor x, float threshold=0.5)
   doc: 0 where the modulus is at most the threshold, and otherwise x.
   domain: inexact
-  formula: where(abs(x) <= threshold, 0, x)
+  formula: _where_beyond(x, x, threshold)
   backward:
-    x: where(abs(x) <= threshold, 0, grad)
+    x: _where_beyond(x, grad, threshold)
 
 - op: softshrink
   namespace: nn.functional
   args: (Tensor x, float threshold=0.5)
   doc: x with its modulus less the threshold, or 0.
   domain: inexact
-  promotion: wide
   composite: true
   in_place: true
 
@@ -233,9 +246,10 @@
   args: (Tensor x, float threshold=1.0, float value=0.0)
   doc: The value where x is at most the threshold, and otherwise x.
   domain: floating
-  formula: where(x <= threshold, value, x)
+  pointwise: math::thresholded_relu
+  accuracy: rounded
   backward:
-    x: where(x <= threshold, 0, grad)
+    x: _where_between(x, grad, threshold, nan)
 
 - op: log_sigmoid
   namespace: nn.functional
@@ -267,7 +281,8 @@
   args: (Tensor x, Tensor slope)
   doc: x where it is positive, and otherwise slope * x.
   domain: floating
-  formula: where(x > 0, x, slope * x)
+  pointwise: math::prelu
+  accuracy: rounded
   backward:
     x: where(x > 0, grad, slope * grad)
     slope: where(x > 0, 0, x * grad)
@@ -291,7 +306,6 @@
   args: (Tensor x, int axis=-1)
   doc: The first half along the axis, times the sigmoid of the second.
   domain: inexact
-  promotion: wide
   composite: true
 
 - op: swiglu
@@ -299,7 +313,6 @@
   args: (Tensor x, Tensor? y=None)
   doc: silu(x) * y. Without y, the two are the halves of the last axis.
   domain: inexact
-  promotion: wide
   composite: true
 
 - op: maxout
@@ -319,3 +332,17 @@
   promotion: wide
   amp: wide
   composite: true
+
+- op: _swiglu
+  args: (Tensor x, Tensor y)
+  doc: silu(x) * y.
+  domain: inexact
+  formula: silu(x) * y
+  derivative: {x: t * y * _silu_derivative(x), y: t * silu(x)}
+
+- op: _glu
+  args: (Tensor x, Tensor y)
+  doc: x * sigmoid(y).
+  domain: inexact
+  formula: x * sigmoid(y)
+  derivative: {x: t * sigmoid(y), y: t * x * sigmoid(y) * sigmoid(-y)}

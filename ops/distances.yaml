@@ -4,7 +4,6 @@
   args: (Tensor x, Tensor y, float p=2.0)
   doc: The p-norm of all of x - y.
   domain: inexact
-  promotion: wide
   amp: wide
   composite: true
 
@@ -37,7 +36,6 @@
   args: (Tensor x, float p=2.0, int axis=1, float epsilon=1e-12)
   doc: x over its p-norm along the axis, or over epsilon if that is more.
   domain: inexact
-  promotion: wide
   amp: wide
   composite: true
 
@@ -55,7 +53,6 @@
   args: (Tensor x, Tensor y, float p=2.0, float epsilon=1e-06, bool keepdim=False)
   doc: The p-norm of x - y + epsilon along the last axis.
   domain: inexact
-  promotion: wide
   amp: wide
   composite: true
 
@@ -64,7 +61,6 @@
   doc: >
     The integral by the trapezoidal rule, at the points x or at steps of dx, which is 1 by default.
   domain: inexact
-  promotion: wide
   amp: wide
   composite: true
 

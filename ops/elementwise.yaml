@@ -55,21 +55,20 @@
   args: (Tensor x)
   doc: Where x is plus infinity.
   domain: ordered
-  formula: isinf(x) & (x > 0)
+  formula: x == inf
   result: boolean
 
 - op: isneginf
   args: (Tensor x)
   doc: Where x is minus infinity.
   domain: ordered
-  formula: isinf(x) & (x < 0)
+  formula: x == -inf
   result: boolean
 
 - op: isreal
   args: (Tensor x)
   doc: Where the imaginary part is 0.
-  formula: logical_not(imag(x))
-  result: boolean
+  composite: true
 
 - op: nan_to_num
   args: (Tensor x, float nan=0.0, float? posinf=None, float? neginf=None)

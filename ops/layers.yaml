@@ -13,6 +13,7 @@
   doc: >
     Adds the sizes in pad before and after the spatial axes, the last one first. A constant pad may
     instead have a pair for every axis. The other modes are "reflect", "replicate" and "circular".
+  keeps_float8: true
   composite: true
   infer_meta: pad_meta(x, pad, mode, data_format, pad_from_left_axis)
   kernel: pad_kernel(x, pad, mode, data_format, pad_from_left_axis)
@@ -138,6 +139,7 @@
     For dropout, draws holds a uint32 for each query and then each key, for each batch and head. The
     moments are each query's largest score and its sum of exp(score - largest), with no gradient.
   domain: floating
+  keeps_float8: true
   promotion: each
   composite: true
   infer_meta: attention_meta(query, key, value, mask, draws)
@@ -153,6 +155,7 @@
   args: (Tensor? grad, Tensor query, Tensor key, Tensor value, Tensor? mask, Tensor? draws, Tensor mixed, Tensor moments, float dropout_p, bool causal, float scale)
   doc: The gradients of _attention. Its results only save a kernel some work.
   domain: floating
+  keeps_float8: true
   promotion: each
   composite: attention_backward_composite(grad, query, key, value, mask, draws, dropout_p, causal, scale)
   infer_meta: attention_backward_meta(grad, query, key, value, mask, draws, mixed, moments)
@@ -219,7 +222,6 @@
   args: (Tensor label, Tensor? prior_dist=None, float epsilon=0.1)
   doc: Moves a share epsilon of each distribution to the prior, which is uniform by default.
   domain: floating
-  promotion: wide
   composite: true
 
 - op: sequence_mask

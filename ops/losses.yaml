@@ -31,6 +31,7 @@
   args: (Tensor x, Indices label, int axis)
   doc: The element of log_softmax(x) that each label names, in the compute dtype. The labels keep the axis.
   domain: floating
+  keeps_float8: true
   composite: true
   infer_meta: true
   kernel: log_likelihood_kernel(x, label)
@@ -43,6 +44,7 @@
   args: (Tensor grad, Tensor x, Indices label, int axis)
   doc: The gradient of _log_likelihood.
   domain: floating
+  keeps_float8: true
   promotion: each
   composite: true
   infer_meta: true
@@ -76,7 +78,6 @@
   args: (Tensor input, Indices label, Tensor? weight=None, int ignore_index=-100, str reduction="mean")
   doc: Minus each label's log-probability, with the classes along the second axis.
   domain: floating
-  promotion: wide
   amp: wide
   composite: true
 
@@ -111,7 +112,7 @@
   args: (Tensor x, float delta)
   doc: x ** 2 / 2 up to a modulus of delta, and linear beyond.
   domain: inexact
-  formula: minimum(abs(x), delta) * (abs(x) - 0.5 * minimum(abs(x), delta))
+  formula: _real_huber(abs(x), delta)
   result: real
   backward:
     x: grad * where(abs(x) <= delta, x, delta * sign(x))
@@ -244,13 +245,45 @@
   amp: wide
   composite: true
 
-- op: ctc_loss
+- op: hsigmoid_loss
   namespace: nn.functional
-  args: (Tensor log_probs, Indices labels, Indices input_lengths, Indices label_lengths, int blank=0, str reduction="mean", *, bool zero_infinity=False)
+  args: (Tensor input, Indices label, int num_classes, Tensor weight, Tensor? bias=None, Indices? path_table=None, Indices? path_code=None)
   doc: >
-    Connectionist temporal classification of [time, batch, classes] logits, which need not be
-    normalised. The mean first divides by the labels' lengths.
+    For each row, the sum of the logistic losses along its label's path in a binary tree, which has a
+    row of the weight at each inner node. The tree is the complete one, unless path_table lists each
+    row's nodes up to the first -1, and path_code its turns.
   domain: floating
   promotion: wide
   amp: wide
+  composite: true
+
+- op: npair_loss
+  namespace: nn.functional
+  args: (Tensor anchor, Tensor positive, Indices labels, float l2_reg=0.002)
+  doc: >
+    The cross-entropy of the rows' inner products with the pairs that have equal labels, plus a
+    quarter of l2_reg times the mean squared norms. Complex rows give the real part of the product.
+  domain: inexact
+  promotion: wide
+  amp: wide
+  composite: true
+
+- op: margin_cross_entropy
+  namespace: nn.functional
+  args: (Tensor logits, Indices label, float margin1=1.0, float margin2=0.5, float margin3=0.0, float scale=64.0, *, str reduction="mean")
+  doc: >
+    The cross-entropy of scale times these cosines, where that of the label's angle t has become
+    cos(margin1 * t + margin2) - margin3.
+  domain: floating
+  promotion: wide
+  amp: wide
+  composite: true
+
+- op: class_center_sample
+  namespace: nn.functional
+  args: (Indices label, int num_classes, int num_samples)
+  doc: >
+    Each label's place in a sample of the classes, and that sample: the labels' own classes in order,
+    then random others until there are num_samples.
+  returns: Tensor[]
   composite: true

@@ -38,6 +38,20 @@
   fields: [values, indices]
   composite: true
 
+- op: _running_extremum
+  args: (Tensor x, int axis, bool largest)
+  doc: The running maximum or minimum, and the last place that has it.
+  domain: ordered
+  promotion: wide
+  composite: true
+  infer_meta: running_extremum_meta(x, axis)
+  accepts: {cpu: "running_extremum_accepts(x)"}
+  results: [values, places]
+  deferrable: true
+  batch: leading
+  backward:
+    x: "_scatter_add(broadcast_to(zeros({}, x.dtype, x.device), x.shape), places, grad_values.value(), axis)"
+
 - op: kthvalue
   args: (Tensor x, int k, int? axis=None, bool keepdim=False)
   doc: The k-th smallest element, from 1, and its place. The axis is the last by default.

@@ -89,21 +89,21 @@
 - op: adaptive_max_pool1d
   namespace: nn.functional
   args: (Tensor x, int[] output_size, bool return_mask=False)
-  doc: The largest element of each of those windows.
+  doc: The largest element of each of those windows. The first of equal ones gets the gradient.
   domain: floating
   composite: true
 
 - op: adaptive_max_pool2d
   namespace: nn.functional
   args: (Tensor x, int[] output_size, bool return_mask=False)
-  doc: The largest element of each of those windows.
+  doc: The largest element of each of those windows. The first of equal ones gets the gradient.
   domain: floating
   composite: true
 
 - op: adaptive_max_pool3d
   namespace: nn.functional
   args: (Tensor x, int[] output_size, bool return_mask=False)
-  doc: The largest element of each of those windows.
+  doc: The largest element of each of those windows. The first of equal ones gets the gradient.
   domain: floating
   composite: true
 
@@ -130,6 +130,54 @@
   domain: floating
   returns: Tensor[]
   composite: true
+
+- op: fractional_max_pool2d
+  namespace: nn.functional
+  args: (Tensor x, int[] output_size, int[]? kernel_size=None, float? random_u=None, bool return_mask=False)
+  doc: >
+    The largest element of each of Graham's pseudo-random windows, which random_u in (0, 1) places;
+    by default it is drawn. Without kernel_size they do not overlap.
+  domain: floating
+  composite: true
+
+- op: fractional_max_pool2d_with_index
+  namespace: nn.functional
+  args: (Tensor x, int[] output_size, int[]? kernel_size=None, float? random_u=None)
+  doc: The same, and the first place of each result.
+  domain: floating
+  returns: Tensor[]
+  composite: true
+
+- op: fractional_max_pool3d
+  namespace: nn.functional
+  args: (Tensor x, int[] output_size, int[]? kernel_size=None, float? random_u=None, bool return_mask=False)
+  doc: >
+    The largest element of each of Graham's pseudo-random windows, which random_u in (0, 1) places;
+    by default it is drawn. Without kernel_size they do not overlap.
+  domain: floating
+  composite: true
+
+- op: fractional_max_pool3d_with_index
+  namespace: nn.functional
+  args: (Tensor x, int[] output_size, int[]? kernel_size=None, float? random_u=None)
+  doc: The same, and the first place of each result.
+  domain: floating
+  returns: Tensor[]
+  composite: true
+
+- op: _places_of_maxima
+  args: (Tensor x, int[] sizes, Indices? bounds, int widest)
+  doc: >
+    The first place of the largest element of each uneven window. The bounds hold a start and a stop
+    for each window of each axis, at most `widest` apart. Without them, the windows are adaptive.
+  domain: floating
+  promotion: wide
+  composite: true
+  infer_meta: places_of_maxima_meta(x, sizes, bounds)
+  kernel: places_of_maxima_kernel(x, bounds)
+  accepts: {cpu: "places_of_maxima_accepts(x)"}
+  deferrable: true
+  batch: parts
 
 - op: max_unpool1d
   namespace: nn.functional

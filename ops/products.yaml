@@ -45,6 +45,7 @@
     x @ weight + bias for matrices, rounded once to the dtype. Each may have a dtype of its own, if
     all compute in the same one of 32-bit parts.
   domain: inexact
+  keeps_float8: true
   promotion: each
   composite: linear_rounded_once
   infer_meta: true

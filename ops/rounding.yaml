@@ -61,6 +61,7 @@
   args: (Operand x1, Operand x2, /)
   doc: The neighbour of x1 in the direction of x2.
   domain: floating
+  keeps_float8: true
   composite: true
   accuracy: exact
   in_place: true

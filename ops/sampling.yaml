@@ -62,6 +62,7 @@
   args: (Tensor x)
   doc: Gamma numbers of scale 1 and the positive shapes in x, differentiable by implicit reparameterisation.
   domain: floating
+  keeps_float8: true
   composite: true
   batch: leading
   draws: true

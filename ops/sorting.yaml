@@ -71,6 +71,7 @@
   args: (Tensor x, bool descending)
   doc: sort along the last axis. The kernel finds no indices.
   domain: ordered
+  keeps_float8: true
   composite: sort_rows
   infer_meta: like_meta(x)
   accepts: {cpu: true}

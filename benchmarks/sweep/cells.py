@@ -13,7 +13,7 @@ import numpy as np
 
 import argand as ag
 
-from . import algebra, arrays, derived, layers, networks, pointwise
+from . import algebra, arrays, derived, layers, networks, pointwise, sequences
 from .call import Call, Function
 from .operands import SIZES, Size
 
@@ -31,7 +31,7 @@ class Cell:
 
 
 def all_calls() -> list[Call]:
-    families = pointwise, arrays, algebra, networks, derived, layers
+    families = pointwise, arrays, algebra, networks, derived, layers, sequences
     return [call for family in families for call in family.calls()]
 
 

@@ -1,4 +1,4 @@
-// The sixteen element types, and how they combine.
+// The element types, and how they combine.
 #pragma once
 
 #include <array>
@@ -29,6 +29,9 @@ enum class DType : uint8_t {
   complex32,
   complex64,
   complex128,
+  bcomplex32,
+  float8_e4m3fn,
+  float8_e5m2,
 };
 
 namespace detail {
@@ -45,9 +48,11 @@ struct DTypeProperties {
   // largest power of two. A complex dtype has those of its parts. All limits follow from the two.
   uint8_t digits;
   int16_t max_exponent;
-  // The dtype of a complex number's parts, the smallest complex dtype that holds a floating one,
-  // and the dtype to which kernels widen the elements.
+  // The dtype of a complex number's parts, the complex dtype that a real one becomes beside a
+  // complex number, and the dtype to which kernels widen the elements.
   DType real, complex, compute;
+  // A floating format without infinities has numbers in their place, and one pattern for NaN.
+  bool lacks_infinity = false;
   // Filled in from the element type.
   uint8_t size = 0;
 };
@@ -60,23 +65,26 @@ template <class T> struct DTypeRow : DTypeProperties {
 // The one table of dtypes, with a row for each member of DType. Python reads it too.
 // clang-format off
 inline constexpr std::tuple dtype_rows{
-  //       element      dtype              name          kind           signed digits exponent  real             complex            compute
-  DTypeRow<bool>(       {DType::boolean,    "bool",       boolean_kind,  false, 1,     0,        DType::boolean,  DType::complex64,  DType::boolean}),
-  DTypeRow<int8_t>(     {DType::int8,       "int8",       integer_kind,  true,  7,     0,        DType::int8,     DType::complex64,  DType::int32}),
-  DTypeRow<int16_t>(    {DType::int16,      "int16",      integer_kind,  true,  15,    0,        DType::int16,    DType::complex64,  DType::int32}),
-  DTypeRow<int32_t>(    {DType::int32,      "int32",      integer_kind,  true,  31,    0,        DType::int32,    DType::complex64,  DType::int32}),
-  DTypeRow<int64_t>(    {DType::int64,      "int64",      integer_kind,  true,  63,    0,        DType::int64,    DType::complex64,  DType::int64}),
-  DTypeRow<uint8_t>(    {DType::uint8,      "uint8",      integer_kind,  false, 8,     0,        DType::uint8,    DType::complex64,  DType::int32}),
-  DTypeRow<uint16_t>(   {DType::uint16,     "uint16",     integer_kind,  false, 16,    0,        DType::uint16,   DType::complex64,  DType::int32}),
-  DTypeRow<uint32_t>(   {DType::uint32,     "uint32",     integer_kind,  false, 32,    0,        DType::uint32,   DType::complex64,  DType::uint32}),
-  DTypeRow<uint64_t>(   {DType::uint64,     "uint64",     integer_kind,  false, 64,    0,        DType::uint64,   DType::complex64,  DType::uint64}),
-  DTypeRow<float16>(    {DType::float16,    "float16",    floating_kind, true,  11,    15,       DType::float16,  DType::complex32,  DType::float32}),
-  DTypeRow<bfloat16>(   {DType::bfloat16,   "bfloat16",   floating_kind, true,  8,     127,      DType::bfloat16, DType::complex64,  DType::float32}),
-  DTypeRow<float>(      {DType::float32,    "float32",    floating_kind, true,  24,    127,      DType::float32,  DType::complex64,  DType::float32}),
-  DTypeRow<double>(     {DType::float64,    "float64",    floating_kind, true,  53,    1023,     DType::float64,  DType::complex128, DType::float64}),
-  DTypeRow<complex32>(  {DType::complex32,  "complex32",  complex_kind,  true,  11,    15,       DType::float16,  DType::complex32,  DType::complex64}),
-  DTypeRow<complex64>(  {DType::complex64,  "complex64",  complex_kind,  true,  24,    127,      DType::float32,  DType::complex64,  DType::complex64}),
-  DTypeRow<complex128>( {DType::complex128, "complex128", complex_kind,  true,  53,    1023,     DType::float64,  DType::complex128, DType::complex128}),
+  //       element         dtype                 name             kind           signed digits exponent  real                  complex            compute
+  DTypeRow<bool>(         {DType::boolean,       "bool",          boolean_kind,  false, 1,     0,        DType::boolean,       DType::complex64,  DType::boolean}),
+  DTypeRow<int8_t>(       {DType::int8,          "int8",          integer_kind,  true,  7,     0,        DType::int8,          DType::complex64,  DType::int32}),
+  DTypeRow<int16_t>(      {DType::int16,         "int16",         integer_kind,  true,  15,    0,        DType::int16,         DType::complex64,  DType::int32}),
+  DTypeRow<int32_t>(      {DType::int32,         "int32",         integer_kind,  true,  31,    0,        DType::int32,         DType::complex64,  DType::int32}),
+  DTypeRow<int64_t>(      {DType::int64,         "int64",         integer_kind,  true,  63,    0,        DType::int64,         DType::complex64,  DType::int64}),
+  DTypeRow<uint8_t>(      {DType::uint8,         "uint8",         integer_kind,  false, 8,     0,        DType::uint8,         DType::complex64,  DType::int32}),
+  DTypeRow<uint16_t>(     {DType::uint16,        "uint16",        integer_kind,  false, 16,    0,        DType::uint16,        DType::complex64,  DType::int32}),
+  DTypeRow<uint32_t>(     {DType::uint32,        "uint32",        integer_kind,  false, 32,    0,        DType::uint32,        DType::complex64,  DType::uint32}),
+  DTypeRow<uint64_t>(     {DType::uint64,        "uint64",        integer_kind,  false, 64,    0,        DType::uint64,        DType::complex64,  DType::uint64}),
+  DTypeRow<float16>(      {DType::float16,       "float16",       floating_kind, true,  11,    15,       DType::float16,       DType::complex32,  DType::float32}),
+  DTypeRow<bfloat16>(     {DType::bfloat16,      "bfloat16",      floating_kind, true,  8,     127,      DType::bfloat16,      DType::complex64,  DType::float32}),
+  DTypeRow<float>(        {DType::float32,       "float32",       floating_kind, true,  24,    127,      DType::float32,       DType::complex64,  DType::float32}),
+  DTypeRow<double>(       {DType::float64,       "float64",       floating_kind, true,  53,    1023,     DType::float64,       DType::complex128, DType::float64}),
+  DTypeRow<complex32>(    {DType::complex32,     "complex32",     complex_kind,  true,  11,    15,       DType::float16,       DType::complex32,  DType::complex64}),
+  DTypeRow<complex64>(    {DType::complex64,     "complex64",     complex_kind,  true,  24,    127,      DType::float32,       DType::complex64,  DType::complex64}),
+  DTypeRow<complex128>(   {DType::complex128,    "complex128",    complex_kind,  true,  53,    1023,     DType::float64,       DType::complex128, DType::complex128}),
+  DTypeRow<bcomplex32>(   {DType::bcomplex32,    "bcomplex32",    complex_kind,  true,  8,     127,      DType::bfloat16,      DType::bcomplex32, DType::complex64}),
+  DTypeRow<float8_e4m3fn>({DType::float8_e4m3fn, "float8_e4m3fn", floating_kind, true,  4,     8,        DType::float8_e4m3fn, DType::complex32,  DType::float32, true}),
+  DTypeRow<float8_e5m2>(  {DType::float8_e5m2,   "float8_e5m2",   floating_kind, true,  3,     15,       DType::float8_e5m2,   DType::complex32,  DType::float32}),
 };
 // clang-format on
 

@@ -19,6 +19,7 @@ class ARGAND_API Scalar {
   Scalar(double value) : dtype_(DType::float64), value_{value, 0} {}
   Scalar(float16 value) : Scalar(double(value)) {}
   Scalar(bfloat16 value) : Scalar(double(value)) {}
+  template <int Digits> Scalar(Float8<Digits> value) : Scalar(double(value)) {}
   template <class T> Scalar(Complex<T> value)
       : dtype_(DType::complex128), value_{value.re, value.im} {}
   template <class T> Scalar(std::complex<T> value)

@@ -1,4 +1,4 @@
-// The element types that C++ lacks: 16-bit floats, and complex numbers over any float.
+// The element types that C++ lacks: 8-bit and 16-bit floats, and complex numbers over any float.
 #pragma once
 
 #include <cstdint>
@@ -25,6 +25,21 @@ struct ARGAND_API bfloat16 {
   operator float() const;
 };
 
+// An 8-bit float with this many digits. Conversion to it rounds once, to nearest even.
+template <int Digits> struct ARGAND_API Float8 {
+  static constexpr int digits = Digits;
+  uint8_t bits;
+
+  Float8() = default;
+  explicit Float8(double value);
+  operator float() const;
+};
+
+// It has no infinity: numbers beyond 464 become NaN.
+using float8_e4m3fn = Float8<4>;
+// The upper half of a float16.
+using float8_e5m2 = Float8<3>;
+
 // Laid out as std::complex is.
 template <class T> struct Complex {
   T re, im;
@@ -33,6 +48,7 @@ template <class T> struct Complex {
 };
 
 using complex32 = Complex<float16>;
+using bcomplex32 = Complex<bfloat16>;
 using complex64 = Complex<float>;
 using complex128 = Complex<double>;
 

@@ -12,11 +12,13 @@ from . import distribution as distribution
 from . import extensions as extensions
 from . import fft as fft
 from . import func as func
+from . import geometric as geometric
 from . import jit as jit
 from . import linalg as linalg
 from . import nn as nn
 from . import optimizer as optimizer
 from . import signal as signal
+from . import text as text
 from ._arrays import *
 from ._core import __version__ as __version__
 from ._core.ops import *

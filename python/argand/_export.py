@@ -5,7 +5,8 @@ from typing import Any
 from . import _core
 from ._arrays import DLPACK_CPU, DLPACK_CUDA
 from ._core import Device, Tensor, ops
-from ._dtypes import bfloat16, complex32, complex64, uint16
+from ._dtypes import complex64, float16
+from ._precision import is_complex, is_low_precision
 
 CPU = Device("cpu")
 
@@ -13,25 +14,26 @@ CPU = Device("cpu")
 def numpy(self: Tensor) -> Any:
     """A NumPy array on the same memory, or on a copy of a GPU's.
 
-    complex32, which NumPy lacks, is copied to complex64. The memory of a result on the tape is
-    read-only.
+    complex32 and bcomplex32, which NumPy lacks, are copied to complex64. The memory of a result on
+    the tape is read-only.
     """
     if self.device != CPU:
         return numpy(to(self.detach(), CPU))
-    if self.dtype is complex32:
+    if self.dtype is float16 or not is_low_precision(self.dtype):
+        return _core.export_numpy(self, self.dtype)
+    if is_complex(self.dtype):
         return numpy(self.detach().astype(complex64))
-    if self.dtype is bfloat16:
-        import ml_dtypes
+    import ml_dtypes
 
-        return _core.export_numpy(self, uint16).view(ml_dtypes.bfloat16)
-    return _core.export_numpy(self, self.dtype)
+    bits = _core.export_numpy(self, _core.dtypes[f"uint{8 * self.dtype.itemsize}"])
+    return bits.view(getattr(ml_dtypes, self.dtype.name))
 
 
 def array(self: Tensor, dtype: Any = None, copy: bool | None = None) -> Any:
     import numpy as np
 
-    if copy is False and self.dtype is complex32:
-        raise ValueError("__array__: copy=False, but NumPy has no complex32")
+    if copy is False and is_complex(self.dtype) and is_low_precision(self.dtype):
+        raise ValueError(f"__array__: copy=False, but NumPy has no {self.dtype.name}")
     if copy is False and self.device != CPU:
         raise ValueError(f"__array__: copy=False, but the tensor is on {self.device}")
     return np.asarray(numpy(self), dtype=dtype, copy=copy)

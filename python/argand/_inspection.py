@@ -9,7 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 from . import _core
 from ._core import Device, DType, Tensor
-from ._precision import PROPERTIES, is_inexact, is_integer, is_signed_integer, real_of
+from ._precision import (
+    PROPERTIES,
+    is_inexact,
+    is_integer,
+    is_low_precision,
+    is_signed_integer,
+    real_of,
+)
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -46,7 +53,6 @@ KINDS = {
     "complex floating": ("complex floating",),
     "numeric": ("signed integer", "unsigned integer", "real floating", "complex floating"),
 }
-BEYOND_THE_STANDARD = ("float16", "bfloat16", "complex32")
 MAX_AXES = 32
 
 
@@ -84,10 +90,13 @@ def finfo(type: Tensor | DTypeLike, /) -> FloatInfo:
     dtype = real_of(dtype_of("finfo", type))
     if not is_inexact(dtype):
         raise TypeError(f"finfo: {dtype.name} is neither real nor complex")
-    digits, exponent = PROPERTIES[dtype].digits, PROPERTIES[dtype].max_exponent
-    eps = math.ldexp(1, 1 - digits)
-    largest = math.ldexp(2 - eps, exponent)
-    return FloatInfo(8 * dtype.itemsize, eps, largest, -largest, math.ldexp(1, 1 - exponent), dtype)
+    row = PROPERTIES[dtype]
+    eps = math.ldexp(1, 1 - row.digits)
+    # Without infinities, the top exponent holds numbers too, but for its last pattern.
+    extra = int(row.lacks_infinity)
+    largest = math.ldexp(2 - eps * (1 + extra), row.max_exponent)
+    least = math.ldexp(1, 1 + extra - row.max_exponent)
+    return FloatInfo(8 * dtype.itemsize, eps, largest, -largest, least, dtype)
 
 
 def iinfo(type: Tensor | DTypeLike, /) -> IntegerInfo:
@@ -188,7 +197,7 @@ class NamespaceInfo:
         return {
             name: dtype
             for name, dtype in _core.dtypes.items()
-            if name not in BEYOND_THE_STANDARD and (kind is None or isdtype(dtype, kind))
+            if not is_low_precision(dtype) and (kind is None or isdtype(dtype, kind))
         }
 
     def _check(self, device: Device | str | None) -> None:

@@ -15,6 +15,7 @@ class Properties(NamedTuple):
     real: DType
     complex: DType
     compute: DType
+    lacks_infinity: bool
 
 
 PROPERTIES = {dtype: Properties(*row) for dtype, row in dtype_table.items()}
@@ -45,6 +46,11 @@ def is_inexact(dtype: DType) -> bool:
     return PROPERTIES[dtype].kind in ("real floating", "complex floating")
 
 
+def is_low_precision(dtype: DType) -> bool:
+    """Whether it is inexact, with parts of 8 or 16 bits."""
+    return wide_of(dtype) is not dtype
+
+
 def real_of(dtype: DType) -> DType:
     return PROPERTIES[dtype].real
 
@@ -58,4 +64,6 @@ def with_precision(tensor: Tensor, dtype: DType) -> DType:
     """The tensor's kind of number, real or complex, in the precision of `dtype`."""
     if not is_inexact(tensor.dtype):
         return tensor.dtype
-    return PROPERTIES[dtype].complex if is_complex(tensor.dtype) else real_of(dtype)
+    if not is_complex(tensor.dtype):
+        return real_of(dtype)
+    return tensor.dtype if real_of(tensor.dtype) is dtype else PROPERTIES[dtype].complex

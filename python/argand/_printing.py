@@ -2,8 +2,9 @@
 
 from . import _core
 from ._core import Tensor
-from ._dtypes import bfloat16, complex32, float32
+from ._dtypes import float16
 from ._export import CPU, numpy
+from ._precision import is_low_precision, wide_of
 
 
 def represent(self: Tensor) -> str:
@@ -16,8 +17,9 @@ def _as_text(self: Tensor) -> str:
 
     if not _core.has_values(self):
         return f"Tensor(<no values here>, shape={self.shape}, dtype={self.dtype.name})"
-    values = numpy(self.detach().astype(float32) if self.dtype is bfloat16 else self)
-    digits = 4 if self.dtype in (bfloat16, complex32) else None
+    is_foreign = is_low_precision(self.dtype) and self.dtype is not float16
+    values = numpy(self.detach().astype(wide_of(self.dtype)) if is_foreign else self)
+    digits = 4 if is_foreign else None
     parts = [np.array2string(values, separator=", ", prefix="Tensor(", precision=digits)]
     if self.size > np.get_printoptions()["threshold"] or (self.size == 0 and self.ndim != 1):
         parts.append(f"shape={self.shape}")

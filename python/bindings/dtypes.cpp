@@ -39,8 +39,9 @@ void bind_dtypes(nb::module_& module) {
   // The fields of Properties in _precision.py.
   nb::dict table;
   for (const detail::DTypeProperties& row : detail::dtype_table) {
-    table[wrap(row.dtype)] = nb::make_tuple(kind_name(row), row.digits, row.max_exponent,
-                                            wrap(row.real), wrap(row.complex), wrap(row.compute));
+    table[wrap(row.dtype)] =
+        nb::make_tuple(kind_name(row), row.digits, row.max_exponent, wrap(row.real),
+                       wrap(row.complex), wrap(row.compute), row.lacks_infinity);
   }
   module.attr("dtype_table") = table;
 

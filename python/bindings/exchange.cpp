@@ -15,6 +15,9 @@ nb::dlpack::dtype dlpack_dtype(DType dtype) {
   Code code = is_unsigned(dtype) ? Code::UInt : Code::Int;
   if (is_inexact(dtype)) code = is_complex(dtype) ? Code::Complex : Code::Float;
   if (dtype == DType::bfloat16) code = Code::Bfloat;
+  if (dtype == DType::bcomplex32) code = Code::Bcomplex;
+  if (dtype == DType::float8_e4m3fn) code = Code::Float8_E4M3FN;
+  if (dtype == DType::float8_e5m2) code = Code::Float8_E5M2;
   if (dtype == DType::boolean) code = Code::Bool;
   return {static_cast<uint8_t>(code), static_cast<uint8_t>(8 * itemsize(dtype)), 1};
 }

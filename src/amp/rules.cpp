@@ -25,9 +25,10 @@ void override_policy(CastRules& rules, const std::string& name, CastPolicy polic
   for (const Operator* op : found) rules.overrides[op] = policy;
 }
 
-// 64-bit dtypes are never cast.
+// 64-bit dtypes are never cast, and products read float8 as it is.
 DType narrowed(DType dtype, DType narrow) {
-  if (compute_dtype(real_dtype(dtype)) != DType::float32) return dtype;
+  const DType part = real_dtype(dtype);
+  if (compute_dtype(part) != DType::float32 || part == narrow || is_float8(part)) return dtype;
   return is_complex(dtype) ? complex_dtype(narrow) : narrow;
 }
 
@@ -124,7 +125,7 @@ std::optional<DType> cast_operands(const CastRules& rules, const Operator& op,
   for_each_operand(arguments, [&](const Tensor& x) {
     any_narrow |= real_dtype(x.dtype()) == rules.dtype;
     // Beside such an operand, the others would be rounded only to be widened again.
-    stays |= is_inexact(x.dtype()) && !is_half_precision(narrowed(x.dtype(), rules.dtype));
+    stays |= is_inexact(x.dtype()) && !is_low_precision(narrowed(x.dtype(), rules.dtype));
   });
   if (policy == CastPolicy::none && any_narrow && rules.level == Level::O2 && op.pointwise &&
       op.result != ResultRule::boolean)

@@ -1,5 +1,7 @@
 #include "autograd/dispatch.h"
 
+#include <cmath>
+
 #include "amp/rules.h"
 #include "autograd/batching/batching.h"
 #include "autograd/tape.h"
@@ -28,7 +30,11 @@ void promote(const Operator& op, std::span<Value> arguments, DType dtype,
     } else if (auto* list = std::get_if<std::vector<Tensor>>(&arguments[i])) {
       std::ranges::for_each(*list, cast);
     } else if (const auto* number = std::get_if<Scalar>(&arguments[i])) {
-      arguments[i] = full({}, *number, dtype, device);
+      // As a direction or a limit, an infinity means the end of the range.
+      const bool is_end = is_float8(dtype) && std::isinf(number->real());
+      arguments[i] =
+          full({}, is_end ? std::copysign(meta::greatest_value(dtype), number->real()) : *number,
+               dtype, device);
     }
   }
 }
@@ -102,7 +108,8 @@ Value promote_and_run(const Operator& op, std::span<Value> arguments) {
   const std::optional<DType> common = meta::operand_dtype(op, arguments);
   if (!common || op.promotion < Promotion::common) return run_and_record(op, arguments);
   DType working = *common;
-  if (is_inexact(working) && op.promotion == Promotion::wide) working = compute_dtype(working);
+  const bool widens = op.promotion == Promotion::wide || (is_float8(working) && !op.keeps_float8);
+  if (is_inexact(working) && widens) working = compute_dtype(working);
   if (is_inexact(working) && op.promotion == Promotion::widest) working = widest_dtype(working);
   promote(op, arguments, working, device);
   Value result = run_and_record(op, arguments);

@@ -19,7 +19,7 @@ void GradientSum::add(Tensor gradient, bool is_last) {
     total_ = std::move(gradient);
     return;
   }
-  const bool is_narrow = is_half_precision(total_.dtype());
+  const bool is_narrow = is_low_precision(total_.dtype());
   const bool may_write = access_ == Access::owned && !is_grad_enabled();
   if (!is_narrow && (access_ == Access::lent || may_write)) return add_in_place(total_, gradient);
   if (is_narrow && !is_last) {

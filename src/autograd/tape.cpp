@@ -81,7 +81,7 @@ void Leaf::accumulate(const Tensor& gradient) {
     Tensor total;
     if (!before.defined()) {
       total = unshared ? gradient : clone(gradient);
-    } else if (!is_half_precision(before.dtype())) {
+    } else if (!is_low_precision(before.dtype())) {
       total = add(before, gradient);
     } else {
       unrounded = add(with_lost_digits(before, unrounded), gradient);

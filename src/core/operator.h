@@ -120,6 +120,8 @@ struct Operator {
   uint32_t written_arguments = 0;
   // Its kernel raises no error and draws no random numbers, so it may run later or not at all.
   bool deferrable = false;
+  // It takes float8 as it is. Otherwise it gets float32, and its kernel of a composite is not used.
+  bool keeps_float8 = true;
   std::span<const Derivative> derivatives = {};
   Linearity linearity = Linearity::no;
   // It takes random numbers from the generator.
@@ -135,7 +137,7 @@ struct Operator {
   Value (*infer_meta)(Arguments) = nullptr;
   bool pointwise = false;
   ResultRule result = ResultRule::same;
-  // An elementary or special function. A unary one computes 16-bit input in float64.
+  // An elementary or special function. A unary one computes narrow input in float64.
   bool costly = false;
   bool identity_on_real = false;
   // For a pointwise operator that is made of others. It gets neither a seed nor a result.

@@ -52,7 +52,7 @@ ARGAND_PER_ISA(Loop sign_bit_loop(SignChange change))
 ARGAND_PER_ISA(AccumulateLoop accumulate_loop(plan::Reducer reducer, DType dtype))
 // The same across the other axis: totals[r] takes in all of row r.
 ARGAND_PER_ISA(AccumulateLoop fold_loop(plan::Reducer reducer, DType dtype))
-// Either of those for a sum of real floats of up to 32 bits as they are stored, and otherwise null.
+// Either of those for a sum of real floats of 16 or 32 bits as they are stored, and otherwise null.
 ARGAND_PER_ISA(AccumulateLoop reading_loop(DType stored, Reading reading, bool folds))
 // For sums, products and maxima of inexact compute dtypes and 64-bit integers.
 ARGAND_PER_ISA(ScanLoop scan_loop(plan::Reducer reducer, DType dtype))

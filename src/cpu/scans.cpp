@@ -1,4 +1,5 @@
 // Running totals and linear recurrences along one axis.
+#include <cmath>
 #include <complex>
 
 #include "core/parallel.h"
@@ -66,7 +67,42 @@ void recur(const Tensor& factors, const Tensor& terms, int64_t axis, const Tenso
                  });
 }
 
+template <class T, bool Largest>
+void track_extrema(const Tensor& x, int64_t axis, std::span<const Tensor> results) {
+  const auto* in = static_cast<const T*>(x.raw_data());
+  auto* values = static_cast<T*>(results[0].raw_data());
+  auto* places = static_cast<int64_t*>(results[1].raw_data());
+  for_each_strip(
+      x.shape(), axis, [=](int64_t first, int64_t rows, int64_t stride, int64_t columns) {
+        // Down a few columns at a time, whose extrema stay in registers or close by.
+        for (int64_t start = 0; start < rows; start += 32) {
+          for (int64_t top = first; top < first + columns; ++top) {
+            int64_t at = top + start * stride, place = start == 0 ? 0 : places[at - stride];
+            T best = start == 0 ? in[at] : values[at - stride];
+            for (int64_t row = start; row < std::min(rows, start + 32); ++row, at += stride) {
+              const T next = in[at];
+              if (!(Largest ? next < best : next > best)) [[unlikely]] {
+                if (!std::isnan(best) || std::isnan(next)) best = next, place = row;
+              }
+              values[at] = best, places[at] = place;
+            }
+          }
+        }
+      });
+}
+
 }  // namespace
+
+bool running_extremum_accepts(const Tensor& x) { return is_floating_point(x.dtype()); }
+
+void running_extremum_kernel(const DeviceContext& context, const Tensor& x, int64_t axis,
+                             bool largest, std::span<const Tensor> results) {
+  const auto as = [&]<class T>() {
+    return largest ? track_extrema<T, true> : track_extrema<T, false>;
+  };
+  const auto run = x.dtype() == DType::float64 ? as.operator()<double>() : as.operator()<float>();
+  run(dense(context, x, x.dtype()), axis, results);
+}
 
 void running_sum_kernel(const DeviceContext& context, const Tensor& x, int64_t axis,
                         const Tensor& out) {

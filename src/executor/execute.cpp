@@ -106,7 +106,7 @@ Term add_call(Program& program, const Operator& op, Arguments arguments, DType o
     }
   }
   const bool rounded_correctly = op.costly && count == 1 && is_floating_point(operand_dtype) &&
-                                 is_half_precision(operand_dtype);
+                                 is_low_precision(operand_dtype);
   return program.apply(op, {operands, count}, attributes,
                        rounded_correctly ? DType::float64 : operand_dtype);
 }
@@ -199,7 +199,10 @@ Value run_kernel(const Operator& op, Arguments arguments) {
 
 bool kernel_accepts(const Operator& op, Arguments arguments) {
   const auto accepts = backend_for(device_of_call(arguments)).kernels[op.id].accepts;
-  return accepts && uses_kernels_of_composites && accepts(arguments);
+  bool has_float8 = false;
+  for_each_operand(arguments, [&](const Tensor& x) { has_float8 |= is_float8(x.dtype()); });
+  return accepts && uses_kernels_of_composites && (op.keeps_float8 || !has_float8) &&
+         accepts(arguments);
 }
 
 }  // namespace argand::ops

@@ -8,6 +8,8 @@ std::string type_name(DType dtype) {
   if (is_complex(dtype)) return instance("Complex", {type_name(detail::real_dtype(dtype))});
   if (is_integer(dtype))
     return (is_unsigned(dtype) ? "u" : "i") + std::to_string(8 * itemsize(dtype));
+  if (detail::is_float8(dtype))
+    return instance("Float8", {std::to_string(detail::properties(dtype).digits)});
   switch (dtype) {
     case DType::float16: return "Float16";
     case DType::bfloat16: return "BFloat16";

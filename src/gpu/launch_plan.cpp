@@ -141,7 +141,7 @@ ReductionPlan plan_reduction(std::span<const Tensor> inputs, const Shape& shape,
 
 ProductKernel choose_product(DType dtype, int64_t rows, int64_t columns, int64_t depth) {
   if (depth <= 32 && rows * columns <= block_threads) return ProductKernel::tiny;
-  if (is_inexact(dtype) && dtype != DType::complex32 &&
+  if (is_inexact(dtype) && (!detail::is_low_precision(dtype) || itemsize(dtype) == 2) &&
       std::max({rows, columns, depth}) <= INT32_MAX)
     return ProductKernel::blas;
   // A tile would be mostly empty.

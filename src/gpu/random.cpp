@@ -27,7 +27,7 @@ void fill_samples(const Fields& stream, bool normal, double parameter, const Ten
 void fill_uniform(const Fields& stream, const Tensor& out) {
   // The largest number under 1 that survives rounding.
   const DType part = detail::real_dtype(out.dtype());
-  const double gap = detail::is_half_precision(part) ? detail::epsilon_of(part) / 2 : 0;
+  const double gap = detail::is_low_precision(part) ? detail::epsilon_of(part) / 2 : 0;
   fill_samples(stream, false, 1 - gap, out);
 }
 

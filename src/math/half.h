@@ -1,5 +1,5 @@
-// Conversions between float and the bits of the 16-bit formats, which sit in the low half of a
-// 32-bit lane. Narrowing rounds to nearest even and keeps subnormals, infinities and NaNs.
+// Conversions between float and the bits of the 8-bit and 16-bit formats, which sit at the low end
+// of a lane. Narrowing rounds to nearest even and keeps subnormals, infinities and NaNs.
 #pragma once
 
 #include "math/floating.h"
@@ -26,19 +26,58 @@ template <class U> ARGAND_INLINE Rebind<U, float> from_float16(U bits) {
                          (bits & 0x8000U) << 16);
 }
 
-template <Single V> ARGAND_INLINE Bits<V> to_float16(V x) {
+// To a format of `Width` bits whose exponent has this bias. `Overflow` is the pattern of what is
+// beyond its range.
+template <int Width, int Digits, u32 Bias, u32 Overflow, u32 NaN, Single V>
+ARGAND_INLINE Bits<V> to_short_float(V x) {
   using U = Bits<V>;
+  constexpr int dropped = 24 - Digits;
   const U size = bit_cast<u32>(x) & 0x7fffffffU;
-  // Floats in [0.5, 1) are spaced like float16's subnormals, so this sum does the rounding.
-  const U subnormal = bit_cast<u32>(bit_cast<float>(size) + 0.5F) - 0x3f000000U;
-  const U normal = (size - (112U << 23) + 0xfffU + ((size >> 13) & 1U)) >> 13;
-  U result = select(size < (113U << 23), subnormal, smaller(normal, U(0x7c00U)));
-  result = select(size > 0x7f800000U, U(0x7e00U), result);
-  return result | ((bit_cast<u32>(x) >> 16) & 0x8000U);
+  // Floats just above this one are spaced like the format's subnormals, so a sum does the rounding.
+  const U spacer = U((128U - Bias + dropped) << 23);
+  const U subnormal = bit_cast<u32>(bit_cast<float>(size) + bit_cast<float>(spacer)) - spacer;
+  const U normal =
+      (size - ((127U - Bias) << 23) + ((1U << (dropped - 1)) - 1) + ((size >> dropped) & 1U)) >>
+      dropped;
+  U result = select(size < ((128U - Bias) << 23), subnormal, smaller(normal, U(Overflow)));
+  result = select(size > 0x7f800000U, U(NaN), result);
+  return result | ((bit_cast<u32>(x) >> (32 - Width)) & (1U << (Width - 1)));
+}
+
+template <Single V> ARGAND_INLINE Bits<V> to_float16(V x) {
+  return to_short_float<16, 11, 15, 0x7c00, 0x7e00>(x);
+}
+
+// The 8-bit formats go by their digits: e5m2 has 3, and e4m3fn, which has no infinity, has 4.
+template <int Digits, Single V> ARGAND_INLINE Bits<V> to_float8(V x) {
+  if constexpr (Digits == 3) {
+    return to_short_float<8, 3, 15, 0x7c, 0x7e>(x);
+  } else {
+    return to_short_float<8, 4, 7, 0x7f, 0x7f>(x);
+  }
+}
+
+// The bits of a float16 that is the same number, or for e4m3fn a 256th of it.
+template <int Digits, class U> ARGAND_INLINE U float8_as_float16(U bits) {
+  if constexpr (Digits == 3) {
+    return bits << 8;
+  } else {
+    // The sign moves up, to make room for an exponent bit that only NaN sets.
+    const U spread = bits + (bits & 0x80U);
+    return (spread | ((spread + 1U) & 0x80U)) << 7;
+  }
+}
+
+template <int Digits, Single V> ARGAND_INLINE V rescale_float8(V as_float16) {
+  return Digits == 3 ? as_float16 : as_float16 * 256.0F;
+}
+
+template <int Digits, class U> ARGAND_INLINE Rebind<U, float> from_float8(U bits) {
+  return rescale_float8<Digits>(from_float16(float8_as_float16<Digits>(bits)));
 }
 
 // Narrows to the neighbour with an odd last bit when inexact, so that a second rounding to a
-// 16-bit format gives what one rounding of x would.
+// shorter format gives what one rounding of x would.
 template <Double V> ARGAND_INLINE Rebind<V, float> narrow_to_odd(V x) {
   using U = Rebind<V, u32>;
   const auto nearest = convert<float>(x);

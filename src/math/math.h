@@ -17,6 +17,7 @@
 #include "math/incomplete_gamma.h"
 #include "math/inverse_trigonometric.h"
 #include "math/logic.h"
+#include "math/piecewise.h"
 #include "math/polygamma.h"
 #include "math/power.h"
 #include "math/rounding.h"

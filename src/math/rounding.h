@@ -91,10 +91,16 @@ ARGAND_INLINE V step_towards(V x, V y, Encode encode, Decode decode) {
   return select(isnan(x) | isnan(y), x + y, select(x == y, y, next));
 }
 
+template <int Digits, Single V> ARGAND_INLINE V step_in_float8(V x, V y) {
+  return step_towards(
+      x, y, [](V v) { return to_float8<Digits>(v); },
+      [](Bits<V> b) { return from_float8<Digits>(b); });
+}
+
 template <Real V> ARGAND_INLINE V nextafter(V x, V y) {
   return step_towards(x, y, [](V v) { return to_bits(v); }, [](Bits<V> b) { return from_bits(b); });
 }
-// The same in the format with `digits` significant bits, which may be a 16-bit one held in float.
+// The same in the format with `digits` significant bits, which may be a shorter one held in float.
 template <Real V> ARGAND_INLINE V nextafter(V x, V y, double digits) {
   if constexpr (Single<V>) {
     if (digits == 11) {
@@ -105,6 +111,8 @@ template <Real V> ARGAND_INLINE V nextafter(V x, V y, double digits) {
       return step_towards(
           x, y, [](V v) { return to_bfloat16(v); }, [](Bits<V> b) { return from_bfloat16(b); });
     }
+    if (digits == 4) return step_in_float8<4>(x, y);
+    if (digits == 3) return step_in_float8<3>(x, y);
   }
   return nextafter(x, y);
 }

@@ -137,10 +137,13 @@ std::optional<Layout> as_real_view(const Tensor& x) {
 std::optional<Layout> as_complex_view(const Tensor& x) {
   if (x.ndim() == 0 || x.shape().back() != 2)
     fail<ValueError>("the last axis must have size 2, but x is ", x.shape());
-  if (detail::real_dtype(detail::complex_dtype(x.dtype())) != x.dtype())
+  const auto* paired = std::ranges::find_if(detail::dtype_table, [&](const auto& row) {
+    return is_complex(row.dtype) && row.real == x.dtype();
+  });
+  if (paired == detail::dtype_table.end())
     fail<TypeError>("no complex dtype has parts of ", x.dtype());
   if (x.size() > 0 && x.strides().back() != 1) return std::nullopt;
-  Layout layout{{}, {}, 0, detail::complex_dtype(x.dtype())};
+  Layout layout{{}, {}, 0, paired->dtype};
   for (int64_t axis = 0; axis + 1 < x.ndim(); ++axis) {
     if (x.size() > 0 && x.shape()[axis] > 1 && x.strides()[axis] % 2 != 0) return std::nullopt;
     layout.shape.push_back(x.shape()[axis]);

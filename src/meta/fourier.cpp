@@ -11,7 +11,7 @@ using detail::fail;
 namespace {
 
 void check_transformed(const Tensor& x, int64_t axis) {
-  if (detail::is_half_precision(x.dtype()))
+  if (detail::is_low_precision(x.dtype()))
     fail<TypeError>(x.dtype(), " must be widened before it is transformed");
   if (x.shape()[normalize_axis(axis, x.ndim())] == 0)
     fail<ValueError>("axis ", axis, " of ", x.shape(), " has no points to transform");

@@ -113,6 +113,21 @@ TensorSpec rescale_channels_meta(const Tensor& x, const Tensor& centre, const Te
   return {x.shape(), dtype};
 }
 
+TensorSpec places_of_maxima_meta(const Tensor& x, const Shape& sizes,
+                                 const std::optional<Tensor>& bounds) {
+  const int64_t count = std::ssize(sizes);
+  if (count < 1 || count > 3 || x.ndim() != count + 2 || std::ranges::min(sizes) < 1)
+    fail<ValueError>("x is ", x.shape(), ", for windows in ", sizes);
+  int64_t windows = 0;
+  for (int64_t i = 0; i < count; ++i) {
+    if (x.shape()[2 + i] == 0)
+      fail<ValueError>("axis ", 2 + i, " of ", x.shape(), " has no elements to pool");
+    windows += detail::element_count({x.shape()[2 + i], sizes[i], 8}) / (8 * x.shape()[2 + i]);
+  }
+  if (bounds) check_operand("bounds", *bounds, {{windows, 2}, DType::int64});
+  return {replace_axes(x.shape(), 2, count, sizes), DType::int64};
+}
+
 TensorSpec log_likelihood_meta(const Tensor& x, const Tensor& label, int64_t axis) {
   const Shape kept = replace_axes(x.shape(), normalize_axis(axis, x.ndim()), 1, {1});
   check_operand("label", label, {kept, label.dtype()});

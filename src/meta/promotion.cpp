@@ -75,6 +75,10 @@ bool fits(const Scalar& number, DType dtype) {
   return value >> (bits - 1) == value >> 63;
 }
 
+double greatest_value(DType dtype) {
+  return properties(dtype).lacks_infinity ? largest_of(dtype) : HUGE_VAL;
+}
+
 void check_cast(DType from, DType to) {
   if (is_complex(from) && !is_complex(to) && to != DType::boolean) {
     fail<TypeError>("casting ", from, " to ", to,

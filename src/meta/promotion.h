@@ -36,6 +36,8 @@ DType result_dtype(detail::ResultRule rule, DType operands);
 
 // Whether the range of an integer dtype, or of the type that an inexact one computes in, holds it.
 bool fits(const Scalar& number, DType dtype);
+// Of a floating dtype: infinity, or without one the largest number.
+double greatest_value(DType dtype);
 // Throws for a complex number into a real dtype, and for an integer outside an integer dtype.
 void check_storable(const Scalar& number, DType dtype);
 void check_cast(DType from, DType to);

@@ -10,6 +10,10 @@ TensorSpec scan_meta(const Tensor& x, int64_t axis) {
   return detail::spec_of(x);
 }
 
+std::vector<TensorSpec> running_extremum_meta(const Tensor& x, int64_t axis) {
+  return {scan_meta(x, axis), {x.shape(), DType::int64}};
+}
+
 TensorSpec recurrence_meta(const Tensor& factor, const Tensor& term, int64_t axis) {
   if (factor.shape() != term.shape())
     detail::fail<ValueError>("the shapes ", factor.shape(), " and ", term.shape(), " differ");

@@ -12,13 +12,19 @@
 
 namespace argand::ops {
 
+Tensor isreal_composite(const Tensor& x) {
+  return is_complex(x.dtype()) ? equal(imag(x), 0) : ones_like(x, DType::boolean);
+}
+
 Tensor nan_to_num_composite(const Tensor& x, double nan, std::optional<double> posinf,
                             std::optional<double> neginf) {
   if (!is_inexact(x.dtype())) return clone(x);
-  const detail::DTypeProperties& format = detail::properties(detail::real_dtype(x.dtype()));
-  const double largest = std::ldexp(2 - std::ldexp(2.0, -format.digits), format.max_exponent);
+  const double largest = detail::largest_of(x.dtype());
+  if (!posinf && !neginf) {
+    return is_complex(x.dtype()) ? _as_complex(_made_finite(_as_real(x), nan, largest))
+                                 : _made_finite(x, nan, largest);
+  }
   const auto finite = [&](const plan::Term& part) {
-    if (!posinf && !neginf) return where(isnan(part), nan, _clip(part, -largest, largest));
     const plan::Term below = where(equal(part, HUGE_VAL), posinf.value_or(largest), part);
     return where(isnan(part), nan, where(equal(part, -HUGE_VAL), neginf.value_or(-largest), below));
   };

@@ -8,7 +8,7 @@ namespace argand::ops {
 
 Tensor sgn_composite(const Tensor& x) { return sign(x); }
 
-// A loop sees 16-bit values as floats, so it has to be told their format.
+// A loop sees narrow values as floats, so it has to be told their format.
 Tensor nextafter_composite(const Tensor& x1, const Tensor& x2) {
   return _nextafter(x1, x2, detail::properties(x1.dtype()).digits);
 }

@@ -24,7 +24,9 @@ _ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {"tanh": ops.tanh, "relu":
 
 def _activated(x: Tensor, name: str = "tanh") -> Tensor:
     function = _ACTIVATIONS[name]
-    return ops.complex(function(x.real), function(x.imag)) if is_complex(x.dtype) else function(x)
+    if not is_complex(x.dtype):
+        return function(x)
+    return ops.complex(function(x.real), function(x.imag)).to(x.dtype)
 
 
 def _gate(x: Tensor) -> Tensor:

@@ -34,7 +34,7 @@ def scaled(gradient: Tensor, factor: float) -> Tensor:
 def clipped_to_range(gradient: Tensor, low: float, high: float) -> Tensor:
     x = gradient.detach()
     if is_complex(x.dtype):
-        return ops.complex(ops.clip(x.real, low, high), ops.clip(x.imag, low, high))
+        return ops.complex(ops.clip(x.real, low, high), ops.clip(x.imag, low, high)).to(x.dtype)
     return ops.clip(x, low, high)
 
 

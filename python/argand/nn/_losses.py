@@ -22,6 +22,7 @@ __all__ = [
     "NLLLoss",
     "PairwiseDistance",
     "PoissonNLLLoss",
+    "RNNTLoss",
     "SmoothL1Loss",
     "SoftMarginLoss",
     "TripletMarginLoss",
@@ -61,6 +62,9 @@ class GaussianNLLLoss(Applying, function=functional.gaussian_nll_loss, inputs=3)
 
 
 class CTCLoss(Applying, function=functional.ctc_loss, inputs=4): ...
+
+
+class RNNTLoss(Applying, function=functional.rnnt_loss, inputs=4): ...
 
 
 class SoftMarginLoss(Applying, function=functional.soft_margin_loss, inputs=2): ...

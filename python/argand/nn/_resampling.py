@@ -15,6 +15,8 @@ __all__ = [
     "AvgPool3D",
     "ChannelShuffle",
     "Fold",
+    "FractionalMaxPool2D",
+    "FractionalMaxPool3D",
     "LPPool1D",
     "LPPool2D",
     "MaxPool1D",
@@ -70,6 +72,12 @@ class AdaptiveMaxPool2D(Applying, function=functional.adaptive_max_pool2d): ...
 
 
 class AdaptiveMaxPool3D(Applying, function=functional.adaptive_max_pool3d): ...
+
+
+class FractionalMaxPool2D(Applying, function=functional.fractional_max_pool2d): ...
+
+
+class FractionalMaxPool3D(Applying, function=functional.fractional_max_pool3d): ...
 
 
 class MaxUnPool1D(Applying, function=functional.max_unpool1d, inputs=2): ...

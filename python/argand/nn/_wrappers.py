@@ -29,6 +29,8 @@ max_pool3d = _with_mask("max_pool3d")
 adaptive_max_pool1d = _with_mask("adaptive_max_pool1d")
 adaptive_max_pool2d = _with_mask("adaptive_max_pool2d")
 adaptive_max_pool3d = _with_mask("adaptive_max_pool3d")
+fractional_max_pool2d = _with_mask("fractional_max_pool2d")
+fractional_max_pool3d = _with_mask("fractional_max_pool3d")
 
 
 def interpolate(

@@ -6,6 +6,8 @@ from .._core.ops import tanh as tanh
 from ._wrappers import adaptive_max_pool1d as adaptive_max_pool1d
 from ._wrappers import adaptive_max_pool2d as adaptive_max_pool2d
 from ._wrappers import adaptive_max_pool3d as adaptive_max_pool3d
+from ._wrappers import fractional_max_pool2d as fractional_max_pool2d
+from ._wrappers import fractional_max_pool3d as fractional_max_pool3d
 from ._wrappers import interpolate as interpolate  # type: ignore[assignment]
 from ._wrappers import max_pool1d as max_pool1d
 from ._wrappers import max_pool2d as max_pool2d

@@ -14,18 +14,18 @@ from ._line_search import Trial, strong_wolfe
 from ._optimizer import Optimizer, Parameters, Slot, checked, from_parts, parts_of
 from .lr import LRScheduler
 
-_TRIES = 25
+TRIES = 25
 
 
-def _dot(a: Tensor, b: Tensor) -> float:
+def dot(a: Tensor, b: Tensor) -> float:
     return float(ops.vecdot(a, b).item())
 
 
-def _largest(x: Tensor) -> float:
+def largest(x: Tensor) -> float:
     return global_norm([x], float("inf"))
 
 
-class _Problem:
+class Problem:
     """The closure, as a function of the vector."""
 
     def __init__(self, slots: list[Slot], closure: Callable[[], Any]) -> None:
@@ -64,7 +64,7 @@ class _Problem:
     def trial(self, point: Tensor, direction: Tensor, step: float) -> Trial:
         self.move_to(point + step * direction)
         loss, gradient = self.measure()
-        return Trial(step, loss, _dot(gradient, direction), gradient)
+        return Trial(step, loss, dot(gradient, direction), gradient)
 
 
 class LBFGS(Optimizer):
@@ -110,39 +110,39 @@ class LBFGS(Optimizer):
         """Minus the estimate of the inverse Hessian, times the gradient."""
         direction, shares = -gradient, []
         for move, change, curvature in reversed(self._history):
-            shares.append(_dot(move, direction) / curvature)
+            shares.append(dot(move, direction) / curvature)
             direction = direction - shares[-1] * change
         if self._history:
             _, change, curvature = self._history[-1]
             direction = direction * (curvature / global_norm([change]) ** 2)
         for move, change, curvature in self._history:
-            direction = direction + (shares.pop() - _dot(change, direction) / curvature) * move
+            direction = direction + (shares.pop() - dot(change, direction) / curvature) * move
         return direction
 
     def _remember(self, move: Tensor, change: Tensor) -> None:
         # Only a step along which the loss curves upwards keeps the estimate positive definite.
-        if (curvature := _dot(move, change)) > 1e-10 * global_norm([move]) * global_norm([change]):
+        if (curvature := dot(move, change)) > 1e-10 * global_norm([move]) * global_norm([change]):
             self._history = [*self._history, (move, change, curvature)][-self._capacity :]
 
-    def _descend(self, problem: _Problem) -> None:
+    def _descend(self, problem: Problem) -> None:
         point, (loss, gradient) = problem.start, problem.measure()
         self._history = [
             (move.to(point.device, point.dtype), change.to(point.device, point.dtype), curvature)
             for move, change, curvature in self._history
         ]
         for _ in range(self._iterations):
-            if not _largest(gradient) > self._flat:
+            if not largest(gradient) > self._flat:
                 return
             direction, step = self._direction(gradient), self.get_lr()
             if not self._history:
                 step *= min(1, 1 / global_norm([gradient], 1))
-            start = Trial(0, loss, _dot(gradient, direction), gradient)
+            start = Trial(0, loss, dot(gradient, direction), gradient)
             if not (start.slope < 0 and step):
                 self._history = []
                 return
-            along, reach = functools.partial(problem.trial, point, direction), _largest(direction)
+            along, reach = functools.partial(problem.trial, point, direction), largest(direction)
             if self._searches:
-                found = strong_wolfe(along, start, step, self._still / reach, _TRIES)
+                found = strong_wolfe(along, start, step, self._still / reach, TRIES)
             else:
                 found = along(step)
             problem.move_to(point := point + found.step * direction)
@@ -168,7 +168,7 @@ class LBFGS(Optimizer):
             slot.prepare((), self._multi_precision)
             slot.steps += 1
         with no_grad():
-            self._descend(problem := _Problem(slots, closure))
+            self._descend(problem := Problem(slots, closure))
         return problem.first_loss
 
     def state_dict(self) -> dict[str, Any]:

@@ -35,6 +35,7 @@ def strong_wolfe(
     best = start
     # Once it is known, a minimum lies between this trial and the best one.
     beyond: Trial | None = None
+    crawls = False
     for _ in range(tries):
         trial, last = evaluate(step), best
         # A loss that is not finite fails this test too.
@@ -48,11 +49,16 @@ def strong_wolfe(
                 beyond = best
             best = trial
         if beyond is None:
-            step = _cubic_minimum(last, best, 2 * step, 10 * step, 10 * step)
+            step = _cubic_minimum(last, best, step + (step - last.step) / 100, 10 * step, 10 * step)
             continue
         low, high = sorted([best.step, beyond.step])
         margin = (high - low) / 10
-        step = _cubic_minimum(best, beyond, low + margin, high - margin, (low + high) / 2)
+        step = _cubic_minimum(best, beyond, low, high, (low + high) / 2)
+        # A step near an end gains little if it fails, so two in a row are not allowed.
+        is_near = not low + margin <= step <= high - margin
+        if is_near and (crawls or step in (low, high)):
+            step, is_near = min(max(step, low + margin), high - margin), False
+        crawls = is_near
         if high - low <= resolution or not low < step < high:
             break
     return best

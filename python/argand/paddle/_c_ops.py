@@ -34,7 +34,14 @@ def _function_for(name: str) -> Any:
     for module in (_kernels, _nn_kernels):
         if name in module.KERNELS:
             return module.KERNELS[name]
-    modules = paddle, paddle.nn.functional, paddle.linalg, paddle.signal
+    modules = (
+        paddle,
+        paddle.nn.functional,
+        paddle.linalg,
+        paddle.signal,
+        paddle.geometric,
+        paddle.text,
+    )
     found = (getattr(module, name, None) for module in modules if name not in UNLIKE)
     return next(filter(callable, found), None)
 

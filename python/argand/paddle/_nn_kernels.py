@@ -297,4 +297,10 @@ KERNELS: dict[str, Callable[..., Any]] = {
     "sigmoid_cross_entropy_with_logits": _sigmoid_loss,
     "tanh_shrink": F.tanhshrink,
     "unfold": F.unfold,
+    "segment_pool": lambda x, ids, pooltype="SUM": getattr(
+        paddle.geometric, f"segment_{pooltype.lower()}"
+    )(x, ids),
+    "warprnnt": lambda input, label, input_lengths, label_lengths, blank=0, fastemit_lambda=0.0: (
+        F.rnnt_loss(input, label, input_lengths, label_lengths, blank, fastemit_lambda, "none")
+    ),
 }

@@ -11,6 +11,7 @@ from ..optimizer._optimizer import Slot
 from . import _gradients
 from ._classes import adapted, rewrites
 from ._errors import not_offered
+from ._lbfgs import LBFGS
 from .regularizer import L1Decay, L2Decay
 
 _ADAM = "learning_rate beta1 beta2 epsilon parameters weight_decay"
@@ -59,8 +60,8 @@ def _by_name(name: str, own: type, args: tuple[Any, ...], kwargs: dict[str, Any]
     if len(args) > len(names):
         raise TypeError(f"{name}: it takes {len(names)} positional arguments, but got {len(args)}")
     given = dict(**dict(zip(names, args, strict=False)), **kwargs)
-    if given.pop("amsgrad", False) or given.pop("rescale_grad", 1) != 1:
-        raise NotImplementedError(not_offered(f"{name}'s amsgrad or rescale_grad"))
+    if given.pop("amsgrad", False):
+        raise NotImplementedError(not_offered(f"{name}'s amsgrad"))
     if "multi_precision" in names:
         given.setdefault("multi_precision", False)
     numbers = {key: _number(given[key]) for key in ("beta1", "beta2", "epsilon") if key in given}
@@ -81,6 +82,7 @@ def optimizer_class(own: Any) -> type:
                 options.pop("lr_ratio", None),
                 options.pop("apply_decay_param_fun", None),
             )
+            self._rescale_grad = options.pop("rescale_grad", 1)
             decay = _number(options.get("weight_decay"))
             if "weight_decay" in options:
                 options["weight_decay"] = 0 if isinstance(decay, L1Decay | L2Decay) else decay
@@ -134,6 +136,7 @@ def optimizer_class(own: Any) -> type:
                 self._slots, self._grad_clip = slots, clip
 
         def _update(self, slot: Slot, gradient: Tensor, scale: float, rate: float) -> None:
+            scale *= self._rescale_grad
             if penalty := self._penalties.get(slot):
                 pull = ops.sgn(slot.value()) if isinstance(penalty, L1Decay) else slot.value()
                 gradient, scale = scaled(gradient, scale) + penalty.coeff * pull, 1.0
@@ -169,4 +172,4 @@ OVERRIDES = {
     for name, own in vars(optimizer).items()
     if isinstance(own, type) and issubclass(own, optimizer.Optimizer)
     if name not in ("Optimizer", "LBFGS")
-}
+} | {"LBFGS": LBFGS}

@@ -106,7 +106,13 @@ def gather_nd(x: Tensor, index: Tensor) -> Tensor:
 
 def isin(x: Tensor, test_x: Tensor, assume_unique: bool = False, invert: bool = False) -> Tensor:
     """Whether each element of x equals some element of test_x."""
-    return ops.isin(x, test_x, invert=invert)
+    found = ops.isin(x, test_x, invert=invert)
+    # From this size on Paddle sorts, and with `assume_unique` takes a repeat in x for a match.
+    if assume_unique and test_x.size >= 10 * x.size**0.145:
+        others = x[found == invert]
+        if ops.unique_values(others).size != others.size:
+            raise ValueError("isin: assume_unique is set, but x has repeated elements")
+    return found
 
 
 def _search_by_sorting(rows: Tensor, values: Tensor, side: str) -> Tensor:

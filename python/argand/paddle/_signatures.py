@@ -210,6 +210,18 @@ unsqueeze2=unsqueeze: X | axes/axis/AxesTensor/AxesTensorList
 unstack: X | axis num > Y
 warpctc: Logits Label LogitsLength LabelLength | blank norm_by_times > Loss WarpCTCGrad
 where: Condition X Y
+fractional_max_pool2d fractional_max_pool3d: X | output_size kernel_size random_u return_mask
+    > Out Mask
+gather_tree: Ids Parents
+graph_send_recv=send_u_recv: X Src_index Dst_index | reduce_op out_size/Out_size > Out Dst_count
+graph_send_ue_recv=send_ue_recv: X Y Src_index Dst_index | message_op reduce_op out_size/Out_size
+    > Out Dst_count
+graph_send_uv=send_uv: x y src_index dst_index | message_op > out
+hierarchical_sigmoid=hsigmoid_loss: X Label W Bias PathTable PathCode | num_classes is_sparse
+    > Out PreOut W_Out
+segment_pool: X SegmentIds | pooltype > Out SummedIds
+viterbi_decode: Input Transition Length | include_bos_eos_tag > Scores Path
+warprnnt: input label input_lengths label_lengths | blank fastemit_lambda > loss warprnntgrad
 """
 # The operators whose float64 tests keep their own tolerances, for gradients and for outputs.
 OWN_GRADIENT_TOLERANCE = """

@@ -9,16 +9,18 @@ import numpy as np
 
 from .. import _core
 from .._core import DType, Tensor
-from .._precision import is_inexact, real_of
+from .._precision import PROPERTIES, is_inexact, real_of, wide_of
 
 if TYPE_CHECKING:
     from .._core import DTypeLike
 
 Array = np.ndarray[Any, Any]
 
-# The relative and absolute tolerance for each part dtype. The 16-bit ones leave room for
+# The relative and absolute tolerance for each part dtype. The narrow ones leave room for
 # expected values that were computed before the inputs were rounded.
 TOLERANCES = {
+    "float8_e4m3fn": (0.25, 0.125),
+    "float8_e5m2": (0.5, 0.25),
     "float16": (2e-3, 1e-3),
     "bfloat16": (2e-2, 1e-2),
     "float32": (1e-5, 1e-5),
@@ -29,8 +31,9 @@ TOLERANCES = {
 def widened(values: Any) -> Array:
     """The values, exactly, in NumPy's longest floats."""
     array = np.asarray(values)
-    if array.dtype == ml_dtypes.bfloat16:
-        array = array.astype(np.float32)
+    # NumPy has no cast to long doubles from the types that ml_dtypes adds.
+    if array.dtype.isbuiltin == 2:
+        array = array.astype(wide_of(_core.to_dtype(array.dtype)).name)
     with np.errstate(invalid="ignore"):
         return array.astype(np.clongdouble if array.dtype.kind == "c" else np.longdouble)
 
@@ -74,6 +77,12 @@ def ulp_error(
             _part_error(got.real, wanted.real, overflow),
             _part_error(got.imag, wanted.imag, overflow),
         )
+        if PROPERTIES[kind].lacks_infinity:
+            # NaN stands for what is beyond the range.
+            beyond = float(info.max) + float(info.eps) * 2.0 ** (info.maxexp - 1)
+            error = np.where(
+                np.isnan(got) & ~np.isnan(wanted), np.maximum(beyond - np.abs(wanted), 0), error
+            )
         return np.asarray(error / ulp, dtype=np.float64)
 
 

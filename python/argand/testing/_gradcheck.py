@@ -19,7 +19,8 @@ WIDE_TOLERANCE = 1e-6
 # What the differences can show where terms of about 1 cancel to a gradient of 0.
 ROUNDING_NOISE = 1e-10
 # In ULPs of the larger of the element and the gradient's root mean square.
-NARROW_ULPS = {"float16": 8, "bfloat16": 8, "float32": 64, "float64": 64}
+# The keys are the bytes of a part.
+NARROW_ULPS = {1: 2, 2: 8, 4: 64, 8: 64}
 
 
 def _wide(dtype: DType) -> DType:
@@ -139,7 +140,9 @@ def _compare_with_wide(
     if size < ROUNDING_NOISE * natural:
         size = natural
     if rtol is None:
-        assert_close(got, values, ulps=NARROW_ULPS[real_of(x.dtype).name], floor=size, name=label)
+        assert_close(
+            got, values, ulps=NARROW_ULPS[real_of(x.dtype).itemsize], floor=size, name=label
+        )
     else:
         assert_close(got, values, rtol=rtol, atol=rtol * size, name=label)
 

@@ -56,7 +56,7 @@ void gather_tiles(const Pass& pass, Weights& weights, std::byte* to) {
 bool run_as_product(const DeviceContext& context, const Pass& pass, const Tensor& weight,
                     const std::optional<Tensor>& bias, const Tensor& out, bool transposed) {
   // A 16-bit product would round before the bias is added.
-  if (pass.taps() > 1 || (bias && detail::is_half_precision(pass.dtype))) return false;
+  if (pass.taps() > 1 || (bias && detail::is_low_precision(pass.dtype))) return false;
   const Tensor matrix = dense(context, weight, pass.dtype);
   if (!write_images_as_product(pass, bytes_of(matrix), transposed)) return false;
   if (bias) {

@@ -159,7 +159,7 @@ Patch::Patch(const PatchLayout& layout, int64_t most_channels)
       most_channels_(most_channels),
       // The last register of the last line may reach past its channel.
       bytes_(most_channels * layout.channel_bytes() + cache_line),
-      memory_(detail::is_half_precision(layout.pass_.dtype) ? 2 * bytes_ : bytes_),
+      memory_(detail::is_low_precision(layout.pass_.dtype) ? 2 * bytes_ : bytes_),
       stored_(memory_.as<std::byte>()),
       written_(product_of(layout.run_counts_)) {
   const Pass& pass = layout.pass_;

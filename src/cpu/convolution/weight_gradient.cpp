@@ -212,7 +212,7 @@ void write_weight_gradient(const Pass& given, std::byte* out) {
   const GradientPlan plan(pass);
   const int64_t count = pass.groups * pass.results * pass.channels * plan.taps;
   const int64_t bytes = count * pass.element;
-  const bool direct = plan.slabs == 1 && !detail::is_half_precision(pass.dtype);
+  const bool direct = plan.slabs == 1 && !detail::is_low_precision(pass.dtype);
   const detail::Scratch memory(direct ? 0 : plan.slabs * bytes);
   std::byte* const totals = direct ? out : memory.as<std::byte>();
 

@@ -202,7 +202,7 @@ class TileWorker {
         plan_.kernels.transform_sums({sums_.as<std::byte>(), sums_plane_, plan_.line_stride, count,
                                       box.rows, box.columns * pass_.element, image_bytes_, pitch_},
                                      bias ? bias + first_channel * pass_.element : nullptr, images);
-    if (detail::is_half_precision(pass_.dtype)) {
+    if (detail::is_low_precision(pass_.dtype)) {
       std::byte* rounded = images + plan_.strip_rows * image_bytes_;
       store_rounded(pass_, images, rounded, count * image_bytes_ / pass_.element);
       images = rounded;

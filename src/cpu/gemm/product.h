@@ -41,7 +41,7 @@ void multiply_small(const Product& product);
 void multiply_blocked(const Product& product);
 // Products with few columns, as dot products. `out` is of the compute dtype, with any strides.
 void multiply_by_dots(const Product& product);
-// A few rows times a large b of 16-bit floats, which is read once and widened in registers. `out`
+// A few rows times a large b of narrow floats, which is read once and widened in registers. `out`
 // is of the compute dtype, with any strides.
 bool streams_narrow_b(const Product& product);
 void multiply_streamed(const Product& product);

@@ -1,4 +1,4 @@
-// The strategy for a few rows times a large matrix of 16-bit floats, as in decoding. Reading that
+// The strategy for a few rows times a large matrix of narrow floats, as in decoding. Reading that
 // matrix is all of the time, so it goes straight from memory to registers.
 #include <cstring>
 

@@ -294,10 +294,18 @@ void scatter_kernel(const DeviceContext& context, const Tensor& x, const Tensor&
 
 void scatter_add_kernel(const DeviceContext& context, const Tensor& x, const Tensor& index,
                         const Tensor& values, int64_t axis, int64_t span, const Tensor& out) {
-  const bool is_narrow = detail::is_half_precision(x.dtype());
-  const Tensor totals =
-      is_narrow ? detail::new_tensor(x.shape(), detail::compute_dtype(x.dtype())) : out;
-  copy_unless_same(context, x, totals);
+  const bool is_narrow = detail::is_low_precision(x.dtype());
+  const DType wide = detail::compute_dtype(x.dtype());
+  const Tensor totals = is_narrow ? detail::new_tensor(x.shape(), wide) : out;
+  // Where the values are few, only the elements that they reach are widened and rounded again.
+  const Shape reached = meta::gathered_shape(x.shape(), index.shape(), axis, span);
+  const bool is_sparse = is_narrow && detail::element_count(reached) < x.size() / 8;
+  const auto move_reached = [&](const Tensor& from, const Tensor& to) {
+    const Tensor found = detail::new_tensor(reached, from.dtype());
+    gather_kernel(context, from, index, axis, span, found);
+    scatter_kernel(context, to, index, dense(context, found, to.dtype()), axis, span, to);
+  };
+  is_sparse ? move_reached(x, totals) : copy_unless_same(context, x, totals);
   RunFunction function = detail::visit_dtype(x.dtype(), []<class T>() -> RunFunction {
     if constexpr (is_integer(dtype_of<T>)) {
       return add_run<std::make_unsigned_t<T>>;
@@ -306,15 +314,16 @@ void scatter_add_kernel(const DeviceContext& context, const Tensor& x, const Ten
     }
   });
   Tensor terms = values;
-  if (is_narrow && is_floating_point(x.dtype()) && values.ndim() > 0 &&
-      values.shape().back() >= 16 && values.strides().back() == 1) {
+  if (is_narrow && itemsize(x.dtype()) == 2 && values.ndim() > 0 && values.shape().back() >= 16 &&
+      values.strides().back() == 1) {
     function = x.dtype() == DType::float16 ? add_widened_run<DType::float16>
                                            : add_widened_run<DType::bfloat16>;
   } else if (is_narrow) {
     terms = dense(context, values, totals.dtype());
   }
   Walk(context, totals, index, terms, axis, span).run(function, true);
-  copy_unless_same(context, totals, out);
+  copy_unless_same(context, is_sparse ? x : totals, out);
+  if (is_sparse) move_reached(totals, out);
 }
 
 void scatter_extremum_kernel(const DeviceContext& context, const Tensor& x, const Tensor& index,

@@ -7,6 +7,7 @@
 #include "cpu/backend.h"
 #include "cpu/indexing/quicksort.h"
 #include "generated/cpu.h"
+#include "meta/promotion.h"
 
 namespace argand::cpu {
 namespace {
@@ -22,7 +23,7 @@ KeyCode key_code(DType dtype, bool descending) {
   const int64_t reversal = descending ? -1 : 0;
   if (!is_floating_point(dtype)) return {0, 0, (is_unsigned(dtype) ? sign : 0) ^ reversal};
   int64_t infinity = 0;
-  Scalar(HUGE_VAL).write(dtype, &infinity);
+  Scalar(meta::greatest_value(dtype)).write(dtype, &infinity);
   if (dtype == DType::float64) return {infinity, 0, sign & reversal};
   return {infinity, ~sign, reversal};
 }
@@ -63,7 +64,8 @@ void sort_kernel(const DeviceContext& context, const Tensor& x, bool descending,
   const KeyCode code = key_code(dtype, descending);
   const KeyLoops loops = ARGAND_ACTIVE(key_loops)(size);
   const KeySort sort_keys = ARGAND_ACTIVE(key_sort)(key_dtype(dtype));
-  const auto restore = size == 2   ? restore_ties<uint16_t>
+  const auto restore = size == 1   ? restore_ties<uint8_t>
+                       : size == 2 ? restore_ties<uint16_t>
                        : size == 4 ? restore_ties<uint32_t>
                                    : restore_ties<uint64_t>;
   // Short rows are turned into keys many at a time.

@@ -8,6 +8,7 @@
 #include "cpu/backend.h"
 #include "cpu/indexing/packed_order.h"
 #include "generated/cpu.h"
+#include "meta/promotion.h"
 
 namespace argand::cpu {
 namespace {
@@ -20,7 +21,8 @@ class KeyReader {
  public:
   KeyReader(const DeviceContext& context, const Tensor& x, bool descending)
       : x_(dense(context, x, x.dtype())), flip_(descending ? ~uint64_t{0} : 0) {
-    if (is_floating_point(x.dtype())) Scalar(HUGE_VAL).write(x.dtype(), infinity_);
+    if (is_floating_point(x.dtype()))
+      Scalar(meta::greatest_value(x.dtype())).write(x.dtype(), infinity_);
   }
 
   // How many low bytes of a key vary.
@@ -74,6 +76,7 @@ class KeyReader {
 
   Tensor x_;
   uint64_t flip_;
+  // The greatest pattern that is not NaN.
   alignas(8) char infinity_[8] = {};
 };
 

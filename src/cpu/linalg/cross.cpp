@@ -12,7 +12,7 @@ namespace argand::cpu {
 bool cross_accepts(const Tensor& x1, const Tensor& x2, int64_t axis) {
   return x1.ndim() > 0 && (axis == -1 || axis == x1.ndim() - 1) && x1.shape().back() == 3 &&
          x1.shape() == x2.shape() && x1.is_contiguous() && x2.is_contiguous() &&
-         is_inexact(x1.dtype()) && !detail::is_half_precision(x1.dtype());
+         is_inexact(x1.dtype()) && !detail::is_low_precision(x1.dtype());
 }
 
 void cross_kernel(const DeviceContext& /*context*/, const Tensor& x1, const Tensor& x2,

@@ -256,7 +256,7 @@ AccumulateLoop fold_loop(Reducer reducer, DType dtype) {
 
 AccumulateLoop reading_loop(DType stored, Reading reading, bool folds) {
   return detail::visit_dtype(stored, [=]<class T>() -> AccumulateLoop {
-    if constexpr (term_dtype<T> == DType::float32) {
+    if constexpr (term_dtype<T> == DType::float32 && !detail::is_float8_type<T>) {
       if (reading == Reading::squared) return sum_loop<ReadAs<T, Reading::squared>>(folds);
       if (reading == Reading::without_nan) return sum_loop<ReadAs<T, Reading::without_nan>>(folds);
       if (reading == Reading::computed) return sum_loop<T>(folds);

@@ -30,8 +30,7 @@ template <class To, class V> ARGAND_PRIMITIVE Lane<To> cast_lanes(V x) {
 }
 
 template <class To> struct Cast {
-  static constexpr bool cheap =
-      std::is_same_v<To, float> || detail::is_half_precision(dtype_of<To>);
+  static constexpr bool cheap = std::is_same_v<To, float> || detail::is_low_precision(dtype_of<To>);
   static constexpr bool elementary = false;
   template <class V> static ARGAND_PRIMITIVE Lane<To> apply(const double* /*attributes*/, V x) {
     return cast_lanes<To>(x);

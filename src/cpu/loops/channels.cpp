@@ -110,7 +110,7 @@ void rescale_channels(const RescaledChannels& given, int64_t begin, int64_t end)
 
 ChannelKernels channel_kernels(DType dtype) {
   return detail::visit_dtype(dtype, []<class T>() -> ChannelKernels {
-    if constexpr (is_floating_point(dtype_of<T>)) {
+    if constexpr (is_floating_point(dtype_of<T>) && !detail::is_float8_type<T>) {
       return {sum_columns<T>, map_columns<T>, rescale_channels<T>};
     } else if constexpr (is_complex(dtype_of<T>)) {
       return {sum_columns<T>, map_columns<T>, nullptr};

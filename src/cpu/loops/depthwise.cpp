@@ -133,7 +133,7 @@ template <class T> struct Depthwise {
 
 DepthwiseKernels depthwise_kernels(DType dtype) {
   return detail::visit_dtype(dtype, []<class T>() -> DepthwiseKernels {
-    if constexpr (is_inexact(dtype_of<T>)) {
+    if constexpr (is_inexact(dtype_of<T>) && !detail::is_float8_type<T>) {
       return {Depthwise<T>::width, Depthwise<T>::sum, Depthwise<T>::add_gradient};
     } else {
       return {};

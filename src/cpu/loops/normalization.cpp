@@ -378,7 +378,7 @@ void differentiate_any(const NormalizedGroups& problem, int64_t begin, int64_t e
 
 GroupKernel group_kernel(DType dtype, bool gradient) {
   return detail::visit_dtype(dtype, [=]<class T>() -> GroupKernel {
-    if constexpr (is_inexact(dtype_of<T>)) {
+    if constexpr (is_inexact(dtype_of<T>) && !detail::is_float8_type<T>) {
       return gradient ? differentiate_any<T> : normalize_any<T>;
     } else {
       return nullptr;

@@ -128,7 +128,7 @@ template <class T> using ComplexType = detail::ElementType<detail::complex_dtype
 // A Function::cheap one has loops on 16-bit floats too: separate conversions would double its time.
 template <class Function> Loop loop_for(DType dtype) {
   return detail::visit_dtype(dtype, []<class T>() -> Loop {
-    constexpr bool direct = Function::cheap && is_floating_point(dtype_of<T>);
+    constexpr bool direct = Function::cheap && is_floating_point(dtype_of<T>) && sizeof(T) > 1;
     if constexpr ((detail::is_compute_type<T> || direct) &&
                   (Function::kinds & detail::kind_of(dtype_of<T>)) != 0) {
       if constexpr (detail::is_complex_type<T> && requires { Function::mixes_parts; })

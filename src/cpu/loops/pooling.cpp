@@ -143,7 +143,7 @@ template <class T, bool Largest> void spread_channels(const WindowRow& given) {
 
 ChannelPoolingKernels channel_pooling_kernels(DType dtype) {
   return detail::visit_dtype(dtype, []<class T>() -> ChannelPoolingKernels {
-    if constexpr (is_floating_point(dtype_of<T>)) {
+    if constexpr (is_floating_point(dtype_of<T>) && !detail::is_float8_type<T>) {
       return {pool_channels<T, true>, pool_channels<T, false>, spread_channels<T, false>,
               spread_channels<T, true>};
     } else {

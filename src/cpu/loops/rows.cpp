@@ -221,7 +221,7 @@ template <class T, bool Least> void place(const DenseRows& rows) {
 
 RowKernels row_kernels(DType dtype) {
   return detail::visit_dtype(dtype, []<class T>() -> RowKernels {
-    if constexpr (is_floating_point(dtype_of<T>)) {
+    if constexpr (is_floating_point(dtype_of<T>) && !detail::is_float8_type<T>) {
       return {softmax<T, false>,       softmax<T, true>, softmax_backward<T>,
               log_softmax_backward<T>, place<T, false>,  place<T, true>};
     } else {

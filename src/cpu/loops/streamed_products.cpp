@@ -1,4 +1,4 @@
-// A few rows of float32 times a matrix of 16-bit floats, which is widened in registers.
+// A few rows of float32 times a matrix of 8-bit or 16-bit floats, which is widened in registers.
 #include "cpu/gemm/kernels.h"
 #include "cpu/simd/memory.h"
 

@@ -11,14 +11,14 @@ using plan::Step;
 
 namespace {
 
-bool is_16_bit_float(DType dtype) {
-  return is_floating_point(dtype) && detail::is_half_precision(dtype);
+bool is_narrow_float(DType dtype) {
+  return is_floating_point(dtype) && detail::is_low_precision(dtype);
 }
 
-// The 16-bit step of this dtype that a step is a mere widening of, or -1.
+// The narrow step of this dtype that a step is a mere widening of, or -1.
 int16_t narrow_source(std::span<const Step> steps, int16_t number, DType dtype) {
   while (steps[number].kind == Step::cast && is_floating_point(steps[number].dtype) &&
-         !is_16_bit_float(steps[number].dtype))
+         !is_narrow_float(steps[number].dtype))
     number = steps[number].operands[0];
   return steps[number].dtype == dtype && steps[number].kind != Step::constant ? number
                                                                               : int16_t{-1};
@@ -48,7 +48,7 @@ int64_t block_length(const plan::Program& program) {
 Pipeline::Pipeline(const plan::Program& program, int64_t elements)
     : block_length(cpu::block_length(program)) {
   const std::span<const Step> steps = program.steps();
-  bool rounds_to_16_bits = false;
+  bool narrows = false;
   for (const Step& step : steps) {
     Stage stage{step.kind,
                 step.operand_count,
@@ -66,13 +66,13 @@ Pipeline::Pipeline(const plan::Program& program, int64_t elements)
       stage.loop = pointwise_loop(step.op->id, step.operand_dtype);
     } else if (step.kind == Step::cast && steps[step.operands[0]].dtype != step.dtype) {
       stage.loop = ARGAND_ACTIVE(cast_loop)(steps[step.operands[0]].dtype, step.dtype);
-      rounds_to_16_bits |= is_16_bit_float(step.dtype);
+      narrows |= is_narrow_float(step.dtype);
     }
     if (step.kind != Step::constant)
       cost += itemsize(step.dtype) * (step.op && step.op->costly ? 16 : 1);
     stages.push_back(stage);
   }
-  if (rounds_to_16_bits) {
+  if (narrows) {
     take_shortcuts(steps, elements);
     drop_unused_stages();
   }
@@ -80,31 +80,32 @@ Pipeline::Pipeline(const plan::Program& program, int64_t elements)
   assign_buffers();
 }
 
-// An operator between 16-bit operands and a 16-bit result may have one loop that does it all.
+// An operator between narrow operands and a narrow result may have one loop that does it all.
 void Pipeline::take_shortcuts(std::span<const Step> steps, int64_t elements) {
   for (size_t i = 0; i < steps.size(); ++i) {
     const DType dtype = steps[i].dtype;
-    if (steps[i].kind != Step::cast || !is_16_bit_float(dtype)) continue;
+    if (steps[i].kind != Step::cast || !is_narrow_float(dtype)) continue;
     const Step& step = steps[steps[i].operands[0]];
     if (step.kind != Step::apply || step.dtype != step.operand_dtype) continue;
     Stage direct = stages[steps[i].operands[0]];
-    bool fits = true, reads_16_bits = false;
+    bool fits = true, reads_narrow = false;
     for (int k = 0; k < step.operand_count; ++k) {
       const Step& operand = steps[step.operands[k]];
       if (operand.kind == Step::constant && step.operand_count > 1) {
         direct.wide_constants |= 1 << k;
       } else if (operand.dtype != DType::boolean) {
         fits &= (direct.operands[k] = narrow_source(steps, step.operands[k], dtype)) >= 0;
-        reads_16_bits = true;
+        reads_narrow = true;
       }
     }
-    if (!fits || !reads_16_bits) continue;
-    direct.size = 2;
+    if (!fits || !reads_narrow) continue;
+    direct.size = stages[i].size;
     direct.loop = step.dtype == DType::float32 ? pointwise_loop(step.op->id, dtype) : nullptr;
-    if (const auto change = sign_change_of(step.op); change && direct.wide_constants == 0)
+    if (const auto change = sign_change_of(step.op);
+        change && direct.size == 2 && direct.wide_constants == 0)
       direct.loop = ARGAND_ACTIVE(sign_bit_loop)(*change);
     if (std::shared_ptr<const Table> table = table_for(step, dtype, elements)) {
-      direct.loop = look_up;
+      direct.loop = direct.size == 2 ? look_up : look_up_bytes;
       direct.payload = tables_.emplace_back(std::move(table))->data();
       cost -= 16 * itemsize(step.dtype);
     }

@@ -21,18 +21,24 @@ struct CachedTable {
   std::shared_ptr<const Table> table;
 };
 
+// Whole blocks, so a table of bytes holds its results twice.
+int64_t table_length(DType dtype) {
+  return std::max(int64_t{1} << (8 * itemsize(dtype)), block_elements);
+}
+
 std::shared_ptr<const Table> build(const Step& step, DType dtype) {
   auto table = std::make_shared<Table>();
-  std::iota(table->begin(), table->end(), 0);
+  auto* bytes = reinterpret_cast<uint8_t*>(table->data());
+  const int64_t length = table_length(dtype), size = itemsize(dtype);
+  size == 1 ? std::iota(bytes, bytes + length, 0) : std::iota(table->begin(), table->end(), 0);
   plan::Program program;
-  const plan::Term x =
-      program.input(from_memory(table->data(), dtype, {std::ssize(*table)}, {1}, nullptr));
+  const plan::Term x = program.input(from_memory(table->data(), dtype, {length}, {1}, nullptr));
   program.finish(program.apply(*step.op, {&x, 1}, step.payload, DType::float64), dtype);
   const Pipeline pipeline(program, 0);
   Evaluator evaluator(pipeline, program.inputs());
-  const plan::Axis column{block_elements, {2}};
-  for (int64_t first = 0; first < std::ssize(*table); first += block_elements) {
-    evaluator.evaluate({{2 * first}, {}, column, 1, block_elements}, table->data() + first);
+  const plan::Axis column{block_elements, {size}};
+  for (int64_t first = 0; first < length; first += block_elements) {
+    evaluator.evaluate({{size * first}, {}, column, 1, block_elements}, bytes + size * first);
   }
   return table;
 }
@@ -58,6 +64,13 @@ void look_up(const LoopArguments& arguments, int64_t count) {
   }
 }
 
+void look_up_bytes(const LoopArguments& arguments, int64_t count) {
+  const auto* table = static_cast<const uint8_t*>(arguments.attributes);
+  const auto* in = static_cast<const uint8_t*>(arguments.in[0]);
+  std::transform(in, in + count, static_cast<uint8_t*>(arguments.out),
+                 [=](uint8_t key) { return table[key]; });
+}
+
 std::shared_ptr<const Table> table_for(const Step& step, DType dtype, int64_t elements) {
   // With no elements, it is the table itself that is being computed.
   if (elements == 0 || !step.op->costly || step.operand_count != 1 ||
@@ -78,8 +91,7 @@ std::shared_ptr<const Table> table_for(const Step& step, DType dtype, int64_t el
     entry = entries.insert(entries.end(), {step, dtype, 0, nullptr});
   }
   if (!entry->table) entry->elements += elements;
-  if (!entry->table && entry->elements >= int64_t{std::tuple_size_v<Table>})
-    entry->table = build(step, dtype);
+  if (!entry->table && entry->elements >= table_length(dtype)) entry->table = build(step, dtype);
   return entry->table;
 }
 

@@ -35,6 +35,9 @@ ARGAND_PRIMITIVE I32 resize(HalfU16 x, int32_t /*tag*/) {
 ARGAND_PRIMITIVE I32 resize(Register<uint8_t, 8> x, int32_t /*tag*/) {
   return (I32)_mm256_cvtepu8_epi32(_mm_cvtsi64_si128((int64_t)x));
 }
+ARGAND_PRIMITIVE HalfU16 resize(Register<uint8_t, 8> x, uint16_t /*tag*/) {
+  return (HalfU16)_mm_cvtepu8_epi16(_mm_cvtsi64_si128((int64_t)x));
+}
 ARGAND_PRIMITIVE Register<uint8_t, 8> resize(I32 x, uint8_t /*tag*/) {
   const __m256i bytes = _mm256_shuffle_epi8((__m256i)x, _mm256_set1_epi32(0x0c080400));
   const __m128i both =

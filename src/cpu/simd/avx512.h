@@ -20,6 +20,9 @@ ARGAND_PRIMITIVE U64 multiply_low_halves(U64 a, U64 b) {
   return (U64)_mm512_mul_epu32((__m512i)a, (__m512i)b);
 }
 ARGAND_PRIMITIVE F64 resize(HalfF32 x, double /*tag*/) { return _mm512_cvtps_pd(x); }
+ARGAND_PRIMITIVE HalfU16 resize(Register<uint8_t, 16> x, uint16_t /*tag*/) {
+  return (HalfU16)_mm256_cvtepu8_epi16((__m128i)x);
+}
 ARGAND_PRIMITIVE F32 from_float16(HalfU16 bits) { return _mm512_cvtph_ps((__m256i)bits); }
 ARGAND_PRIMITIVE HalfU16 to_float16(F32 x) { return (HalfU16)_mm512_cvtps_ph(x, _MM_FROUND_NINT); }
 ARGAND_PRIMITIVE F32 smaller(F32 a, F32 b) { return _mm512_min_ps(a, b); }

@@ -94,6 +94,15 @@ ARGAND_PRIMITIVE Lane<T> load(const T* from) {
 #else
     return math::from_float16(bit_cast<uint32_t>(load_narrow<uint16_t>(from)));
 #endif
+  } else if constexpr (detail::is_float8_type<T>) {
+#ifdef ARGAND_NATIVE_FLOAT16
+    const native::HalfU16 bits = native::resize(native::load<Narrow<uint8_t>>(from), uint16_t());
+    Lane<T> scaled;
+    scaled.part[0] = native::from_float16(math::float8_as_float16<T::digits>(bits));
+    return math::rescale_float8<T::digits>(scaled);
+#else
+    return math::from_float8<T::digits>(bit_cast<uint32_t>(load_narrow<uint8_t>(from)));
+#endif
   } else if constexpr (sizeof(T) < 4) {
     return load_narrow<T>(from);
   } else {
@@ -118,6 +127,8 @@ ARGAND_PRIMITIVE void store(T* to, Lane<T> x) {
 #else
     store_narrow<uint16_t>(to, bit_cast<int32_t>(math::to_float16(x)));
 #endif
+  } else if constexpr (detail::is_float8_type<T>) {
+    store_narrow<uint8_t>(to, bit_cast<int32_t>(math::to_float8<T::digits>(x)));
   } else if constexpr (sizeof(T) < 4) {
     store_narrow<std::make_unsigned_t<T>>(to, x);
   } else {

@@ -43,7 +43,17 @@ struct BFloat16 {
   ARGAND_INLINE float widened() const { return math::from_bfloat16(u32(bits)); }
 };
 
-template <class T> inline constexpr bool is_half = is_same<T, Float16> || is_same<T, BFloat16>;
+template <int Digits> struct Float8 {
+  u8 bits;
+
+  static ARGAND_INLINE Float8 nearest(float x) { return {u8(math::to_float8<Digits>(x))}; }
+  ARGAND_INLINE float widened() const {
+    return math::rescale_float8<Digits>(
+        Float16{u16(math::float8_as_float16<Digits>(u32(bits)))}.widened());
+  }
+};
+
+template <class T> inline constexpr bool is_narrow_float = requires(T x) { x.widened(); };
 
 template <class To, class From> ARGAND_INLINE To cast(From x) {
   if constexpr (is_same<To, From>) {
@@ -54,15 +64,15 @@ template <class To, class From> ARGAND_INLINE To cast(From x) {
     return cast<bool>(x.re) || cast<bool>(x.im);
   } else if constexpr (is_complex<To>) {
     return {cast<decltype(To::re)>(x), {}};
-  } else if constexpr (is_half<From>) {
+  } else if constexpr (is_narrow_float<From>) {
     return cast<To>(x.widened());
   } else if constexpr (is_same<To, bool>) {
     return x != From(0);
-  } else if constexpr (is_half<To> && math::Double<From>) {
+  } else if constexpr (is_narrow_float<To> && math::Double<From>) {
     return To::nearest(math::narrow_to_odd(x));
-  } else if constexpr (is_half<To> && math::Integer<From>) {
+  } else if constexpr (is_narrow_float<To> && math::Integer<From>) {
     return cast<To>(math::integer_to_odd_double(x));
-  } else if constexpr (is_half<To>) {
+  } else if constexpr (is_narrow_float<To>) {
     return To::nearest(float(x));
   } else if constexpr (math::Real<From> && !math::Real<To>) {
     return To(math::saturate<Choose<(sizeof(To) < 4), i32, To>, 8 * sizeof(To), (To(-1) < 1)>(x));

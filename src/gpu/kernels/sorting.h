@@ -11,7 +11,7 @@ template <class T> using KeyOf = Choose<sizeof(T) == 8, u64, u32>;
 template <class T> ARGAND_INLINE KeyOf<T> key_of(T x) {
   using Key = KeyOf<T>;
   constexpr Key sign = Key(1) << (8 * sizeof(Key) - 1);
-  if constexpr (is_half<T>) {
+  if constexpr (is_narrow_float<T>) {
     return key_of(x.widened());
   } else if constexpr (math::Real<T>) {
     const Key magnitude = math::to_bits(math::abs(x));

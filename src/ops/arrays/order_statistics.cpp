@@ -75,15 +75,8 @@ std::vector<Tensor> running_extremum(const Tensor& x, std::optional<int64_t> axi
   const Tensor values = axis && x.ndim() > 0 ? x : flattened(x);
   const int64_t along = meta::normalize_axis(axis.value_or(0), values.ndim());
   const Shape shape = axis ? x.shape() : values.shape();
-  if (x.size() == 0) return {clone(values), empty(shape, DType::int64, x.device())};
-  const DType dtype = is_inexact(x.dtype())    ? detail::compute_dtype(x.dtype())
-                      : is_unsigned(x.dtype()) ? DType::uint64
-                                               : DType::int64;
-  Tensor keys = astype(values.detach(), dtype, false);
-  if (!largest) keys = is_inexact(dtype) ? -keys : bitwise_invert(keys);
-  const Tensor indices =
-      last_marked(logical_or(equal(keys, _running_maximum(keys, along)), isnan(keys)), along);
-  return {reshaped(_gather(values, indices, along), shape), reshaped(indices, shape)};
+  const std::vector<Tensor> found = _running_extremum(values, along, largest);
+  return {reshaped(found[0], shape), reshaped(found[1], shape)};
 }
 
 // The chosen element of each row, where the rows are x with its axis moved last.
@@ -147,6 +140,17 @@ Tensor nanmedian_composite(const Tensor& x, const std::optional<Shape>& axis, bo
   if (mode != "avg" && mode != "min")
     fail<ValueError>("mode must be 'avg' or 'min', not '", mode, "'");
   return quantiles(x, 0.5, axis, keepdim, mode == "avg" ? "linear" : "lower", true);
+}
+
+std::vector<Tensor> running_extremum_composite(const Tensor& x, int64_t axis, bool largest) {
+  axis = meta::normalize_axis(axis, x.ndim());
+  if (x.size() == 0) return {clone(x), empty(x.shape(), DType::int64, x.device())};
+  const DType whole = is_unsigned(x.dtype()) ? DType::uint64 : DType::int64;
+  Tensor keys = is_inexact(x.dtype()) ? x : astype(x, whole, false);
+  if (!largest) keys = is_inexact(x.dtype()) ? -keys : bitwise_invert(keys);
+  const Tensor places =
+      last_marked(logical_or(equal(keys, _running_maximum(keys, axis)), isnan(keys)), axis);
+  return {_gather(x, places, axis), places};
 }
 
 std::vector<Tensor> cummax_composite(const Tensor& x, std::optional<int64_t> axis) {

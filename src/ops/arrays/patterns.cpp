@@ -95,7 +95,7 @@ Tensor arange_composite(const Scalar& start, const std::optional<Scalar>& stop, 
   const double least = distance != 0 && (distance > 0) == (step.real() > 0) ? 1 : 0;
   const int64_t count = range_length(std::max(std::ceil(distance / step.real() * scale), least));
   // Whole numbers that float32 holds are rounded only by the last cast.
-  const bool fits_float32 = exact && detail::is_half_precision(result) &&
+  const bool fits_float32 = exact && detail::is_low_precision(result) &&
                             std::max(std::abs(first.real()), std::abs(limit.real())) < 0x1p24;
   return astype(real_range(count, first.real() / scale, step.real() / scale, scale,
                            fits_float32 ? DType::float32 : result, device),

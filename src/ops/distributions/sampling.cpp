@@ -69,7 +69,7 @@ Tensor uniform_composite(const Shape& shape, std::optional<DType> dtype, double 
   const DType result = dtype.value_or(get_default_dtype());
   if (!is_inexact(result)) fail<TypeError>(result, " cannot hold a continuous distribution");
   const DType part = detail::real_dtype(result);
-  if (!(min <= max) || std::isinf(rounded(min, part)) || std::isinf(rounded(max, part)))
+  if (!(min <= max) || !std::isfinite(rounded(min, part)) || !std::isfinite(rounded(max, part)))
     fail<ValueError>("[", min, ", ", max, ") is not a finite interval of ", part);
   Shape parts = shape;
   if (is_complex(result)) parts.push_back(2);

@@ -1,7 +1,10 @@
 // Distances, similarities and integrals.
 #include "ops/arrays/arrays.h"
 #include "ops/flags.h"
+#include "ops/fused.h"
 #include "ops/linalg/matrices.h"
+#include "ops/precision.h"
+#include "ops/ranges.h"
 #include "ops/reductions.h"
 
 namespace argand::ops {
@@ -10,6 +13,14 @@ namespace {
 
 Tensor norm_along(const Tensor& x, int64_t axis, double p, bool keepdims = false) {
   return linalg::vector_norm(x, Shape{axis}, keepdims, p);
+}
+
+// x - y + offset, in at least 32 bits.
+Tensor wide_difference(const Tensor& x, const Tensor& y, double offset = 0) {
+  plan::Program program;
+  const plan::Term first = program.input(x), difference = first - program.input(y);
+  return evaluate(program, offset == 0 ? difference : difference + offset,
+                  detail::compute_dtype(x.dtype()));
 }
 
 // As |x|^2 + |y|^2 - 2 x·y. In 64 bits, that cancels only digits which 32-bit rows do not have.
@@ -43,7 +54,7 @@ Tensor areas_under(const Tensor& y, const std::optional<Tensor>& x, std::optiona
 }  // namespace
 
 Tensor dist_composite(const Tensor& x, const Tensor& y, double p) {
-  return linalg::vector_norm(x - y, std::nullopt, false, p);
+  return rounded_like(linalg::vector_norm(wide_difference(x, y), std::nullopt, false, p), x);
 }
 
 Tensor cdist_composite(const Tensor& x, const Tensor& y, double p) {
@@ -80,7 +91,12 @@ Tensor renorm_composite(const Tensor& x, double p, int64_t axis, double max_norm
 }
 
 Tensor normalize_composite(const Tensor& x, double p, int64_t axis, double epsilon) {
-  return x / maximum(norm_along(x, x.ndim() == 1 && axis == 1 ? 0 : axis, p, true), epsilon);
+  const Tensor wide = widened(x);
+  const Tensor norms =
+      maximum(norm_along(wide, x.ndim() == 1 && axis == 1 ? 0 : axis, p, true), epsilon);
+  plan::Program program;
+  const plan::Term top = program.input(is_on_tape(x) ? wide : x);
+  return evaluate(program, top / program.input(norms), x.dtype());
 }
 
 // Each is scaled first, so that no product leaves the range.
@@ -94,12 +110,21 @@ Tensor cosine_similarity_composite(const Tensor& x1, const Tensor& x2, int64_t a
 
 Tensor pairwise_distance_composite(const Tensor& x, const Tensor& y, double p, double epsilon,
                                    bool keepdim) {
-  return norm_along(x - y + epsilon, -1, p, keepdim);
+  return rounded_like(norm_along(wide_difference(x, y, epsilon), -1, p, keepdim), x);
 }
 
 Tensor trapezoid_composite(const Tensor& y, const std::optional<Tensor>& x,
                            std::optional<double> dx, int64_t axis) {
-  return sum(areas_under(y, x, dx, axis), Shape{axis});
+  axis = meta::normalize_axis(axis, y.ndim());
+  const int64_t size = y.shape()[axis];
+  if (x || size < 2)
+    return rounded_like(
+        sum(areas_under(widened(y), x ? std::optional(widened(*x)) : x, dx, axis), Shape{axis}), y);
+  const auto total = [&](const Slice& part) {
+    return sum(_slice(y, on_axis(axis, y.ndim(), part)), Shape{axis},
+               detail::compute_dtype(y.dtype()));
+  };
+  return rounded_like((total({1, size - 1}) + total({0, size, size - 1}) / 2) * dx.value_or(1), y);
 }
 
 Tensor cumulative_trapezoid_composite(const Tensor& y, const std::optional<Tensor>& x,

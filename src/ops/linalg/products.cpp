@@ -14,10 +14,10 @@ Tensor affine_product(const Tensor& x, const Tensor& y, const std::optional<Tens
                       DType dtype) {
   const Shape shape = meta::matmul_shape(x.shape(), y.shape());
   // Wider dtypes lose no more by a rounding before the bias than in the product's own sum.
-  const bool is_linear = bias && detail::is_half_precision(dtype);
+  const bool is_linear = bias && detail::is_low_precision(dtype);
   const auto is_narrower = [&](const Tensor& operand) {
-    return dtype == DType::float32 && y.ndim() <= 2 && is_floating_point(operand.dtype()) &&
-           operand.dtype() != dtype;
+    return detail::compute_dtype(dtype) == DType::float32 && y.ndim() <= 2 &&
+           is_floating_point(operand.dtype()) && operand.dtype() != dtype;
   };
   const auto prepared = [&](const Tensor& operand) {
     return operand.dtype() == dtype || is_narrower(operand) ? operand : _cast(operand, dtype);

@@ -2,12 +2,24 @@
 #include "argand/arithmetic.h"
 #include "ops/fused.h"
 #include "ops/nn/images.h"
+#include "ops/precision.h"
 
 namespace argand::ops {
 
 Tensor softshrink_composite(const Tensor& x, double threshold) {
   if (!(threshold >= 0)) fail<ValueError>("the threshold must not be negative, but is ", threshold);
-  return modrelu(x, -threshold);
+  if (!is_complex(x.dtype())) return _softshrink(x, threshold);
+  return astype(modrelu(widened(x), -threshold), x.dtype(), false);
+}
+
+Tensor celu_composite(const Tensor& x, double alpha) {
+  if (alpha == 0) fail<ValueError>("alpha must not be 0");
+  return _celu(x, alpha);
+}
+
+Tensor hardtanh_composite(const Tensor& x, double min, double max) {
+  if (!(min <= max)) fail<ValueError>("min is ", min, ", which is not at most max, ", max);
+  return _hardtanh(x, min, max);
 }
 
 Tensor prelu_composite(const Tensor& x, const Tensor& weight, const std::string& data_format) {
@@ -27,14 +39,12 @@ Tensor rrelu_composite(const Tensor& x, double lower, double upper, bool trainin
 
 Tensor glu_composite(const Tensor& x, int64_t axis) {
   const std::vector<Tensor> halves = split(x, 2, axis);
-  plan::Program program;
-  return evaluate(program, program.input(halves[0]) * sigmoid(program.input(halves[1])), x.dtype());
+  return _glu(halves[0], halves[1]);
 }
 
 Tensor swiglu_composite(const Tensor& x, const std::optional<Tensor>& y) {
   const std::vector<Tensor> both = y ? std::vector{x, *y} : split(x, 2, -1);
-  plan::Program program;
-  return evaluate(program, silu(program.input(both[0])) * program.input(both[1]), x.dtype());
+  return _swiglu(both[0], both[1]);
 }
 
 Tensor maxout_composite(const Tensor& x, int64_t groups, int64_t axis) {

@@ -215,13 +215,11 @@ Tensor group_norm_composite(const Tensor& x, int64_t num_groups, double epsilon,
   Tensor unit = moveaxis(
       _reshape(normalized_rows(rows, {each}, {}, {}, true, epsilon), first.shape()), {1}, {axis});
   if (!weight && !bias) return unit;
-  const Shape laid = meta::replace_axes(Shape(x.ndim(), 1), axis, 1, {channels});
-  Program program;
-  Term y = program.input(unit);
-  if (weight) y = y * program.input(*laid_out(weight, "weight", {channels}, laid));
-  if (bias) y = y + program.input(*laid_out(bias, "bias", {channels}, laid));
-  const DType dtype = inexact_input(x).dtype();
-  return evaluate(program, y, is_complex(y.dtype()) ? detail::complex_dtype(dtype) : dtype);
+  const Tensor none = zeros({channels}, unit.dtype(), x.device());
+  const Optional gain = laid_out(weight, "weight", {channels}, {channels}),
+                 shift = laid_out(bias, "bias", {channels}, {channels});
+  return rounded_like(
+      _rescale_channels(unit, none, gain ? *gain : ones_like(none), shift.value_or(none), axis), x);
 }
 
 Tensor instance_norm_composite(const Tensor& x, const Optional& weight, const Optional& bias,

@@ -1,4 +1,5 @@
 // The losses beyond cross-entropy and the plain distances.
+#include <bit>
 #include <cmath>
 #include <numbers>
 
@@ -8,6 +9,7 @@
 #include "ops/flags.h"
 #include "ops/fused.h"
 #include "ops/nn/losses.h"
+#include "ops/precision.h"
 
 namespace argand::ops {
 
@@ -49,10 +51,10 @@ Tensor nll_loss_composite(const Tensor& input, const Tensor& label,
     fail<ValueError>("the weight is ", weight->shape(), ", for ", classes, " classes");
   const Tensor counted = not_equal(label, ignore_index), chosen = where(counted, label, 0);
   check_indices(chosen, classes, "class");
-  const Tensor weights =
-      weight ? where(counted, take(*weight, chosen), 0) : astype(counted, input.dtype());
-  const Tensor picked = squeeze(take_along_axis(input, expand_dims(chosen, {1}), 1), {1});
-  return reduced(weights * where(counted, -picked, 0), reduction, weights);
+  const Tensor picked = widened(squeeze(_gather(input, expand_dims(chosen, {1}), 1), {1}));
+  const Tensor losses = where(counted, -picked, 0);
+  const Tensor weights = weight ? where(counted, widened(take(*weight, chosen)), 0) : counted;
+  return rounded_like(reduced(weight ? weights * losses : losses, reduction, weights), input);
 }
 
 Tensor binary_cross_entropy_composite(const Tensor& input, const Tensor& label,
@@ -84,7 +86,9 @@ Tensor smooth_l1_loss_composite(const Tensor& input, const Tensor& label,
                                 const std::string& reduction, double delta, bool is_huber) {
   if (!(delta > 0)) fail<ValueError>("delta must be positive, but is ", delta);
   check_label(input, label);
-  const Tensor loss = reduced(_huber(input - label, delta), reduction);
+  const Tensor error = input - label;
+  const Tensor loss = reduced(
+      is_complex(error.dtype()) ? _huber(error, delta) : _real_huber(error, delta), reduction);
   return is_huber ? loss : loss / delta;
 }
 
@@ -217,68 +221,82 @@ Tensor dice_loss_composite(const Tensor& input, const Tensor& label, double epsi
   return mean(1 - sum(hits, Shape{1}) * 2 / totals);
 }
 
-// The forward recursion, over states that alternate between a blank and the next label. A state
-// that cannot be reached holds a very negative number, since minus infinity would make the gradient
-// NaN.
-Tensor ctc_loss_composite(const Tensor& log_probs, const Tensor& labels,
-                          const Tensor& input_lengths, const Tensor& label_lengths, int64_t blank,
-                          const std::string& reduction, bool zero_infinity) {
-  constexpr double unreachable = -1e30;
-  if (log_probs.ndim() != 3 || log_probs.size() == 0 || labels.ndim() != 2 ||
-      labels.shape()[0] != log_probs.shape()[1] ||
-      input_lengths.shape() != Shape{labels.shape()[0]} ||
-      label_lengths.shape() != input_lengths.shape())
-    fail<ValueError>("the logits ", log_probs.shape(), " do not fit the labels ", labels.shape(),
-                     " and the lengths ", input_lengths.shape(), " and ", label_lengths.shape());
-  const int64_t steps = log_probs.shape()[0], classes = log_probs.shape()[2],
-                longest = labels.shape()[1];
-  if (blank < 0 || blank >= classes)
-    fail<ValueError>("blank is ", blank, ", among ", classes, " classes");
-  check_indices(input_lengths, steps + 1, "input length");
-  check_indices(label_lengths, longest + 1, "label length");
-  const auto column = [](const Tensor& x) {
-    return expand_dims(astype(x, DType::int64, false), {1});
-  };
-  const Tensor lengths = column(label_lengths), durations = column(input_lengths);
-  const Tensor own = where(less(positions_like(labels, longest), lengths),
-                           astype(labels, DType::int64, false), blank);
-  check_indices(own, classes, "class");
-  const int64_t count = 2 * longest + 1;
-  const Tensor states = full({labels.shape()[0], count}, blank, DType::int64, labels.device());
-  assign(_slice(states, {Slice(), Slice{.start = 1, .step = 2}}), own);
-  const auto moved = [&](const Tensor& x, int64_t by, const Scalar& filler) {
-    return narrowed(pad(x, {0, 0, by, 0}, "constant", filler), 1, 0, count);
-  };
-  // A blank may be skipped between two different labels.
-  const Tensor may_skip = not_equal(states, moved(states, 2, blank));
-  // Frames beyond a sequence's end may hold anything.
-  const Tensor is_running = less(laid_along(positions_like(labels, steps), 0, 3), durations);
-  const Tensor emitted = maximum(
-      astype(_gather(log_softmax(where(is_running, log_probs, 0)), expand_dims(states, {0}), 2),
-             DType::float64, false),
-      unreachable);
-  Tensor totals = where(equal(positions_like(labels, count), zeros_like(states)),
-                        zeros({}, DType::float64, labels.device()), unreachable);
-  for (int64_t t = 0; t < steps; ++t) {
-    const Tensor before = pad(totals, {0, 0, 2, 0}, "constant", unreachable);
-    Program program;
-    const Term stay = program.input(totals),
-               step = program.input(narrowed(before, 1, 1, count + 1));
-    const Term skip =
-        where(program.input(may_skip), program.input(narrowed(before, 1, 0, count)), unreachable);
-    const Term next = logaddexp(logaddexp(stay, step), skip) + program.input(_slice(emitted, {t}));
-    totals = evaluate(program, where(program.input(_slice(is_running, {t})), next, stay),
-                      DType::float64);
+Tensor hsigmoid_loss_composite(const Tensor& input, const Tensor& label, int64_t num_classes,
+                               const Tensor& weight, const std::optional<Tensor>& bias,
+                               const std::optional<Tensor>& path_table,
+                               const std::optional<Tensor>& path_code) {
+  const int64_t features = count_classes(input), rows = input.shape()[0];
+  if (weight.ndim() != 2 || weight.shape()[1] != features || label.size() != rows ||
+      (bias && bias->size() != weight.shape()[0]))
+    fail<ValueError>("the label ", label.shape(), ", the weight ", weight.shape(),
+                     " or the bias does not fit the input ", input.shape());
+  Tensor nodes, turns;
+  if (path_table || path_code) {
+    if (!path_table || !path_code || path_table->ndim() != 2 || path_table->shape()[0] != rows ||
+        path_code->shape() != path_table->shape())
+      fail<ValueError>("path_table and path_code must both be matrices of ", rows, " rows");
+    nodes = astype(*path_table, DType::int64, false), turns = not_equal(*path_code, 0);
+  } else {
+    if (num_classes < 2 || num_classes - 1 > weight.shape()[0])
+      fail<ValueError>("num_classes is ", num_classes, ", for a weight of ", weight.shape());
+    check_indices(label, num_classes, "class");
+    // As in a heap, whose leaves follow its inner nodes.
+    const Tensor leaves = laid_along(astype(label, DType::int64, false), 0, 2) + num_classes;
+    const Tensor above = bitwise_right_shift(
+        leaves, positions_like(label, std::bit_width(uint64_t(num_classes - 1))));
+    nodes = bitwise_right_shift(above, 1) - 1, turns = not_equal(bitwise_and(above, 1), 0);
   }
-  const Tensor ends = lengths * 2;
-  const Tensor loss = -flattened(
-      logaddexp(_gather(totals, ends, 1), _gather(moved(totals, 1, unreachable), ends, 1)));
-  const Tensor losses =
-      astype(where(greater(loss, -unreachable / 2), zero_infinity ? 0 : HUGE_VAL, loss),
-             log_probs.dtype(), false);
-  return reduced(
-      reduction == "mean" ? losses / astype(maximum(label_lengths, 1), losses.dtype()) : losses,
-      reduction);
+  const Tensor is_on_path = equal(cumulative_sum(less(nodes, 0), 1, DType::int64), 0);
+  nodes = where(is_on_path, nodes, 0);
+  Tensor logits = vecdot(take(weight, nodes, 0), expand_dims(input, {1}));
+  if (bias) logits = logits + take(flattened(*bias), nodes);
+  return sum(where(is_on_path, softplus(where(turns, -logits, logits), 1, HUGE_VAL), 0), Shape{1},
+             std::nullopt, true);
+}
+
+Tensor npair_loss_composite(const Tensor& anchor, const Tensor& positive, const Tensor& labels,
+                            double l2_reg) {
+  if (anchor.ndim() != 2 || anchor.size() == 0 || positive.shape() != anchor.shape() ||
+      labels.size() != anchor.shape()[0])
+    fail<ValueError>("anchor ", anchor.shape(), ", positive ", positive.shape(), " and labels ",
+                     labels.shape(), " must have the same rows, and some elements");
+  const Tensor products = real(matmul(anchor, matrix_transpose(conj(positive))));
+  const Tensor pairs =
+      astype(equal(laid_along(labels, 0, 2), laid_along(labels, 1, 2)), products.dtype());
+  const Tensor losses = cross_entropy(products, pairs / sum(pairs, Shape{1}, std::nullopt, true),
+                                      std::nullopt, -100, "mean", true);
+  return losses + mean(real(vecdot(anchor, anchor) + vecdot(positive, positive))) * (l2_reg / 4);
+}
+
+Tensor margin_cross_entropy_composite(const Tensor& logits, const Tensor& label, double margin1,
+                                      double margin2, double margin3, double scale,
+                                      const std::string& reduction) {
+  const int64_t classes = count_classes(logits);
+  if (label.size() != logits.shape()[0])
+    fail<ValueError>("the label ", label.shape(), " does not fit the logits ", logits.shape());
+  check_indices(label, classes, "class");
+  const Tensor column = laid_along(label, 0, 2);
+  Tensor own = take_along_axis(logits, column, 1);
+  // Without an angular margin, a cosine of 1 has a gradient.
+  if (margin1 != 1 || margin2 != 0) own = cos(acos(own) * margin1 + margin2);
+  return cross_entropy(put_along_axis(logits, column, own - margin3, 1) * scale, column,
+                       std::nullopt, -100, reduction);
+}
+
+std::vector<Tensor> class_center_sample_composite(const Tensor& label, int64_t num_classes,
+                                                  int64_t num_samples) {
+  if (label.ndim() != 1) fail<ValueError>("the label must be a vector, but is ", label.shape());
+  if (num_samples < 1 || num_samples > num_classes)
+    fail<ValueError>("num_samples is ", num_samples, ", among ", num_classes, " classes");
+  check_indices(label, num_classes, "class");
+  const Tensor is_used =
+      index_fill(zeros({num_classes}, DType::boolean, label.device()), label, 0, true);
+  const Tensor order =
+      argsort(where(is_used, -1, rand({num_classes}, DType::float64, label.device())));
+  const int64_t count = std::max(num_samples, _true_positions(is_used).size());
+  const Tensor places = cumulative_sum(is_used, 0, DType::int64) - 1;
+  return {astype(take(places, label), label.dtype(), false),
+          astype(narrowed(order, 0, 0, count), label.dtype())};
 }
 
 }  // namespace argand::ops

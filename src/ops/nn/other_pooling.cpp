@@ -1,5 +1,4 @@
-// Pooling along one or three axes, adaptive pooling and unpooling. The first two are made of
-// poolings along two axes.
+// Pooling along one or three axes, which is made of poolings along two, and unpooling.
 #include <cmath>
 
 #include "argand/arithmetic.h"
@@ -90,30 +89,6 @@ Tensor window_norms(const Tensor& x, const Windows& windows, double p, bool ceil
   return where(vanishes, 0, pow(where(vanishes, 1, totals), 1 / p));
 }
 
-// Window i of `size` covers [floor(i * length / size), ceil((i + 1) * length / size)). This has the
-// elements of each, as two axes in place of one. A shorter window is filled up with `filler`.
-struct Adaptive {
-  Adaptive(const Tensor& x, int64_t axis, int64_t size, const Scalar& filler) {
-    const int64_t length = x.shape()[axis];
-    if (length == 0) fail<ValueError>("axis ", axis, " of ", x.shape(), " has no elements to pool");
-    checked_product(length, 2 * size);
-    const Tensor numbers = positions_like(x, size);
-    starts = floor_divide(numbers * length, size);
-    counts = floor_divide((numbers + 1) * length + (size - 1), size) - starts;
-    if (length % size == 0) {
-      elements = regrouped(x, axis, 1, {size, length / size});
-      return;
-    }
-    const Tensor taps = positions_like(x, length / size + 2);
-    const Tensor places = minimum(expand_dims(starts, {1}) + taps, length - 1);
-    const Tensor is_own = less(taps, expand_dims(counts, {1}));
-    elements = where(regrouped(is_own, 2, 0, Shape(x.ndim() - axis - 1, 1)), take(x, places, axis),
-                     filler);
-  }
-
-  Tensor elements, starts, counts;
-};
-
 Tensor adaptive_avg_pool(Tensor x, int64_t count, const Shape& output_size,
                          const std::string& data_format) {
   const int64_t first = first_place_axis(x, count, data_format);
@@ -127,28 +102,6 @@ Tensor adaptive_avg_pool(Tensor x, int64_t count, const Shape& output_size,
     return Windows(x, count, window, {}, Shape{0}, data_format).means(x, false, true);
   for (int64_t i = 0; i < count; ++i) x = adaptive_means(x, first + i, sizes[i]);
   return x;
-}
-
-// From the last axis to the first, so that the first of equal elements wins.
-std::vector<Tensor> adaptive_max_pool(const Tensor& x, int64_t count, const Shape& output_size,
-                                      bool with_index) {
-  first_place_axis(x, count);
-  const Shape sizes = meta::for_each_axis(output_size, count, "output_size");
-  Tensor values = x, index;
-  for (int64_t axis = count + 1, step = 1; axis >= 2; step *= x.shape()[axis--]) {
-    const Adaptive windows(values, axis, sizes[axis - 2], -HUGE_VAL);
-    values = max(windows.elements, Shape{axis + 1});
-    if (!with_index) continue;
-    const Tensor place =
-        argmax(windows.elements, axis + 1) + laid_along(windows.starts, axis, x.ndim());
-    index = index.defined() ? place * step + take_along_axis(index, place, axis) : place;
-  }
-  return {values, index};
-}
-
-Tensor adaptive_maxima(const Tensor& x, int64_t count, const Shape& output_size, bool return_mask) {
-  if (return_mask) fail<ValueError>("it gives one tensor; for two, call the form _with_index");
-  return adaptive_max_pool(x, count, output_size, false)[0];
 }
 
 Tensor max_unpool(const Tensor& x, const Tensor& indices, int64_t count, const Shape& kernel_size,
@@ -181,13 +134,6 @@ Tensor max_unpool(const Tensor& x, const Tensor& indices, int64_t count, const S
 }
 
 }  // namespace
-
-Tensor adaptive_means(const Tensor& x, int64_t axis, int64_t size) {
-  const Adaptive windows(x, axis, size, 0);
-  const Tensor counts =
-      astype(laid_along(windows.counts, axis, x.ndim()), detail::real_dtype(x.dtype()));
-  return sum(windows.elements, Shape{axis + 1}) / counts;
-}
 
 Tensor avg_pool1d_composite(const Tensor& x, const Shape& kernel_size,
                             const std::optional<Shape>& stride, const Padding& padding,
@@ -255,29 +201,6 @@ Tensor adaptive_avg_pool2d_composite(const Tensor& x, const Shape& output_size,
 Tensor adaptive_avg_pool3d_composite(const Tensor& x, const Shape& output_size,
                                      const std::string& data_format) {
   return adaptive_avg_pool(x, 3, output_size, data_format);
-}
-
-Tensor adaptive_max_pool1d_composite(const Tensor& x, const Shape& output_size, bool return_mask) {
-  return adaptive_maxima(x, 1, output_size, return_mask);
-}
-Tensor adaptive_max_pool2d_composite(const Tensor& x, const Shape& output_size, bool return_mask) {
-  return adaptive_maxima(x, 2, output_size, return_mask);
-}
-Tensor adaptive_max_pool3d_composite(const Tensor& x, const Shape& output_size, bool return_mask) {
-  return adaptive_maxima(x, 3, output_size, return_mask);
-}
-
-std::vector<Tensor> adaptive_max_pool1d_with_index_composite(const Tensor& x,
-                                                             const Shape& output_size) {
-  return adaptive_max_pool(x, 1, output_size, true);
-}
-std::vector<Tensor> adaptive_max_pool2d_with_index_composite(const Tensor& x,
-                                                             const Shape& output_size) {
-  return adaptive_max_pool(x, 2, output_size, true);
-}
-std::vector<Tensor> adaptive_max_pool3d_with_index_composite(const Tensor& x,
-                                                             const Shape& output_size) {
-  return adaptive_max_pool(x, 3, output_size, true);
 }
 
 Tensor max_unpool1d_composite(const Tensor& x, const Tensor& indices, const Shape& kernel_size,

@@ -7,7 +7,7 @@ import weakref
 
 import numpy as np
 import pytest
-from support import COMPLEX, INEXACT, REAL_OF, dtype_id, random_tensor, stored, strided
+from support import COMPLEX, PRECISE, REAL_OF, dtype_id, random_tensor, stored, strided
 
 import argand as ag
 from argand import nn
@@ -22,7 +22,7 @@ def refreeze(x):
     x.requires_grad = True
 
 
-@pytest.mark.parametrize("dtype", INEXACT, ids=dtype_id)
+@pytest.mark.parametrize("dtype", PRECISE, ids=dtype_id)
 def test_thawed_leaf_has_its_hooks_gradient_and_losses(dtype):
     w = leaf([1.0, 1.0], dtype)
     handle, tied = w.register_hook(lambda gradient: gradient * 2), w[::-1]
@@ -154,7 +154,7 @@ def test_jacobian_needs_a_complex_derivative(dtype):
     z = leaf([1 + 2j, 0.5 - 1j], dtype)
     found = ag.autograd.jacobian(z * z, z).detach()
     np.testing.assert_array_equal(stored(found), np.diag([2 + 4j, 1 - 2j]))
-    for y in (z.conj(), z * abs(z), ag.stack([z[0] * 8, z[1] + z[1].real / 4])):
+    for y in (z.conj(), z * abs(z), ag.stack([z[0] * 8, z[1] + z[1].real / 2])):
         with pytest.raises(RuntimeError, match=r"^jacobian: .*conjugate"):
             ag.autograd.jacobian(y, z)
     with pytest.raises(RuntimeError, match="conjugate"):

@@ -78,7 +78,7 @@ def test_any_numpy_layout(dtype):
 
 @pytest.mark.host
 def test_memory_is_shared_where_it_can_be(x):
-    if x.dtype is ag.complex32:
+    if x.dtype in (ag.complex32, ag.bcomplex32):
         assert x.numpy().dtype == np.complex64
     else:
         assert np.shares_memory(ag.asarray(x.numpy()).numpy(), np.asarray(x))

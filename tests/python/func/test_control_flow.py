@@ -5,7 +5,7 @@ import itertools
 
 import numpy as np
 import pytest
-from support import INEXACT, dtype_id, random_tensor, stored
+from support import PRECISE, dtype_id, random_tensor, stored
 from support.memory import allocated_bytes
 
 import argand as ag
@@ -294,7 +294,7 @@ def test_a_size_that_a_body_closes_over_is_not_frozen_silently(tmp_path):
     assert ag.jit.load(tmp_path / "f")(ag.ones([3, 2])).tolist() == [1.5, 1.5]
 
 
-@pytest.mark.parametrize("dtype", INEXACT, ids=dtype_id)
+@pytest.mark.parametrize("dtype", PRECISE, ids=dtype_id)
 def test_scan_has_the_loops_bits_and_sums_gradients_wide(dtype):
     a, xs = tensor(5, dtype=dtype), tensor(600, 5, dtype=dtype)
     step = lambda h, x: (a * h + x,) * 2  # noqa: E731

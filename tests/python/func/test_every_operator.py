@@ -15,7 +15,8 @@ WIDEST = (ag.float64, ag.complex128)
 # Their shapes depend on the values of these inputs.
 UNMAPPABLE = {"nonzero": 0, "unique_values": 0, "unique_counts": 0, "unique_inverse": 0}
 UNMAPPABLE |= {"unique_all": 0, "repeat": 1, "masked_select": 1, "unique_consecutive": 0}
-UNMAPPABLE |= {"bincount": 0}
+UNMAPPABLE |= {"bincount": 0, "viterbi_decode": 2}
+UNMAPPABLE |= {f"segment_{how}": 1 for how in ("sum", "mean", "max", "min")}
 
 
 def cases(select):

@@ -191,7 +191,7 @@ SHAPES = [(2, 2), (4, 6), (3, 170), (33, 62), (7, 2050), (520, 130)]
 @pytest.mark.parametrize("seed", range(168))
 def test_random_programs_equal_eager_mode(seed):
     chooser = random.Random(seed)
-    dtype, shape = INEXACT[seed % 7], SHAPES[seed % 6]
+    dtype, shape = INEXACT[seed % len(INEXACT)], SHAPES[seed % 6]
     sums = dtype in (ag.float64, ag.complex128) and chooser.random() < 0.7
     has_state = chooser.random() < 0.3
     steps = EXACT_STEPS + SUMMING_STEPS * 2 * sums + [counted, kept] * 2 * has_state

@@ -4,7 +4,7 @@ import dataclasses
 
 import numpy as np
 import pytest
-from support import COMPLEX, INEXACT, dtype_id, random_tensor, stored, strided
+from support import COMPLEX, INEXACT, PRECISE, dtype_id, random_tensor, stored, strided
 
 import argand as ag
 from argand import _core
@@ -174,7 +174,7 @@ def check_exactly(case, dtype, arrays, layouts=LAYOUTS):
             np.testing.assert_array_equal(found, expected[number], f"{case}, {layout}, {number}")
 
 
-@pytest.mark.parametrize("dtype", INEXACT, ids=dtype_id)
+@pytest.mark.parametrize("dtype", PRECISE, ids=dtype_id)
 @pytest.mark.parametrize("name", CASES)
 def test_whole_numbers_are_summed_exactly_and_rounded_once(name, dtype):
     check_exactly(CASES[name], dtype, whole_numbers(CASES[name], dtype))
@@ -204,7 +204,7 @@ def random_case(generator):
     return Case(batch, *some(1, 15, 2).tolist(), *sizes, groups)
 
 
-@pytest.mark.parametrize("dtype", INEXACT, ids=dtype_id)
+@pytest.mark.parametrize("dtype", PRECISE, ids=dtype_id)
 def test_random_geometries(dtype):
     generator = np.random.default_rng(INEXACT.index(dtype))
     for number in range(30):
@@ -212,7 +212,7 @@ def test_random_geometries(dtype):
         check_exactly(case, dtype, whole_numbers(case, dtype), [LAYOUTS[number % 3]])
 
 
-@pytest.mark.parametrize("dtype", INEXACT, ids=dtype_id)
+@pytest.mark.parametrize("dtype", PRECISE, ids=dtype_id)
 @pytest.mark.parametrize("name", ["blocks of channels and strips of results", "depthwise", "slabs"])
 def test_the_error_is_small_beside_the_terms_of_each_sum(name, dtype):
     case, generator = CASES[name], np.random.default_rng(0)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import scipy.signal
 import test_layer_options
-from support import COMPLEX, INEXACT, dtype_id, stored
+from support import COMPLEX, PRECISE, dtype_id, stored
 
 import argand as ag
 from argand import nn
@@ -88,7 +88,7 @@ def test_every_layer_has_a_case():
 
 @pytest.mark.parametrize(
     ("name", "dtype"),
-    [(name, d) for name, case in LAYERS.items() for d in INEXACT if case[2] or d not in COMPLEX],
+    [(name, d) for name, case in LAYERS.items() for d in PRECISE if case[2] or d not in COMPLEX],
     ids=dtype_id,
 )
 def test_gradients(name, dtype):

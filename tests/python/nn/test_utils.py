@@ -5,7 +5,7 @@ import pickle
 
 import numpy as np
 import pytest
-from support import COMPLEX, INEXACT, dtype_id, random_tensor, stored
+from support import COMPLEX, INEXACT, PRECISE, dtype_id, random_tensor, stored
 
 import argand as ag
 from argand import nn
@@ -33,7 +33,7 @@ def test_containers():
         model.parts["training"]
 
 
-@pytest.mark.parametrize("dtype", INEXACT, ids=dtype_id)
+@pytest.mark.parametrize("dtype", PRECISE, ids=dtype_id)
 @pytest.mark.parametrize("order", [1, 2, 3, np.inf])
 def test_clipping_by_norm_and_by_value(order, dtype):
     generator = np.random.default_rng(0)

@@ -34,7 +34,7 @@ def test_bound_holds_over_the_domain(row, dtype):
 
 
 @pytest.mark.parametrize(("row", "dtype"), cases(exhaustive=True))
-def test_every_16_bit_input_is_rounded_correctly(row, dtype):
+def test_every_narrow_input_is_rounded_correctly(row, dtype):
     check(measuring.EveryValue(row, dtype, 40))
 
 

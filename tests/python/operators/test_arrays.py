@@ -7,7 +7,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from support import ALL, COMPLEX, INEXACT, INTEGER, REAL, REAL_OF, dtype_id, stored
+from support import ALL, COMPLEX, FLOAT8, INEXACT, INTEGER, REAL, REAL_OF, dtype_id, stored
 
 import argand as ag
 from argand.testing import gradcheck
@@ -70,7 +70,8 @@ def test_the_parts_of_complex_numbers_are_views(dtype):
     z = ag.zeros((2, 3), dtype=dtype)
     ag.as_real(z.T)[2, 0, 1] = 5
     ag.as_complex(ag.as_real(z)[1:])[0, 0] = 1 + 2j
-    assert z.tolist() == [[0, 0, 5j], [1 + 2j, 0, 0]]
+    # bfloat16 parts are copied to complex64.
+    assert z.tolist() == [[0, 0, 5j], [0 if dtype is ag.bcomplex32 else 1 + 2j, 0, 0]]
 
     def write(z, part):
         y = z * z
@@ -141,7 +142,7 @@ def test_iinfo(dtype):
 
 
 def test_dtype_functions():
-    assert [d for d in ALL if ag.isdtype(d, "real floating")] == REAL
+    assert [d for d in ALL if ag.isdtype(d, "real floating")] == REAL + FLOAT8
     assert [d for d in ALL if ag.isdtype(d, ("integral", ag.bool))] == [ag.bool, *INTEGER]
     assert ag.result_type(ag.float16, "bfloat16") is ag.float32
     assert ag.result_type(ag.ones(1, dtype=ag.float16), 1j) is ag.complex32

@@ -5,7 +5,19 @@ import re
 
 import numpy as np
 import pytest
-from support import ALL, COMPLEX, INEXACT, REAL, dtype_id, random_tensor, stored, strided
+from support import (
+    ALL,
+    COMPLEX,
+    FLOAT8,
+    FLOATING,
+    INEXACT,
+    PRECISE,
+    REAL,
+    dtype_id,
+    random_tensor,
+    stored,
+    strided,
+)
 
 import argand as ag
 from argand import _core
@@ -95,7 +107,7 @@ def attention_calls(make):
 
 def attention_gradient_calls(make):
     for arguments in attention_calls(make):
-        if arguments[0].dtype in REAL:
+        if arguments[0].dtype in FLOATING:
             mixed, moments = ops._attention(*arguments)
             yield widened(make(mixed.shape)), *arguments[:5], mixed, moments, *arguments[5:]
 
@@ -171,7 +183,30 @@ def cross_calls(make):
     return [(make(shape), make(shape), -1) for shape in [(3,), (2, 5, 3), (1100, 3)]]
 
 
+def ctc_calls(make):
+    labels = ag.asarray([[1, 1, 2, 3], [2, 0, 0, 0], [3, 3, 3, 3], [0, 0, 0, 0], [1, 2, 0, 0]])
+    durations, lengths = ag.asarray([9, 4, 6, 3, 0]), ag.asarray([4, 1, 4, 0, 2])
+    return [(x, labels, durations, lengths, 0) for x in (make((5, 9, 4)), strided(make((5, 9, 4))))]
+
+
+def uneven_calls(make):
+    bounds = ag.asarray([[0, 2], [1, 5], [0, 3], [3, 4], [4, 7]])
+    return [
+        (make((2, 3, 37)), [5], None, 0),
+        (strided(make((2, 1, 5, 6, 7))), [2, 7, 3], None, 0),
+        (make((1, 2, 5, 7)), [2, 3], bounds, 4),
+    ]
+
+
+def extremum_calls(make):
+    return [(make((70, 3)), 0, True), (strided(make((2, 5, 37))), 2, False)]
+
+
 CASES = {
+    "_ctc": (FLOATING, ctc_calls),
+    "_ctc_shares": (FLOATING, ctc_calls),
+    "_places_of_maxima": (FLOATING, uneven_calls),
+    "_running_extremum": (FLOATING, extremum_calls),
     "_cross": ([ag.float32, ag.float64, ag.complex64, ag.complex128], cross_calls),
     "nn.functional.pad": (ALL, padding_calls),
     "trace": ([ag.float16, ag.bfloat16, ag.float32, ag.complex64], trace_calls),
@@ -179,10 +214,10 @@ CASES = {
     "_lu_unpack": (INEXACT, unpacking_calls),
     "argmax": (REAL, row_calls),
     "argmin": (REAL, row_calls),
-    "_attention": (REAL, attention_calls),
-    "_attention_backward": (REAL, attention_gradient_calls),
-    "_normalize": (INEXACT, normalization_calls),
-    "_normalize_backward": (INEXACT, normalization_gradient_calls),
+    "_attention": (FLOATING, attention_calls),
+    "_attention_backward": (FLOATING, attention_gradient_calls),
+    "_normalize": (PRECISE, normalization_calls),
+    "_normalize_backward": (PRECISE, normalization_gradient_calls),
     "_rescale_channels": (REAL, rescaling_calls),
     "_log_likelihood": (REAL, likelihood_calls),
     "_log_likelihood_backward": (REAL, likelihood_gradient_calls),
@@ -190,7 +225,7 @@ CASES = {
     "_max_pool_backward": (REAL, pooling_calls(lambda x, y, p: (y, x, p))),
     "_sum_pool": (REAL, pooling_calls(lambda x, y, p: (x, p))),
     "_sum_pool_transposed": (REAL, pooling_calls(lambda x, y, p: (y, p, x.shape))),
-    "_linear": ([ag.float16, ag.bfloat16, ag.complex32], linear_calls),
+    "_linear": ([ag.float16, ag.bfloat16, ag.complex32, ag.bcomplex32, *FLOAT8], linear_calls),
     "_softmax": (REAL, row_calls),
     "_log_softmax": (REAL, row_calls),
     "_softmax_backward": (REAL, row_gradient_calls),
@@ -247,8 +282,8 @@ def assert_agrees(result, expected, operand_dtype):
         computed = widened(ag.zeros([], dtype=operand_dtype)).dtype
         eps = ag.finfo(computed if computed in INEXACT else ag.float32).eps
         limits = ag.finfo(result.dtype)
-        error = limits.eps if limits.bits == 16 else 16 * max(eps, limits.eps)
-        tolerance = error * np.abs(stored(expected)).max()
+        error = limits.eps if limits.bits <= 16 else 16 * max(eps, limits.eps)
+        tolerance = error * np.abs(np.nan_to_num(stored(expected), posinf=0, neginf=0)).max()
     np.testing.assert_allclose(stored(result), stored(expected), 0, tolerance)
 
 

@@ -155,3 +155,56 @@ def test_errors_name_the_operator_and_the_cause(function, arguments, cause):
     pattern = f"^{function.__name__}: .*{re.escape(cause)}"
     with pytest.raises((ValueError, IndexError, TypeError), match=pattern):
         function(*arguments)
+
+
+def test_a_viterbi_path_has_the_best_score():
+    generator = np.random.default_rng(0)
+    x, transitions, lengths = (
+        generator.normal(size=(3, 6, 4)),
+        generator.normal(size=(4, 4)),
+        [5, 1, 3],
+    )
+    scores, paths = ag.text.viterbi_decode(*map(ag.asarray, (x, transitions, lengths)), False)
+    assert paths.shape == (3, 5)
+    for own, score, path, n in zip(x, scores.tolist(), paths.tolist(), lengths, strict=True):
+        total = own[range(n), path[:n]].sum() + transitions[path[: n - 1], path[1:n]].sum()
+        assert (score, path[n:]) == (pytest.approx(total), [0] * (5 - n))
+
+
+def test_a_sample_of_classes_holds_the_labels_and_others_evenly():
+    ag.seed(0)
+    label, counts = ag.asarray([7, 2, 7, 5]), np.zeros(10)
+    for _ in range(350):
+        places, sample = ag.nn.functional.class_center_sample(label, 10, 5)
+        assert (places.tolist(), sample.tolist()[:3]) == ([2, 0, 2, 1], [2, 5, 7])
+        counts[sample.tolist()] += 1
+    assert counts.sum() == 5 * 350
+    assert np.abs(np.delete(counts, [2, 5, 7]) - 100).max() < 35
+    assert ag.nn.functional.class_center_sample(label, 10, 2)[1].tolist() == [2, 5, 7]
+
+
+@pytest.mark.parametrize("steps", [3, 3000])
+def test_ctc_of_a_chance_far_below_the_range(steps):
+    """With two classes, the label 1 is spelled by each run of ones among blanks."""
+    logits = ag.to_tensor(np.tile([0.0, 0.0, 900.0], (steps, 1, 1)), stop_gradient=False)
+    one = ag.asarray([1])
+    loss = ag.nn.functional.ctc_loss(logits, one[None], one * steps, one, reduction="sum")
+    runs = steps * (steps + 1) / 2
+    assert loss.item() == pytest.approx(900 * steps - np.log(runs), rel=1e-13)
+    times = np.arange(steps)
+    shares = (times + 1) * (steps - times) / runs
+    expected = np.stack([shares - 1, -shares, np.ones(steps)], 1)
+    np.testing.assert_allclose(ag.grad(loss, logits)[0].numpy()[:, 0], expected, atol=1e-9)
+
+
+def test_fastemit_scales_the_gradient_of_emitting():
+    x, one = ag.to_tensor(np.zeros((1, 1, 2, 2)), stop_gradient=False), ag.asarray([1])
+    loss = ag.nn.functional.rnnt_loss(x, one[None], one, one, fastemit_lambda=0.5)
+    assert ag.grad(loss, x)[0].tolist() == [[[[0, -1.5], [-1, 0]]]]
+
+
+def test_activations_check_their_options():
+    with pytest.raises(ValueError, match=r"^celu: alpha must not be 0"):
+        ag.nn.functional.celu(ag.ones(1), 0.0)
+    with pytest.raises(ValueError, match=r"^hardtanh: min is 2, .* max, 1"):
+        ag.nn.functional.hardtanh(ag.ones(1), 2.0, 1.0)

@@ -6,12 +6,12 @@ from fractions import Fraction
 import ml_dtypes
 import numpy as np
 import pytest
-from support import ALL, COMPLEX, INEXACT, INTEGER, REAL, REAL_OF, dtype_id, stored
+from support import ALL, COMPLEX, FLOAT8, INEXACT, INTEGER, REAL, REAL_OF, dtype_id, stored
 
 import argand as ag
 from argand.testing import assert_close
 
-HALVES = [ag.float16, ag.bfloat16]
+NARROW = [ag.float16, ag.bfloat16, *FLOAT8]
 
 
 def promoted(a, b):
@@ -19,7 +19,11 @@ def promoted(a, b):
 
 
 def test_promotion_within_a_kind_is_numpys():
-    standard = [dtype for dtype in INEXACT if dtype not in (ag.bfloat16, ag.complex32)]
+    standard = [
+        dtype
+        for dtype in INEXACT
+        if dtype.name in np.sctypeDict and np.dtype(dtype.name).isbuiltin == 1
+    ]
     for a, b in [*itertools.product(INTEGER, INTEGER), *itertools.product(standard, standard)]:
         expected = np.promote_types(a.name, b.name)
         if a in INTEGER and expected.kind == "f":
@@ -39,6 +43,14 @@ def test_promotion_within_a_kind_is_numpys():
         (ag.float16, ag.complex32, ag.complex32),
         (ag.bfloat16, ag.complex32, ag.complex64),
         (ag.float64, ag.complex32, ag.complex128),
+        (ag.bfloat16, ag.bcomplex32, ag.bcomplex32),
+        (ag.float16, ag.bcomplex32, ag.complex64),
+        (ag.complex32, ag.bcomplex32, ag.complex64),
+        (ag.bcomplex32, 1j, ag.bcomplex32),
+        (ag.float8_e4m3fn, ag.float8_e5m2, ag.float16),
+        (ag.float8_e5m2, ag.bfloat16, ag.bfloat16),
+        (ag.float8_e4m3fn, ag.int64, ag.float8_e4m3fn),
+        (ag.float8_e4m3fn, 1j, ag.complex32),
         (ag.bfloat16, 1j, ag.complex64),
         (ag.float16, 1j, ag.complex32),
         (ag.float64, 1j, ag.complex128),
@@ -99,13 +111,11 @@ def nearest(value, dtype):
 
 
 def every_value(dtype):
-    return ag.asarray(
-        np.arange(65536, dtype=np.uint16).view(np.dtype(getattr(ml_dtypes, dtype.name, dtype.name)))
-    )
+    return ag.asarray(np.arange(256**dtype.itemsize, dtype=f"u{dtype.itemsize}").view(dtype.name))
 
 
-@pytest.mark.parametrize("dtype", HALVES, ids=dtype_id)
-def test_halves_widen_exactly(dtype):
+@pytest.mark.parametrize("dtype", NARROW, ids=dtype_id)
+def test_narrow_floats_widen_exactly(dtype):
     x = every_value(dtype)
     with np.errstate(invalid="ignore"):
         assert np.array_equal(
@@ -114,11 +124,11 @@ def test_halves_widen_exactly(dtype):
 
 
 @pytest.mark.parametrize("source", [np.float32, np.float64])
-@pytest.mark.parametrize("dtype", HALVES, ids=dtype_id)
+@pytest.mark.parametrize("dtype", NARROW, ids=dtype_id)
 def test_floats_round_once_around_every_tie(dtype, source):
-    grid = every_value(dtype)[:32768].astype(ag.float64).numpy()
+    grid = every_value(dtype)[: 256**dtype.itemsize // 2].astype(ag.float64).numpy()
     grid = grid[np.isfinite(grid)]
-    low, high = grid, np.append(grid[1:], np.inf)
+    low, high = grid, np.append(grid[1:], np.nan if dtype is ag.float8_e4m3fn else np.inf)
     ties = (low + np.diff(grid, append=2 * grid[-1] - grid[-2]) / 2).astype(source)
     even = np.where(np.arange(len(grid)) % 2 == 0, low, high)
     for values, expected in (
@@ -127,7 +137,13 @@ def test_floats_round_once_around_every_tie(dtype, source):
         (np.nextafter(ties, np.inf), high),
     ):
         for sign in (1, -1):
-            assert np.array_equal(stored(ag.asarray(sign * values).astype(dtype)), sign * expected)
+            np.testing.assert_array_equal(
+                stored(ag.asarray(sign * values).astype(dtype)), sign * expected
+            )
+            numbers = (sign * values[-300:]).tolist()
+            np.testing.assert_array_equal(
+                stored(ag.asarray(numbers, dtype=dtype)), sign * expected[-300:]
+            )
 
 
 @pytest.mark.parametrize("dtype", REAL[:3], ids=dtype_id)
@@ -169,3 +185,45 @@ def test_every_cast_keeps_small_values():
                 x.astype(target)
         else:
             assert x.astype(target).tolist() == [0, 1] * 19
+
+
+@pytest.mark.parametrize("dtype", [ag.complex32, ag.bcomplex32, *FLOAT8], ids=dtype_id)
+def test_arrays_of_ml_dtypes_and_dlpack_share_their_memory(dtype):
+    array = np.array([1, 2, 3]).astype(getattr(ml_dtypes, dtype.name))
+    x = ag.asarray(array, device="cpu", copy=False)
+    y = ag.from_dlpack(Capsuled(x), copy=False)
+    array[1] = 6
+    assert (x.dtype, x.tolist()) == (y.dtype, y.tolist()) == (dtype, [1, 6, 3])
+
+
+class Capsuled:
+    """Offers a tensor through DLPack alone."""
+
+    def __init__(self, x):
+        self.__dlpack__, self.__dlpack_device__ = x.__dlpack__, x.__dlpack_device__
+
+
+@pytest.mark.parametrize("rows", [1, 3, 40])
+@pytest.mark.parametrize("transposed", [False, True])
+@pytest.mark.parametrize("dtype", [ag.float32, ag.bfloat16], ids=dtype_id)
+@pytest.mark.parametrize("stored_as", FLOAT8, ids=dtype_id)
+def test_products_read_float8_weights_as_they_are(stored_as, dtype, transposed, rows):
+    generator = np.random.default_rng(0)
+    x = ag.asarray(generator.normal(size=(rows, 131)), dtype=dtype)
+    weight = ag.asarray(generator.normal(size=(131, 131)), dtype=stored_as)
+    weight = weight.T if transposed else weight
+    product = ag.jit.to_static(lambda x: x @ weight, pure=True)
+    expected = stored(x) @ stored(weight)
+    assert_close(product(x), expected, ulps=0.51 if dtype is ag.bfloat16 else 16, floor=16)
+    if str(x.device) == "cpu":
+        assert "float32[131, 131]" not in product.describe()
+        assert "linear(" in product.describe()
+
+
+def test_what_needs_an_infinity_works_without_one():
+    x = ag.asarray([[[-448, -3, np.nan, -2]]], dtype=ag.float8_e4m3fn)
+    assert ag.argsort(x).tolist() == [[[0, 1, 3, 2]]]
+    assert ag.max(x[..., :2]).item() == -3
+    assert ag.nn.functional.max_pool1d(x[..., :2], 2, padding=1).tolist() == [[[-448, -3]]]
+    assert ag.nan_to_num(x).tolist() == [[[-448, -3, 0, -2]]]
+    assert ag.clip(x[..., :2], max=-4).tolist() == [[[-448, -4]]]

@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
-from support import INEXACT, INTEGER, dtype_id, stored, strided
+from support import INTEGER, PRECISE, dtype_id, stored, strided
 
 import argand as ag
 from argand.testing import gradcheck
@@ -39,7 +39,7 @@ def test_gates_on_any_axes_one_after_another():
             state = ag.sign(ag.real(result) - 2) * (1 + 1j)
 
 
-@pytest.mark.parametrize("dtype", INEXACT + INTEGER, ids=dtype_id)
+@pytest.mark.parametrize("dtype", PRECISE + INTEGER, ids=dtype_id)
 @pytest.mark.parametrize(
     "equation", ["ij,ajb->aib", "abj,ji->iab", "nij,najb->naib", "nij,ajnb->bian", "ijk,kajb->abi"]
 )

@@ -4,7 +4,7 @@ import mpmath
 import numpy as np
 import pytest
 import scipy.linalg
-from support import INEXACT, dtype_id, stored
+from support import PRECISE, dtype_id, stored
 
 import argand as ag
 from argand import linalg
@@ -134,7 +134,7 @@ def test_least_squares_leaves_a_small_residual(dtype):
     assert size(a @ longer(ours) - b) <= 4 * size(a @ longer(theirs) - b)
 
 
-@pytest.mark.parametrize("dtype", INEXACT, ids=dtype_id)
+@pytest.mark.parametrize("dtype", PRECISE, ids=dtype_id)
 @pytest.mark.parametrize("side", [3, 20])
 def test_a_failure_names_the_first_matrix(side, dtype):
     stack = np.tile(np.eye(side), (4, 5, 1, 1))

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import support
-from support import ALL, INEXACT, stored, strided
+from support import ALL, FLOAT8, INEXACT, stored, strided
 from table import ROWS
 from table.calls import (
     DOMAINS,
@@ -20,6 +20,7 @@ import argand as ag
 from argand._core import operators
 from argand.jit._static import StaticFunction
 from argand.testing import assert_close, gradcheck
+from argand.testing._gradcheck import check_same_gradients
 
 LENGTHS = [1, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 32, 33, 65]
 
@@ -93,7 +94,18 @@ def test_forward(row, dtype):
 )
 def test_backward(row, dtype):
     shapes = [(2, 3), (3,), (2, 1)][: len(row.inputs)] if row.pointwise else None
-    inputs = [strided(x) for x in make_inputs(row, dtype, shapes)]
+    inputs = [strided(x).detach() for x in make_inputs(row, dtype, shapes)]
+    if dtype in FLOAT8:
+        # So few numbers often tie or lie on a kink, where differences say nothing. Those of the
+        # row in float64 are checked at other places.
+        for x in inputs:
+            x.requires_grad = x.dtype in INEXACT
+        # A call of the row's own rounds after each of its steps.
+        rtol = 8 * ag.finfo(dtype).eps if row.call else None
+        function = function_of(row)
+        return check_same_gradients(
+            function, inputs, function, grad_outputs=None, rtol=rtol, name=row.op
+        )
     # Higher derivatives are checked in the widest dtypes, which the others would only repeat.
     order = row.order if dtype in (ag.float64, ag.complex128) else 1
     gradcheck(function_of(row), inputs, order=order, name=row.op)

@@ -3,7 +3,7 @@
 import mpmath
 import numpy as np
 import pytest
-from support import COMPLEX, INEXACT, REAL, dtype_id
+from support import COMPLEX, PRECISE, REAL, dtype_id
 from support.edges import assert_near, exactly, gradient, leaf, random_values
 
 import argand as ag
@@ -78,7 +78,7 @@ def test_probabilities_of_zero_that_no_loss_uses(dtype):
         assert gradient(loss, p).tolist() == [[-4, 0, 0], [0, 0, 0], [0, 0, 0]]
 
 
-@pytest.mark.parametrize("dtype", INEXACT, ids=dtype_id)
+@pytest.mark.parametrize("dtype", PRECISE, ids=dtype_id)
 @each_layout
 def test_logsumexp_of_an_impossible_row(classes, axis, dtype):
     x = leaf(laid([np.full(classes, -np.inf), np.linspace(0, 1, classes)], axis), dtype)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import COMPLEX, INEXACT, dtype_id, stored
+from support import COMPLEX, PRECISE, dtype_id, stored
 
 import argand as ag
 from argand import linalg
@@ -76,7 +76,7 @@ class Judge:
         assert np.abs(adjoint(columns) @ columns - np.eye(columns.shape[-1])).max() <= self.error
 
 
-@pytest.mark.parametrize("dtype", INEXACT, ids=dtype_id)
+@pytest.mark.parametrize("dtype", PRECISE, ids=dtype_id)
 @pytest.mark.parametrize("mode", ["reduced", "complete"])
 def test_qr(mode, dtype):
     for shape in SHAPES:
@@ -90,7 +90,7 @@ def test_qr(mode, dtype):
         np.testing.assert_array_equal(*map(np.sign, (diagonals[0], diagonals[1].real)))
 
 
-@pytest.mark.parametrize("dtype", INEXACT, ids=dtype_id)
+@pytest.mark.parametrize("dtype", PRECISE, ids=dtype_id)
 def test_eigh(dtype):
     for side in SIDES:
         x = hard_matrices((side, side), dtype, hermitian=True)
@@ -103,7 +103,7 @@ def test_eigh(dtype):
         judge.close(judge.x @ vectors, vectors * judge.row(values))
 
 
-@pytest.mark.parametrize("dtype", INEXACT, ids=dtype_id)
+@pytest.mark.parametrize("dtype", PRECISE, ids=dtype_id)
 @pytest.mark.parametrize("full", [False, True])
 def test_svd(full, dtype):
     for shape in SHAPES:

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import ALL, COMPLEX, REAL, dtype_id, stored
+from support import ALL, COMPLEX, FLOATING, dtype_id, stored
 
 import argand as ag
 
@@ -29,7 +29,7 @@ def hard_rows(length, dtype):
     anything = generator.integers(2**64, size=length, dtype=np.uint64)
     top = 1 << (8 * ag.zeros([], dtype=dtype).numpy().itemsize - 1)
     special = [0, top, 1, top + 1, top - 1, top - 2, 2 * top - 1]
-    if dtype in REAL:
+    if dtype in FLOATING:
         special += bits(ag.asarray([np.inf, -np.inf, np.nan, 1], dtype=dtype)).tolist()
     few = generator.choice(np.array(special, np.uint64), length)
     close = np.where(generator.random(length) < 0.1, anything, anything % 50 + top // 2)

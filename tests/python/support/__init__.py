@@ -4,23 +4,29 @@ import numpy as np
 
 import argand as ag
 
+# The real dtypes of 16 bits or more, and all of them.
 REAL = [ag.float16, ag.bfloat16, ag.float32, ag.float64]
-COMPLEX = [ag.complex32, ag.complex64, ag.complex128]
-INEXACT = REAL + COMPLEX
+FLOAT8 = [ag.float8_e4m3fn, ag.float8_e5m2]
+FLOATING = REAL + FLOAT8
+COMPLEX = [ag.complex32, ag.complex64, ag.complex128, ag.bcomplex32]
+# For tests whose own numbers need more digits or range than float8 has.
+PRECISE = REAL + COMPLEX
+INEXACT = PRECISE + FLOAT8
 SIGNED = [ag.int8, ag.int16, ag.int32, ag.int64]
 UNSIGNED = [ag.uint8, ag.uint16, ag.uint32, ag.uint64]
 INTEGER = SIGNED + UNSIGNED
 ALL = [ag.bool, *INTEGER, *INEXACT]
 
-REAL_OF = dict(zip(COMPLEX, [ag.float16, ag.float32, ag.float64], strict=True))
+REAL_OF = dict(zip(COMPLEX, [ag.float16, ag.float32, ag.float64, ag.bfloat16], strict=True))
 COMPLEX_OF = {real: z for z, real in REAL_OF.items()} | {ag.bfloat16: ag.complex64}
+COMPLEX_OF |= dict.fromkeys(FLOAT8, ag.complex32)
 
 # The contract's bounds in ULPs, for the dtypes in INEXACT. 0.5 is correct rounding.
 BOUNDS = {
-    "exact": (0, 0, 0, 0, 0, 0, 0),
-    "rounded": (0.5, 0.5, 0.5, 0.5, 1, 2, 4),
-    "elementary": (0.5, 0.5, 1, 2, 1, 2, 4),
-    "special": (0.5, 0.5, 2, 4, 1, 4, 16),
+    "exact": (0, 0, 0, 0, 0, 0, 0, 0, 0, 0),
+    "rounded": (0.5, 0.5, 0.5, 0.5, 1, 2, 4, 1, 0.5, 0.5),
+    "elementary": (0.5, 0.5, 1, 2, 1, 2, 4, 1, 0.5, 0.5),
+    "special": (0.5, 0.5, 2, 4, 1, 4, 16, 1, 0.5, 0.5),
 }
 
 
@@ -32,7 +38,7 @@ def dtype_id(value):
 def bound(accuracy, dtype, operands=1):
     """The allowed error of a pointwise operator whose operands have this dtype."""
     ulps = BOUNDS[accuracy][INEXACT.index(dtype)]
-    # Only unary functions are correctly rounded in 16 bits.
+    # Only unary functions are correctly rounded in 8 and 16 bits.
     return max(ulps, 1) if operands > 1 and accuracy in ("elementary", "special") else ulps
 
 

@@ -11,9 +11,9 @@ from table.calls import dtypes_of, function_of
 import argand as ag
 from argand._core import operators
 from argand.testing import ulp_error
-from support import COMPLEX, INEXACT, REAL_OF, bound, stored
+from support import COMPLEX, FLOAT8, INEXACT, REAL_OF, bound, stored
 
-SIXTEEN_BITS = {ag.float16: np.float16, ag.bfloat16: ml_dtypes.bfloat16}
+NARROW = [ag.float16, ag.bfloat16, *FLOAT8]
 # Zeros, poles and branch points, and the places where an implementation might change method.
 LANDMARKS = [0.5, 1, 1.4616321449683623, np.pi / 2, 2, np.pi, 5, 8, 7 * np.pi]
 # The largest powers of two for which mpmath answers quickly.
@@ -46,13 +46,17 @@ def allowed_error(row, dtype):
 
 
 def is_exhaustive(row, dtype):
-    return dtype in SIXTEEN_BITS and len(row.inputs) == 1
+    return dtype in NARROW and len(row.inputs) == 1
 
 
 def every_value(dtype):
-    """All finite 16-bit values but -0, which mpmath cannot tell from 0."""
+    """All finite values of a narrow dtype but -0, which mpmath cannot tell from 0."""
     with np.errstate(invalid="ignore"):
-        values = np.arange(65536, dtype=np.uint16).view(SIXTEEN_BITS[dtype]).astype(np.float64)
+        values = (
+            np.arange(256**dtype.itemsize, dtype=f"u{dtype.itemsize}")
+            .view(dtype.name)
+            .astype(np.float64)
+        )
     return values[np.isfinite(values) & ~((values == 0) & np.signbit(values))]
 
 
@@ -148,10 +152,10 @@ class Measurement:
 
 
 class EveryValue(Measurement):
-    """All 16-bit inputs of a unary function.
+    """All inputs of a unary function of 8 or 16 bits. The reference decides all of the former.
 
-    The reference decides the `count` that are nearest to a tie, and a spread of others. The float64
-    result, whose own error is measured apart, decides the rest.
+    Of the latter, it decides the `count` that are nearest to a tie, and a spread of others. The
+    float64 result, whose own error is measured apart, decides the rest.
     """
 
     def __init__(self, row, dtype, count):
@@ -159,7 +163,8 @@ class EveryValue(Measurement):
         result = function_of(row)(ag.asarray(values, dtype=dtype))
         expected = stored(function_of(row)(ag.asarray(values))).astype(np.longdouble)
         chosen = np.union1d(
-            np.argsort(ulp_error(result, expected))[-count:], range(0, values.size, 997)
+            np.argsort(ulp_error(result, expected))[-count:],
+            range(0, values.size, 997 if dtype.itemsize > 1 else 1),
         )
         super().__init__(row, dtype, [values[chosen]])
         expected[chosen] = self.expected

@@ -5,7 +5,7 @@ import zlib
 
 import numpy as np
 import support
-from support import ALL, COMPLEX, INEXACT, INTEGER, REAL, stored
+from support import ALL, COMPLEX, FLOATING, INEXACT, INTEGER, stored
 
 import argand as ag
 from argand._core import operators
@@ -16,9 +16,9 @@ DOMAINS = {
     "all": (ALL, None),
     "numeric": (INTEGER + INEXACT, None),
     "inexact": (ALL, ag.float32),
-    "floating": (EXACT + REAL, ag.float32),
-    "ordered": (EXACT + REAL, None),
-    "ordered_numeric": (INTEGER + REAL, None),
+    "floating": (EXACT + FLOATING, ag.float32),
+    "ordered": (EXACT + FLOATING, None),
+    "ordered_numeric": (INTEGER + FLOATING, None),
     "integral": (EXACT, None),
     "integer": (INTEGER, None),
     "logical": (ALL, None),
@@ -27,6 +27,7 @@ DOMAINS = {
 # Samplers have no reference value; test_random.py and test_sampling.py test their distributions.
 SAMPLERS = {"rand", "randn", "uniform", "normal", "randint", "randperm"}
 SAMPLERS |= {"bernoulli", "multinomial", "standard_gamma", "poisson", "binomial", "gumbel_softmax"}
+SAMPLERS |= {"class_center_sample"}
 
 
 def function_of(row):

@@ -5,7 +5,7 @@ import functools
 import numpy as np
 import scipy.fft
 import scipy.signal
-from support import INEXACT, REAL
+from support import FLOATING, INEXACT
 
 import argand as ag
 from argand import linalg
@@ -96,7 +96,7 @@ def window(name, length, periodic):
         call=lambda x: ag.signal.get_window(
             name, length, periodic, x.dtype, parameter=parameter, device=x.device
         ),
-        dtypes=REAL[2:] if periodic else REAL,
+        dtypes=FLOATING[2:4] if periodic else FLOATING,
         order=0,
     )
 

@@ -1,7 +1,7 @@
 """The fft and signal namespaces. NumPy transforms in long double, as the inputs come."""
 
 import numpy as np
-from support import INEXACT, REAL
+from support import FLOATING, INEXACT
 
 import argand as ag
 
@@ -21,7 +21,7 @@ def frequencies(op, n):
         lambda x: getattr(np.fft, op)(n, np.longdouble(0.3)),
         (),
         call=lambda x: getattr(ag.fft, op)(n, d=0.3, dtype=x.dtype, device=x.device),
-        dtypes=REAL,
+        dtypes=FLOATING,
         ulps=1,
         order=0,
     )

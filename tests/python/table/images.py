@@ -36,6 +36,15 @@ def adaptive(length, output_size):
     ]
 
 
+def fractional(length, output_size, random_u, kernel_size=0):
+    step = (length - kernel_size) / (output_size - (kernel_size > 0))
+    if not kernel_size:
+        short = length // output_size
+        random_u *= min((short + 2) / step - 1, (length + 1 - short) / step - output_size + 1)
+    edges = [int((i + random_u) * step) - int(random_u * step) for i in range(output_size + 1)]
+    return [range(a, a + kernel_size if kernel_size else b) for a, b in itertools.pairwise(edges)]
+
+
 def pooling(windows, reduce):
     """`reduce` takes a window's elements, their places, and its size with the padding."""
 
@@ -258,6 +267,17 @@ ROWS = [
         for each in (
             row(op, pooling(adaptive, largest), shape, output_size=size, ulps=0),
             row(f"{op}_with_index", with_index(adaptive), shape, output_size=size, **PLACES),
+        )
+    ),
+    row("adaptive_avg_pool1d", pooling(adaptive, mean), (1, 1, 11), output_size=9),
+    *(
+        each
+        for shape, options in [((1, 2, 5, 3), {}), ((1, 1, 3, 4, 3), {"kernel_size": 2})]
+        for op in [f"fractional_max_pool{len(shape) - 2}d"]
+        for given in [{"output_size": 2, "random_u": 0.7} | options]
+        for each in (
+            row(op, pooling(fractional, largest), shape, ulps=0, **given),
+            row(f"{op}_with_index", with_index(fractional), shape, **given, **PLACES),
         )
     ),
     *(

@@ -1,11 +1,11 @@
 import numpy as np
-from support import INEXACT, INTEGER, REAL
+from support import FLOATING, INEXACT, INTEGER
 
 import argand as ag
 
 from .rows import In, general
 
-ORDERED = [ag.bool, *INTEGER, *REAL]
+ORDERED = [ag.bool, *INTEGER, *FLOATING]
 
 
 def index(shape, size, dtype=ag.int64):

@@ -3,7 +3,7 @@
 import itertools
 
 import numpy as np
-from support import INEXACT, REAL
+from support import FLOATING, INEXACT
 
 import argand as ag
 from argand.nn import functional
@@ -114,7 +114,66 @@ def ctc_loss(logits, label, durations, lengths, reduction):
     return np.array(losses) if reduction == "none" else np.mean(losses / np.maximum(lengths, 1))
 
 
+def hsigmoid(x, label, weight, bias, num_classes):
+    def path(leaf):
+        return [] if leaf == 1 else [(leaf // 2 - 1, leaf % 2), *path(leaf // 2)]
+
+    return listed_hsigmoid(x, [path(own + num_classes) for own in label], weight, bias)
+
+
+def listed_hsigmoid(x, paths, weight, bias):
+    chances = [
+        [sigmoid((2 * turn - 1) * (weight[node] @ own + bias[node])) for node, turn in path]
+        for own, path in zip(x, paths, strict=True)
+    ]
+    return np.array([[-np.log(np.prod(each, dtype=x.dtype))] for each in chances])
+
+
+def custom_hsigmoid(x, weight, table, code):
+    paths = [
+        list(itertools.takewhile(lambda step: step[0] >= 0, zip(*pair, strict=True)))
+        for pair in zip(table, code, strict=True)
+    ]
+    return listed_hsigmoid(x, paths, weight, np.zeros(len(weight)))
+
+
+def npair(anchor, positive, label):
+    pairs = label[:, None] == label
+    entropies = -np.sum(pairs * log_softmax((anchor @ positive.conj().T).real), 1) / pairs.sum(1)
+    return np.mean(entropies + 0.0005 * (norm(anchor) ** 2 + norm(positive) ** 2))
+
+
+def margin_entropy(x, label, margin3, scale):
+    own = np.eye(x.shape[1], dtype=bool)[label]
+    return -log_softmax(scale * np.where(own, np.cos(np.arccos(x) + 0.5) - margin3, x))[own]
+
+
 ROWS = [
+    row(
+        "hsigmoid_loss",
+        hsigmoid,
+        *((3, 2), labels((3,), 5), (4, 2), (4,)),
+        call=lambda x, label, weight, bias, num_classes: functional.hsigmoid_loss(
+            x, label, num_classes, weight, bias
+        ),
+        num_classes=5,
+    ),
+    row(
+        "hsigmoid_loss",
+        custom_hsigmoid,
+        *((3, 2), (4, 2), In((3, 3), -1, 3, ag.int64), labels((3, 3), 2)),
+        call=lambda x, weight, table, code: functional.hsigmoid_loss(
+            x, code[:, 0], 4, weight, None, table, code
+        ),
+    ),
+    row("npair_loss", npair, (3, 2), (3, 2), labels((3,), 2), result="real", ulps=8),
+    loss(
+        "margin_cross_entropy",
+        margin_entropy,
+        *(In(SHAPE, -0.8, 0.8), labels((2,), 3)),
+        margin3=0.25,
+        scale=4.0,
+    ),
     row("nll_loss", nll_loss, (4, 3, 2), labels((4, 2), 3), In((3,), 1, 3), ignore_index=1),
     loss("nll_loss", lambda x, i: -x[range(len(x)), i], SHAPE, labels((2,), 3), reduction="none"),
     loss(
@@ -126,7 +185,7 @@ ROWS = [
             ag.where(ag.abs(x) > 1, 1, x), *others, **options
         ),
         reduction="none",
-        dtypes=REAL,
+        dtypes=FLOATING,
     ),
     loss("kl_div", lambda x, y: y * (np.log(y) - x), SHAPE, SHARES, reduction="batchmean"),
     loss(

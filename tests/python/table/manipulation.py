@@ -1,5 +1,5 @@
 import numpy as np
-from support import REAL
+from support import FLOATING
 
 import argand as ag
 
@@ -88,5 +88,5 @@ ROWS = [
         for shape in [(), (2, 3), (0,)]
     ),
     *(general("as_complex", complex_of, shape, result="complex") for shape in [(2,), (3, 2, 2)]),
-    general("as_complex", complex_of, (0, 2), result="complex", dtypes=REAL),
+    general("as_complex", complex_of, (0, 2), result="complex", dtypes=FLOATING),
 ]

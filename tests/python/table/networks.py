@@ -3,7 +3,7 @@
 import itertools
 
 import numpy as np
-from support import COMPLEX, INEXACT, REAL
+from support import COMPLEX, FLOATING, INEXACT
 
 import argand as ag
 from argand.nn import functional
@@ -290,7 +290,7 @@ ROWS = [
             (1, 2, 1, 2),
             (1, 2, 1, 3),
             mask,
-            dtypes=REAL,
+            dtypes=FLOATING,
             ulps=8,
         )
         for mask in [In((4, 2), dtype=ag.bool), In((2,))]

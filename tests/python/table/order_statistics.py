@@ -5,7 +5,7 @@ import itertools
 
 import numpy as np
 from scipy import integrate
-from support import INEXACT, REAL
+from support import FLOATING, INEXACT
 
 import argand as ag
 
@@ -130,7 +130,7 @@ ROWS = [
         min=-2.1,
         max=2.3,
         density=True,
-        dtypes=REAL,
+        dtypes=FLOATING,
     ),
     row(
         "histogram_bin_edges",

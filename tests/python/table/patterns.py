@@ -1,5 +1,5 @@
 import numpy as np
-from support import INEXACT, INTEGER
+from support import COMPLEX, FLOAT8, INEXACT, INTEGER, PRECISE
 
 import argand as ag
 
@@ -31,17 +31,19 @@ def padded(x, offset, padding_value):
 
 ROWS = [
     *(
-        made("arange", np.arange, *args, dtypes=INTEGER + INEXACT)
+        made("arange", np.arange, *args, dtypes=INTEGER + PRECISE)
         for args in [(0,), (37,), (100, 3, -7), (5, 2), (2, 5, -1), (1, 100, 99)]
     ),
     made("arange", np.arange, -1.5, 2.1, 0.25, dtypes=INEXACT),
-    made("linspace", np.linspace, 0, 98, 50, dtypes=INTEGER + INEXACT),
+    made("linspace", np.linspace, 0, 98, 50, dtypes=INTEGER + PRECISE),
+    made("linspace", np.linspace, 0, 98, 50, dtypes=FLOAT8, ulps=0.5),
+    made("arange", np.arange, 100, 3, -7, dtypes=FLOAT8, ulps=0.5),
     made("linspace", np.linspace, 1, 9, 4, endpoint=False, dtypes=INTEGER + INEXACT),
     made("linspace", np.linspace, 0, 1, 2),
     made("linspace", np.linspace, 1, 9, 0),
     made("linspace", np.linspace, 1, 9, 1),
     made("linspace", np.linspace, -0.3, 1.7, 13, dtypes=INEXACT, ulps=1),
-    made("linspace", np.linspace, 1j, 2 - 1j, 5, dtypes=INEXACT[4:]),
+    made("linspace", np.linspace, 1j, 2 - 1j, 5, dtypes=COMPLEX),
     made("eye", np.eye, 3),
     made("eye", np.eye, 0, 2),
     *(made("eye", np.eye, 3, 5, k=k) for k in (-4, -1, 3, 9)),

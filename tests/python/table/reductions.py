@@ -1,7 +1,7 @@
 from dataclasses import replace
 
 import numpy as np
-from support import INEXACT, INTEGER, REAL, SIGNED, UNSIGNED
+from support import FLOATING, INEXACT, INTEGER, SIGNED, UNSIGNED
 
 import argand as ag
 
@@ -96,7 +96,7 @@ ROWS = [
         result=accumulated,
         ulps=32,
         order=0,
-        dtypes=INTEGER + REAL,
+        dtypes=INTEGER + FLOATING,
     ),
     *reduction("mean", np.mean, ulps=4),
     *reduction("var", np.var, result="real", ulps=4),
@@ -170,7 +170,13 @@ ROWS = [
     ),
     *(
         general(
-            "softmax", softmax, In((37, 131)), kwargs={"axis": axis}, ulps=8, order=0, dtypes=REAL
+            "softmax",
+            softmax,
+            In((37, 131)),
+            kwargs={"axis": axis},
+            ulps=8,
+            order=0,
+            dtypes=FLOATING,
         )
         for axis in (0, 1)
     ),

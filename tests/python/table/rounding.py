@@ -1,7 +1,7 @@
 import ml_dtypes
 import mpmath
 import numpy as np
-from support import REAL
+from support import FLOATING
 
 import argand as ag
 
@@ -36,7 +36,10 @@ ROWS = [
     pointwise("positive", np.positive),
     pointwise("copysign", np.copysign, In(), In()),
     # Its step depends on the dtype, which a reference is not told.
-    *(pointwise("nextafter", neighbour_in(dtype), In(), In(), dtypes=[dtype]) for dtype in REAL),
+    *(
+        pointwise("nextafter", neighbour_in(dtype), In(), In(), dtypes=[dtype])
+        for dtype in FLOATING
+    ),
     pointwise("nextafter", neighbour_in(ag.float32), In(), In(), dtypes=[ag.bool, ag.int32]),
     pointwise("maximum", np.maximum, In(), In()),
     pointwise("minimum", np.minimum, In(), In()),

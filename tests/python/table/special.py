@@ -2,7 +2,7 @@
 
 import mpmath
 import numpy as np
-from support import REAL
+from support import FLOATING
 
 from .rows import In, exact, pointwise
 
@@ -87,7 +87,7 @@ ROWS = [
     pointwise("gammaincc", exact(gammaincc), POSITIVE, POSITIVE),
     pointwise("sigmoid", exact(sigmoid), order=3),
     pointwise("logit", exact(logit), In(low=0.05, high=0.95)),
-    pointwise("logit", exact(logit), In(low=-0.5, high=1.5), kwargs={"eps": 0.1}, dtypes=REAL),
+    pointwise("logit", exact(logit), In(low=-0.5, high=1.5), kwargs={"eps": 0.1}, dtypes=FLOATING),
     pointwise("relu", lambda x: np.maximum(x, np.zeros_like(x))),
     pointwise("leaky_relu", leaky_relu),
     pointwise("leaky_relu", leaky_relu, kwargs={"negative_slope": -0.3}),

@@ -10,7 +10,7 @@ from ..._core import Tensor, linalg, ops
 from ...autograd import no_grad
 from ...nn import functional as own
 from .._arguments import integers, is_exact, tensor
-from .._errors import not_offered
+from . import _sequences
 
 
 def _rebinding(function: Callable[..., Any], change: Callable[..., Any]) -> Callable[..., Any]:
@@ -98,6 +98,15 @@ def _maximum(function: Callable[..., Any], x: Tensor, options: dict[str, Any]) -
     return (result, mask.to("int32")) if options["return_mask"] else result
 
 
+def _fractional(function: Callable[..., Any], x: Tensor, options: dict[str, Any]) -> Any:
+    """A size of None is the input's, a `random_u` of 0 is drawn, and the mask is int32."""
+    sizes = options["output_size"]
+    if isinstance(sizes, list | tuple):
+        sizes = [size or x.shape[axis] for axis, size in enumerate(sizes, 2)]
+    found = function(x, **options | {"output_size": sizes, "random_u": options["random_u"] or None})
+    return (found[0], found[1].to("int32")) if options["return_mask"] else found
+
+
 def leaky_relu(x: Tensor, negative_slope: float = 0.01) -> Tensor:
     """x where it is not negative, and otherwise x times the slope. The gradient at 0 is 1."""
     if not tensor("leaky_relu", x).requires_grad:
@@ -179,14 +188,17 @@ def embedding(
     scale_grad_by_freq: bool = False,
 ) -> Tensor:
     """The rows that x names, after any beyond `max_norm` are shortened. The gradient is dense."""
-    if scale_grad_by_freq:
-        raise NotImplementedError(not_offered("embedding's scale_grad_by_freq"))
     if max_norm:
         with no_grad():
             rows = weight[x]
             norms = linalg.vector_norm(rows, axis=-1, keepdims=True, ord=norm_type)
             weight[x] = ops.where(norms > max_norm, rows * (max_norm / (norms + 1e-7)), rows)
-    return own.embedding(x, weight, padding_idx)
+    found = own.embedding(x, weight, padding_idx)
+    if scale_grad_by_freq and found.requires_grad:
+        counts = ops.bincount(ops.flatten(x))[x][..., None]
+        found.register_hook(lambda gradient: gradient / counts)
+        return ops.clone(found)
+    return found
 
 
 def instance_norm(
@@ -292,6 +304,9 @@ OVERRIDES: dict[str, Callable[..., Any]] = {
         for kind, change in (("avg", _average), ("max", _maximum), ("adaptive_max", _maximum))
         for axes in (1, 2, 3)
     },
+    **{name: getattr(_sequences, name) for name in _sequences.__all__},
+    "fractional_max_pool2d": _rebinding(own.fractional_max_pool2d, _fractional),
+    "fractional_max_pool3d": _rebinding(own.fractional_max_pool3d, _fractional),
     "dropout2d": _channel_dropout("NCHW"),
     "dropout3d": _channel_dropout("NCDHW"),
     "logsigmoid": own.log_sigmoid,

@@ -10,7 +10,7 @@ from ...nn._applying import Applying
 from .._arguments import activated
 from .._classes import adapted, rewrites
 from .._tensor import Parameter
-from . import _functions
+from . import _functions, _sequences
 from . import _layer as _layer
 
 
@@ -152,6 +152,33 @@ class TripletMarginWithDistanceLoss(
 ): ...
 
 
+class HSigmoidLoss(adapted(nn.Layer)):  # type: ignore[misc]
+    """`hsigmoid_loss`, with a weight and a bias for each inner node of the tree."""
+
+    def __init__(
+        self,
+        feature_size: int,
+        num_classes: int,
+        weight_attr: Any = None,
+        bias_attr: Any = None,
+        is_custom: bool = False,
+        is_sparse: bool = False,
+        name: str | None = None,
+    ) -> None:
+        super().__init__()
+        if num_classes < 2 and not is_custom:
+            raise ValueError(f"HSigmoidLoss: num_classes must be at least 2, but is {num_classes}")
+        self._num_classes, nodes = num_classes, num_classes - (not is_custom)
+        self.weight = self.create_parameter([nodes, feature_size], weight_attr)
+        self.bias = self.create_parameter([nodes, 1], bias_attr, is_bias=True)
+
+    def forward(
+        self, input: Tensor, label: Tensor, path_table: Any = None, path_code: Any = None
+    ) -> Tensor:
+        tree = self._num_classes, self.weight, self.bias, path_table, path_code
+        return _sequences.hsigmoid_loss(input, label, *tree)
+
+
 def _padding_layer(name: str, mode: str) -> type:
     base = adapted(getattr(nn, name[name.index("Pad") :]))
 
@@ -171,6 +198,7 @@ _PADDINGS = {
 }
 OVERRIDES: dict[str, Any] = {
     "BatchNorm": BatchNorm,
+    "HSigmoidLoss": HSigmoidLoss,
     "Parameter": Parameter,
     "TripletMarginWithDistanceLoss": TripletMarginWithDistanceLoss,
     **{

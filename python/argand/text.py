@@ -1,0 +1,3 @@
+"""Decoding sequences of tags."""
+
+from ._core.text import *  # noqa: F403
