@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import support
-from support import ALL, COMPLEX, INEXACT, stored, strided
+from support import ALL, FLOAT8, COMPLEX, INEXACT, stored, strided
 from table import ROWS
 from table.calls import dtypes_of, function_of, make_inputs
 
@@ -204,8 +204,13 @@ def test_jvp(row, dtype):
         return [stored(y) for y in function(shifted, inputs)]
 
     step = 1e-6
-    for got, y, ahead, behind in zip(found, values, moved(step), moved(-step), strict=True):
-        expected = (ahead - behind) / (2 * step)
+    if dtype in FLOAT8:
+        # So few numbers often lie on a kink. The row in float64 checks its own tangents.
+        wide = [[list(map(widened, tensors))] for tensors in (point, directions)]
+        slopes = map(stored, func.jvp(lambda own: function(own, inputs), *wide)[1])
+    else:
+        slopes = ((a - b) / (2 * step) for a, b in zip(moved(step), moved(-step), strict=True))
+    for got, y, expected in zip(found, values, slopes, strict=True):
         size = max(np.abs(expected).max(initial=0), largest(y), 1)
         allowed = size * (2e-6 + (8 if eps > 1e-4 else 64) * eps)
         np.testing.assert_allclose(stored(got), expected, rtol=0, atol=allowed)
