@@ -3,7 +3,7 @@
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
-from . import _core, _tensor_methods
+from . import _core, _einops, _habits, _tensor_methods
 from . import amp as amp
 from . import autograd as autograd
 from . import cuda as cuda
@@ -17,6 +17,7 @@ from . import jit as jit
 from . import linalg as linalg
 from . import nn as nn
 from . import optimizer as optimizer
+from . import profiler as profiler
 from . import signal as signal
 from . import text as text
 from ._arrays import *
@@ -33,6 +34,7 @@ from .autograd import no_grad as no_grad
 from .distributed import DataParallel as DataParallel
 
 _tensor_methods.install()
+_einops.install()
 # A wrong ARGAND_ISA or ARGAND_NUM_THREADS is reported now, and not by some later operator.
 _core.instruction_set()
 _core.get_num_threads()
@@ -46,4 +48,4 @@ else:
         # They import NumPy, multiprocessing and unittest, which many programs can do without.
         if name in ("io", "testing"):
             return _import_module(f"argand.{name}")
-        raise AttributeError(f"module 'argand' has no attribute '{name}'")
+        _habits.missing_from(__name__, name)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import _core
 from ._core import AxisError, Device, Tensor, ops
+from ._habits import advising
 
 if TYPE_CHECKING:
     from ._core import DTypeLike
@@ -158,6 +159,7 @@ def from_dlpack(
     return asarray(tensor, device=target, copy=None if copied and tensor._is_writable else copy)
 
 
+@advising
 def to_tensor(
     data: Any,
     dtype: DTypeLike | None = None,

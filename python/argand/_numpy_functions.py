@@ -4,10 +4,14 @@ A function that gives only truths, integers or text is looking at a tensor, and 
 """
 
 import sys
+from collections.abc import Callable, Sequence
 from types import FrameType
 from typing import Any, NoReturn
 
+from ._arrays import asarray
 from ._core import Tensor, is_grad_enabled
+from ._precision import is_inexact
+from ._spellings import RENAMED
 
 # The ufuncs behind `array + tensor` and the like, with the tensor's method for each.
 REFLECTED = {
@@ -38,34 +42,22 @@ INSPECTING = {
     *("empty_like", "zeros_like", "ones_like"),
     *("histogram", "histogram2d", "histogramdd", "histogram_bin_edges"),
 }
-# They read the tensor's own attribute, which stays on the tape.
-DELEGATING = {"real", "imag", "shape", "ndim", "size"}
+# They read the tensor's own attribute. A part stays on the tape.
+MEASURING, PARTS = {"shape", "ndim", "size"}, {"real", "imag"}
 # These pass their arguments to NumPy's functions, but only to draw or to compare them.
 ONLOOKERS = ("matplotlib", "mpl_toolkits", "seaborn", "plotly", "bokeh", "numpy.testing")
 # Where Argand's name is not NumPy's.
-SPELLINGS = {
-    **{f"arc{name}": f"a{name}" for name in ("sin", "cos", "tan", "tan2", "sinh", "cosh", "tanh")},
-    **dict.fromkeys(("concatenate", "hstack", "vstack", "append"), "concat"),
-    **dict.fromkeys(("absolute", "fabs"), "abs"),
-    **dict.fromkeys(("power", "float_power"), "pow"),
-    **dict.fromkeys(("add.reduce", "sum"), "sum"),
-    "amax": "max",
-    "amin": "min",
-    "around": "round",
-    "average": "mean",
-    "conjugate": "conj",
-    "copy": "clone",
-    "cumprod": "cumulative_prod",
-    "cumsum": "cumulative_sum",
-    "dot": "matmul",
-    "expit": "sigmoid",
-    "gammaln": "lgamma",
+SPELLINGS = RENAMED | {
+    **dict.fromkeys(("concatenate", "append"), "concat"),
+    **dict.fromkeys(("swapaxes", "transpose"), "permute_dims"),
+    "add.reduce": "sum",
     "inner": "tensordot",
-    "ravel": "flatten",
-    "rint": "round",
-    "swapaxes": "permute_dims",
-    "transpose": "permute_dims",
-    "vdot": "vecdot",
+}
+# These write to their first argument, which has this name.
+WRITING = {
+    **dict.fromkeys(("fill_diagonal", "put", "putmask"), "a"),
+    **dict.fromkeys(("place", "put_along_axis"), "arr"),
+    "copyto": "dst",
 }
 
 
@@ -75,15 +67,11 @@ def _is_recorded(item: Any) -> bool:
     return type(item) in (list, tuple) and any(map(_is_recorded, item))
 
 
-def _as_arrays(item: Any) -> Any:
-    if isinstance(item, Tensor):
-        return sys.modules["numpy"].asarray(item)
-    return type(item)(map(_as_arrays, item)) if type(item) in (list, tuple) else item
-
-
 def _is_inexact(result: Any) -> bool:
     if isinstance(result, list | tuple):
         return any(map(_is_inexact, result))
+    if isinstance(result, Tensor):
+        return is_inexact(result.dtype)
     numpy = sys.modules["numpy"]
     if isinstance(result, numpy.ndarray | numpy.generic):
         # bfloat16's kind is "V".
@@ -133,6 +121,39 @@ def _refuse(function: Any, method: str = "__call__") -> NoReturn:
     )
 
 
+def _run(
+    function: Callable[..., Any],
+    arguments: Sequence[Any],
+    options: dict[str, Any],
+    written: Sequence[Any],
+) -> Any:
+    """NumPy's function on arrays. It writes to copies, since not every tensor can share memory."""
+    copies = {id(x): (x, sys.modules["numpy"].array(x)) for x in written if isinstance(x, Tensor)}
+
+    def plain(item: Any) -> Any:
+        if type(item) in (list, tuple):
+            return type(item)(map(plain, item))
+        if id(item) in copies:
+            return copies[id(item)][1]
+        return sys.modules["numpy"].asarray(item) if isinstance(item, Tensor) else item
+
+    result = function(*map(plain, arguments), **{key: plain(x) for key, x in options.items()})
+    for tensor, array in copies.values():
+        tensor[...] = array
+    tensors = {id(array): tensor for tensor, array in copies.values()}
+    if type(result) is tuple:
+        return tuple(tensors.get(id(part), part) for part in result)
+    return tensors.get(id(result), result)
+
+
+def _check_writes(name: str, written: Sequence[Any]) -> None:
+    if is_grad_enabled() and _is_recorded(tuple(written)):
+        raise TypeError(
+            f"{name}: NumPy cannot write to a tensor that requires a gradient; "
+            "assign to tensor[...] instead"
+        )
+
+
 def array_ufunc(self: Tensor, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
     name = ufunc.__name__
     # NumPy's operators come here too, and cannot be told from a call of their ufunc.
@@ -142,35 +163,37 @@ def array_ufunc(self: Tensor, ufunc: Any, method: str, *inputs: Any, **options: 
         if reflected and isinstance(left, numpy.ndarray | numpy.generic):
             # A scalar is made an array to be compared, but should take the tensor's dtype.
             return getattr(self, reflected)(left[()] if name in COMPARISONS else left)
-    if any(isinstance(out, Tensor) for out in options.get("out", ())) or (
-        method == "at" and isinstance(inputs[0], Tensor)
-    ):
-        raise TypeError(f"{name}: NumPy cannot write to a tensor; assign to tensor[...] instead")
+    written = inputs[:1] if method == "at" else options.get("out", ())
+    _check_writes(name, written)
     if _would_lose_gradient(inputs) and not _gives_truths(ufunc):
         _refuse(ufunc, method)
-    options = {key: _as_arrays(value) for key, value in options.items()}
-    return getattr(ufunc, method)(*_as_arrays(inputs), **options)
+    return _run(getattr(ufunc, method), inputs, options, written)
 
 
 def array_function(
     self: Tensor, function: Any, types: Any, arguments: tuple[Any, ...], options: dict[str, Any]
 ) -> Any:
     name = function.__name__
-    if name not in DELEGATING and name not in INSPECTING:
-        # The first argument of full_like gives only a shape.
-        operands = arguments[1:] if name == "full_like" else arguments
-        if _would_lose_gradient(operands, tuple(options.values())):
-            if _is_inexact(options.get("out")):
-                _refuse(function)
-            options = {key: _as_arrays(value) for key, value in options.items()}
-            # Without the dispatch, which would come back here for a tensor in another container.
-            plain = getattr(function, "_implementation", function)
-            result = plain(*_as_arrays(arguments), **options)
-            return _refuse(function) if _is_inexact(result) else result
-    # Another library's arrays get their turn. `like=tensor` has no implementation.
-    known = (Tensor, sys.modules["numpy"].ndarray)
-    if not all(issubclass(kind, known) for kind in types) or not hasattr(
-        function, "_implementation"
-    ):
+    # Another library's arrays get their turn.
+    if not all(issubclass(kind, Tensor | sys.modules["numpy"].ndarray) for kind in types):
         return NotImplemented
-    return function._implementation(*arguments, **options)
+    # Without the dispatch, which would come back here for a tensor in another container.
+    plain = getattr(function, "_implementation", None)
+    if plain is None:
+        # Only a function that makes an array `like=` the tensor has none.
+        if _would_lose_gradient(arguments):
+            _refuse(function)
+        return asarray(_run(function, arguments, options, ()), device=self.device)
+    if name in MEASURING or (name in PARTS and _would_lose_gradient(self)):
+        return plain(*arguments, **options)
+    written = [options.get("out")]
+    if name in WRITING:
+        written.append(arguments[0] if arguments else options.get(WRITING[name]))
+    _check_writes(name, written)
+    # The first argument of full_like gives only a shape.
+    operands = arguments[1:] if name == "full_like" else arguments
+    is_guarded = name not in INSPECTING and _would_lose_gradient(operands, tuple(options.values()))
+    if is_guarded and any(_is_inexact(target) for target in written):
+        _refuse(function)
+    result = _run(plain, arguments, options, written)
+    return _refuse(function) if is_guarded and _is_inexact(result) else result

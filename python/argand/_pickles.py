@@ -1,7 +1,8 @@
-"""Reads Paddle's .pdparams pickles. Only arrays and plain containers are admitted, and the arrays
-are rebuilt here from their bytes, so not even NumPy's own unpickling runs."""
+"""Reads Paddle's .pdparams and .pdopt. Only arrays and plain containers are admitted, and the
+arrays are rebuilt here from their bytes, so not even NumPy's own unpickling runs."""
 
 import math
+import os
 import pickle
 import re
 from collections import OrderedDict
@@ -10,9 +11,24 @@ from typing import IO, Any, ClassVar
 
 import numpy as np
 
+from . import _core
 from ._arrays import asarray
+from ._core import Device, Tensor, ops
+from ._dtypes import uint8
 
 NAMES_KEY, PARTS_KEY = "StructuredToParameterName@@", "UnpackBigParamInfor@@"
+# A pickler writes bytes of this length or more outside its frames.
+LONG_BYTES = 1 << 16
+
+
+class _LongBytes:
+    """Bytes that went straight from the file to a tensor, which an array can then take over."""
+
+    def __init__(self, tensor: Tensor) -> None:
+        self.tensor, self.is_taken = tensor, False
+
+    def __len__(self) -> int:
+        return len(self.tensor)
 
 
 class _DType:
@@ -27,7 +43,7 @@ class _DType:
 
 class _Array:
     def __init__(self, *placeholder: Any) -> None:
-        self.values: Any = None
+        self.state: Any = None
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         _, shape, dtype, by_columns, data = state
@@ -35,9 +51,26 @@ class _Array:
             raise ValueError("an array's shape is not a short list of sizes")
         if len(data) != math.prod(shape) * dtype.dtype.itemsize:
             raise ValueError(f"{len(data)} bytes do not fill an array of shape {shape}")
-        self.values = np.frombuffer(data, dtype.dtype).reshape(
-            shape, order="F" if by_columns else "C"
-        )
+        self.state = shape, dtype.dtype, by_columns, data
+
+    def tensor(self) -> Tensor:
+        shape, stored, by_columns, data = self.state
+        # Paddle stores bfloat16 as uint16.
+        dtype = _core.dtypes["bfloat16" if stored.name == "uint16" else stored.name]
+        if isinstance(data, _LongBytes) and stored.isnative and not data.is_taken:
+            memory, data.is_taken = data.tensor, True
+        else:
+            items = np.frombuffer(_buffer_of(data), stored).astype(stored.newbyteorder("="))
+            memory = asarray(items.view(np.uint8), device="cpu", copy=True)
+        flat = ops._window(memory, [math.prod(shape)], [1], 0, dtype)
+        if by_columns:
+            axes = list(range(len(shape)))[::-1]
+            return ops.permute_dims(ops.reshape(flat, shape[::-1]), axes).detach()
+        return ops.reshape(flat, shape).detach()
+
+
+def _buffer_of(data: Any) -> Any:
+    return data.tensor.numpy() if isinstance(data, _LongBytes) else data
 
 
 def _scalar(dtype: _DType, data: bytes) -> Any:
@@ -77,6 +110,22 @@ def _checking_keys(opcode: bytes, keys: slice) -> Callable[[Any], None]:
     return load
 
 
+def _reading_bytes(length_bytes: int) -> Callable[[Any], None]:
+    def load(unpickler: Any) -> None:
+        length, file = int.from_bytes(unpickler.read(length_bytes), "little"), unpickler.file
+        if length < LONG_BYTES or unpickler._unframer.current_frame:
+            unpickler.append(unpickler.read(length))
+            return
+        if length > os.fstat(file.fileno()).st_size - file.tell():
+            raise ValueError(
+                f"it claims more memory for one array, {length} bytes, than it has left"
+            )
+        unpickler.append(_LongBytes(_core.read_tensor(file.fileno(), file.tell(), [length], uint8)))
+        file.seek(length, os.SEEK_CUR)
+
+    return load
+
+
 def _refuse_opcode(unpickler: Any) -> None:
     raise ValueError("it holds a set or a buffer; only arrays and plain containers are read")
 
@@ -89,11 +138,17 @@ class _Unpickler(pickle._Unpickler):
         pickle.SETITEM[0]: _checking_keys(pickle.SETITEM, slice(-2, -1)),
         pickle.SETITEMS[0]: _checking_keys(pickle.SETITEMS, slice(None, None, 2)),
         pickle.DICT[0]: _checking_keys(pickle.DICT, slice(None, None, 2)),
+        pickle.BINBYTES[0]: _reading_bytes(4),
+        pickle.BINBYTES8[0]: _reading_bytes(8),
         **dict.fromkeys(
             pickle.EMPTY_SET + pickle.ADDITEMS + pickle.FROZENSET + pickle.BYTEARRAY8,
             _refuse_opcode,
         ),
     }
+
+    def __init__(self, file: IO[bytes]) -> None:
+        super().__init__(file)
+        self.file = file
 
     def find_class(self, module: str, name: str) -> Any:
         full = f"{module}.{name}".replace("._core.", ".core.").replace("__builtin__.", "builtins.")
@@ -104,33 +159,31 @@ class _Unpickler(pickle._Unpickler):
         return lambda *arguments: found(*arguments)
 
 
-def _converted(item: Any, done: dict[int, Any]) -> Any:
+def _converted(item: Any, device: Device, done: dict[int, Any]) -> Any:
     """`done` keeps a file that names one part many times from multiplying the work."""
     if item is None or isinstance(item, int | float | str | bytes):
         return item
     if id(item) not in done:
-        done[id(item)] = _rebuilt(item, done)
+        done[id(item)] = _rebuilt(item, device, done)
     return done[id(item)]
 
 
-def _rebuilt(item: Any, done: dict[int, Any]) -> Any:
+def _rebuilt(item: Any, device: Device, done: dict[int, Any]) -> Any:
     if isinstance(item, _Array):
-        if item.values.dtype.str[1:] == "u2":
-            import ml_dtypes
-
-            return asarray(item.values.astype(np.uint16).view(ml_dtypes.bfloat16))
-        return asarray(item.values, copy=True)
+        return item.tensor().to(device)
+    if isinstance(item, _LongBytes):
+        return _buffer_of(item).tobytes()
     # Outside a state dict, a tensor is stored with its name.
     if type(item) is tuple and [type(part) for part in item] == [str, _Array]:
-        return _converted(item[1], done)
+        return _converted(item[1], device, done)
     if isinstance(item, list | tuple):
-        return type(item)(_converted(part, done) for part in item)
+        return type(item)(_converted(part, device, done) for part in item)
     if not isinstance(item, dict):
         raise ValueError(f"it holds a {type(item).__name__}")
     if PARTS_KEY in item:
         raise ValueError("it splits a large array; save it in Paddle with protocol=4")
-    return {key: _converted(value, done) for key, value in item.items() if key != NAMES_KEY}
+    return {key: _converted(value, device, done) for key, value in item.items() if key != NAMES_KEY}
 
 
-def read_paddle_file(file: IO[bytes]) -> Any:
-    return _converted(_Unpickler(file).load(), {})
+def read_paddle_file(file: IO[bytes], device: Device) -> Any:
+    return _converted(_Unpickler(file).load(), device, {})

@@ -7,23 +7,27 @@ out, so the few lines that the format takes are here. The tests check them again
 import json
 import math
 import os
+from collections.abc import Iterator
 from typing import IO, Any
 
-import ml_dtypes
 import numpy as np
 
-DTYPES: dict[str, np.dtype[Any]] = {
-    "BOOL": np.dtype(bool),
-    **{
-        f"{kind.upper()}{8 * size}": np.dtype(f"{kind}{size}")
-        for kind in "iu"
-        for size in (1, 2, 4, 8)
-    },
-    **{f"F{8 * size}": np.dtype(f"f{size}") for size in (2, 4, 8)},
-    "BF16": np.dtype(ml_dtypes.bfloat16),
-    "C64": np.dtype("c8"),
+from . import _core
+from ._core import Tensor
+
+# The name of each dtype that the format has a code for.
+NAMES = {
+    "BOOL": "bool",
+    **{f"I{bits}": f"int{bits}" for bits in (8, 16, 32, 64)},
+    **{f"U{bits}": f"uint{bits}" for bits in (8, 16, 32, 64)},
+    **{f"F{bits}": f"float{bits}" for bits in (16, 32, 64)},
+    "F8_E4M3": "float8_e4m3fn",
+    "F8_E5M2": "float8_e5m2",
+    "BF16": "bfloat16",
+    "C64": "complex64",
 }
-CODES = {dtype.name: code for code, dtype in DTYPES.items()}
+CODES = {name: code for code, name in NAMES.items()}
+DTYPES = {code: _core.dtypes[name] for code, name in NAMES.items()}
 METADATA_KEY = "__metadata__"
 # The format's own limit.
 LONGEST_HEADER = 100_000_000
@@ -74,8 +78,11 @@ def read_header(file: IO[bytes]) -> tuple[dict[str, Any], dict[str, str]]:
     return entries, metadata
 
 
-def read_arrays(file: IO[bytes], entries: dict[str, Any]) -> dict[str, Any]:
-    """The arrays after the header. Memory is taken only once the file is known to fill it."""
+def read_tensors(file: IO[bytes], entries: dict[str, Any]) -> Iterator[tuple[str, Tensor]]:
+    """The tensors after the header, on the CPU and in order of name.
+
+    Memory is taken only once the file is known to fill it.
+    """
     ordered = sorted(entries.items(), key=lambda item: item[1]["data_offsets"])
     end = 0
     for name, entry in ordered:
@@ -91,9 +98,6 @@ def read_arrays(file: IO[bytes], entries: dict[str, Any]) -> dict[str, Any]:
         raise ValueError(
             f"file not fully covered: it claims {end} bytes after its header, but has {found}"
         )
-    arrays = {}
-    for name, entry in ordered:
-        arrays[name] = array = np.empty(entry["shape"], DTYPES[entry["dtype"]])
-        if file.readinto(bytes_of(array)) != array.nbytes:  # type: ignore[attr-defined]
-            raise ValueError("it was cut short while it was read")
-    return arrays
+    for name, entry in sorted(entries.items()):
+        offset = file.tell() + entry["data_offsets"][0]
+        yield name, _core.read_tensor(file.fileno(), offset, entry["shape"], DTYPES[entry["dtype"]])

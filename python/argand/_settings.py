@@ -5,6 +5,7 @@ import operator
 from . import _core
 from ._core import (
     Device,
+    empty_cache,
     get_default_dtype,
     get_device,
     get_num_threads,
@@ -13,6 +14,7 @@ from ._core import (
 )
 
 __all__ = [
+    "empty_cache",
     "get_default_dtype",
     "get_device",
     "get_num_threads",

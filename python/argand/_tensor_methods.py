@@ -8,8 +8,10 @@ from ._arrays import asarray
 from ._core import Tensor, as_part, ops
 from ._dtypes import uint8
 from ._export import CPU, array, dlpack, dlpack_device, numpy, to, to_device
+from ._habits import add_misspellings
 from ._numpy_functions import array_function, array_ufunc
 from ._printing import format_tensor, represent
+from ._spellings import METHODS
 
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
 PICKLE_VERSION = 1
@@ -25,6 +27,19 @@ def iterate(self: Tensor) -> Iterator[Tensor]:
     if self.ndim == 0:
         raise TypeError("iter: a 0-D tensor has no items")
     return (self[i] for i in range(len(self)))
+
+
+def transpose(self: Tensor, *axes: Any) -> Tensor:
+    """`permute_dims`, as NumPy and opt_einsum call it. With no axes, their order is reversed."""
+    if len(axes) == 2:
+        order = list(range(self.ndim))
+        if all(isinstance(axis, int) and -self.ndim <= axis < self.ndim for axis in axes):
+            order[axes[0]], order[axes[1]] = order[axes[1]], order[axes[0]]
+        raise TypeError(
+            "transpose: two axes are exchanged in PyTorch, but are the new order in NumPy; "
+            f"to exchange them, write x.permute_dims({order}), or x.mT for the last two"
+        )
+    return ops.permute_dims(self, *(axes or [list(range(self.ndim))[::-1]]))
 
 
 class PartAttribute:
@@ -84,6 +99,7 @@ def install() -> None:
         "imag": PartAttribute(vars(Tensor)["imag"]),
         "to": to,
         "to_device": to_device,
+        "transpose": transpose,
         "__array__": array,
         "__array_namespace__": array_namespace,
         "__array_ufunc__": array_ufunc,
@@ -103,3 +119,4 @@ def install() -> None:
     }
     for name, member in members.items():
         setattr(Tensor, name, member)
+    add_misspellings(Tensor, METHODS)

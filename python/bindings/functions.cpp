@@ -17,6 +17,8 @@ struct Function {
   const Binding* binding;
   bool is_method;
   bool in_place;
+  // The place of a list of integers that may be given one by one, as in x.reshape(6, 4), or -1.
+  int spread_list;
   // The class of a named tuple result, or null.
   PyObject* result_class;
   PyObject* attributes;
@@ -61,13 +63,40 @@ size_t keyword_position(const Function& function, PyObject* keyword) {
   return found;
 }
 
+bool is_integer_object(PyObject* object) { return PyIndex_Check(object) && !PyBool_Check(object); }
+
+bool spreads_list(const Function& function, PyObject* const* arguments, size_t count) {
+  const int place = function.spread_list;
+  return place >= 0 && std::cmp_greater(count, place + 1) && is_integer_object(arguments[place]) &&
+         is_integer_object(arguments[place + 1]);
+}
+
+nb::tuple tuple_of_arguments(PyObject* const* arguments, size_t count) {
+  nb::list items;
+  for (size_t i = 0; i < count; ++i) items.append(nb::handle(arguments[i]));
+  return nb::tuple(items);
+}
+
+// Fails with the message, and with the spelling that the caller probably meant.
+[[noreturn]] void fail_with_advice(const char* message, nb::handle function,
+                                   PyObject* const* arguments, size_t count, PyObject* keywords) {
+  nb::dict named;
+  for (Py_ssize_t k = 0; keywords && k < PyTuple_GET_SIZE(keywords); ++k)
+    named[PyTuple_GET_ITEM(keywords, k)] = nb::handle(arguments[count + k]);
+  const nb::object advise = nb::module_::import_("argand._habits").attr("advice_on_call");
+  fail<TypeError>(message, nb::cast<std::string>(
+                               advise(function, tuple_of_arguments(arguments, count), named)));
+}
+
 // Puts each argument in its parameter's place. Gives the owner of any variadic ones.
 nb::object arrange(const Function& function, PyObject* const* arguments, size_t count,
                    PyObject* keywords, PyObject** places) {
   const detail::Operator& op = *function.binding->op;
-  const size_t most = function.is_method ? op.parameters.size() : function.binding->positional;
+  size_t most = function.is_method ? op.parameters.size() : function.binding->positional;
+  const bool is_spread = spreads_list(function, arguments, count);
+  if (is_spread) most = function.spread_list + 1;
   nb::object rest;
-  if (function.binding->variadic) {
+  if (function.binding->variadic || is_spread) {
     nb::list items;
     for (size_t i = most - 1; i < count; ++i) items.append(nb::handle(arguments[i]));
     rest = items;
@@ -99,21 +128,28 @@ PyObject* call(PyObject* self, PyObject* const* arguments, size_t flagged_count,
   return guarded([&] {
     return detail::as_operator(op.name, [&] {
       PyObject* places[detail::max_parameters] = {};
-      const nb::object rest =
-          arrange(function, arguments, PyVectorcall_NARGS(flagged_count), keywords, places);
+      const size_t count = PyVectorcall_NARGS(flagged_count);
+      nb::object rest;
       // They own the arguments that stand for free sizes.
       std::vector<nb::object> resolved;
       SizeArguments sizes;
       const bool is_traced = detail::tracer() != nullptr;
       Values values;
-      for (size_t i = 0; i < op.parameters.size(); ++i) {
-        const detail::Parameter& parameter = op.parameters[i];
-        if (!places[i] && !parameter.default_value)
-          fail<TypeError>("the argument ", parameter.name, " is missing");
-        if (is_traced && places[i]) [[unlikely]]
-          places[i] = resolved.emplace_back(sizes.resolve(places[i], parameter.type, i)).ptr();
-        values.add(
-            [&] { return places[i] ? to_value(places[i], parameter) : parameter.default_value(); });
+      try {
+        rest = arrange(function, arguments, count, keywords, places);
+        for (size_t i = 0; i < op.parameters.size(); ++i) {
+          const detail::Parameter& parameter = op.parameters[i];
+          if (!places[i] && !parameter.default_value)
+            fail<TypeError>("the argument ", parameter.name, " is missing");
+          if (is_traced && places[i]) [[unlikely]]
+            places[i] = resolved.emplace_back(sizes.resolve(places[i], parameter.type, i)).ptr();
+          values.add([&] {
+            return places[i] ? to_value(places[i], parameter) : parameter.default_value();
+          });
+        }
+      } catch (const TypeError& error) {
+        if (PaddleResults::are_wanted()) throw;
+        fail_with_advice(error.what(), self, arguments, count, keywords);
       }
       if (is_traced) sizes.announce();
       const std::span<Value> given = values.all();
@@ -124,6 +160,36 @@ PyObject* call(PyObject* self, PyObject* const* arguments, size_t flagged_count,
       return nb::borrow(places[0]);
     });
   });
+}
+
+// Python turns NumPy's arrays into tensors, and einsum's sublists into an equation.
+PyObject* call_contraction(PyObject* self, PyObject* const* arguments, size_t flagged_count,
+                           PyObject* keywords) {
+  const size_t count = PyVectorcall_NARGS(flagged_count);
+  const size_t first = count > 0 && PyUnicode_Check(arguments[0]) ? 1 : 0;
+  if (std::all_of(arguments + first, arguments + count, as_tensor))
+    return call(self, arguments, flagged_count, keywords);
+  return guarded([&] {
+    const nb::object plain = nb::module_::import_("argand._contractions")
+                                 .attr("plain_arguments")(nb::handle(self).attr("__name__"),
+                                                          tuple_of_arguments(arguments, count));
+    std::vector<PyObject*> all;
+    for (const nb::handle item : plain) all.push_back(item.ptr());
+    const size_t positional = all.size();
+    if (keywords)
+      all.insert(all.end(), arguments + count, arguments + count + PyTuple_GET_SIZE(keywords));
+    PyObject* result = call(self, all.data(), positional, keywords);
+    if (!result) throw nb::python_error();
+    return nb::steal(result);
+  });
+}
+
+int spread_list_of(std::string_view key) {
+  const auto is_among = [&](std::initializer_list<std::string_view> keys) {
+    return std::ranges::find(keys, key) != keys.end();
+  };
+  if (is_among({"zeros", "ones", "empty", "rand", "randn"})) return 0;
+  return is_among({"reshape", "permute_dims", "broadcast_to", "tile"}) ? 1 : -1;
 }
 
 PyObject* bind_to_instance(PyObject* self, PyObject* instance, PyObject* /*type*/) {
@@ -172,7 +238,9 @@ void add_function(nb::handle owner, const Binding& binding, bool is_method, bool
   const nb::handle object = PyType_GenericAlloc(types[is_method], 0);
   if (!object.is_valid()) throw nb::python_error();
   auto& function = *reinterpret_cast<Function*>(object.ptr());
-  function.vectorcall = call;
+  const std::string_view key = binding.key;
+  function.vectorcall = key == "einsum" || key == "tensordot" ? call_contraction : call;
+  function.spread_list = spread_list_of(key);
   function.binding = &binding;
   function.is_method = is_method;
   function.in_place = in_place;

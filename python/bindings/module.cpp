@@ -6,6 +6,12 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include <new>
+
+#if __has_include(<malloc.h>)
+#include <malloc.h>
+#endif
+
 #include "core/allocator.h"
 #include "core/context.h"
 #include "core/processors.h"
@@ -15,11 +21,33 @@
 namespace argand::python {
 namespace {
 
+// Makes the cache of freed blocks give way to `new` too. The module is never unloaded.
+void install_new_handler() {
+  // This makes the cache, which the handler itself could not do.
+  detail::release_cached_memory();
+  static const std::new_handler previous = std::set_new_handler([] {
+    if (detail::cached_memory_bytes() > 0) return detail::release_cached_memory();
+    if (!previous) throw std::bad_alloc();
+    previous();
+  });
+}
+
 void bind_settings(nb::module_& module) {
+  module.def(
+      "empty_cache",
+      [] {
+        detail::release_cached_memory();
+#ifdef __GLIBC__
+        // malloc would keep the blocks of up to 32 MiB for itself.
+        malloc_trim(0);
+#endif
+      },
+      "Gives the CPU's cache of freed blocks back to the system.");
   module.def("get_num_threads", get_num_threads, "How many threads a kernel may use.");
   module.def("set_num_threads", set_num_threads, nb::arg("count"),
              "Sets how many threads a kernel may use.");
   module.def("processors_to_use", detail::processors_to_use);
+  module.def("memory_limit", detail::memory_limit);
   module.def("instruction_set", instruction_set);
   module.def("describe_lapack", cpu::describe_lapack);
   module.def("runnable_instruction_sets", cpu::runnable_isas);
@@ -69,6 +97,8 @@ NB_MODULE(argand_core, module) {
   bind_sizes(module);
   bind_distributions(module);
   bind_training(module);
+  bind_profiler(module);
+  install_new_handler();
 }
 
 // The classes and hooks exist once in a process, and would outlive a subinterpreter. The refusal

@@ -28,6 +28,7 @@ void bind_sizes(nb::module_& module);
 void bind_devices(nb::module_& module);
 void bind_distributions(nb::module_& module);
 void bind_training(nb::module_& module);
+void bind_profiler(nb::module_& module);
 void bind_exchange(nb::module_& module);
 void bind_files(nb::module_& module);
 void bind_nested(nb::module_& module, nb::class_<Tensor>& tensor_class);

@@ -2,6 +2,7 @@
 #include "autograd/dispatch.h"
 #include "convert.h"
 #include "core/observer.h"
+#include "core/profiler.h"
 #include "cycles.h"
 #include "sizes.h"
 
@@ -77,8 +78,15 @@ const Tensor& self_of(PyObject* self) {
   return *tensor;
 }
 
+void begin_indexing_span(detail::ProfiledSpan& span, std::string_view name, PyObject* self) {
+  const Value x = self_of(self);
+  span.begin(name, detail::Phase::forward, {&x, 1});
+}
+
 PyObject* subscript(PyObject* self, PyObject* key) {
   return guarded([&] {
+    detail::ProfiledSpan span;
+    if (detail::is_profiling()) begin_indexing_span(span, "getitem", self);
     return detail::as_operator("getitem", [&] {
       SizeArguments sizes;
       const Index index =
@@ -91,6 +99,8 @@ PyObject* subscript(PyObject* self, PyObject* key) {
 
 int assign_subscript(PyObject* self, PyObject* key, PyObject* value) {
   const nb::object done = nb::steal(guarded([&] {
+    detail::ProfiledSpan span;
+    if (detail::is_profiling()) begin_indexing_span(span, "setitem", self);
     detail::as_operator("setitem", [&] {
       if (!value) fail<TypeError>("a tensor's elements cannot be deleted");
       SizeArguments sizes;

@@ -25,6 +25,26 @@ nb::object make_shape_class() {
   return nb::steal(type);
 }
 
+PyObject* refuse_call(PyObject* /*count*/, PyObject* /*arguments*/, PyObject* /*keywords*/) {
+  return PyErr_Format(PyExc_TypeError,
+                      "size: x.size is the number of elements; use x.shape or x.shape[axis]");
+}
+
+PyObject* reduce_count(PyObject* count, PyObject* /*unused*/) {
+  return Py_BuildValue("O(L)", &PyLong_Type, PyLong_AsLongLong(count));
+}
+
+// An int that can tell those who call it, as in PyTorch, what to write. It is pickled as an int.
+nb::object make_count_class() {
+  static PyMethodDef methods[] = {{"__reduce__", reduce_count, METH_NOARGS, nullptr}, {}};
+  PyType_Slot slots[] = {
+      {Py_tp_call, reinterpret_cast<void*>(refuse_call)}, {Py_tp_methods, methods}, {}};
+  PyType_Spec spec{"argand._core.Count", 0, 0, Py_TPFLAGS_DEFAULT, slots};
+  PyObject* type = PyType_FromSpecWithBases(&spec, reinterpret_cast<PyObject*>(&PyLong_Type));
+  if (!type) throw nb::python_error();
+  return nb::steal(type);
+}
+
 nb::tuple to_tuple(const Shape& values) {
   auto tuple = nb::steal<nb::tuple>(PyTuple_New(std::ssize(values)));
   for (int64_t i = 0; i < std::ssize(values); ++i)
@@ -54,6 +74,7 @@ struct Part : Tensor {};
 nb::class_<Tensor> bind_tensor(nb::module_& module) {
   const nb::handle shape_class = make_shape_class().release();
   module.attr("Shape") = shape_class;
+  const nb::handle count_class = make_count_class().release();
   nb::class_<Tensor> type(
       module, "Tensor", "An array of one dtype. Make one with asarray or to_tensor.",
       nb::type_slots(tensor_slots()), nb::pooled(), nb::is_weak_referenceable());
@@ -70,8 +91,8 @@ nb::class_<Tensor> bind_tensor(nb::module_& module) {
       .def_prop_ro("_is_writable", detail::is_writable)
       .def_prop_ro("ndim", &Tensor::ndim)
       .def_prop_ro("size",
-                   [](const Tensor& x) -> nb::object {
-                     if (!detail::tracer()) return nb::int_(x.size());
+                   [count_class](const Tensor& x) -> nb::object {
+                     if (!detail::tracer()) return count_class(x.size());
                      return nb::module_::import_("math").attr("prod")(traced_sizes(x));
                    })
       .def_prop_ro("dtype", [](const Tensor& x) { return wrap(x.dtype()); })

@@ -31,6 +31,16 @@ void bind_training(nb::module_& module) {
   module.def("refuse_while_tracing", [](const std::string& what, const std::string& advice) {
     detail::refuse_while_tracing(what, advice);
   });
+  module.def(
+      "overlaps_any", [](const std::vector<Tensor>& tensors, const std::vector<Tensor>& others) {
+        std::vector<bool> found;
+        found.reserve(tensors.size());
+        for (const Tensor& x : tensors) {
+          found.push_back(std::ranges::any_of(
+              others, [&](const Tensor& other) { return detail::may_share_memory(x, other); }));
+        }
+        return found;
+      });
   module.def("replace_data", autograd::replace_data);
   module.def("after_backward", [](nb::callable function) {
     autograd::after_backward([function = share(std::move(function))] { (*function)(); });

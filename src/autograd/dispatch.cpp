@@ -7,6 +7,7 @@
 #include "autograd/tape.h"
 #include "core/fail.h"
 #include "core/observer.h"
+#include "core/profiler.h"
 #include "executor/execute.h"
 #include "generated/composites.h"
 #include "meta/promotion.h"
@@ -139,6 +140,7 @@ Value call(const Operator& op, std::span<Value> arguments) {
     if (auto* tracing = tracer()) return tracing->call(op, arguments, false);
     observer->untraced_call();
   }
+  const ProfiledSpan span(op.name, arguments);
   return as_operator(op.name, [&] {
     const CastRules* rules = amp::active_rules;
     if (!rules) return promote_and_run(op, arguments);

@@ -7,6 +7,7 @@
 #include "core/context.h"
 #include "core/fail.h"
 #include "core/observer.h"
+#include "core/profiler.h"
 #include "executor/deferral.h"
 #include "generated/composites.h"
 
@@ -34,6 +35,16 @@ class Visit {
  private:
   Node& node_;
 };
+
+// The node's inputs that take a gradient describe the event.
+void begin_backward_span(ProfiledSpan& span, const Node& node) {
+  std::vector<Value> specs;
+  for (const Edge& input : node.inputs) {
+    if (input) specs.emplace_back(input.node()->outputs[input.output()]);
+  }
+  if (node.kind == Node::Kind::leaf) specs.emplace_back(node.outputs[0]);
+  span.begin(node.kind == Node::Kind::leaf ? "accumulate" : node.name(), Phase::backward, specs);
+}
 
 class Pass {
  public:
@@ -275,6 +286,8 @@ class Pass {
         leaves.push_back(state);
       } else if (state->runs) {
         const Visit visit(node);
+        ProfiledSpan span;
+        if (is_profiling()) begin_backward_span(span, node);
         try {
           run_node(*state);
         } catch (Error& error) {
@@ -289,6 +302,8 @@ class Pass {
     // Last, so that an error or an interrupt on the way leaves every gradient as it was.
     for (const Uninterrupted scope; State* state : leaves) {
       auto& leaf = static_cast<Leaf&>(*state->edge.node());
+      ProfiledSpan span;
+      if (is_profiling()) begin_backward_span(span, leaf);
       leaf.accumulate(state->sums[0].rounded(leaf.outputs[0].dtype));
       state->sums = {};
     }

@@ -7,6 +7,7 @@
 #include "autograd/write_node.h"
 #include "core/fail.h"
 #include "core/observer.h"
+#include "core/profiler.h"
 #include "executor/execute.h"
 #include "executor/launch.h"
 #include "generated/composites.h"
@@ -160,6 +161,7 @@ void call_in_place(const Operator& op, std::span<Value> arguments) {
     tracing->call(op, arguments, true);
     return;
   }
+  const ProfiledSpan span(op.name, arguments);
   as_operator(op.name, [&] { op.gives_view ? become_view(op, arguments) : update(op, arguments); });
 }
 

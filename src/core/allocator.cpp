@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include <atomic>
 #include <bit>
@@ -11,6 +12,8 @@
 
 #include "core/fail.h"
 #include "core/poison.h"
+#include "core/processors.h"
+#include "core/profiler.h"
 #include "core/small_blocks.h"
 
 namespace argand::detail {
@@ -33,6 +36,18 @@ size_t rounded_size(size_t bytes) {
 void free_fresh(void* memory, size_t bytes) {
   const size_t stagger = bytes < smallest_cached ? 0 : reinterpret_cast<uintptr_t>(memory) % page;
   std::free(static_cast<char*>(memory) - stagger);
+}
+
+// Other libraries cannot make the cache give way, and a container ends a process without any
+// allocation failing. So the cache takes little of a limited memory.
+size_t cache_room() {
+  static const size_t in_container = memory_limit() / 8;
+  size_t room = std::min(cache_bytes_limit, in_container);
+  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
+    if (rlimit limit{}; getrlimit(resource, &limit) == 0)
+      room = std::min<size_t>(room, limit.rlim_cur / 16);
+  }
+  return room;
 }
 
 class Cache {
@@ -77,10 +92,15 @@ class Cache {
   void keep(void* memory, size_t bytes) {
     const std::lock_guard lock(mutex_);
     use_.held -= bytes;
-    if (bytes > cache_bytes_limit) return free_fresh(memory, bytes);
+    if (bytes > room_) return free_fresh(memory, bytes);
     blocks_.push_back({memory, bytes});
     total_ += bytes;
-    drop_oldest(cache_bytes_limit);
+    drop_oldest(room_);
+  }
+
+  void set_room(size_t bytes) {
+    const std::lock_guard lock(mutex_);
+    drop_oldest(room_ = bytes);
   }
 
   void clear() {
@@ -109,18 +129,21 @@ class Cache {
 
   std::mutex mutex_;
   std::vector<Block> blocks_;
-  size_t total_ = 0;
+  size_t total_ = 0, room_ = cache_bytes_limit;
   MemoryUse use_;
 };
 
-void* allocate_fresh(size_t bytes) {
+// Only the `used` bytes get huge pages, so that the rest of the size class stays untouched.
+void* allocate_fresh(size_t bytes, size_t used) {
   void* memory = nullptr;
   if (bytes < smallest_cached)
     return posix_memalign(&memory, alignment, bytes) == 0 ? memory : nullptr;
+  // The limits may change at any time, and asking costs less than one page fault.
+  Cache::instance().set_room(cache_room());
   if (posix_memalign(&memory, bytes >= huge_page ? huge_page : page, bytes + page) != 0)
     return nullptr;
 #ifdef MADV_HUGEPAGE
-  if (bytes >= huge_page) madvise(memory, bytes, MADV_HUGEPAGE);
+  if (bytes >= huge_page) madvise(memory, used, MADV_HUGEPAGE);
 #endif
   // Blocks start at different places in a page, or a pass over several would crowd one cache set.
   static std::atomic<size_t> made = 0;
@@ -131,6 +154,8 @@ void* allocate_fresh(size_t bytes) {
 }  // namespace
 
 void* allocate(size_t bytes) {
+  if (is_profiling()) [[unlikely]]
+    profile_allocation(bytes);
   const size_t size = rounded_size(std::max<size_t>(bytes, 1));
   if (size <= largest_small_block) {
     void* block = allocate_small(size, true);
@@ -138,10 +163,10 @@ void* allocate(size_t bytes) {
     return block;
   }
   void* memory = size >= smallest_cached ? Cache::instance().take(size) : nullptr;
-  if (!memory) memory = allocate_fresh(size);
+  if (!memory) memory = allocate_fresh(size, bytes);
   if (!memory) {
     release_cached_memory();
-    memory = allocate_fresh(size);
+    memory = allocate_fresh(size, bytes);
   }
   if (!memory) fail<MemoryError>("cannot allocate ", bytes, " bytes");
   if (size >= smallest_cached) Cache::instance().count(size);

@@ -141,4 +141,15 @@ int processors_to_use(const Path& root) {
   return static_cast<int>(std::clamp<int64_t>(count, 1, INT_MAX));
 }
 
+int64_t memory_limit(const Path& root) {
+  int64_t least = INT64_MAX;
+  for (const Path& folder : cgroup_folders(root, "memory")) {
+    for (const char* name : {"memory.max", "memory.limit_in_bytes"}) {
+      if (const int64_t bytes = leading_number(text_of(folder / name)); bytes > 0)
+        least = std::min(least, bytes);
+    }
+  }
+  return least;
+}
+
 }  // namespace argand::detail

@@ -5,6 +5,7 @@
 #include <new>
 #include <utility>
 
+#include "core/allocator.h"
 #include "core/poison.h"
 
 namespace argand::detail {
@@ -46,7 +47,14 @@ void* allocate_small(size_t bytes, bool for_elements) {
     spare.room += size;
     return std::exchange(first, *static_cast<void**>(first));
   }
-  void* block = for_elements ? std::aligned_alloc(size_step, size) : std::malloc(size);
+  const auto ask = [&] {
+    return for_elements ? std::aligned_alloc(size_step, size) : std::malloc(size);
+  };
+  void* block = ask();
+  if (!block) {
+    release_cached_memory();
+    block = ask();
+  }
   if (!block) throw std::bad_alloc();
   return block;
 }

@@ -1,6 +1,7 @@
 #include "executor/launch.h"
 
 #include "core/registry.h"
+#include "executor/profiling.h"
 
 namespace argand::executor {
 
@@ -14,6 +15,10 @@ void run_now(const Launch& launch) {
     work = std::max(work, x.size());
   };
   for_each_access(launch, wait_for, wait_for);
+  // For a launch that belongs to no operator, such as a distribution's formula.
+  ProfiledSpan span;
+  if (is_profiling()) [[unlikely]]
+    begin_span(span, launch, Phase::forward);
   if (launch.routine) return (*launch.routine)->run(launch.arguments, launch.results);
   const Tensor& out = launch.results[0];
   const DeviceContext context(out.device(), work);

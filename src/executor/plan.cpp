@@ -5,6 +5,7 @@
 
 #include "core/registry.h"
 #include "executor/places.h"
+#include "executor/profiling.h"
 
 namespace argand::executor {
 
@@ -24,6 +25,20 @@ void give_memory(const Allocation& allocation) {
   if (allocation.donor) buffer.storage->take_memory_of(*allocation.donor->storage);
   buffer.storage->allocate();
   buffer.data = buffer.storage->data;
+}
+
+// For any task but a guard.
+Launch launch_of(const Plan::Task& task) {
+  const Instruction& last = *task.last;
+  if (last.kind == Instruction::kernel) {
+    return {.results = last.outputs,
+            .op = last.op,
+            .arguments = last.arguments,
+            .routine = last.routine ? &last.routine : nullptr};
+  }
+  return {.results = {&task.out, 1},
+          .program = task.program.get(),
+          .reduction = last.kind == Instruction::reduction ? &last.along : nullptr};
 }
 
 // Down to a zero's sign. NaN is the same as NaN.
@@ -132,6 +147,9 @@ bool Plan::run() {
     if (keeps_block_) kept_block_ = block;
   }
   for (const Task& task : tasks_) {
+    ProfiledSpan span;
+    if (is_profiling() && task.last && task.last->kind != Instruction::guard) [[unlikely]]
+      begin_span(span, launch_of(task), Phase::compiled);
     std::ranges::for_each(task.before, give_memory);
     if (!task.last) continue;
     const Instruction& last = *task.last;
@@ -139,15 +157,8 @@ bool Plan::run() {
       task.bound->run();
     } else if (last.kind == Instruction::guard) {
       if (!is_same_value(first_element(last.inputs[0]), last.expected)) return false;
-    } else if (last.kind == Instruction::kernel) {
-      run_now({.results = last.outputs,
-               .op = last.op,
-               .arguments = last.arguments,
-               .routine = last.routine ? &last.routine : nullptr});
     } else {
-      run_now({.results = {&task.out, 1},
-               .program = task.program.get(),
-               .reduction = last.kind == Instruction::reduction ? &last.along : nullptr});
+      run_now(launch_of(task));
     }
     for (Buffer* buffer : task.after) buffer->storage = nullptr;
   }

@@ -1,5 +1,8 @@
 """Building blocks of neural networks."""
 
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
+from .. import _habits
 from . import functional as functional
 from . import initializer as initializer
 from . import utils as utils
@@ -17,3 +20,10 @@ from ._resampling import *
 from ._stateless import *
 from ._transformer import *
 from ._weighted import *
+
+_habits.advise_on_constructors(globals())
+
+if not _TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        _habits.missing_from(__name__, name)

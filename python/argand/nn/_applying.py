@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
 from .._core import Tensor
+from .._habits import advice_on_keyword
 from ._layer import Layer
 
 
@@ -56,7 +57,9 @@ class Applying(Layer):
         try:
             given = self._signature.bind(*args, **kwargs).arguments
         except TypeError as error:
-            raise TypeError(f"{type(self).__name__}: {error}") from None
+            known = self._signature.parameters
+            advice = "".join(advice_on_keyword(key, known) for key in kwargs if key not in known)
+            raise TypeError(f"{type(self).__name__}: {error}{advice}") from None
         self._options = list(given)
         # As attributes, so that `to` moves an option that is a tensor.
         for option, value in given.items():

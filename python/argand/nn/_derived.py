@@ -10,7 +10,7 @@ from .._core import Tensor, linalg, ops
 from .._precision import wide_of
 from ..autograd import no_grad
 from ._layer import PARAMETER, Layer
-from ._weighted import Linear, _Transposed
+from ._weighted import Embedding, Linear, _Transposed
 from .initializer import Normal
 
 __all__ = ["SpectralNorm"]
@@ -84,6 +84,29 @@ def remove_weight_norm(layer: _L, name: str = "weight") -> _L:
     delattr(layer, f"{name}_g")
     layer.add_parameter(name, weight)
     return layer
+
+
+@dataclasses.dataclass
+class _Tied:
+    embedding: Embedding
+
+    def __call__(self, layer: Layer, name: str) -> Tensor:
+        return ops.matrix_transpose(self.embedding.weight)
+
+
+def tie_weights(head: _L, embedding: Embedding) -> _L:
+    """Makes a Linear's weight the transpose of an Embedding's, which is then the one parameter."""
+    if not isinstance(head, Linear):
+        raise TypeError(f"tie_weights: the head must be a Linear, not {type(head).__name__}")
+    weight, table = _original("tie_weights", head, "weight", None), embedding.weight
+    if weight.shape != table.shape[::-1]:
+        raise ValueError(
+            f"tie_weights: the embedding's weight is {list(table.shape)}, so the head's must be "
+            f"{list(table.shape[::-1])}, not {list(weight.shape)}"
+        )
+    del head.weight
+    head._derived["weight"] = _Tied(embedding)
+    return head
 
 
 @dataclasses.dataclass

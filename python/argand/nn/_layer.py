@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -10,8 +11,11 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 from .. import _core
 from .._arrays import asarray
 from .._core import Device, Tensor, ops
+from .._habits import add_misspellings, advising
 from .._precision import dtype_named, is_complex, is_inexact, wide_of, with_precision
+from .._spellings import LAYERS
 from ..autograd import no_grad
+from ._hooks import ForwardHook, call_with_hooks
 from .initializer import Constant, Initializer, XavierUniform, _chosen
 
 PARAMETER, BUFFER, UNSAVED, LAYER = "parameter", "buffer", "unsaved buffer", "layer"
@@ -35,13 +39,14 @@ class Layer:
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         layer: Self = super().__new__(class_in_place_of.get()(cls))
-        vars(layer).update(_roles={}, _derived={}, training=True, _dtype=None)
+        vars(layer).update(_roles={}, _derived={}, _forward_hooks=[], training=True, _dtype=None)
         return layer
 
     def __init__(self, name_scope: str | None = None, dtype: Any = None) -> None:
         self._roles: dict[str, str]
         # Attributes that are computed at each reading, such as a weight under `weight_norm`.
         self._derived: dict[str, Callable[[Layer, str], Tensor]]
+        self._forward_hooks: list[ForwardHook]
         self.training: bool
         self._dtype = dtype
 
@@ -49,7 +54,35 @@ class Layer:
         raise NotImplementedError(f"{type(self).__name__} does not define forward")
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if self._forward_hooks:
+            return call_with_hooks(self, args, kwargs)
         return self.forward(*args, **kwargs)
+
+    def register_forward_pre_hook(
+        self, hook: Callable[..., Any], *, prepend: bool = False, with_kwargs: bool = False
+    ) -> ForwardHook:
+        """Calls `hook(layer, args)` before `forward`. What it gives replaces the arguments.
+
+        With `with_kwargs` it is `hook(layer, args, kwargs)`, and may give a new pair of those.
+        """
+        return ForwardHook(
+            self._forward_hooks, hook, is_post=False, prepend=prepend, with_kwargs=with_kwargs
+        )
+
+    def register_forward_post_hook(
+        self,
+        hook: Callable[..., Any],
+        *,
+        prepend: bool = False,
+        with_kwargs: bool = False,
+        always_call: bool = False,
+    ) -> ForwardHook:
+        """Calls `hook(layer, args, output)` after `forward`. What it gives replaces the output.
+
+        With `with_kwargs` those come before the output. With `always_call` it follows an error too.
+        """
+        options = {"prepend": prepend, "with_kwargs": with_kwargs, "always_call": always_call}
+        return ForwardHook(self._forward_hooks, hook, is_post=True, **options)
 
     if not TYPE_CHECKING:
 
@@ -185,8 +218,8 @@ class Layer:
             fn(layer)
         return self
 
-    def train(self) -> Self:
-        return self.apply(lambda layer: setattr(layer, "training", True))
+    def train(self, mode: bool = True) -> Self:
+        return self.apply(lambda layer: setattr(layer, "training", bool(mode)))
 
     def eval(self) -> Self:
         """Turns dropout off, and makes batch normalisation use its running statistics."""
@@ -207,28 +240,58 @@ class Layer:
 
         After an error nothing has changed.
         """
+        for name, value in state_dict.items():
+            if is_torch_tensor(value):
+                raise TypeError(
+                    f"set_state_dict: {name} is PyTorch's tensor, and PyTorch has other layouts; "
+                    "use set_torch_state_dict, or asarray(tensor) if it has Argand's already"
+                )
+        return self._copy_in("set_state_dict", state_dict, strict)
+
+    def set_torch_state_dict(
+        self, state_dict: Mapping[str, Any], *, strict: bool = True
+    ) -> tuple[list[str], list[str]]:
+        """`set_state_dict` for the state of the same model in PyTorch, with its names and layouts.
+
+        The values may be PyTorch's tensors, or those that `load` gives for a published checkpoint.
+        """
+        from ._torch_state import from_torch
+
+        return self._copy_in("set_torch_state_dict", from_torch(self, state_dict), strict)
+
+    def _copy_in(
+        self, caller: str, state_dict: Mapping[str, Any], strict: bool
+    ) -> tuple[list[str], list[str]]:
         own = self.state_dict()
         missing = [name for name in own if name not in state_dict]
         unexpected = [name for name in state_dict if name not in own]
         if strict and (missing or unexpected):
             raise ValueError(
-                f"set_state_dict: missing {missing}, unexpected {unexpected}; "
+                f"{caller}: missing {missing}, unexpected {unexpected}; "
                 "pass strict=False to load the rest"
             )
-        # Copies, since they may be this layer's own tensors under other names.
-        values = {name: asarray(state_dict[name], copy=True) for name in own if name in state_dict}
+        values = {name: asarray(state_dict[name]) for name in own if name in state_dict}
         for name, value in values.items():
             target = own[name]
             if value.shape != target.shape or is_complex(value.dtype) > is_complex(target.dtype):
+                is_transposed = value.shape != target.shape and value.shape[::-1] == target.shape
+                other = "set_torch_state_dict" if caller == "set_state_dict" else "set_state_dict"
                 raise ValueError(
-                    f"set_state_dict: {name} is {target.dtype.name}{list(target.shape)}, "
+                    f"{caller}: {name} is {target.dtype.name}{list(target.shape)}, "
                     f"but was given {value.dtype.name}{list(value.shape)}"
+                    + f"; that layout is for {other}"
+                    * is_transposed
                 )
+        # They may be this layer's own tensors under other names.
+        overlaps = _core.overlaps_any(list(values.values()), list(own.values()))
         with no_grad():
+            for name in list(itertools.compress(values, overlaps)):
+                values[name] = ops.clone(values[name])
             for name, value in values.items():
                 own[name][...] = value.to(own[name].device)
         return missing, unexpected
 
+    @advising
     def to(self, device: Device | str | None = None, dtype: Any = None) -> Self:
         """Moves the parameters and buffers, or changes their precision, for all who hold them.
 
@@ -257,6 +320,14 @@ class Layer:
         convert([x for x in tensors if x not in wide], device, dtype)
         convert(list(wide), device, dtype and wide_of(dtype))
         return self
+
+
+add_misspellings(Layer, LAYERS)
+
+
+def is_torch_tensor(value: Any) -> bool:
+    torch = sys.modules.get("torch")
+    return isinstance(value, getattr(torch, "Tensor", ())) and not isinstance(value, Tensor)
 
 
 def first_values(

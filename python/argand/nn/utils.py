@@ -7,7 +7,7 @@ from .._core import Tensor, ops
 from .._precision import is_complex
 from ..autograd import no_grad
 from ._clipping import clipped_to_range, global_norm, scaled
-from ._derived import remove_weight_norm, spectral_norm, weight_norm
+from ._derived import remove_weight_norm, spectral_norm, tie_weights, weight_norm
 
 __all__ = [
     "clip_grad_norm_",
@@ -15,6 +15,7 @@ __all__ = [
     "parameters_to_vector",
     "remove_weight_norm",
     "spectral_norm",
+    "tie_weights",
     "vector_to_parameters",
     "weight_norm",
 ]

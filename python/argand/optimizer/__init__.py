@@ -1,5 +1,8 @@
 """Optimisers and learning-rate schedules."""
 
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
+from .. import _habits
 from . import lr as lr
 from ._formulas import ASGD, Adadelta, Adagrad, Adamax, Lamb, NAdam, RAdam, RMSProp, Rprop
 from ._lbfgs import LBFGS
@@ -24,3 +27,10 @@ __all__ = [
     "Rprop",
     "lr",
 ]
+
+_habits.advise_on_constructors(globals())
+
+if not _TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        _habits.missing_from(__name__, name)

@@ -1,7 +1,7 @@
 """Limited-memory BFGS, on one real vector that holds the parts of all parameters."""
 
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from .. import _core
@@ -174,7 +174,9 @@ class LBFGS(Optimizer):
     def state_dict(self) -> dict[str, Any]:
         return super().state_dict() | {"history": list(self._history), "active": list(self._active)}
 
-    def set_state_dict(self, state_dict: Mapping[str, Any]) -> None:
+    def set_state_dict(
+        self, state_dict: Mapping[str, Any], *, names: Sequence[str | None] | None = None
+    ) -> None:
         rest = dict(state_dict)
         if not {"history", "active"} <= set(rest):
             raise ValueError(f"set_state_dict: {list(rest)} is not the state of an LBFGS")
@@ -187,5 +189,5 @@ class LBFGS(Optimizer):
         size = sum(parts_of(parameter.detach()).size for parameter in own)
         if wrong := {x.shape for entry in history for x in entry[:2]} - {(size,)}:
             raise ValueError(f"set_state_dict: this LBFGS has {size} numbers, not {wrong.pop()}")
-        super().set_state_dict(rest)
+        super().set_state_dict(rest, names=names)
         self._history, self._active = history, active

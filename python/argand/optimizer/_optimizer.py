@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from .. import _core
 from .._arrays import asarray
 from .._core import DType, Tensor, ops
+from .._habits import add_misspellings
 from .._precision import is_complex, is_inexact, wide_of
+from .._spellings import OPTIMIZERS
 from ..nn._clipping import ClipGradByGlobalNorm, Clipping, global_norm
+from ._paddle_state import from_paddle
 from .lr import LRScheduler
 
 Parameters = Iterable[Tensor] | Iterable[Mapping[str, Any]]
@@ -205,10 +208,16 @@ class Optimizer:
             "parameters": [{"steps": slot.steps, **slot.state} for slot in self._slots],
         }
 
-    def set_state_dict(self, state_dict: Mapping[str, Any]) -> None:
-        """Copies in the state of a like optimiser, with its parameters in the same order."""
+    def set_state_dict(
+        self, state_dict: Mapping[str, Any], *, names: Sequence[str | None] | None = None
+    ) -> None:
+        """Copies in the state of a like optimiser, with its parameters in the same order.
+
+        It may be Paddle's, from a .pdopt file. `names` can then give Paddle's name for each
+        parameter, such as "linear_0.w_0", where their order is not enough.
+        """
         if set(state_dict) != {"learning_rate", "parameters"}:
-            raise ValueError(f"set_state_dict: {list(state_dict)} is not an optimiser's state")
+            state_dict = from_paddle(self, state_dict, names)
         rate, entries = state_dict["learning_rate"], state_dict["parameters"]
         if isinstance(rate, Mapping) != isinstance(self._learning_rate, LRScheduler):
             raise ValueError("set_state_dict: only one of the two optimisers has a schedule")
@@ -233,3 +242,6 @@ class Optimizer:
             self.set_lr(rate)
         for slot, (steps, state) in zip(self._slots, states, strict=True):
             slot.steps, slot.state, slot.layout = steps, state, None
+
+
+add_misspellings(Optimizer, OPTIMIZERS)

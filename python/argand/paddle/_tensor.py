@@ -261,7 +261,7 @@ def complete_class(methods: dict[str, Callable[..., Any]]) -> None:
     members |= {f"__i{name}__": lambda self, other: NotImplemented for name in BINARY_OPERATORS}
     members["__pos__"] = lambda self: self
     for name, member in members.items():
-        if (own := vars(Tensor).get(name)) is not None:
+        if hasattr(Tensor, name) and (own := vars(Tensor).get(name)) is not None:
             member = (_SettableByCaller if hasattr(member, "__set__") else _ByCaller)(own, member)
         setattr(PaddleTensor, name, member)
     reflected = [f"r{name}" for name in BINARY_OPERATORS]

@@ -18,11 +18,13 @@ import argand as ag
 from argand import nn
 
 PLAIN = {"a.b": None, "a": {"b": [True, 2**70, -0.0, float("inf"), 1j, "é"]}, 3: ((), {})}
+# The stored file is older than these.
+LATER = ("bcomplex32", "float8_e4m3fn", "float8_e5m2")
 
 
 def version1_state():
     values = ag.asarray([[0, 1], [2, 3]])
-    tensors = {dtype.name: values.astype(dtype) for dtype in ALL}
+    tensors = {dtype.name: values.astype(dtype) for dtype in ALL if dtype.name not in LATER}
     return {"plain": PLAIN, "tensors": tensors, "z": ag.asarray(1 - 2j, dtype="complex32")}
 
 
@@ -45,7 +47,10 @@ def test_a_round_trip(tmp_path, dtype):
 
 
 @pytest.mark.parametrize("dtype", ALL, ids=dtype_id)
-def test_the_safetensors_package_agrees_on_every_dtype(tmp_path, dtype):
+def test_the_safetensors_package_agrees_on_every_dtype(tmp_path, monkeypatch, dtype):
+    if dtype.name.startswith("float8"):
+        # The package looks for it there.
+        monkeypatch.setattr(np, dtype.name, getattr(ml_dtypes, dtype.name), raising=False)
     x = random_tensor(np.random.default_rng(0), (3, 5), dtype)
     ag.save({"odd": ag.ones([3], dtype="int8"), "é": x, "empty": x[:0]}, tmp_path / "ours")
     with safetensors.safe_open(tmp_path / "ours", "numpy") as file:

@@ -60,14 +60,58 @@ def test_looking_is_allowed():
     assert same.tolist() == [[2, 3], [4, 6]]
 
 
-def test_plotting_is_allowed():
+CALLS = """
+sum(x) mean(x,0) max(x,axis=1,keepdims=True) min(x) std(x,ddof=1) var(x) prod(x) all(x) any(x)
+reshape(x,-1) reshape(x,(1,4),order='F') transpose(x) squeeze(x[None]) clip(x,2,3) round(x/3,1)
+cumsum(x) argmax(x) argsort(x) sort(x,0) take(x,[3,0]) repeat(x,2) nonzero(x) trace(x) real(x)
+imag(x) moveaxis(x,0,1) searchsorted(x[0],x[1]) median(x) average(x,weights=x) ptp(x) flip(x)
+sum(x,where=x>1) block([[x],[x]]) einsum('ij,jk',x,x) linalg.inv(x) fft.fft(x) roll(x,1)"""
+
+
+@pytest.mark.parametrize("call", CALLS.split())
+def test_a_tensor_off_the_tape_gives_numpys_result(call):
+    array = np.float32([[1, 2], [3, 5]])
+    wanted = repr(eval(f"np.{call}", {"np": np, "x": array}))
+    assert repr(eval(f"np.{call}", {"np": np, "x": leaf().detach()})) == wanted
+    with ag.no_grad():
+        assert repr(eval(f"np.{call}", {"np": np, "x": leaf()})) == wanted
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex32"])
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda x: np.fill_diagonal(x, 7),
+        lambda x: np.copyto(dst=x, src=4),
+        lambda x: np.add.at(x, ([0, 0], [1, 1]), 1),
+        lambda x: np.multiply(x, 2, out=x),
+        lambda x: np.cumsum(np.ones((2, 2), "f4"), axis=0, out=x),
+    ],
+)
+def test_numpy_writes_to_a_tensor_off_the_tape(write, dtype):
+    x, array = leaf(dtype).detach(), np.array(leaf(dtype))
+    assert (write(x) is x) == (write(array) is array)
+    assert x.tolist() == array.tolist()
+    with pytest.raises(TypeError, match="cannot write to a tensor that requires a gradient"):
+        write(leaf(dtype))
+
+
+def test_an_array_like_a_tensor_is_one():
+    assert repr(np.arange(2, like=leaf())) == repr(ag.arange(2))
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float32"])
+@pytest.mark.parametrize("recorded", [False, True])
+def test_plotting_is_allowed(dtype, recorded):
     from matplotlib.figure import Figure
 
-    x, axes = leaf(), Figure().subplots()
+    x, axes = leaf(dtype) if recorded else leaf(dtype).detach(), Figure().subplots()
     axes.plot(x[0], x[1])
     axes.scatter(x[0], x[1])
     axes.hist(x[0])
     axes.imshow(x)
+    axes.bar(x[0], x[1])
+    axes.pcolormesh(x)
 
 
 @pytest.mark.parametrize("left", [np.full((2, 2), 2, "f4"), np.float64(2)], ids=["array", "scalar"])

@@ -6,8 +6,13 @@ PyTorch, JAX and Paddle are no dependencies, so their tests run only where they 
 import importlib.util
 import itertools
 
+import einops
+import numpy as np
+import opt_einsum
 import pytest
 from support.processes import run_program
+
+import argand as ag
 
 pytestmark = pytest.mark.host
 
@@ -52,3 +57,66 @@ assert ag.linalg.svdvals(x).tolist() == before
 
 def test_scipy_computes_with_argand_through_array_api_compat():
     assert run_program("from support import scipy_calls; scipy_calls.main()", SCIPY_ARRAY_API="1")
+
+
+def check_linear(function, shape):
+    """NumPy gives the values, and through each unit array the gradient too."""
+    array = np.random.default_rng(0).normal(size=shape)
+    x = ag.to_tensor(array, stop_gradient=False)
+    found = function(x)
+    assert type(found) is ag.Tensor
+    np.testing.assert_allclose(found, function(array))
+    weights = np.random.default_rng(1).normal(size=found.shape)
+    units = np.eye(array.size).reshape(-1, *shape)
+    wanted = [np.sum((function(unit) - function(0 * unit)) * weights) for unit in units]
+    np.testing.assert_allclose(ag.grad(ag.sum(found * weights), x)[0].flatten(), wanted)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: einops.rearrange(x, "a b (c d) -> d (b a) c", c=2),
+        lambda x: einops.rearrange([x, 2 * x], "n a b c -> a (n c) b"),
+        lambda x: einops.reduce(x, "a b c -> c a", "mean"),
+        lambda x: einops.repeat(x, "a b c -> a (n b) c m", n=2, m=3),
+        lambda x: einops.einsum(x, "one two three -> three one"),
+        lambda x: einops.unpack(einops.pack([x, x[:, 0]], "a * c")[0], [[1], [3]], "a * c")[1],
+    ],
+)
+def test_einops(function):
+    check_linear(function, (2, 3, 4))
+
+
+@pytest.mark.parametrize("imports", ["argand, einops", "einops, argand"])
+def test_einops_in_either_order(imports):
+    run_program(f"import {imports}; einops.rearrange(argand.ones([2, 3]), 'a b -> b a')")
+
+
+A, B = np.arange(12.0).reshape(3, 4), np.arange(20.0).reshape(4, 5)
+
+
+@pytest.mark.parametrize(
+    "arguments", [("ijk,jk,kl->li", A, B), ("ijk,kl->lji", B), ("ijk,ab->baijk", A), ("ijk->kj",)]
+)
+def test_opt_einsum(arguments):
+    check_linear(lambda x: opt_einsum.contract(arguments[0], x, *arguments[1:]), (2, 3, 4))
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        lambda x: ("jk,ijk", A, x),
+        lambda x: (x, [30, 2, 1], B, (1, 0)),
+        lambda x: (A, [1, 2], x, [..., 1, 2], [2, ...]),
+        lambda x: (x, np.arange(3), []),
+    ],
+)
+def test_einsum_takes_arrays_and_sublists(arguments):
+    check_linear(lambda x: (np if type(x) is np.ndarray else ag).einsum(*arguments(x)), (2, 3, 4))
+
+
+def test_bad_sublists():
+    with pytest.raises(ValueError, match="must not be negative, but one is -1"):
+        ag.einsum(A, [0, -1])
+    with pytest.raises(TypeError, match="each operand and then a list of integers"):
+        ag.einsum(A, "ij")

@@ -22,6 +22,7 @@ RESULTS = {
     "argand.jit.to_static[result]": _static.StaticFunction,
     "argand.jit.load[result]": _files.LoadedFunction,
     "argand.Tensor.register_hook[result]": ag._core.HookHandle,
+    "argand.nn.Layer.register_forward_pre_hook[result]": ag.nn._hooks.ForwardHook,
 }
 # Only Argand makes these.
 MADE = ("Tensor", "Variable", "PyLayerContext", *(cls.__name__ for cls in RESULTS.values()))
@@ -56,6 +57,9 @@ def members(path, cls):
         if name.startswith("_") and not special:
             continue
         if name == "__init__" and cls.__name__ in MADE:
+            continue
+        # It only tells what to write in its place.
+        if isinstance(inspect.getattr_static(cls, name), ag._habits.Misspelling):
             continue
         member = getattr(cls, name)
         if callable(member) and not inspect.isclass(member):
