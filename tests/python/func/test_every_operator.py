@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import support
-from support import ALL, FLOAT8, COMPLEX, INEXACT, stored, strided
+from support import ALL, COMPLEX, FLOAT8, INEXACT, stored, strided
 from table import ROWS
 from table.calls import dtypes_of, function_of, make_inputs
 
