@@ -26,10 +26,11 @@ add_custom_command(
   COMMENT "Generating from the operator schema")
 add_custom_target(argand_generate DEPENDS ${generated}/stamp)
 
-file(GLOB device_headers CONFIGURE_DEPENDS src/math/*.h src/gpu/kernels/*.h include/argand/pointwise.h)
+file(GLOB device_headers CONFIGURE_DEPENDS src/math/*.h src/gpu/kernels/*.h src/cpu/simd/*.h
+     src/core/dtype_traits.h include/argand/*.h)
 add_custom_command(
   OUTPUT ${generated}/generated/kernel_headers.cpp
   COMMAND ${Python_EXECUTABLE} -B -m codegen.embed ${generated}/generated/kernel_headers.cpp
   DEPENDS ${device_headers} codegen/embed.py
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
-  COMMENT "Embedding the GPU kernels' headers")
+  COMMENT "Embedding the headers for compiling at run time")

@@ -32,6 +32,13 @@ foreach(isa IN LISTS ARGAND_ISAS)
   add_dependencies(argand_${isa} argand_generate)
   list(APPEND isa_objects $<TARGET_OBJECTS:argand_${isa}>)
   string(APPEND isa_list " X(${isa}, __VA_ARGS__)")
+  # Loops that are compiled at run time get the flags that every compiler knows.
+  set(common ${argand_numerical_flags} -DARGAND_ISA=${isa} ${flags_${isa}})
+  list(FILTER common INCLUDE REGEX "^-[mDf]")
+  list(JOIN common " " common)
+  string(APPEND isa_flags "\"${common}\", ")
 endforeach()
 file(CONFIGURE OUTPUT ${generated}/generated/isa_list.h
      CONTENT "#pragma once\n#define ARGAND_FOR_EACH_ISA(X, ...)${isa_list}\n")
+file(CONFIGURE OUTPUT ${generated}/generated/isa_flags.h
+     CONTENT "#pragma once\n#define ARGAND_FLAGS_OF_EACH_ISA ${isa_flags}\n")

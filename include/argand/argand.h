@@ -4,6 +4,7 @@
 #include "argand/amp.h"
 #include "argand/arithmetic.h"
 #include "argand/autograd.h"
+#include "argand/compiled_loops.h"
 #include "argand/cuda.h"
 #include "argand/distribution.h"
 #include "argand/error.h"

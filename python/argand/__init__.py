@@ -35,9 +35,10 @@ from .distributed import DataParallel as DataParallel
 
 _tensor_methods.install()
 _einops.install()
-# A wrong ARGAND_ISA or ARGAND_NUM_THREADS is reported now, and not by some later operator.
+# A wrong setting in the environment is reported now, and not by some later operator.
 _core.instruction_set()
 _core.get_num_threads()
+_core.describe_loop_compiler()
 
 if _TYPE_CHECKING:
     from . import io as io

@@ -3,7 +3,17 @@
 import argparse
 from pathlib import Path
 
-from . import _core, cuda
+from . import _core, cuda, jit
+
+
+def _try_compiling() -> str:
+    if jit.compile_loops("always") == "never":
+        return "off"
+    x = _core.ops.ones([1 << 17])
+    jit.to_static(lambda: x * x + x)()
+    jit.wait_for_loops()
+    state = _core.describe_loop_compiler()
+    return state if state.startswith("none") else "on, and the C++ compiler works"
 
 
 def _describe() -> None:
@@ -13,6 +23,7 @@ def _describe() -> None:
     print(f"threads: {_core.get_num_threads()}")
     print("BLAS: Argand's own matrix kernels")
     print(f"LAPACK: {_core.describe_lapack()}")
+    print(f"compiled loops: {_try_compiling()}")
     for index in range(cuda.device_count()):
         try:
             print(f"cuda:{index}: {cuda.get_device_name(index)}")

@@ -4,6 +4,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "convert.h"
+#include "cpu/compiled/regions.h"
 #include "cycles.h"
 #include "executor/deferral.h"
 #include "graph/replay/pure_function.h"
@@ -22,6 +23,14 @@ std::vector<Tensor> Callback::operator()(const std::vector<Tensor>& arguments) c
 }
 
 void bind_compiling(nb::module_& module) {
+  module.def("compile_loops", [](const std::string& when) {
+    constexpr const char* names[] = {"hot", "always", "never"};
+    return names[static_cast<int>(
+        jit::compile_loops(cpu::parse_compile_loops(when, "compile_loops: when")))];
+  });
+  module.def("wait_for_loops", jit::wait_for_loops);
+  module.def("describe_loop_compiler", cpu::describe_loop_compiler);
+
   nb::class_<Deferred>(module, "Deferrals")
       .def(
           "__init__",

@@ -1,5 +1,6 @@
 // A plan as text. %3 is a buffer, and v3 a value that lives only inside one fused pass.
 #include "core/fail.h"
+#include "cpu/compiled/regions.h"
 #include "executor/places.h"
 #include "executor/plan.h"
 
@@ -59,7 +60,8 @@ std::string program_text(const Plan::Task& task) {
     text += joined("  ", reducers.at(static_cast<size_t>(along.reducer)), " of v", steps.size() - 1,
                    " along ", meta::listed_axes(along.axes), "\n");
   }
-  return text + "}\n";
+  const std::string loops = task.out.device() == Device() ? cpu::describe_loops(*task.program) : "";
+  return text + (loops.empty() ? "}\n" : "}  # " + loops.substr(0, loops.find('\n')) + "\n");
 }
 
 }  // namespace

@@ -8,14 +8,11 @@
 #include <string_view>
 
 #include "argand/dtype.h"
+#include "core/disk_cache.h"
 
 namespace argand::gpu {
 
-// A header that kernels may include. Both texts end in a null.
-struct SourceFile {
-  const char* name;
-  const char* text;
-};
+using detail::SourceFile;
 
 // A stack of matrices in column-major order. Distances are in elements.
 struct BlasOperand {

@@ -2,6 +2,7 @@
 
 #include "core/extension.h"
 #include "core/fail.h"
+#include "plan/functions.h"
 
 namespace argand::gpu {
 namespace {
@@ -82,7 +83,7 @@ class Printer {
     applied_ += is_complex(step.operand_dtype) ? 4 : 1;
     costly_ |= step.op->costly;
     if (detail::is_outside(step.op->id)) include_header_of(*step.op);
-    std::string text(pointwise_function(step.op->id));
+    std::string text(plan::pointwise_function(step.op->id));
     for (size_t k = 0; k < step.op->parameters.size(); ++k) {
       text += k == 0 ? "(" : ", ";
       if (k < step.operand_count) {

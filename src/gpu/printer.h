@@ -15,7 +15,4 @@ struct PrintedProgram {
 // `width` is how many elements a thread computes at a time.
 PrintedProgram print(const plan::Program& program, int width);
 
-// The name of a pointwise operator's function. Generated from the schema.
-std::string_view pointwise_function(int operator_id);
-
 }  // namespace argand::gpu

@@ -1,6 +1,7 @@
 // The GPU backend's host-side plans and caches, which need no device.
 #include <gtest/gtest.h>
 
+#include <filesystem>
 #include <fstream>
 
 #include "generated/terms.h"
@@ -131,7 +132,7 @@ TEST(GpuAllocator, BlocksWasteAtMostAnEighth) {
 TEST(GpuDiskCache, AnyDamageIsAMiss) {
   std::string folder = testing::TempDir() + "argand.XXXXXX";
   ASSERT_NE(mkdtemp(folder.data()), nullptr);
-  const DiskCache cache(folder);
+  const detail::DiskCache cache(folder);
   const std::string image("machine\0code", 12);
   EXPECT_FALSE(cache.read("foobar"));
   cache.write("foobar", image);
@@ -152,6 +153,27 @@ TEST(GpuDiskCache, AnyDamageIsAMiss) {
   }
   EXPECT_EQ(std::remove(path.c_str()), 0);
   EXPECT_EQ(std::remove(folder.c_str()), 0);
+}
+
+TEST(GpuDiskCache, IsBoundedAndPrivate) {
+  std::string folder = testing::TempDir() + "argand.XXXXXX";
+  ASSERT_NE(mkdtemp(folder.data()), nullptr);
+  const detail::DiskCache cache(folder, 16000);
+  for (int i = 0; i < 50; ++i) cache.write(std::to_string(i), std::string(1000, 'x'));
+  size_t total = 0;
+  for (const auto& entry : std::filesystem::directory_iterator(folder)) total += entry.file_size();
+  EXPECT_GT(total, 8000U);
+  EXPECT_LE(total, 16000U);
+
+  const detail::DiskCache roomy(folder);
+  roomy.write("foobar", "code");
+  for (const std::string& path : {folder, folder + "/000000069ef61f95.kernel"}) {
+    ASSERT_EQ(roomy.read("foobar"), "code");
+    std::filesystem::permissions(path, std::filesystem::perms(0720));
+    EXPECT_FALSE(roomy.read("foobar"));
+    std::filesystem::permissions(path, std::filesystem::perms(0700));
+  }
+  std::filesystem::remove_all(folder);
 }
 
 }  // namespace

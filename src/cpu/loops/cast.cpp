@@ -1,33 +1,9 @@
 // Conversions between dtypes. Each rounds once; floats saturate into integers, and integers wrap.
 #include "cpu/loops/pointwise.h"
-#include "math/convert.h"
+#include "cpu/simd/casts.h"
 
 namespace argand::cpu::ARGAND_ISA {
 namespace {
-
-// A lane of To's compute type that store() turns into the right To.
-template <class To, class V> ARGAND_PRIMITIVE Lane<To> cast_lanes(V x) {
-  using Computed = detail::ComputeType<To>;
-  if constexpr (std::is_same_v<V, Lane<To>>) {
-    return x;
-  } else if constexpr (math::is_complex<V> && std::is_same_v<To, bool>) {
-    return cast_lanes<bool>(x.re) | cast_lanes<bool>(x.im);
-  } else if constexpr (detail::is_complex_type<To>) {
-    return {cast_lanes<detail::RealType<To>>(x), 0};
-  } else if constexpr (std::is_same_v<To, bool>) {
-    return resize_mask<4>(x != 0);
-  } else if constexpr (math::Boolean<V>) {
-    return select(x, Lane<To>(1), Lane<To>(0));
-  } else if constexpr (math::Real<V> && std::is_integral_v<To>) {
-    return math::saturate<Computed, 8 * sizeof(To), std::is_signed_v<To>>(x);
-  } else if constexpr (std::is_arithmetic_v<To>) {
-    return convert<Computed>(x);
-  } else if constexpr (math::Integer<V>) {
-    return math::narrow_to_odd(math::integer_to_odd_double(x));
-  } else {
-    return math::narrow_to_odd(x);
-  }
-}
 
 template <class To> struct Cast {
   static constexpr bool cheap = std::is_same_v<To, float> || detail::is_low_precision(dtype_of<To>);

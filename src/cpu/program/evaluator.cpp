@@ -50,14 +50,19 @@ void run_loop(Loop loop, const LoopArguments& arguments, int64_t count, const in
               (count - whole) * out_size);
 }
 
-Evaluator::Evaluator(const Pipeline& pipeline, std::span<const Tensor> inputs)
-    : pipeline_(pipeline), stages_(pipeline.stages), lanes_(ARGAND_ACTIVE(lane_count)()) {
+Evaluator::Evaluator(const Pipeline& pipeline, std::span<const Tensor> inputs,
+                     const CompiledPipeline* compiled)
+    : pipeline_(pipeline),
+      compiled_(compiled),
+      shares_buffers_(compiled ? compiled->shares_buffers : pipeline.shares_buffers),
+      stages_(pipeline.stages),
+      lanes_(ARGAND_ACTIVE(lane_count)()) {
   for (const Tensor& input : inputs) origins_.push_back(static_cast<char*>(input.raw_data()));
-  char* memory = pipeline.working_bytes <= std::ssize(stack_buffers_)
-                     ? stack_buffers_
-                     : heap_buffers_.emplace(pipeline.working_bytes).as<char>();
+  const int64_t bytes = compiled ? compiled->working_bytes : pipeline.working_bytes;
+  char* memory = bytes <= std::ssize(stack_buffers_) ? stack_buffers_
+                                                     : heap_buffers_.emplace(bytes).as<char>();
   for (const Stage& stage : stages_) {
-    char* buffer = memory + stage.buffer;
+    char* buffer = memory + (compiled ? compiled->buffers[registers_.size()] : stage.buffer);
     registers_.push_back({buffer, buffer, stage.kind == Step::constant});
     if (stage.kind == Step::constant) fill(buffer, stage.payload, max_lanes, stage.size);
   }
@@ -82,7 +87,7 @@ void Evaluator::load(const Stage& stage, Register& target, const Block& block) c
   const char* origin = place_of(stage, block);
   target.uniform = block.is_uniform(stream);
   target.data = target.buffer;
-  const bool repeats = block.row.strides[stream] == 0 && !pipeline_.shares_buffers;
+  const bool repeats = block.row.strides[stream] == 0 && !shares_buffers_;
   if (std::exchange(target.row, nullptr) == origin && repeats && !target.uniform &&
       block.columns == target.columns && block.rows <= target.rows) {
     target.row = origin;
@@ -147,25 +152,64 @@ void Evaluator::fetch_share() {
   if (++shares_ == pipeline_.passes) shares_ = 0;
 }
 
-const void* Evaluator::evaluate(const Block& block, void* destination) {
+void Evaluator::run_stage(size_t number, const Block& block, void* destination) {
+  const Stage& stage = stages_[number];
   const int64_t count = block.rows * block.columns;
-  for (size_t i = 0; i < stages_.size(); ++i) {
+  if (stage.kind == Step::load) load(stage, registers_[number], block);
+  if (stage.operand_count == 0) return;
+  if (!ahead_.empty()) fetch_share();
+  if (stage.kind == Step::store) return store(stage, block);
+  if (number + 1 == stages_.size()) return run(stage, registers_[number], count, destination);
+  // A value that is stored next is computed in its place.
+  const Stage& next = stages_[number + 1];
+  const bool in_place = next.kind == Step::store && std::cmp_equal(next.operands[0], number) &&
+                        block.is_dense(next.stream, next.size);
+  run(stage, registers_[number], count, in_place ? place_of(next, block) : nullptr);
+}
+
+// The loop reads all of a vector's inputs before it writes, so it may store in their places.
+void Evaluator::run_piece(const Piece& piece, const Block& block, void* destination) {
+  const int64_t count = block.rows * block.columns;
+  for (const int16_t i : piece.outputs) registers_[i].data = registers_[i].buffer;
+  if (destination && piece.outputs.back() + 1 == std::ssize(stages_))
+    registers_.back().data = destination;
+  for (int i = piece.first; i < piece.end; ++i) {
     const Stage& stage = stages_[i];
-    if (stage.kind == Step::load) load(stage, registers_[i], block);
-    if (stage.operand_count == 0) continue;
-    if (!ahead_.empty()) fetch_share();
-    if (stage.kind == Step::store) {
-      store(stage, block);
-    } else if (i + 1 == stages_.size()) {
-      run(stage, registers_[i], count, destination);
-    } else {
-      // A value that is stored next is computed in its place.
-      const Stage& next = stages_[i + 1];
-      const bool in_place = next.kind == Step::store && std::cmp_equal(next.operands[0], i) &&
-                            block.is_dense(next.stream, next.size);
-      run(stage, registers_[i], count, in_place ? place_of(next, block) : nullptr);
+    if (stage.kind != Step::store) {
+      if (!compiled_->is_member[i]) run_stage(i, block, nullptr);
+    } else if (stage.operands[0] >= piece.first && compiled_->is_member[stage.operands[0]] &&
+               block.is_dense(stage.stream, stage.size)) {
+      registers_[stage.operands[0]].data = place_of(stage, block);
     }
   }
+  void* places[most_piece_places];
+  void** place = places;
+  for (const int16_t i : piece.inputs) {
+    Register& input = registers_[i];
+    // It is uniform in this block alone, which the loop cannot know.
+    if (input.uniform && !stages_[i].is_uniform) {
+      fill(input.buffer, input.data, count, stages_[i].size);
+      input = {input.buffer, input.buffer, false};
+    }
+    *place++ = const_cast<void*>(input.data);
+  }
+  for (const int16_t i : piece.outputs) *place++ = const_cast<void*>(registers_[i].data);
+  for (const int16_t i : piece.attributed) *place++ = const_cast<void*>(stages_[i].payload);
+  piece.run(stages_, places, count);
+  for (int i = piece.first; i < piece.end; ++i) {
+    if (stages_[i].kind == Step::store) store(stages_[i], block);
+  }
+}
+
+const void* Evaluator::evaluate(const Block& block, void* destination) {
+  const int64_t count = block.rows * block.columns;
+  size_t next = 0;
+  for (const Piece& piece : compiled_ ? std::span(compiled_->pieces) : std::span<const Piece>()) {
+    for (; std::cmp_less(next, piece.first); ++next) run_stage(next, block, destination);
+    run_piece(piece, block, destination);
+    next = piece.end;
+  }
+  for (; next < stages_.size(); ++next) run_stage(next, block, destination);
   const Register& result = registers_.back();
   const int64_t size = stages_.back().size;
   if (result.uniform) {

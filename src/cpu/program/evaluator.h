@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/allocator.h"
-#include "cpu/program/pipeline.h"
+#include "cpu/compiled/pieces.h"
 #include "plan/axes.h"
 
 namespace argand::cpu {
@@ -31,7 +31,8 @@ void run_loop(Loop loop, const LoopArguments& arguments, int64_t count, const in
 // One for each thread.
 class Evaluator {
  public:
-  Evaluator(const Pipeline& pipeline, std::span<const Tensor> inputs);
+  Evaluator(const Pipeline& pipeline, std::span<const Tensor> inputs,
+            const CompiledPipeline* compiled = nullptr);
 
   // Gives the block's results, densely. They are at `destination` if that is not null. A block
   // has at most block_length() elements, unless it needs no buffer: the program is_one_pass(),
@@ -74,8 +75,12 @@ class Evaluator {
   void load(const Stage& stage, Register& target, const Block& block) const;
   void store(const Stage& stage, const Block& block) const;
   void run(const Stage& stage, Register& target, int64_t count, void* destination);
+  void run_stage(size_t number, const Block& block, void* destination);
+  void run_piece(const Piece& piece, const Block& block, void* destination);
 
   const Pipeline& pipeline_;
+  const CompiledPipeline* compiled_;
+  bool shares_buffers_;
   std::span<const Stage> stages_;
   detail::SmallVector<char*, plan::max_streams> origins_;
   detail::SmallVector<Register, 16> registers_;

@@ -34,6 +34,11 @@ std::optional<SignChange> sign_change_of(const detail::Operator* op) {
 
 }  // namespace
 
+bool has_one_element(const Tensor& x) {
+  const auto stays = [](int64_t size, int64_t stride) { return size == 1 || stride == 0; };
+  return std::ranges::equal(x.shape(), x.strides(), stays);
+}
+
 int64_t block_length(const plan::Program& program) {
   int64_t widest = 1;
   for (const Step& step : program.steps()) widest = std::max(widest, itemsize(step.dtype));
@@ -59,6 +64,11 @@ Pipeline::Pipeline(const plan::Program& program, int64_t elements)
                 0,
                 nullptr,
                 step.payload};
+    stage.dtype = step.dtype, stage.operand_dtype = step.operand_dtype, stage.op = step.op;
+    stage.is_uniform =
+        step.kind != Step::load || has_one_element(program.inputs()[step.operands[0]]);
+    for (int k = 0; k < step.operand_count; ++k)
+      stage.is_uniform &= stages[step.operands[k]].is_uniform;
     if (step.kind == Step::load || step.kind == Step::store) {
       stage.input = step.operands[step.operand_count];
       stage.stream = static_cast<uint8_t>(program.stream_of(stage.input));
@@ -99,7 +109,7 @@ void Pipeline::take_shortcuts(std::span<const Step> steps, int64_t elements) {
       }
     }
     if (!fits || !reads_narrow) continue;
-    direct.size = stages[i].size;
+    direct.size = stages[i].size, direct.dtype = dtype;
     direct.loop = step.dtype == DType::float32 ? pointwise_loop(step.op->id, dtype) : nullptr;
     if (const auto change = sign_change_of(step.op);
         change && direct.size == 2 && direct.wide_constants == 0)
@@ -176,7 +186,9 @@ void prepare(plan::Program& program) {
   // It will run many times, so a table pays for itself sooner.
   constexpr int64_t expected_runs = 64;
   const int64_t elements = std::min<int64_t>(detail::element_count(program.shape()), INT32_MAX);
-  program.prepared = std::make_shared<Pipeline>(program, elements * expected_runs);
+  const auto pipeline = std::make_shared<Pipeline>(program, elements * expected_runs);
+  pipeline->repeats = true;
+  program.prepared = pipeline;
 }
 
 }  // namespace argand::cpu

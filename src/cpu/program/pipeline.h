@@ -12,6 +12,9 @@ inline constexpr int64_t block_elements = 512;
 // Short programs on narrow dtypes take longer blocks, as far as their buffers fit the L1 cache.
 int64_t block_length(const plan::Program& program);
 
+// Whether all its places are the same memory.
+bool has_one_element(const Tensor& x);
+
 struct Stage {
   plan::Step::Kind kind;
   uint8_t operand_count;
@@ -30,7 +33,14 @@ struct Stage {
   const void* payload;
   // As in LoopArguments.
   uint8_t wide_constants = 0;
+  // Its value is the same for every element.
+  bool is_uniform = false;
+  // For compiling it. A cast has no operator.
+  DType dtype = {}, operand_dtype = {};
+  const detail::Operator* op = nullptr;
 };
+
+struct Region;
 
 // The program must outlive it.
 struct Pipeline {
@@ -46,6 +56,9 @@ struct Pipeline {
   int64_t cost = 0;
   // Whether a stage's buffer may be another's too.
   bool shares_buffers = false;
+  // Whether it will run many times, and where the runs of its like are counted.
+  bool repeats = false;
+  mutable Region* region = nullptr;
 
  private:
   void take_shortcuts(std::span<const plan::Step> steps, int64_t elements);

@@ -1,6 +1,7 @@
 // Cuts a pointwise program's output into blocks, and shares them among threads.
 #include "core/parallel.h"
 #include "cpu/backend.h"
+#include "cpu/compiled/regions.h"
 #include "cpu/copy.h"
 #include "cpu/program/evaluator.h"
 
@@ -168,13 +169,14 @@ void run_program(const detail::DeviceContext& /*context*/, const plan::Program& 
   if (out.size() == 0) return;
   std::optional<Pipeline> fresh;
   const Pipeline& pipeline = pipeline_of(program, out.size(), fresh);
+  const CompiledPipeline* compiled = compiled_form(pipeline, out.size());
   const int64_t grain = out.size() <= block_elements ? block_elements : grain_of(pipeline);
   if (const auto axis = flat_axis(program.layouts(), out)) {
     return detail::parallel_for(out.size(), grain, [&](int64_t begin, int64_t end) {
-      Evaluator evaluator(pipeline, program.inputs());
+      Evaluator evaluator(pipeline, program.inputs(), compiled);
       if (evaluator.is_one_pass() && should_stream(program.inputs(), out))
         evaluator.stream_results();
-      if (!evaluator.is_one_pass() && out.size() >= beyond_near_caches)
+      if (!compiled && !evaluator.is_one_pass() && out.size() >= beyond_near_caches)
         fetch_ahead(evaluator, program.inputs(), out, begin);
       run_flat(evaluator, *axis, out, begin, end);
     });
@@ -203,7 +205,7 @@ void run_program(const detail::DeviceContext& /*context*/, const plan::Program& 
   const int64_t blocks = tiling.outer.count() * tiling.row_blocks() * tiling.column_blocks();
   const int64_t block_grain = std::max<int64_t>(1, grain / (tiling.rows * tiling.columns));
   detail::parallel_for(blocks, block_grain, [&](int64_t begin, int64_t end) {
-    Evaluator evaluator(pipeline, program.inputs());
+    Evaluator evaluator(pipeline, program.inputs(), compiled);
     const bool streams = direct_rows && tiling.columns * size >= streamed_row_bytes &&
                          should_stream(program.inputs(), out);
     if (streams) evaluator.stream_results();

@@ -4,6 +4,7 @@
 
 #include "core/parallel.h"
 #include "cpu/backend.h"
+#include "cpu/compiled/regions.h"
 #include "cpu/copy.h"
 #include "cpu/program/evaluator.h"
 #include "generated/operators.h"
@@ -41,9 +42,10 @@ std::optional<Reading> reading_of(std::span<const plan::Step> steps) {
 class TileReducer {
  public:
   TileReducer(const plan::Program& program, const Pipeline& pipeline,
-              const plan::ReductionPlan& plan, plan::Reducer reducer, DType total_dtype)
+              const CompiledPipeline* compiled, const plan::ReductionPlan& plan,
+              plan::Reducer reducer, DType total_dtype)
       : plan_(plan),
-        evaluator_(pipeline, program.inputs()),
+        evaluator_(pipeline, program.inputs(), compiled),
         accumulate_((plan.folds ? ARGAND_ACTIVE(fold_loop) : ARGAND_ACTIVE(accumulate_loop))(
             reducer, program.steps().back().dtype)),
         merge_(ARGAND_ACTIVE(accumulate_loop)(reducer, total_dtype)),
@@ -207,6 +209,9 @@ void run_reduction(const detail::DeviceContext& /*context*/, const plan::Program
   const Pipeline& pipeline = pipeline_of(program, detail::element_count(program.shape()), fresh);
   const plan::ReductionPlan plan =
       plan::plan_reduction(program, reduction.axes, size, pipeline.block_length);
+  const CompiledPipeline* compiled =
+      reading_of(program.steps()) ? nullptr
+                                  : compiled_form(pipeline, detail::element_count(program.shape()));
   const int64_t out_bytes = out.size() * size;
   std::optional<detail::Scratch> later_segments;
   if (plan.segments > 1) later_segments.emplace((plan.segments - 1) * out_bytes);
@@ -215,7 +220,7 @@ void run_reduction(const detail::DeviceContext& /*context*/, const plan::Program
   const int64_t per_task = std::max<int64_t>(64, detail::element_count(program.shape()) / tasks);
   detail::parallel_for(
       tasks, std::max<int64_t>(1, elements_per_piece / per_task), [&](int64_t begin, int64_t end) {
-        TileReducer reducer(program, pipeline, plan, reduction.reducer, out.dtype());
+        TileReducer reducer(program, pipeline, compiled, plan, reduction.reducer, out.dtype());
         for (int64_t task = begin; task < end; ++task) {
           const int64_t segment = plan.segments == 1 ? 0 : task % plan.segments;
           reducer.run(plan.segments == 1 ? task : task / plan.segments, segment,

@@ -1,8 +1,8 @@
 // A small program that runs many times, as a fixed list of calls. Every value has its own buffer of
 // whole vectors, so a run decides nothing, and no loop has a tail.
 #include "cpu/backend.h"
+#include "cpu/compiled/regions.h"
 #include "cpu/copy.h"
-#include "cpu/program/pipeline.h"
 
 namespace argand::cpu {
 
@@ -13,32 +13,26 @@ namespace {
 // Beyond these the evaluator's setup does not matter, and it needs less of the cache.
 constexpr int64_t most_value_bytes = 2048, most_working_bytes = 64 << 10;
 
-bool has_one_element(const Tensor& x) {
-  const auto stays = [](int64_t size, int64_t stride) { return size == 1 || stride == 0; };
-  return std::ranges::equal(x.shape(), x.strides(), stays);
-}
-
 class SmallProgram final : public detail::BoundProgram {
  public:
   SmallProgram(const plan::Program& program, const Tensor& out, int64_t value_bytes)
-      : count_(out.size()),
+      : pipeline_(*static_cast<const Pipeline*>(program.prepared.get())),
+        count_(out.size()),
         padded_((count_ + lanes_ - 1) & -lanes_),
         memory_(program.steps().size() * value_bytes / sizeof(Line)) {
-    const auto& stages = static_cast<const Pipeline*>(program.prepared.get())->stages;
+    const auto& stages = pipeline_.stages;
     calls_.reserve(stages.size());
     values_.reserve(stages.size());
-    // For each stage, the value that it gives.
-    std::vector<Value*> given;
     for (const Stage& stage : stages) {
       if (stage.operand_count > 0 && !stage.loop) {
-        given.push_back(given[stage.operands[0]]);
+        given_.push_back(given_[stage.operands[0]]);
         if (stage.kind == Step::store)
-          stores_.push_back({&program.inputs()[stage.input], given.back()});
+          stores_.push_back({&program.inputs()[stage.input], given_.back()});
         continue;
       }
       char* buffer = memory_[values_.size() * value_bytes / sizeof(Line)].bytes;
       Value& value = values_.emplace_back(Value{buffer, stage.size});
-      given.push_back(&value);
+      given_.push_back(&value);
       if (stage.kind == Step::constant) {
         value.is_uniform = true;
         fill(buffer, stage.payload, max_lanes, stage.size);
@@ -47,10 +41,10 @@ class SmallProgram final : public detail::BoundProgram {
         value.is_uniform = has_one_element(x);
         loads_.push_back({&x, &value});
       } else {
-        add_call(stage, given, value);
+        add_call(stage, value);
       }
     }
-    stores_.push_back({&out, given.back()});
+    stores_.push_back({&out, given_.back()});
     if (padded_ == count_) skip_copies();
   }
 
@@ -71,7 +65,11 @@ class SmallProgram final : public detail::BoundProgram {
       if (value->result) *value->result = value->data;
       for (const void** operand : value->operands) *operand = value->data;
     }
-    for (const Call& call : calls_) call.loop(call.arguments, padded_);
+    if (const CompiledPipeline* compiled = compiled_form(pipeline_, count_)) {
+      run_pieces(*compiled);
+    } else {
+      for (const Call& call : calls_) call.loop(call.arguments, padded_);
+    }
     for (const auto& [tensor, value] : stores_) {
       if (value->is_uniform) {
         fill(tensor->raw_data(), value->data, count_, value->size);
@@ -101,15 +99,34 @@ class SmallProgram final : public detail::BoundProgram {
   struct Call {
     Loop loop;
     LoopArguments arguments;
+    size_t stage;
   };
 
-  void add_call(const Stage& stage, std::span<Value* const> given, Value& result) {
-    calls_.push_back(
-        {stage.loop, {result.data, {}, {}, stage.payload, false, true, stage.wide_constants}});
+  void run_pieces(const CompiledPipeline& compiled) const {
+    auto piece = compiled.pieces.begin();
+    for (const Call& call : calls_) {
+      if (!compiled.is_member[call.stage]) {
+        call.loop(call.arguments, padded_);
+      } else if (std::cmp_equal(call.stage, piece->members.back())) {
+        void* places[most_piece_places];
+        void** place = places;
+        for (const int16_t i : piece->inputs) *place++ = given_[i]->data;
+        for (const int16_t i : piece->outputs) *place++ = given_[i]->data;
+        for (const int16_t i : piece->attributed)
+          *place++ = const_cast<void*>(pipeline_.stages[i].payload);
+        (piece++)->run(pipeline_.stages, places, padded_);
+      }
+    }
+  }
+
+  void add_call(const Stage& stage, Value& result) {
+    calls_.push_back({stage.loop,
+                      {result.data, {}, {}, stage.payload, false, true, stage.wide_constants},
+                      given_.size() - 1});
     LoopArguments& arguments = calls_.back().arguments;
     result.result = &arguments.out;
     for (int k = 0; k < stage.operand_count; ++k) {
-      Value& operand = *given[stage.operands[k]];
+      Value& operand = *given_[stage.operands[k]];
       arguments.in[k] = operand.data;
       arguments.advance[k] = operand.is_uniform ? 0 : 1;
       operand.operands.push_back(&arguments.in[k]);
@@ -135,9 +152,12 @@ class SmallProgram final : public detail::BoundProgram {
         stores_, [&](const Transfer& store) { return store.value->result && moves(store, loads); });
   }
 
+  const Pipeline& pipeline_;
   const int64_t lanes_ = ARGAND_ACTIVE(lane_count)(), count_, padded_;
   std::vector<Line> memory_;
   std::vector<Value> values_;
+  // For each stage, the value that it gives.
+  std::vector<Value*> given_;
   std::vector<Transfer> loads_, stores_, in_place_;
   std::vector<Call> calls_;
   bool is_new_ = true;

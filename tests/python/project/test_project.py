@@ -28,6 +28,7 @@ LAYERS = [
 GENERATED = {
     "identity.h": "extension",
     "isa_list.h": "cpu",
+    "isa_flags.h": "cpu",
     "meta.h": "meta",
     "cpu.h": "cpu",
     "gpu.h": "gpu",

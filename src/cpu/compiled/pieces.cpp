@@ -1,0 +1,258 @@
+#include "cpu/compiled/pieces.h"
+
+#include <cstring>
+
+#include "core/disk_cache.h"
+#include "core/extension.h"
+#include "core/fail.h"
+#include "cpu/program/evaluator.h"
+#include "generated/operators.h"
+#include "plan/functions.h"
+
+namespace argand::cpu {
+
+using plan::Step;
+
+namespace {
+
+// A longer chain of dependent instructions than this fills the processor's window, so that it can
+// no longer overlap one vector with the next. More places would not fit the registers.
+constexpr int most_weight = 56, costly_weight = 32;
+constexpr size_t most_streams = 12;
+
+// The others keep their precompiled loops: tables, functions that are long enough to hide a pass
+// over a buffer, and those that would show the sign of a NaN.
+bool can_be_compiled(const Stage& stage) {
+  if (!stage.loop || stage.loop == look_up || stage.loop == look_up_bytes) return false;
+  const detail::Operator* op = stage.op;
+  return !op || !(detail::is_outside(op->id) || op == &op::signbit || op == &op::copysign ||
+                  (op->costly && is_complex(stage.operand_dtype)));
+}
+
+// Roughly its instructions.
+int weight_of(const Stage& stage) {
+  if (stage.op && stage.op->costly) return costly_weight;
+  if (!stage.op || !is_complex(stage.operand_dtype)) return 1;
+  if (stage.op == &op::multiply) return 5;
+  const bool is_slow = stage.op == &op::divide || stage.op == &op::sqrt || stage.op == &op::abs ||
+                       stage.op == &op::sign;
+  return is_slow ? 16 : 1;
+}
+
+bool has_attributes(const Stage& stage) {
+  return stage.op && stage.op->parameters.size() > stage.operand_count;
+}
+
+ptrdiff_t position(const std::vector<int16_t>& stages, int number) {
+  return std::ranges::find(stages, number) - stages.begin();
+}
+bool lists(const std::vector<int16_t>& stages, int number) {
+  return position(stages, number) < std::ssize(stages);
+}
+
+// The longest piece that begins with this stage.
+Piece grow_piece(std::span<const Stage> stages, int16_t first) {
+  Piece piece;
+  piece.first = first;
+  int weight = 0;
+  size_t streams = 0;
+  for (int16_t i = first; i < std::ssize(stages); ++i) {
+    const Stage& stage = stages[i];
+    if (stage.kind == Step::store) piece.end = static_cast<int16_t>(i + 1), ++streams;
+    if (stage.kind == Step::store || stage.operand_count == 0 || stage.is_uniform) continue;
+    weight += weight_of(stage);
+    if (!can_be_compiled(stage) || weight > most_weight || streams >= most_streams ||
+        piece.members.size() == most_piece_members)
+      break;
+    for (const int16_t operand : std::span(stage.operands, stage.operand_count)) {
+      if (lists(piece.members, operand) || lists(piece.inputs, operand)) continue;
+      piece.inputs.push_back(operand);
+      streams += stages[operand].is_uniform ? 0 : 1;
+    }
+    piece.members.push_back(i);
+    if (has_attributes(stage)) piece.attributed.push_back(i);
+    piece.end = static_cast<int16_t>(i + 1);
+  }
+  return piece;
+}
+
+template <class... Parts> void write(std::string& text, const Parts&... parts) {
+  (detail::append(text, parts), ...);
+}
+
+// Values are numbered within the piece, so that the layers of a network share their loops.
+std::string print(std::span<const Stage> stages, const Piece& piece) {
+  const auto type = [&](int16_t i) {
+    return "T<" + std::to_string(static_cast<int>(stages[i].dtype)) + ">";
+  };
+  const auto value = [&](int16_t i) {
+    return lists(piece.inputs, i) ? "x" + std::to_string(position(piece.inputs, i))
+                                  : "v" + std::to_string(position(piece.members, i));
+  };
+  const DType result = stages[piece.outputs[0]].dtype;
+  const auto is_like_result = [&](int16_t i) {
+    return stages[i].is_uniform || stages[i].dtype == result;
+  };
+  const bool shuffles = is_complex(result) && std::ranges::all_of(piece.inputs, is_like_result) &&
+                        std::ranges::all_of(piece.outputs, is_like_result);
+  const char* order = shuffles ? "<LaneOrder::fastest>(p" : "(p";
+
+  std::string before, body, stores, checks = "Mask<4>(false)";
+  int64_t place = 0;
+  for (const int16_t i : piece.inputs) {
+    write(before, "  const auto* p", place, " = static_cast<const ", type(i), "*>(places[", place,
+          "]);\n");
+    write(stages[i].is_uniform ? before : body, "  const auto ", value(i), " = load", order, place,
+          stages[i].is_uniform ? ");\n" : " + i);\n");
+    ++place;
+  }
+  for (const int16_t i : piece.outputs) {
+    write(before, "  auto* p", place, " = static_cast<", type(i), "*>(places[", place, "]);\n");
+    // Storing rounds a narrow float by itself.
+    const std::string stored = (stages[i].dtype == DType::boolean ? "" : "wide_") + value(i);
+    if (is_inexact(stages[i].dtype)) write(checks, " | resize_mask<4>(math::isnan(", stored, "))");
+    write(stores, "  store", order, place++, " + i, ", stored, ");\n");
+  }
+  for (const int16_t i : piece.members) {
+    const Stage& stage = stages[i];
+    write(body, "  const auto wide_", value(i), " = ",
+          stage.op ? std::string(plan::pointwise_function(stage.op->id))
+                   : "cast_lanes<" + type(i) + ">");
+    for (int k = 0; k < stage.operand_count; ++k)
+      write(body, k == 0 ? "(" : ", ", value(stage.operands[k]));
+    for (size_t k = stage.operand_count; stage.op && k < stage.op->parameters.size(); ++k) {
+      write(before, "  const double a", place, "_", k, " = static_cast<const double*>(places[",
+            place, "])[", k - stage.operand_count, "];\n");
+      write(body, ", a", place, "_", k);
+    }
+    place += has_attributes(stage) ? 1 : 0;
+    write(body, ");\n  const auto ", value(i), " = as_stored<", type(i), ">(wide_", value(i),
+          ");\n");
+  }
+  write(before, "  for (; i < end; i += lanes) {\n", body, "  if (any(", checks,
+        ")) [[unlikely]] break;\n", stores, "  }\n  return i;\n");
+  return before;
+}
+
+// The piece's own stages on a few elements, with the precompiled loops.
+constexpr int64_t chunk_elements = 32;
+void run_chunk(std::span<const Stage> stages, const Piece& piece, void* const* places,
+               int64_t first, int64_t count) {
+  alignas(64) char values[most_piece_members][chunk_elements * sizeof(complex128)];
+  for (size_t member = 0; member < piece.members.size(); ++member) {
+    const Stage& stage = stages[piece.members[member]];
+    LoopArguments arguments{values[member],      {}, {}, stage.payload, false, true,
+                            stage.wide_constants};
+    int64_t sizes[plan::max_operands] = {};
+    for (int k = 0; k < stage.operand_count; ++k) {
+      const int16_t operand = stage.operands[k];
+      const ptrdiff_t input = position(piece.inputs, operand);
+      sizes[k] = stages[operand].size;
+      arguments.advance[k] = stages[operand].is_uniform ? 0 : 1;
+      arguments.in[k] =
+          input < std::ssize(piece.inputs)
+              ? static_cast<char*>(places[input]) + first * sizes[k] * arguments.advance[k]
+              : values[position(piece.members, operand)];
+    }
+    run_loop(stage.loop, arguments, count, sizes, stage.size);
+  }
+  places += piece.inputs.size();
+  for (const int16_t output : piece.outputs) {
+    const int64_t size = stages[output].size;
+    std::memcpy(static_cast<char*>(*places++) + first * size,
+                values[position(piece.members, output)], count * size);
+  }
+}
+
+}  // namespace
+
+void Piece::run(std::span<const Stage> stages, void* const* places, int64_t count) const {
+  static const int64_t lanes = ARGAND_ACTIVE(lane_count)();
+  for (int64_t done = 0; done < count && (done = loop(places, done, count & -lanes)) < count;
+       done += chunk_elements)
+    run_chunk(stages, *this, places, done, std::min(chunk_elements, count - done));
+}
+
+CompiledPipeline::CompiledPipeline(const Pipeline& pipeline)
+    : is_member(pipeline.stages.size(), false), buffers(pipeline.stages.size(), 0) {
+  const std::span<const Stage> stages = pipeline.stages;
+  const auto count = static_cast<int16_t>(stages.size());
+  // For each stage, the last of those that run together with it.
+  std::vector<int16_t> group_end(count);
+  for (int16_t i = 0; i < count;) {
+    Piece piece =
+        can_be_compiled(stages[i]) && !stages[i].is_uniform ? grow_piece(stages, i) : Piece();
+    const int16_t end = piece.members.size() < 2 ? static_cast<int16_t>(i + 1) : piece.end;
+    for (; i < end; ++i) group_end[i] = static_cast<int16_t>(end - 1);
+    if (piece.members.size() < 2) continue;
+    for (const int16_t member : piece.members) is_member[member] = true;
+    pieces.push_back(std::move(piece));
+  }
+
+  std::vector<int16_t> last_use = group_end;
+  std::vector<bool> leaves_registers(count, false);
+  leaves_registers.back() = true;
+  for (int16_t i = 0; i < count; ++i) {
+    for (const int16_t operand : std::span(stages[i].operands, stages[i].operand_count)) {
+      last_use[operand] = group_end[i];
+      if (!is_member[i] || group_end[i] != group_end[operand]) leaves_registers[operand] = true;
+    }
+  }
+  for (Piece& piece : pieces) {
+    std::ranges::copy_if(piece.members, std::back_inserter(piece.outputs),
+                         [&](int16_t i) { return leaves_registers[i]; });
+    piece.source = print(stages, piece);
+  }
+
+  int64_t widest = 1;
+  for (const Stage& stage : stages) widest = std::max<int64_t>(widest, stage.size);
+  shares_buffers = pipeline.shares_buffers && (pieces.size() > 1 || count > 64);
+  std::vector<int32_t> unused;
+  std::vector<std::vector<int32_t>> freed(count);
+  for (int16_t i = 0; i < count; ++i) {
+    const bool is_kept = stages[i].kind == Step::constant || !shares_buffers;
+    if (stages[i].kind != Step::store && (!is_member[i] || leaves_registers[i])) {
+      if (is_kept || unused.empty()) {
+        const bool is_short = stages[i].kind == Step::constant && i + 1 < count;
+        const int64_t bytes =
+            is_short ? max_lanes * sizeof(complex128) : pipeline.block_length * widest;
+        unused.push_back(static_cast<int32_t>(std::exchange(working_bytes, working_bytes + bytes)));
+      }
+      buffers[i] = unused.back();
+      unused.pop_back();
+      if (!is_kept) freed[last_use[i]].push_back(buffers[i]);
+    }
+    unused.insert(unused.end(), freed[i].begin(), freed[i].end());
+  }
+}
+
+std::string key_of(const Pipeline& pipeline) {
+  std::string key(pipeline.stages.size() * sizeof(int16_t[6]), 0);
+  char* next = key.data();
+  for (const Stage& stage : pipeline.stages) {
+    int16_t words[6] = {
+        static_cast<int16_t>(stage.op ? stage.op->id : INT16_MAX),
+        static_cast<int16_t>(static_cast<int>(stage.dtype) << 8 |
+                             static_cast<int>(stage.operand_dtype)),
+        static_cast<int16_t>(stage.kind << 4 | stage.operand_count << 2 |
+                             int{stage.is_uniform} << 1 | int{can_be_compiled(stage)})};
+    std::copy_n(stage.operands, stage.operand_count, words + 3);
+    std::memcpy(std::exchange(next, next + sizeof words), words, sizeof words);
+  }
+  return key + std::to_string(pipeline.block_length);
+}
+
+std::string name_of(const std::string& source) { return "loop_" + detail::digest(source); }
+
+std::string file_of(std::span<const std::string> sources) {
+  std::string text =
+      "#include \"cpu/simd/casts.h\"\n#include \"math/math.h\"\n"
+      "namespace argand::cpu::ARGAND_ISA {\n"
+      "template <int Number> using T = detail::ElementType<DType(Number)>;\n";
+  for (const std::string& source : sources)
+    write(text, "extern \"C\" ARGAND_API int64_t ", name_of(source),
+          "(void* const* places, int64_t i, int64_t end) {\n", source, "}\n");
+  return text + "}\n";
+}
+
+}  // namespace argand::cpu
