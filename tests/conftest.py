@@ -30,6 +30,8 @@ def pytest_configure(config):
     config.addinivalue_line(
         "markers", "unsanitized: cannot run, or takes too much, under a sanitizer"
     )
+    # The tests leave no code in the cache of whoever runs them.
+    os.environ.setdefault("ARGAND_KERNEL_CACHE", str(config.rootpath / "build" / "kernels"))
     device = config.getoption("device")
     if device == "cpu":
         return

@@ -8,6 +8,7 @@ from .._core import Tensor
 from ..nn._clipping import global_norm
 from ..optimizer._lbfgs import TRIES, Problem, dot, largest
 from ..optimizer._line_search import Trial, strong_wolfe
+from . import _optimizers as _optimizers  # It rewrites the base class.
 from ._classes import adapted
 
 

@@ -11,7 +11,6 @@ from ..optimizer._optimizer import Slot
 from . import _gradients
 from ._classes import adapted, rewrites
 from ._errors import not_offered
-from ._lbfgs import LBFGS
 from .regularizer import L1Decay, L2Decay
 
 _ADAM = "learning_rate beta1 beta2 epsilon parameters weight_decay"
@@ -172,4 +171,4 @@ OVERRIDES = {
     for name, own in vars(optimizer).items()
     if isinstance(own, type) and issubclass(own, optimizer.Optimizer)
     if name not in ("Optimizer", "LBFGS")
-} | {"LBFGS": LBFGS}
+}

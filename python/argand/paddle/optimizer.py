@@ -1,5 +1,5 @@
 """Optimisers."""
 
-from . import _mirror, _optimizers
+from . import _lbfgs, _mirror, _optimizers
 
-__getattr__ = _mirror.complete(globals(), _optimizers.OVERRIDES)
+__getattr__ = _mirror.complete(globals(), _optimizers.OVERRIDES | {"LBFGS": _lbfgs.LBFGS})

@@ -134,14 +134,22 @@ std::string print(std::span<const Stage> stages, const Piece& piece) {
   return before;
 }
 
-// The piece's own stages on a few elements, with the precompiled loops.
-constexpr int64_t chunk_elements = 32;
-void run_chunk(std::span<const Stage> stages, const Piece& piece, void* const* places,
-               int64_t first, int64_t count) {
-  alignas(64) char values[most_piece_members][chunk_elements * sizeof(complex128)];
-  for (size_t member = 0; member < piece.members.size(); ++member) {
-    const Stage& stage = stages[piece.members[member]];
-    LoopArguments arguments{values[member],      {}, {}, stage.payload, false, true,
+// The piece's own stages with the precompiled loops, on the elements from `first` up to `end`.
+// Those before `done` have their results already, which may have replaced their inputs.
+void run_members(std::span<const Stage> stages, const Piece& piece, void* const* places,
+                 int64_t first, int64_t done, int64_t end) {
+  const int64_t bytes = ((end - first + max_lanes - 1) & -max_lanes) * sizeof(complex128);
+  alignas(64) char for_a_tail[most_piece_members * max_lanes * sizeof(complex128)];
+  std::optional<detail::Scratch> for_more;
+  char* memory = end - first <= max_lanes
+                     ? for_a_tail
+                     : for_more.emplace(piece.members.size() * bytes).as<char>();
+  const auto value = [&](int16_t member) {
+    return memory + position(piece.members, member) * bytes;
+  };
+  for (const int16_t member : piece.members) {
+    const Stage& stage = stages[member];
+    LoopArguments arguments{value(member),       {}, {}, stage.payload, false, true,
                             stage.wide_constants};
     int64_t sizes[plan::max_operands] = {};
     for (int k = 0; k < stage.operand_count; ++k) {
@@ -152,15 +160,15 @@ void run_chunk(std::span<const Stage> stages, const Piece& piece, void* const* p
       arguments.in[k] =
           input < std::ssize(piece.inputs)
               ? static_cast<char*>(places[input]) + first * sizes[k] * arguments.advance[k]
-              : values[position(piece.members, operand)];
+              : value(operand);
     }
-    run_loop(stage.loop, arguments, count, sizes, stage.size);
+    run_loop(stage.loop, arguments, end - first, sizes, stage.size);
   }
   places += piece.inputs.size();
   for (const int16_t output : piece.outputs) {
     const int64_t size = stages[output].size;
-    std::memcpy(static_cast<char*>(*places++) + first * size,
-                values[position(piece.members, output)], count * size);
+    std::memcpy(static_cast<char*>(*places++) + done * size, value(output) + (done - first) * size,
+                (end - done) * size);
   }
 }
 
@@ -168,9 +176,9 @@ void run_chunk(std::span<const Stage> stages, const Piece& piece, void* const* p
 
 void Piece::run(std::span<const Stage> stages, void* const* places, int64_t count) const {
   static const int64_t lanes = ARGAND_ACTIVE(lane_count)();
-  for (int64_t done = 0; done < count && (done = loop(places, done, count & -lanes)) < count;
-       done += chunk_elements)
-    run_chunk(stages, *this, places, done, std::min(chunk_elements, count - done));
+  const int64_t whole = count & -lanes, done = loop(places, whole);
+  // Which of two NaNs a loop passes on depends on their place, so they get the evaluator's places.
+  if (done < count) run_members(stages, *this, places, done == whole ? done : 0, done, count);
 }
 
 CompiledPipeline::CompiledPipeline(const Pipeline& pipeline)
@@ -251,7 +259,7 @@ std::string file_of(std::span<const std::string> sources) {
       "template <int Number> using T = detail::ElementType<DType(Number)>;\n";
   for (const std::string& source : sources)
     write(text, "extern \"C\" ARGAND_API int64_t ", name_of(source),
-          "(void* const* places, int64_t i, int64_t end) {\n", source, "}\n");
+          "(void* const* places, int64_t end) {\n  int64_t i = 0;\n", source, "}\n");
   return text + "}\n";
 }
 

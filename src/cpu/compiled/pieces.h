@@ -9,9 +9,9 @@
 
 namespace argand::cpu {
 
-// Computes whole vectors from `first` up to `end`, and returns how far it got. It stops short of a
+// Computes whole vectors up to `end`, and returns how far it got. It stops short of a
 // vector that would store a NaN, whose sign and payload depend on how a compiler orders operands.
-using CompiledLoop = int64_t (*)(void* const* places, int64_t first, int64_t end);
+using CompiledLoop = int64_t (*)(void* const* places, int64_t end);
 
 inline constexpr size_t most_piece_members = 64;
 // Each member has at most three inputs, a result and attributes.

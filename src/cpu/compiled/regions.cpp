@@ -86,14 +86,16 @@ class Regions {
   }
 
   void wait() {
-    const detail::DeviceContext blocking(Device(), detail::DeviceContext::waits);
     std::unique_lock lock(mutex_);
     for (auto& [key, region] : regions_) {
       if (region.stage == Region::warm) request(region, Region::hot);
     }
     while (is_working_) {
       lock.unlock();
-      std::this_thread::sleep_for(std::chrono::milliseconds(5));
+      {
+        const detail::DeviceContext blocking(Device(), detail::DeviceContext::waits);
+        std::this_thread::sleep_for(std::chrono::milliseconds(2));
+      }
       detail::check_interrupt();
       lock.lock();
     }

@@ -85,7 +85,9 @@ def compare_with_the_evaluator(seeds):
     ag.jit.wait_for_loops()
     for (function, _), found, wanted in zip(calls, bits(), expected, strict=True):
         assert "compiled loop" in function.describe(), function.describe()
-        assert found == wanted, function.describe()
+        assert [a == b for a, b in zip(found, wanted, strict=True)] == [True] * 3, (
+            function.describe()
+        )
 
 
 @pytest.mark.parametrize("isa", _core.runnable_instruction_sets())
@@ -99,7 +101,9 @@ def test_random_programs_keep_their_bits(isa):
 
 
 PROGRAM = """
+import signal
 import argand as ag
+signal.signal(signal.SIGINT, signal.default_int_handler)
 x = ag.full([1 << 16], 3.0)
 f = ag.jit.to_static(lambda x: (x * x + 1) * x, pure=True)
 def work(count=400):

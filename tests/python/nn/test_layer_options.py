@@ -64,6 +64,13 @@ CASES = {
     "KLDivLoss": calling(f.kl_div, [A, P], "batchmean"),
     "PoissonNLLLoss": calling(f.poisson_nll_loss, [P, P], False),
     "GaussianNLLLoss": calling(f.gaussian_nll_loss, [A, B, P], True),
+    "FractionalMaxPool2D": calling(f.fractional_max_pool2d, [normal(1, 2, 5, 7)], 3, 2, 0.4),
+    "FractionalMaxPool3D": calling(f.fractional_max_pool3d, [normal(1, 2, 5, 7, 4)], 3, None, 0.4),
+    "RNNTLoss": calling(
+        f.rnnt_loss,
+        [normal(1, 5, 3, 4), *(ag.asarray(x, dtype="int32") for x in ([[0, 2]], [5], [2]))],
+        1,
+    ),
     "CTCLoss": calling(
         f.ctc_loss,
         [normal(5, 1, 4), *(ag.asarray(x, dtype="int32") for x in ([[0, 2]], [5], [2]))],
