@@ -32,6 +32,7 @@ bool can_be_compiled(const Stage& stage) {
 // Roughly its instructions.
 int weight_of(const Stage& stage) {
   if (stage.op && stage.op->costly) return costly_weight;
+  if (detail::is_low_precision(stage.dtype)) return 5;
   if (!stage.op || !is_complex(stage.operand_dtype)) return 1;
   if (stage.op == &op::multiply) return 5;
   const bool is_slow = stage.op == &op::divide || stage.op == &op::sqrt || stage.op == &op::abs ||
@@ -81,58 +82,104 @@ template <class... Parts> void write(std::string& text, const Parts&... parts) {
 }
 
 // Values are numbered within the piece, so that the layers of a network share their loops.
-std::string print(std::span<const Stage> stages, const Piece& piece) {
-  const auto type = [&](int16_t i) {
-    return "T<" + std::to_string(static_cast<int>(stages[i].dtype)) + ">";
-  };
-  const auto value = [&](int16_t i) {
-    return lists(piece.inputs, i) ? "x" + std::to_string(position(piece.inputs, i))
-                                  : "v" + std::to_string(position(piece.members, i));
-  };
-  const DType result = stages[piece.outputs[0]].dtype;
-  const auto is_like_result = [&](int16_t i) {
-    return stages[i].is_uniform || stages[i].dtype == result;
-  };
-  const bool shuffles = is_complex(result) && std::ranges::all_of(piece.inputs, is_like_result) &&
-                        std::ranges::all_of(piece.outputs, is_like_result);
-  const char* order = shuffles ? "<LaneOrder::fastest>(p" : "(p";
+class Printer {
+ public:
+  Printer(std::span<const Stage> stages, const Piece& piece) : stages_(stages), piece_(piece) {
+    const DType result = stages[piece.outputs[0]].dtype;
+    const auto is_like_result = [&](int16_t i) {
+      return stages[i].is_uniform || stages[i].dtype == result;
+    };
+    if (is_complex(result) && std::ranges::all_of(piece.inputs, is_like_result) &&
+        std::ranges::all_of(piece.outputs, is_like_result))
+      order_ = "<LaneOrder::fastest>";
+  }
 
-  std::string before, body, stores, checks = "Mask<4>(false)";
-  int64_t place = 0;
-  for (const int16_t i : piece.inputs) {
-    write(before, "  const auto* p", place, " = static_cast<const ", type(i), "*>(places[", place,
-          "]);\n");
-    write(stages[i].is_uniform ? before : body, "  const auto ", value(i), " = load", order, place,
-          stages[i].is_uniform ? ");\n" : " + i);\n");
-    ++place;
+  std::string print() {
+    int64_t place = 0;
+    for (const int16_t i : piece_.inputs) {
+      write(text_, "  const auto* at_", name(i), " = static_cast<const ", type(i), "*>(places[",
+            place++, "]);\n");
+      if (stages_[i].is_uniform)
+        write(text_, "  const auto ", name(i), " = load(at_", name(i), ");\n");
+    }
+    for (const int16_t i : piece_.outputs)
+      write(text_, "  auto* at_", name(i), " = static_cast<", type(i), "*>(places[", place++,
+            "]);\n");
+    for (const int16_t i : piece_.attributed) {
+      write(text_, "  double of_", name(i), "[2];\n  std::memcpy(of_", name(i), ", places[",
+            place++, "], sizeof(double[2]));\n");
+    }
+    // Each step waits for the one before, so several vectors take each step together.
+    int64_t together = 4;
+    for (const int16_t i : piece_.members) {
+      const int64_t size = std::max<int64_t>(itemsize(detail::compute_dtype(stages_[i].dtype)), 4);
+      together = std::min(together, (weight_of(stages_[i]) < 16 ? 16 : 8) / size);
+    }
+    if (together > 1) print_loop(together);
+    print_loop(1);
+    return text_ + "  return i;\n";
   }
-  for (const int16_t i : piece.outputs) {
-    write(before, "  auto* p", place, " = static_cast<", type(i), "*>(places[", place, "]);\n");
-    // Storing rounds a narrow float by itself.
-    const std::string stored = (stages[i].dtype == DType::boolean ? "" : "wide_") + value(i);
-    if (is_inexact(stages[i].dtype)) write(checks, " | resize_mask<4>(math::isnan(", stored, "))");
-    write(stores, "  store", order, place++, " + i, ", stored, ");\n");
+
+ private:
+  std::string type(int16_t i) const {
+    return "T<" + std::to_string(static_cast<int>(stages_[i].dtype)) + ">";
   }
-  for (const int16_t i : piece.members) {
-    const Stage& stage = stages[i];
-    write(body, "  const auto wide_", value(i), " = ",
+  std::string name(int16_t i) const {
+    return lists(piece_.inputs, i) ? "x" + std::to_string(position(piece_.inputs, i))
+                                   : "v" + std::to_string(position(piece_.members, i));
+  }
+  std::string value(int16_t i, int64_t vector) const {
+    return stages_[i].is_uniform ? name(i) : name(i) + "_" + std::to_string(vector);
+  }
+
+  void print_member(int16_t i, int64_t vector) {
+    const Stage& stage = stages_[i];
+    write(text_, "    const auto wide_", value(i, vector), " = ",
           stage.op ? std::string(plan::pointwise_function(stage.op->id))
                    : "cast_lanes<" + type(i) + ">");
     for (int k = 0; k < stage.operand_count; ++k)
-      write(body, k == 0 ? "(" : ", ", value(stage.operands[k]));
-    for (size_t k = stage.operand_count; stage.op && k < stage.op->parameters.size(); ++k) {
-      write(before, "  const double a", place, "_", k, " = static_cast<const double*>(places[",
-            place, "])[", k - stage.operand_count, "];\n");
-      write(body, ", a", place, "_", k);
-    }
-    place += has_attributes(stage) ? 1 : 0;
-    write(body, ");\n  const auto ", value(i), " = as_stored<", type(i), ">(wide_", value(i),
+      write(text_, k == 0 ? "(" : ", ", value(stage.operands[k], vector));
+    for (size_t k = stage.operand_count; stage.op && k < stage.op->parameters.size(); ++k)
+      write(text_, ", of_", name(i), "[", k - stage.operand_count, "]");
+    write(text_, ");\n    const auto ", value(i, vector),
+          stage.op ? " = as_stored_result<" : " = as_stored<", type(i), ">(wide_", value(i, vector),
           ");\n");
   }
-  write(before, "  for (; i < end; i += lanes) {\n", body, "  if (any(", checks,
-        ")) [[unlikely]] break;\n", stores, "  }\n  return i;\n");
-  return before;
-}
+
+  void print_loop(int64_t together) {
+    write(text_, "  for (; i + ", together, " * lanes <= end; i += ", together, " * lanes) {\n");
+    std::vector<int16_t> loaded;
+    for (const int16_t i : piece_.members) {
+      for (const int16_t operand : std::span(stages_[i].operands, stages_[i].operand_count)) {
+        if (stages_[operand].is_uniform || !lists(piece_.inputs, operand) || lists(loaded, operand))
+          continue;
+        loaded.push_back(operand);
+        for (int64_t v = 0; v < together; ++v)
+          write(text_, "    const auto ", value(operand, v), " = load", order_, "(at_",
+                name(operand), " + i + ", v, " * lanes);\n");
+      }
+      for (int64_t v = 0; v < together; ++v) print_member(i, v);
+    }
+    std::string stores, checks = "Mask<4>(false)";
+    for (const int16_t i : piece_.outputs) {
+      for (int64_t v = 0; v < together; ++v) {
+        // Storing rounds a narrow float by itself.
+        const std::string stored =
+            (stages_[i].dtype == DType::boolean ? "" : "wide_") + value(i, v);
+        if (is_inexact(stages_[i].dtype))
+          write(checks, " | resize_mask<4>(math::isnan(", stored, "))");
+        write(stores, "    store", order_, "(at_", name(i), " + i + ", v, " * lanes, ", stored,
+              ");\n");
+      }
+    }
+    write(text_, "    if (any(", checks, ")) [[unlikely]] return i;\n", stores, "  }\n");
+  }
+
+  std::span<const Stage> stages_;
+  const Piece& piece_;
+  const char* order_ = "";
+  std::string text_;
+};
 
 // The piece's own stages with the precompiled loops, on the elements from `first` up to `end`.
 // Those before `done` have their results already, which may have replaced their inputs.
@@ -209,7 +256,7 @@ CompiledPipeline::CompiledPipeline(const Pipeline& pipeline)
   for (Piece& piece : pieces) {
     std::ranges::copy_if(piece.members, std::back_inserter(piece.outputs),
                          [&](int16_t i) { return leaves_registers[i]; });
-    piece.source = print(stages, piece);
+    piece.source = Printer(stages, piece).print();
   }
 
   int64_t widest = 1;

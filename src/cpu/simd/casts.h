@@ -13,6 +13,8 @@ template <class To, class V> ARGAND_PRIMITIVE Lane<To> cast_lanes(V x) {
     return x;
   } else if constexpr (math::is_complex<V> && std::is_same_v<To, bool>) {
     return cast_lanes<bool>(x.re) | cast_lanes<bool>(x.im);
+  } else if constexpr (math::is_complex<V>) {
+    return {cast_lanes<detail::RealType<To>>(x.re), cast_lanes<detail::RealType<To>>(x.im)};
   } else if constexpr (detail::is_complex_type<To>) {
     return {cast_lanes<detail::RealType<To>>(x), 0};
   } else if constexpr (std::is_same_v<To, bool>) {
@@ -44,6 +46,16 @@ template <class T, class V> ARGAND_PRIMITIVE Lane<T> as_stored(V x) {
     T narrow[lanes];
     store(narrow, x);
     return load(narrow);
+  }
+}
+
+// The same for what an operator made of narrow operands. A NaN then has no low bits to round up.
+template <class T, class V> ARGAND_PRIMITIVE Lane<T> as_stored_result(V x) {
+  if constexpr (std::is_same_v<T, bfloat16>) {
+    const auto bits = bit_cast<uint32_t>(x);
+    return bit_cast<float>((bits + 0x7fffU + ((bits >> 16) & 1U)) & 0xffff0000U);
+  } else {
+    return as_stored<T>(x);
   }
 }
 

@@ -1,0 +1,1 @@
+"""Whole programs, each written once over a library's namespace."""
