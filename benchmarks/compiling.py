@@ -151,6 +151,10 @@ def row(name: str) -> str:
         if is_pure or mode != "pure":
             steps[mode] = build(compile)
     turns = max(7, min(500, int(0.5 / seconds(steps["eager"]))))
+    for _ in range(turns):
+        for step in steps.values():
+            step()
+    ag.jit.wait_for_loops()
     times = [{mode: seconds(step) for mode, step in steps.items()} for _ in range(turns)]
     best = {mode: min(turn[mode] for turn in times) for mode in steps}
     # Timed now that the allocator has its memory, as it had for the others.

@@ -27,6 +27,9 @@ class Library:
     def use_threads(self, count: int) -> None:
         """For libraries that the worker's environment and CPU affinity do not settle."""
 
+    def settle(self) -> None:
+        """Lets work in the background end before another library's turn."""
+
     def spellings(self, dtype: str) -> dict[str, Function]:
         raise NotImplementedError
 
@@ -86,6 +89,9 @@ class Argand(Library):
 
     def use_threads(self, count: int) -> None:
         self.module.set_num_threads(count)
+
+    def settle(self) -> None:
+        self.module.jit.wait_for_loops()
 
     def spellings(self, dtype: str) -> dict[str, Function]:
         ag = self.module

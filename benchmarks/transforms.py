@@ -118,6 +118,9 @@ def prepare(form: str, name: str) -> tuple[float, list[NDArray[Any]]]:
         function = function if form == "argand" else module.jit.to_static(function, pure=True)
         _current[:] = [partial(function, *map(module.to_tensor, arrays))]
     first = seconds(_current[0])
+    if form != "jax":
+        best_seconds()
+        module.jit.wait_for_loops()
     return first, [np.conj(x) if form == "jax" else x.numpy() for x in _current[0]()]
 
 

@@ -50,10 +50,11 @@ class _Timers:
 
     def __init__(self, name: str, threads: int) -> None:
         self._calls: dict[str, list[tuple[str, Callable[[], Any]]]] = {}
+        self._name = name
         if name == MACHINE:
             self._limits = Limits(threads)
         else:
-            self._name, self._library = name, LIBRARIES[name]()
+            self._library = LIBRARIES[name]()
             self._library.use_threads(threads)
 
     def version(self) -> str:
@@ -74,7 +75,10 @@ class _Timers:
 
     def time(self, name: str) -> list[tuple[str, float]]:
         """The seconds of the library's call, or of each way to reach a limit."""
-        return [(label, _best_time(call)) for label, call in self._calls[name]]
+        times = [(label, _best_time(call)) for label, call in self._calls[name]]
+        if self._name != MACHINE:
+            self._library.settle()
+        return times
 
     def clear(self) -> None:
         self._calls.clear()

@@ -37,8 +37,10 @@ template <Real V> ARGAND_RARE Complex<V> exp_limits(Complex<V> result, Complex<V
 // Error: 3 ULP.
 template <Real V> ARGAND_INLINE Complex<V> exp(Complex<V> z) {
   using C = Complex<Wide<V>>;
-  const auto size = extended_exp(extend(z.re));
   const auto turn = sincos_for<V>(widen(z.im));
+  // A pure phase, as in exp(1j * x), has a modulus of exactly 1.
+  if (all((z.re == 0) & isfinite(z.im))) return convert<Element<V>>(C{turn.cos, turn.sin});
+  const auto size = extended_exp(extend(z.re));
   const Complex<V> result =
       narrow<V>(Scaled<C>{C{turn.cos, turn.sin} * rounded(size.value), size.exponent});
   if (all_finite(z)) [[likely]] {

@@ -256,6 +256,13 @@ class Walk {
         run.table = table + at.table * size;
         run.index = index + at.index;
         run.values = values + at.values * value_size;
+        // The processor cannot foresee where a later slice lies. A wrong index does no harm here.
+        if (run.steps.index == 0 && i + 12 < outer.size) {
+          const auto later = static_cast<uintptr_t>(run.index[12 * outer.steps.index]);
+          __builtin_prefetch(reinterpret_cast<void*>(
+              reinterpret_cast<uintptr_t>(run.table) +
+              later * stride_ * size));  // NOLINT(performance-no-int-to-ptr)
+        }
         function(run);
       }
     }
@@ -280,7 +287,11 @@ void copy_unless_same(const DeviceContext& context, const Tensor& x, const Tenso
 
 void gather_kernel(const DeviceContext& context, const Tensor& x, const Tensor& index, int64_t axis,
                    int64_t span, const Tensor& out) {
-  const Walk walk(context, x, index, out, axis, span);
+  // Slices that are read again and again are first brought together.
+  const bool is_scattered =
+      axis + span < x.ndim() && x.strides().back() > 1 && out.size() >= 2 * x.size();
+  const Tensor table = is_scattered ? dense(context, x, x.dtype()) : x;
+  const Walk walk(context, table, index, out, axis, span);
   visit_item_size(itemsize(x.dtype()), [&]<class T>() { walk.run(gather_run<T>, false); });
 }
 

@@ -1,6 +1,7 @@
 #include "cpu/program/evaluator.h"
 
 #include "cpu/copy.h"
+#include "cpu/moves.h"
 
 namespace argand::cpu {
 
@@ -19,6 +20,27 @@ void pad(void* to, const void* from, int64_t count, int64_t padded, int64_t item
 }
 
 }  // namespace
+
+void Block::read(int stream, const char* from, char* values, int64_t size) const {
+  const BlockStrides strides{row.strides[stream], column.strides[stream]};
+  if (layers == 1)
+    return copy_block(values, {columns * size, size}, from, strides, rows, columns, size);
+  ARGAND_ACTIVE(copy_kernel)(size)(
+      {reinterpret_cast<const std::byte*>(from), layer->strides[stream], strides.row,
+       strides.column},
+      {reinterpret_cast<std::byte*>(values), rows * columns * size, columns * size, size},
+      {layers, rows, columns});
+}
+
+void Block::write(int stream, char* to, const void* values, int64_t size, int64_t step) const {
+  if (is_dense(stream, size)) return copy_block(to, {0, size}, values, {0, step}, 1, count(), size);
+  for (int64_t n = 0; n < layers; ++n) {
+    copy_block(n == 0 ? to : to + n * layer->strides[stream],
+               {row.strides[stream], column.strides[stream]},
+               static_cast<const char*>(values) + n * rows * columns * step, {columns * step, step},
+               rows, columns, size);
+  }
+}
 
 void run_loop(Loop loop, const LoopArguments& arguments, int64_t count, const int64_t* in_sizes,
               int64_t out_size) {
@@ -71,14 +93,8 @@ Evaluator::Evaluator(const Pipeline& pipeline, std::span<const Tensor> inputs,
 void Evaluator::store(const Stage& stage, const Block& block) const {
   const Register& value = registers_[stage.operands[0]];
   char* place = place_of(stage, block);
-  if (value.data == place) return;
-  const int64_t size = stage.size, step = value.uniform ? 0 : size;
-  if (block.is_dense(stage.stream, size)) {
-    copy_block(place, {0, size}, value.data, {0, step}, 1, block.rows * block.columns, size);
-  } else {
-    copy_block(place, {block.row.strides[stage.stream], block.column.strides[stage.stream]},
-               value.data, {block.columns * step, step}, block.rows, block.columns, size);
-  }
+  if (value.data != place)
+    block.write(stage.stream, place, value.data, stage.size, value.uniform ? 0 : stage.size);
 }
 
 void Evaluator::load(const Stage& stage, Register& target, const Block& block) const {
@@ -87,7 +103,7 @@ void Evaluator::load(const Stage& stage, Register& target, const Block& block) c
   const char* origin = place_of(stage, block);
   target.uniform = block.is_uniform(stream);
   target.data = target.buffer;
-  const bool repeats = block.row.strides[stream] == 0 && !shares_buffers_;
+  const bool repeats = block.row.strides[stream] == 0 && block.layers == 1 && !shares_buffers_;
   if (std::exchange(target.row, nullptr) == origin && repeats && !target.uniform &&
       block.columns == target.columns && block.rows <= target.rows) {
     target.row = origin;
@@ -96,9 +112,7 @@ void Evaluator::load(const Stage& stage, Register& target, const Block& block) c
   } else if (block.is_dense(stream, size)) {
     target.data = origin;
   } else {
-    copy_block(target.buffer, {block.columns * size, size}, origin,
-               {block.row.strides[stream], block.column.strides[stream]}, block.rows, block.columns,
-               size);
+    block.read(stream, origin, target.buffer, size);
     if (repeats) target = {target.buffer, target.buffer, false, origin, block.rows, block.columns};
   }
 }
@@ -154,7 +168,7 @@ void Evaluator::fetch_share() {
 
 void Evaluator::run_stage(size_t number, const Block& block, void* destination) {
   const Stage& stage = stages_[number];
-  const int64_t count = block.rows * block.columns;
+  const int64_t count = block.count();
   if (stage.kind == Step::load) load(stage, registers_[number], block);
   if (stage.operand_count == 0) return;
   if (!ahead_.empty()) fetch_share();
@@ -169,7 +183,7 @@ void Evaluator::run_stage(size_t number, const Block& block, void* destination) 
 
 // The loop reads all of a vector's inputs before it writes, so it may store in their places.
 void Evaluator::run_piece(const Piece& piece, const Block& block, void* destination) {
-  const int64_t count = block.rows * block.columns;
+  const int64_t count = block.count();
   for (const int16_t i : piece.outputs) registers_[i].data = registers_[i].buffer;
   if (destination && piece.outputs.back() + 1 == std::ssize(stages_))
     registers_.back().data = destination;
@@ -202,7 +216,7 @@ void Evaluator::run_piece(const Piece& piece, const Block& block, void* destinat
 }
 
 const void* Evaluator::evaluate(const Block& block, void* destination) {
-  const int64_t count = block.rows * block.columns;
+  const int64_t count = block.count();
   size_t next = 0;
   for (const Piece& piece : compiled_ ? std::span(compiled_->pieces) : std::span<const Piece>()) {
     for (; std::cmp_less(next, piece.first); ++next) run_stage(next, block, destination);

@@ -7,21 +7,28 @@
 
 namespace argand::cpu {
 
-// A rectangle of the iteration space. The strides are those of `row` and `column`.
+// A rectangle of the iteration space, or a stack of small ones. The strides are those of `row`,
+// `column` and `layer`.
 struct Block {
   plan::Offsets offsets;
   const plan::Axis& row;
   const plan::Axis& column;
   int64_t rows;
   int64_t columns;
+  const plan::Axis* layer = nullptr;
+  int64_t layers = 1;
 
+  int64_t count() const { return layers * rows * columns; }
   bool is_dense(int stream, int64_t itemsize) const {
     return (columns == 1 || column.strides[stream] == itemsize) &&
-           (rows == 1 || row.strides[stream] == columns * itemsize);
+           (rows == 1 || row.strides[stream] == columns * itemsize) &&
+           (layers == 1 || layer->strides[stream] == rows * columns * itemsize);
   }
-  bool is_uniform(int stream) const {
-    return (columns == 1 || column.strides[stream] == 0) && (rows == 1 || row.strides[stream] == 0);
-  }
+  bool is_uniform(int stream) const { return is_dense(stream, 0); }
+
+  // Between a stream's memory and dense values. With a `step` of 0, one value stands for all.
+  void read(int stream, const char* from, char* values, int64_t size) const;
+  void write(int stream, char* to, const void* values, int64_t size, int64_t step) const;
 };
 
 // Runs a loop on any number of elements, given their sizes in each operand and in the result.

@@ -133,6 +133,28 @@ class Turner {
   std::optional<detail::Scratch> memory_;
 };
 
+// Calls visit(block) on stacks of whole rectangles, which alone would be too small to pay for a
+// call.
+template <class Visit> void for_each_stack(const plan::Tiling& tiling, const plan::Axis& layer,
+                                           int64_t layers, int64_t begin, int64_t end,
+                                           const Visit& visit) {
+  const int64_t stacks = (layer.size + layers - 1) / layers;
+  for (int64_t number = begin; number < end; ++number) {
+    const int64_t first = number % stacks * layers;
+    Block block{{},
+                tiling.row,
+                tiling.column,
+                tiling.rows,
+                tiling.columns,
+                &layer,
+                std::min(layers, layer.size - first)};
+    for (int stream = 0; stream < plan::max_streams; ++stream)
+      block.offsets[stream] = first * layer.strides[stream];
+    tiling.outer.advance(block.offsets, number / stacks);
+    visit(block);
+  }
+}
+
 // Calls visit(block) on the blocks with these numbers.
 template <class Visit>
 void for_each_block(const plan::Tiling& tiling, int64_t begin, int64_t end, const Visit& visit) {
@@ -202,8 +224,14 @@ void run_program(const detail::DeviceContext& /*context*/, const plan::Program& 
     tiling.rows = std::min(tiling.row.size, 512 / widest);
     tiling.columns = std::min<int64_t>(tiling.column.size, 256);
   }
-  const int64_t blocks = tiling.outer.count() * tiling.row_blocks() * tiling.column_blocks();
-  const int64_t block_grain = std::max<int64_t>(1, grain / (tiling.rows * tiling.columns));
+  const int64_t area = tiling.rows * tiling.columns;
+  const bool stacks = !direct_rows && !turns && area == tiling.row.size * tiling.column.size &&
+                      2 * area <= pipeline.block_length;
+  const plan::Axis layer = stacks ? tiling.outer.take_last() : plan::Axis();
+  const int64_t layers = stacks ? plan::whole_vectors_of(pipeline.block_length / area) : 1;
+  const int64_t blocks = tiling.outer.count() * tiling.row_blocks() * tiling.column_blocks() *
+                         ((layer.size + layers - 1) / layers);
+  const int64_t block_grain = std::max<int64_t>(1, grain / (layers * area));
   detail::parallel_for(blocks, block_grain, [&](int64_t begin, int64_t end) {
     Evaluator evaluator(pipeline, program.inputs(), compiled);
     const bool streams = direct_rows && tiling.columns * size >= streamed_row_bytes &&
@@ -211,7 +239,7 @@ void run_program(const detail::DeviceContext& /*context*/, const plan::Program& 
     if (streams) evaluator.stream_results();
     std::optional<Turner> turner;
     if (turns) turner.emplace(tiling, program.inputs());
-    for_each_block(tiling, begin, end, [&](const Block& block) {
+    const auto visit = [&](const Block& block) {
       char* target = static_cast<char*>(out.raw_data()) + block.offsets[output_stream];
       if (turner) {
         evaluator.evaluate_rows(turner->turn(block, evaluator), target, out_row);
@@ -225,11 +253,11 @@ void run_program(const detail::DeviceContext& /*context*/, const plan::Program& 
       } else if (block.is_dense(output_stream, size)) {
         evaluator.evaluate(block, target);
       } else {
-        copy_block(target, {out_row, tiling.column.strides[output_stream]},
-                   evaluator.evaluate(block, nullptr), {block.columns * size, size}, block.rows,
-                   block.columns, size);
+        block.write(output_stream, target, evaluator.evaluate(block, nullptr), size, size);
       }
-    });
+    };
+    stacks ? for_each_stack(tiling, layer, layers, begin, end, visit)
+           : for_each_block(tiling, begin, end, visit);
   });
 }
 

@@ -200,6 +200,51 @@ class TileReducer {
   int64_t group_ = 1;
 };
 
+// Whether each tile is one small rectangle, whose totals lie side by side in the output.
+bool has_small_tiles(const plan::ReductionPlan& plan, int64_t block_length, int64_t total_size) {
+  return !plan.folds && plan.chunks() == 1 && plan.kept_outer.count() > 1 &&
+         plan.column.strides[output_stream] == total_size &&
+         2 * plan.row.size * plan.column.size <= block_length;
+}
+
+// Evaluates a stack of such tiles at a time.
+void reduce_small_tiles(const plan::Program& program, const Pipeline& pipeline,
+                        const CompiledPipeline* compiled, plan::ReductionPlan plan,
+                        plan::Reducer reducer, const Tensor& out) {
+  const plan::Axis layer = plan.kept_outer.take_last();
+  const int64_t rows = plan.row.size, columns = plan.column.size;
+  const int64_t layers = pipeline.block_length / (rows * columns),
+                stacks = (layer.size + layers - 1) / layers;
+  const DType dtype = program.steps().back().dtype;
+  const AccumulateLoop accumulate = ARGAND_ACTIVE(accumulate_loop)(reducer, dtype);
+  complex128 identity{};
+  plan::identity(reducer, out.dtype()).write(out.dtype(), &identity);
+  fill(out.raw_data(), &identity, out.size(), itemsize(out.dtype()));
+  detail::parallel_for(
+      plan.kept_outer.count() * stacks, elements_per_piece / pipeline.block_length,
+      [&](int64_t begin, int64_t end) {
+        Evaluator evaluator(pipeline, program.inputs(), compiled);
+        for (int64_t number = begin; number < end; ++number) {
+          const int64_t first = number % stacks * layers;
+          Block block{{},
+                      plan.row,
+                      plan.column,
+                      rows,
+                      columns,
+                      &layer,
+                      std::min(layers, layer.size - first)};
+          for (int stream = 0; stream < plan::max_streams; ++stream)
+            block.offsets[stream] = first * layer.strides[stream];
+          plan.kept_outer.advance(block.offsets, number / stacks);
+          const auto* values = static_cast<const char*>(evaluator.evaluate(block, nullptr));
+          char* totals = static_cast<char*>(out.raw_data()) + block.offsets[output_stream];
+          for (int64_t n = 0; n < block.layers; ++n)
+            accumulate(totals + n * layer.strides[output_stream],
+                       values + n * rows * columns * itemsize(dtype), rows, columns, columns);
+        }
+      });
+}
+
 }  // namespace
 
 void run_reduction(const detail::DeviceContext& /*context*/, const plan::Program& program,
@@ -212,6 +257,8 @@ void run_reduction(const detail::DeviceContext& /*context*/, const plan::Program
   const CompiledPipeline* compiled =
       reading_of(program.steps()) ? nullptr
                                   : compiled_form(pipeline, detail::element_count(program.shape()));
+  if (has_small_tiles(plan, pipeline.block_length, size))
+    return reduce_small_tiles(program, pipeline, compiled, plan, reduction.reducer, out);
   const int64_t out_bytes = out.size() * size;
   std::optional<detail::Scratch> later_segments;
   if (plan.segments > 1) later_segments.emplace((plan.segments - 1) * out_bytes);

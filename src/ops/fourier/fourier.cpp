@@ -96,9 +96,16 @@ int64_t take_last_axis(Extent& extent, const Tensor& x) {
 
 Tensor complex_transform(const Tensor& x, const Sizes& sizes, const Sizes& axes,
                          const std::string& norm, Direction direction) {
-  const Extent extent = extent_of(x, sizes, axes);
+  Extent extent = extent_of(x, sizes, axes);
   const double scale = scale_of(extent, norm, direction);
   if (extent.axes.empty()) return astype(x, detail::complex_dtype(x.dtype()));
+  // Where half of the last axis is zeros, the other axes go first, and do without those.
+  if (extent.axes.size() > 1 && extent.lengths.back() / 2 >= x.shape()[extent.axes.back()]) {
+    const Extent last{{take_last_axis(extent, x)}, {extent.lengths.back()}};
+    const bool inverse = direction == Direction::inverse;
+    const Tensor lines = _dft(complex_valued(resized(x, extent)), extent.axes, inverse, 1);
+    return _dft(resized(lines, last), last.axes, inverse, scale);
+  }
   return _dft(complex_valued(resized(x, extent)), extent.axes, direction == Direction::inverse,
               scale);
 }
@@ -122,8 +129,12 @@ Tensor to_real(const Tensor& x, const Sizes& sizes, const Sizes& axes, const std
   const int64_t axis = take_last_axis(extent, x);
   const int64_t length = extent.lengths.back();
   const int64_t last = x.ndim() - 1;
-  Tensor half = complex_valued(resized(resized(x, {{axis}, {length / 2 + 1}}), extent));
+  // Zeros stay zeros along the other axes, so they are added afterwards.
+  const int64_t terms = length / 2 + 1;
+  Tensor half =
+      complex_valued(resized(resized(x, {{axis}, {std::min(terms, x.shape()[axis])}}), extent));
   if (!extent.axes.empty()) half = _dft(half, extent.axes, true, 1);
+  half = resized(half, {{axis}, {terms}});
   return moved(_hermitian_dft(moved(half, axis, last), length, scale), last, axis);
 }
 
