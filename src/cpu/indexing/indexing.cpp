@@ -67,11 +67,46 @@ struct Run {
   int64_t count, stride;
   Bounds bounds;
 };
-using RunFunction = void (*)(const Run&);
 
-template <class T, class Move> void for_each_pair(const Run& given, Move move) {
-  // A copy, which the writes cannot alias.
-  const Run run = given;
+// `count` runs, with the steps from one to the next. Those of the table and values are in bytes.
+struct Runs {
+  Run first;
+  int64_t count;
+  Steps steps;
+  int64_t itemsize;
+};
+using RunFunction = void (*)(const Runs&);
+
+// Flattened, since a short slice costs less than a call.
+template <auto Function> __attribute__((flatten)) void each(const Runs& given) {
+  // Copies, which the writes cannot alias.
+  const Runs runs = given;
+  Run run = runs.first;
+  for (int64_t i = 0; i < runs.count; ++i) {
+    run.table = static_cast<char*>(runs.first.table) + i * runs.steps.table;
+    run.index = runs.first.index + i * runs.steps.index;
+    run.values = static_cast<char*>(runs.first.values) + i * runs.steps.values;
+    // The processor cannot foresee where a later slice lies. A wrong index does no harm here.
+    if (run.steps.index == 0 && i + 16 < runs.count) {
+      const uintptr_t later =
+          reinterpret_cast<uintptr_t>(run.table) +
+          static_cast<uintptr_t>(run.index[16 * runs.steps.index]) * run.stride * runs.itemsize;
+      __builtin_prefetch(reinterpret_cast<void*>(later));  // NOLINT(performance-no-int-to-ptr)
+    }
+    Function(run);
+  }
+}
+
+// A call of memcpy would be most of the time of a short slice.
+void copy_slice(void* to, const void* from, size_t bytes) {
+  if (bytes > 256) return static_cast<void>(std::memcpy(to, from, bytes));
+  for (size_t done = 0; done < bytes; done += 32) {
+    const size_t at = std::min(done, bytes - 32);
+    std::memcpy(static_cast<char*>(to) + at, static_cast<const char*>(from) + at, 32);
+  }
+}
+
+template <class T, class Move> void for_each_pair(const Run& run, Move move) {
   T* table = static_cast<T*>(run.table);
   T* values = static_cast<T*>(run.values);
   if (run.steps.index == 0) {
@@ -97,7 +132,7 @@ template <class T> T* whole_slice(const Run& run) {
 
 template <class T> void gather_run(const Run& run) {
   if (const T* slice = whole_slice<T>(run)) {
-    std::memcpy(run.values, slice, run.count * sizeof(T));
+    copy_slice(run.values, slice, run.count * sizeof(T));
   } else {
     for_each_pair<T>(run, [](const T& entry, T& value) { value = entry; });
   }
@@ -105,7 +140,7 @@ template <class T> void gather_run(const Run& run) {
 
 template <class T> void scatter_run(const Run& run) {
   if (T* slice = whole_slice<T>(run)) {
-    std::memcpy(slice, run.values, run.count * sizeof(T));
+    copy_slice(slice, run.values, run.count * sizeof(T));
   } else {
     for_each_pair<T>(run, [](T& entry, const T& value) { entry = value; });
   }
@@ -244,28 +279,23 @@ class Walk {
 
   void descend(RunFunction function, const WalkedAxes& axes, size_t depth, Steps at) const {
     const WalkedAxis outer = depth + 1 == axes.size() ? WalkedAxis{1, {}, false} : axes[depth];
-    const int64_t size = itemsize(table_.dtype()), value_size = itemsize(values_.dtype());
-    auto* table = static_cast<char*>(table_.raw_data());
-    auto* values = static_cast<char*>(values_.raw_data());
-    const auto* index = static_cast<const int64_t*>(index_.raw_data());
-    Run run{nullptr, nullptr, nullptr, axes.back().steps, axes.back().size, stride_, bounds_};
-    for (int64_t i = 0; i < outer.size; ++i, at = at + outer.steps) {
-      if (depth + 2 < axes.size()) {
+    if (depth + 2 < axes.size()) {
+      for (int64_t i = 0; i < outer.size; ++i, at = at + outer.steps)
         descend(function, axes, depth + 1, at);
-      } else {
-        run.table = table + at.table * size;
-        run.index = index + at.index;
-        run.values = values + at.values * value_size;
-        // The processor cannot foresee where a later slice lies. A wrong index does no harm here.
-        if (run.steps.index == 0 && i + 12 < outer.size) {
-          const auto later = static_cast<uintptr_t>(run.index[12 * outer.steps.index]);
-          __builtin_prefetch(reinterpret_cast<void*>(
-              reinterpret_cast<uintptr_t>(run.table) +
-              later * stride_ * size));  // NOLINT(performance-no-int-to-ptr)
-        }
-        function(run);
-      }
+      return;
     }
+    const int64_t size = itemsize(table_.dtype()), value_size = itemsize(values_.dtype());
+    const Run first{static_cast<char*>(table_.raw_data()) + at.table * size,
+                    static_cast<const int64_t*>(index_.raw_data()) + at.index,
+                    static_cast<char*>(values_.raw_data()) + at.values * value_size,
+                    axes.back().steps,
+                    axes.back().size,
+                    stride_,
+                    bounds_};
+    function({first,
+              outer.size,
+              {outer.steps.table * size, outer.steps.index, outer.steps.values * value_size},
+              size});
   }
 
   Tensor table_, values_, index_;
@@ -292,7 +322,7 @@ void gather_kernel(const DeviceContext& context, const Tensor& x, const Tensor& 
       axis + span < x.ndim() && x.strides().back() > 1 && out.size() >= 2 * x.size();
   const Tensor table = is_scattered ? dense(context, x, x.dtype()) : x;
   const Walk walk(context, table, index, out, axis, span);
-  visit_item_size(itemsize(x.dtype()), [&]<class T>() { walk.run(gather_run<T>, false); });
+  visit_item_size(itemsize(x.dtype()), [&]<class T>() { walk.run(each<gather_run<T>>, false); });
 }
 
 // `out` may be x itself, with any strides.
@@ -300,7 +330,7 @@ void scatter_kernel(const DeviceContext& context, const Tensor& x, const Tensor&
                     const Tensor& values, int64_t axis, int64_t span, const Tensor& out) {
   copy_unless_same(context, x, out);
   const Walk walk(context, out, index, values, axis, span);
-  visit_item_size(itemsize(x.dtype()), [&]<class T>() { walk.run(scatter_run<T>, true); });
+  visit_item_size(itemsize(x.dtype()), [&]<class T>() { walk.run(each<scatter_run<T>>, true); });
 }
 
 void scatter_add_kernel(const DeviceContext& context, const Tensor& x, const Tensor& index,
@@ -319,16 +349,16 @@ void scatter_add_kernel(const DeviceContext& context, const Tensor& x, const Ten
   is_sparse ? move_reached(x, totals) : copy_unless_same(context, x, totals);
   RunFunction function = detail::visit_dtype(x.dtype(), []<class T>() -> RunFunction {
     if constexpr (is_integer(dtype_of<T>)) {
-      return add_run<std::make_unsigned_t<T>>;
+      return each<add_run<std::make_unsigned_t<T>>>;
     } else {
-      return add_run<detail::ComputeType<T>>;
+      return each<add_run<detail::ComputeType<T>>>;
     }
   });
   Tensor terms = values;
   if (is_narrow && itemsize(x.dtype()) == 2 && values.ndim() > 0 && values.shape().back() >= 16 &&
       values.strides().back() == 1) {
-    function = x.dtype() == DType::float16 ? add_widened_run<DType::float16>
-                                           : add_widened_run<DType::bfloat16>;
+    function = x.dtype() == DType::float16 ? each<add_widened_run<DType::float16>>
+                                           : each<add_widened_run<DType::bfloat16>>;
   } else if (is_narrow) {
     terms = dense(context, values, totals.dtype());
   }
@@ -342,7 +372,7 @@ void scatter_extremum_kernel(const DeviceContext& context, const Tensor& x, cons
   copy_unless_same(context, x, out);
   const RunFunction function = detail::visit_dtype(x.dtype(), [&]<class T>() -> RunFunction {
     if constexpr (std::is_arithmetic_v<T>)
-      return largest ? extremum_run<T, true> : extremum_run<T, false>;
+      return largest ? each<extremum_run<T, true>> : each<extremum_run<T, false>>;
     return nullptr;
   });
   Walk(context, out, index, values, axis, 1).run(function, true);
