@@ -130,6 +130,13 @@
     a: -t * (_gammainc_shape_derivative(a, x, 2) / (x * _gamma_density(a, x, 0)) + out * (log(x) - digamma(a)))
     x: -t * (log(x) - digamma(a) + out * (a - x)) / x
 
+- op: _poisson_quantile
+  args: (Tensor rate, Tensor u)
+  doc: The least count whose Poisson distribution function exceeds u, for a rate up to 100.
+  domain: floating
+  pointwise: math::poisson_quantile
+  derivative: {rate: 0 * t, u: 0 * t}
+
 - op: _gamma_density
   args: (Tensor a, Tensor x, int n)
   doc: The n-th derivative in a of x ** (a - 1) * exp(-x) / gamma(a).

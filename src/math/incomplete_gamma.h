@@ -162,4 +162,17 @@ template <Real V> ARGAND_INLINE V gammaincc(V a, V x) {
   return narrow<V>(incomplete_gamma<V>(widen(a), widen(x), true));
 }
 
+// The least count whose Poisson distribution function exceeds u. It takes as many steps.
+template <Real V> ARGAND_INLINE V poisson_quantile(V rate, V u) {
+  using T = Element<V>;
+  V term = exp(-rate), rest = u - term, count(0);
+  for (int k = 1; k < 256 && any(rest >= 0); ++k) {
+    count = select(rest >= 0, V(T(k)), count);
+    term = term * (rate * (1 / T(k)));
+    // Rounding may leave a rest that the far tail never uses up.
+    rest = select((term < T(0x1p-60)) & (rate < T(k)), V(-1), rest - term);
+  }
+  return count;
+}
+
 }  // namespace argand::math

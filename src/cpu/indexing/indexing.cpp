@@ -152,9 +152,10 @@ template <class T> void add_to(Complex<T>& total, const Complex<T>& value) {
 }
 void add_to(bool& total, const bool& value) { total |= value; }
 
-template <class T> void add_run(const Run& run) {
+// Calls combine(entry, value) on each pair.
+template <class T, class Combine> void combine_run(const Run& run, Combine combine) {
   T* __restrict slice = whole_slice<T>(run);
-  if (!slice) return for_each_pair<T>(run, [](T& total, const T& value) { add_to(total, value); });
+  if (!slice) return for_each_pair<T>(run, combine);
   const T* __restrict values = static_cast<const T*>(run.values);
   const int64_t count = run.count;
   // Groups of a fixed size are what the compiler vectorises at -O2.
@@ -162,9 +163,13 @@ template <class T> void add_run(const Run& run) {
   int64_t done = 0;
   for (; done + group <= count; done += group) {
     ARGAND_INDEPENDENT
-    for (int64_t i = 0; i < group; ++i) add_to(slice[done + i], values[done + i]);
+    for (int64_t i = 0; i < group; ++i) combine(slice[done + i], values[done + i]);
   }
-  for (; done < count; ++done) add_to(slice[done], values[done]);
+  for (; done < count; ++done) combine(slice[done], values[done]);
+}
+
+template <class T> void add_run(const Run& run) {
+  combine_run<T>(run, [](T& total, const T& value) { add_to(total, value); });
 }
 
 // add_run for a float32 table and contiguous 16-bit values, which are widened a piece at a time.
@@ -184,11 +189,9 @@ template <DType Stored> void add_widened_run(const Run& run) {
 }
 
 template <class T, bool Largest> void extremum_run(const Run& run) {
-  for_each_pair<T>(run, [](T& best, const T& value) {
-    if constexpr (std::is_floating_point_v<T>) {
-      if (std::isnan(value)) best = value;
-    }
-    best = Largest ? std::max(best, value) : std::min(best, value);
+  combine_run<T>(run, [](T& best, const T& value) {
+    const T further = Largest ? std::max(best, value) : std::min(best, value);
+    best = value != value ? value : further;  // NOLINT(misc-redundant-expression): NaN
   });
 }
 

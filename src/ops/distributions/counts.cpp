@@ -1,4 +1,4 @@
-// Binomial and Poisson counts, exactly, from gamma numbers.
+// Binomial and Poisson counts, exactly.
 #include <cmath>
 
 #include "argand/arithmetic.h"
@@ -27,12 +27,19 @@ Tensor count_successes(Tensor trials, Tensor chance) {
 
 }  // namespace
 
-// Of m arrivals in a Poisson process, the first m - 1 are uniform before the last. This m is so
-// large that the last comes before the rate once in 1e20 times.
 Tensor poisson_composite(const Tensor& x) {
   const Tensor rate = astype(_bounded(x.detach(), "the rate", HUGE_VAL), DType::float64, false);
-  const Tensor arrivals = floor(rate + sqrt(rate) * 10 + 32);
-  return astype(count_successes(arrivals - 1, rate / _gamma_samples(arrivals)), x.dtype(), false);
+  const Tensor is_large = greater(rate, 100);
+  Tensor counts =
+      _poisson_quantile(where(is_large, 0, rate), rand(x.shape(), DType::float64, x.device()));
+  if (rarely(any(is_large))) {
+    // Of m arrivals in a Poisson process, the first m - 1 are uniform before the last. This m is so
+    // large that the last comes before the rate once in 1e20 times.
+    const Tensor arrivals = floor(rate + sqrt(rate) * 10 + 32);
+    counts =
+        where(is_large, count_successes(arrivals - 1, rate / _gamma_samples(arrivals)), counts);
+  }
+  return astype(counts, x.dtype(), false);
 }
 
 Tensor binomial_composite(const Tensor& count, const Tensor& prob) {

@@ -155,7 +155,7 @@ def assert_counts(samples, expected):
     assert_frequencies(np.searchsorted(edges, samples), shares)
 
 
-@pytest.mark.parametrize("rate", [0.05, 1, 7.5, 300, 1e9])
+@pytest.mark.parametrize("rate", [0.05, 1, 7.5, 100, 300, 1e9])
 def test_poisson(rate):
     x = ag.poisson(ag.full([COUNT // 4], rate, dtype=ag.float64))
     assert_counts(stored(x), stats.poisson(rate))
