@@ -37,4 +37,8 @@ else()
   endforeach()
   file(CREATE_LINK ${generated}/stubs/_core ${package}/_core SYMBOLIC)
   argand_write_config(${package}/cmake ${generated}/kit)
+  # torch.compile finds its backends in the metadata that pip would have written.
+  set(metadata ${CMAKE_CURRENT_BINARY_DIR}/argand_build-0.dist-info)
+  file(WRITE ${metadata}/METADATA "Metadata-Version: 2.1\nName: argand-build\nVersion: 0\n")
+  file(WRITE ${metadata}/entry_points.txt "[torch_dynamo_backends]\nargand = argand.torch:backend\n")
 endif()

@@ -1,0 +1,196 @@
+"""PyTorch's OpInfo samples, through the backend and in eager PyTorch."""
+
+import contextlib
+import itertools
+import random
+import warnings
+from unittest import mock
+
+import torch
+from functorch.compile import make_boxed_func
+from torch._dynamo.backends.common import aot_autograd
+from torch.testing._internal.common_methods_invocations import op_db
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_flatten, tree_leaves, tree_unflatten
+
+from argand import _core
+from argand.torch import _report, _segment, backend
+from argand.torch._aten import RULES, UnsuitedError
+from argand.torch._nodes import name_of
+
+# A result may differ by this share of its own size plus that of the largest one.
+TOLERANCES = {16: 2e-2, 32: 2e-5, 64: 1e-10}
+TRACING_ALONE = aot_autograd(fw_compiler=lambda graph, _: make_boxed_func(graph))
+# Their results are not initialised.
+UNDEFINED = ("empty", "new_empty", "resize")
+OPERATORS = [info for info in op_db if not info.name.startswith("jiterator")]
+
+
+@contextlib.contextmanager
+def watching():
+    """Gives the names of the operators that Argand runs, and the errors that it meets."""
+    names, errors, lower = set(), [], _segment.lower
+
+    def noting(node, *args):
+        names.add(name_of(node))
+        return lower(node, *args)
+
+    with (
+        mock.patch.object(_segment, "lower", noting),
+        mock.patch.object(_report.Report, "note_failure", lambda _, node, e: errors.append(e)),
+    ):
+        yield names, errors
+
+
+class Case:
+    """One sample, as a function of its tensors."""
+
+    def __init__(self, info, sample, dtype):
+        self.info, self.sample, self.dtype = info, sample, dtype
+        self._leaves, self._structure = tree_flatten((sample.input, sample.args, sample.kwargs))
+        self.tensors = [x for x in self._leaves if isinstance(x, torch.Tensor)]
+
+    def __str__(self):
+        return f"{self.info.full_name} in {self.dtype}: {self.sample.summary()}"
+
+    def function(self, *tensors):
+        remaining = iter(tensors)
+        leaves = [next(remaining) if isinstance(x, torch.Tensor) else x for x in self._leaves]
+        first, args, kwargs = tree_unflatten(leaves, self._structure)
+        results = tree_leaves(self.info.op(first, *args, **kwargs))
+        # Argand makes a view or a constant only for an operator that reads it.
+        results = [x for x in results if isinstance(x, torch.Tensor)]
+        return [*results, *(x.clone() for x in results)]
+
+    def _copies(self):
+        copies = []
+        for x in self.tensors:
+            storage = x.untyped_storage().clone()
+            copy = x.new_empty(0).set_(storage, x.storage_offset(), x.shape, x.stride())
+            copies.append((copy.conj() if x.is_conj() else copy).requires_grad_(x.requires_grad))
+        return copies
+
+    def _compiled(self, compiler, tensors):
+        graph = torch.fx.Graph()
+        inputs = tuple(graph.placeholder(f"x{place}") for place in range(len(tensors)))
+        graph.output(graph.call_function(self.function, inputs))
+        return compiler(torch.fx.GraphModule({}, graph), tensors)
+
+    def run(self, compiler=None):
+        """The results, the operands afterwards and their gradients."""
+        tensors = self._copies()
+        function = self._compiled(compiler, tensors) if compiler else self.function
+        torch.manual_seed(0)
+        results = function(*tensors)
+        outputs = [x for x in results[len(results) // 2 :] if x.requires_grad]
+        inputs = [x for x in tensors if x.requires_grad]
+        seeds = [torch.randn(x.shape, dtype=x.dtype) for x in outputs]
+        found = (
+            torch.autograd.grad(outputs, inputs, seeds, materialize_grads=True) if outputs else []
+        )
+        return results[: len(results) // 2], [*results[len(results) // 2 :], *tensors, *found]
+
+    def _compare(self, ours, theirs):
+        for x, y in zip(ours[0], theirs[0], strict=True):
+            assert (x.shape, x.dtype, x.is_conj()) == (y.shape, y.dtype, y.is_conj())
+            steps = [
+                [n for n, size in zip(t.stride(), t.shape, strict=True) if size > 1] for t in (x, y)
+            ]
+            assert not x.numel() or steps[0] == steps[1], (
+                f"the strides are {x.stride()}, not {y.stride()}"
+            )
+        if self.info.name.startswith(UNDEFINED):
+            return
+        for x, y in zip(ours[0] + ours[1], theirs[0] + theirs[1], strict=True):
+            assert x.dtype == y.dtype
+            rtol = atol = 0
+            if y.numel() and (y.is_floating_point() or y.is_complex()):
+                dtypes = [y.dtype, self.dtype] if _is_inexact(self.dtype) else [y.dtype]
+                rtol = TOLERANCES[min(torch.finfo(dtype).bits for dtype in dtypes)]
+                x, y = (
+                    t.detach().to(torch.complex128 if y.is_complex() else torch.float64)
+                    for t in (x, y)
+                )
+                atol = rtol * max(y.abs().nan_to_num(0, 0).max().item(), 1)
+            torch.testing.assert_close(x, y, rtol=rtol, atol=atol, equal_nan=True)
+
+    def check(self):
+        """Raises if the backend differs from eager PyTorch. Gives the operators that Argand ran."""
+        with warnings.catch_warnings(action="ignore"):
+            try:
+                expected = self.run()
+            except Exception:
+                is_right = self._is_refused(backend) or not self._is_refused(TRACING_ALONE)
+                assert is_right, f"{self}\nPyTorch refuses it"
+                return set()
+            with watching() as (names, errors):
+                try:
+                    self._compare(self.run(backend), expected)
+                except Exception as error:
+                    # No backend can do better than the graphs that it is given.
+                    try:
+                        self._compare(self.run(TRACING_ALONE), expected)
+                    except Exception:
+                        return set()
+                    raise AssertionError(f"{self}\n{error}") from error
+        faults = [e for e in errors if not isinstance(e, UnsuitedError | _core.LinAlgError)]
+        assert not faults, f"{self}\nfell back after {faults[0]!r}"
+        return names
+
+    def _is_refused(self, compiler):
+        try:
+            self.run(compiler)
+        except Exception:
+            return True
+        return False
+
+    def eager_operators(self):
+        """The operators of the table that eager PyTorch calls for this sample."""
+        with (
+            _Calls() as calls,
+            warnings.catch_warnings(action="ignore"),
+            contextlib.suppress(Exception),
+        ):
+            self.run()
+        return calls.names & RULES.keys()
+
+
+class _Calls(TorchDispatchMode):
+    def __init__(self):
+        super().__init__()
+        self.names = set()
+
+    def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+        self.names.add(str(function).removeprefix("aten.").removesuffix(".default"))
+        return function(*args, **(kwargs or {}))
+
+
+def _is_inexact(dtype):
+    return dtype.is_floating_point or dtype.is_complex
+
+
+def _is_dense(sample):
+    leaves = tree_leaves((sample.input, sample.args, sample.kwargs))
+    return all(x.layout == torch.strided for x in leaves if isinstance(x, torch.Tensor))
+
+
+def cases(info, dtype, most=None):
+    """The operator's samples, in a seeded order. With `most`, only the first few are made."""
+    if not info.supports_dtype(dtype, "cpu"):
+        return []
+    torch.manual_seed(0)
+    has_gradients = info.supports_autograd and dtype in info.supported_backward_dtypes("cpu")
+    samples = info.sample_inputs("cpu", dtype, requires_grad=has_gradients and _is_inexact(dtype))
+    found = [Case(info, x, dtype) for x in filter(_is_dense, itertools.islice(samples, most))]
+    random.Random(0).shuffle(found)
+    return found
+
+
+def refused_cases(info):
+    """The calls that PyTorch's own tests expect to raise."""
+    samples = (
+        [wrong.sample_input for wrong in info.error_inputs("cpu")] if info.error_inputs_func else []
+    )
+    return [
+        Case(info, x, torch.float32) for x in filter(_is_dense, samples) if "out" not in x.kwargs
+    ]
