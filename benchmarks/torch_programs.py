@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 import programs
 import torch
+from cell import Cell
+from cells import CELLS
 
 
 class Program(NamedTuple):
@@ -83,3 +85,26 @@ def mimo_link() -> Program:
     channel = torch.randn(4096, 16, 4, dtype=torch.complex64, requires_grad=True)
     noise = math.sqrt(0.5) * torch.randn(4096, 16, dtype=torch.complex64)
     return Program(loss, [torch.randint(2, (4096, 16)).float(), channel, noise], [channel])
+
+
+def _of_cell(cell: Cell) -> Program:
+    arguments = [
+        torch.tensor(values, dtype=getattr(torch, dtype)) for values, dtype in cell.arrays()
+    ]
+    function = (programs.FORWARD | programs.STEPS)[cell.operator]
+    trains = cell.operator in programs.STEPS
+    trained = [x for x, spec in zip(arguments, cell.inputs, strict=True) if trains and spec.trained]
+    return Program(partial(function, torch), arguments, [x.requires_grad_() for x in trained])
+
+
+PROGRAMS: dict[str, Callable[[], Program]] = {
+    "neuraloperator, FNO": fourier_neural_operator,
+    "torchkbnufft, table NUFFT": nufft,
+    "torchkbnufft, Toeplitz NUFFT": toeplitz_nufft,
+    "sionna, MIMO link": mimo_link,
+    **{
+        cell.operator: partial(_of_cell, cell)
+        for cell in CELLS
+        if cell.group == "programs" and cell.dtype.startswith("complex")
+    },
+}

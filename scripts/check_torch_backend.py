@@ -3,6 +3,7 @@
 import argparse
 import re
 import sys
+from collections import Counter
 from importlib import import_module
 from pathlib import Path
 
@@ -21,6 +22,7 @@ def main() -> int:
     sys.path.insert(0, str(Path(__file__).parents[1] / "tests/python"))
     opinfo = import_module("support.opinfo")
     reached, count, failures = set(), 0, 0
+    untraceable: Counter[str] = Counter()
     for info in opinfo.OPERATORS:
         for name in options.dtypes if re.search(options.filter, info.full_name) else ():
             is_dtype = name != "errors"
@@ -30,10 +32,13 @@ def main() -> int:
             for case in cases[: options.samples]:
                 count += 1
                 try:
-                    reached |= case.check()
+                    names = case.check()
+                    reached |= names or set()
+                    untraceable[info.full_name] += names is None
                 except AssertionError as error:
                     failures += 1
                     print(error, end="\n\n", flush=True)
+    print(f"PyTorch's own tracing fails or differs on {untraceable.total()}:", *+untraceable)
     print(f"{failures} of {count} samples failed. They reached {len(reached)} operators, and not:")
     print(*sorted(opinfo.RULES.keys() - reached))
     return int(failures > 0)

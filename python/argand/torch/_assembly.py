@@ -12,11 +12,10 @@ from torch.fx import Graph, GraphModule, Node
 from ._eager import eager_function
 from ._nodes import example, is_item
 from ._placement import Placement
-from ._report import Report
-from ._segment import Segment
+from ._segment import OnFailure, Segment
 
 
-def assemble(module: GraphModule, placement: Placement, report: Report) -> GraphModule:
+def assemble(module: GraphModule, placement: Placement, on_failure: OnFailure) -> GraphModule:
     places = {node: place for place, node in enumerate(placement.nodes)}
     stages: dict[int, list[Node]] = defaultdict(list)
     for node in placement.nodes:
@@ -68,7 +67,7 @@ def assemble(module: GraphModule, placement: Placement, report: Report) -> Graph
         # A backward operator has no result for an operand that needs no gradient.
         copies.update((node, None) for node in nodes if is_item(node) and example(node) is None)
         outputs = [node for node in nodes if node in exported and node not in copies]
-        segment = Segment(members, inputs, outputs, report)
+        segment = Segment(members, inputs, outputs, on_failure)
         call = graph.call_function(segment.run, tuple(copies[node] for node in inputs))
         for place, node in enumerate(outputs):
             copies[node] = graph.call_function(operator.getitem, (call, place))

@@ -6,14 +6,18 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import torch
-from functorch.compile import default_partition, make_boxed_func
+from functorch.compile import min_cut_rematerialization_partition
 from torch._dynamo.backends.common import aot_autograd
-from torch.fx import GraphModule
+from torch.fx import GraphModule, Node
 
+from .._core import LinAlgError
 from ._assembly import assemble
 from ._joint import prepare
 from ._placement import Placement
 from ._report import Report
+
+# These depend on the values, so the next call may well succeed.
+PASSING_ERRORS = (IndexError, ZeroDivisionError, MemoryError, LinAlgError)
 
 
 def backend(
@@ -34,11 +38,11 @@ def backend(
 
     def compiler(direction: str) -> Callable[..., Any]:
         report = Report(direction, prints=bool(options.get("report")))
-        return lambda graph, _: compile_graph(graph, report)
+        return lambda graph, _: CompiledGraph(graph, report)
 
     def partition(joint: GraphModule, *args: Any, **kwargs: Any) -> Any:
         prepare(joint.graph)
-        return default_partition(joint, *args, **kwargs)
+        return min_cut_rematerialization_partition(joint, *args, **kwargs)
 
     compiled: Callable[..., Any] = aot_autograd(
         fw_compiler=compiler("forward"), bw_compiler=compiler("backward"), partition_fn=partition
@@ -46,11 +50,30 @@ def backend(
     return compiled
 
 
-def compile_graph(graph: GraphModule, report: Report) -> Any:
-    # No saved tensor is ever overwritten, so AOTAutograd has no reason to refuse retain_graph.
-    context = torch._guards.TracingContext.try_get()
-    if context and context.fw_metadata:
-        context.fw_metadata.bw_donated_idxs = []
-    placement = Placement(graph.graph)
-    report.describe(placement)
-    return make_boxed_func(assemble(graph, placement, report).forward)
+class CompiledGraph:
+    """One of AOTAutograd's graphs, ready to run."""
+
+    def __init__(self, graph: GraphModule, report: Report) -> None:
+        self._graph, self._report = graph, report
+        self._refused: dict[Node, str] = {}
+        # AOTAutograd then passes the arguments as one list.
+        self._boxed_call = True
+        # No saved tensor is ever overwritten, so AOTAutograd has no reason to refuse retain_graph.
+        context = torch._guards.TracingContext.try_get()
+        if context and context.fw_metadata:
+            context.fw_metadata.bw_donated_idxs = []
+        self._compile()
+
+    def __call__(self, args: list[Any]) -> Any:
+        return self._forward(*args)
+
+    def _compile(self) -> None:
+        placement = Placement(self._graph.graph, self._refused)
+        self._report.describe(placement)
+        self._forward = assemble(self._graph, placement, self._on_failure).forward
+
+    def _on_failure(self, node: Node | None, error: Exception) -> None:
+        self._report.note_failure(node, error)
+        if node and node not in self._refused and not isinstance(error, PASSING_ERRORS):
+            self._refused[node] = f"Argand refused it ({error})"
+            self._compile()

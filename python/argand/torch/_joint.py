@@ -1,11 +1,13 @@
 """Rewrites of the joint graph, in which a backward operator still sees its forward operator.
 
 PyTorch's backward operators take by-products of the forward pass, such as LU factors. Argand's
-kernels start again from the operands, and these rewrites hand those over.
+kernels start again from the operands, and these rewrites hand those over. One more replaces a
+backward formula that does needless work.
 """
 
 from __future__ import annotations
 
+import functools
 import operator
 from typing import Any
 
@@ -23,6 +25,16 @@ def prepare(graph: Graph) -> None:
             _solve_again(graph, node)
         elif name_of(node) in ("native_layer_norm_backward", "native_group_norm_backward"):
             _note_epsilon(node)
+        elif node.target is aten.select.int:
+            _halve_transform(graph, node)
+
+
+def _call(graph: Graph, replaced: Node, target: Any, *args: Any, **kwargs: Any) -> Node:
+    """A new node in front of one that is being replaced."""
+    with graph.inserting_before(replaced), example(replaced).fake_mode:
+        made = graph.call_function(target, args, kwargs)
+        made.meta = replaced.meta | {"val": target(*map_arg(args, example), **kwargs)}
+    return made
 
 
 def _maker_of(node: Node) -> Node | None:
@@ -49,17 +61,47 @@ def _solve_again(graph: Graph, node: Node) -> None:
     if _maker_of(given["pivots"]) is not forward or example(given["B"]).ndim < example(matrix).ndim:
         return
 
-    def call(target: Any, *args: Any, **kwargs: Any) -> Node:
-        made = graph.call_function(target, args, kwargs)
-        with example(node).fake_mode:
-            made.meta = node.meta | {"val": target(*map_arg(args, example), **kwargs)}
-        return made
-
-    with graph.inserting_before(node):
-        if given["adjoint"]:
-            matrix = call(aten.transpose.int, matrix, -2, -1)
-            if example(matrix).is_complex():
-                matrix = call(aten._conj.default, matrix)
-        results = call(aten._linalg_solve_ex.default, matrix, given["B"], left=given["left"])
-        node.replace_all_uses_with(call(operator.getitem, results, 0))
+    call = functools.partial(_call, graph, node)
+    if given["adjoint"]:
+        matrix = call(aten.transpose.int, matrix, -2, -1)
+        if example(matrix).is_complex():
+            matrix = call(aten._conj.default, matrix)
+    results = call(aten._linalg_solve_ex.default, matrix, given["B"], left=given["left"])
+    node.replace_all_uses_with(call(operator.getitem, results, 0))
     graph.erase_node(node)
+
+
+def _halve_transform(graph: Graph, node: Node) -> None:
+    """PyTorch's gradient of rfft pads with zeros, transforms it all, and keeps the real part.
+
+    A transform to real numbers does half that work. It counts each term that has a mirror image
+    twice, so those are halved first.
+    """
+    chain = [node]
+    for name in ("view_as_real", "_fft_c2c", "slice_scatter", "new_zeros"):
+        chain.append(chain[-1].args[0])
+        if name_of(chain[-1]) != name:
+            return
+    _, parts, transform, padded, zeros = chain
+    _, axes, norm, is_forward = transform.args
+    _, half, axis, start, _, step = arguments_of(padded).values()
+    rank, length, count = example(zeros).ndim, example(zeros).shape[axis], example(half).shape[axis]
+    if node.meta.get("partitioner_tag") != "is_backward" or node.args[1:] not in ((rank, 0), (-1, 0)):
+        return
+    if is_forward or (axis, start, step) != (axes[-1], 0, 1) or len(parts.users) > 1:
+        return
+    if type(length) is not int or type(count) is not int or count != length // 2 + 1 or length < 3:
+        return
+    call = functools.partial(_call, graph, node)
+    later = [1] * (rank - 1 - axis)
+    like = {"dtype": example(node).dtype, "device": example(node).device}
+    ones = call(aten.full.default, [count, *later], 1.0, **like)
+    halves = call(aten.full.default, [length - count, *later], 0.5, **like)
+    weights = call(aten.slice_scatter.default, ones, halves, 0, 1, 1 + length - count)
+    half = call(aten.mul.Tensor, half, weights)
+    if axes[:-1]:
+        half = call(aten._fft_c2c.default, half, axes[:-1], norm, False)
+    node.replace_all_uses_with(call(aten._fft_c2r.default, half, [axis], norm, length))
+    for replaced in chain:
+        if not replaced.users:
+            graph.erase_node(replaced)

@@ -8,7 +8,8 @@ from typing import Any
 import torch
 from torch.fx import Node, map_arg
 
-from ._aten import RULES, Call, Conjugate, cast, resolved
+from .._core import Tensor
+from ._aten import RULES, Call, Conjugate, as_tensor, cast, resolved
 from ._exchange import DTYPES
 from ._nodes import arguments_of, example, name_of
 
@@ -21,7 +22,12 @@ def lower(node: Node, known: Callable[[Node], Any], overwrites: bool) -> Any:
         return node.target(*map_arg(node.args, known))
     rule = RULES[name_of(node)]
     fetch = known if rule.takes_conjugates else lambda given: resolved(known(given))
-    args = map_arg(tuple(arguments_of(node).values()), fetch)
+    args = list(map_arg(tuple(arguments_of(node).values()), fetch))
+    # PyTorch's graphs may have a Python number where the schema says Tensor.
+    if not (rule.takes_numbers and any(isinstance(value, Tensor) for value in args)):
+        for place, parameter in enumerate(node.target._schema.arguments):
+            if str(parameter.type) == "Tensor" and isinstance(args[place], int | float | complex):
+                args[place] = as_tensor(args[place])
     return _checked(rule.lower(Call(node, overwrites), *args), example(node))
 
 

@@ -7,6 +7,7 @@ itself. So every alias that PyTorch sees is a view of its own, with its own stri
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from types import SimpleNamespace
 
 import torch
@@ -58,7 +59,9 @@ def _reason_to_stay(node: Node) -> str | None:
 
 
 class Placement:
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Graph, refused: Mapping[Node, str]) -> None:
+        """`refused` has the nodes whose rules have raised, with the reasons."""
+        self._refused = refused
         self.nodes: list[Node] = list(graph.nodes)
         self.free: set[Node] = set()
         # Why each operator that stays in PyTorch does so.
@@ -85,7 +88,7 @@ class Placement:
                 self.reasons[node] = "an operator of the graph writes in place"
             elif _is_size_arithmetic(node):
                 self.free.add(node)
-            elif reason := _reason_to_stay(node):
+            elif reason := self._refused.get(node) or _reason_to_stay(node):
                 self.reasons[node] = reason
             elif RULES[name_of(node)].is_free:
                 self.free.add(node)

@@ -19,11 +19,10 @@ from ._eager import eager_function
 from ._exchange import from_torch, to_torch
 from ._lowering import lower, overwriting_nodes
 from ._nodes import example, memory_order, tensors_in, traced_shape
-from ._report import Report
 from ._threads import LEAST_THREADED_SIZE, on_torch_threads
 
-# These depend on the values, so the next call may well succeed.
-PASSING_ERRORS = (IndexError, ZeroDivisionError, MemoryError, _core.LinAlgError)
+# It is told of an error, and of the node that raised it if one did.
+OnFailure = Callable[[Node | None, Exception], None]
 # As many as the core holds records.
 MOST_KEYS = 64
 
@@ -55,7 +54,7 @@ class _Recording:
     def __init__(self, segment: Segment, key: tuple[Any, ...]) -> None:
         self._segment, self._key = segment, key
         self.note: Any = None
-        self.latest: Node | None = None
+        self.running: Node | None = None
 
     def __call__(self, tensors: list[Tensor]) -> list[Tensor]:
         segment = self._segment
@@ -70,8 +69,10 @@ class _Recording:
         overwriting = overwriting_nodes(segment.nodes)
 
         def run_node(node: Node, known: Callable[[Node], Any]) -> Any:
-            self.latest = node
-            return lower(node, known, node in overwriting)
+            self.running = node
+            result = lower(node, known, node in overwriting)
+            self.running = None
+            return result
 
         with auto_cast(False):
             results = list(map(resolved, segment.interpret(values, run_node)))
@@ -82,9 +83,9 @@ class _Recording:
 
 class Segment:
     def __init__(
-        self, nodes: list[Node], inputs: list[Node], outputs: list[Node], report: Report
+        self, nodes: list[Node], inputs: list[Node], outputs: list[Node], on_failure: OnFailure
     ) -> None:
-        self.nodes, self._inputs, self._outputs, self._report = nodes, inputs, outputs, report
+        self.nodes, self._inputs, self._outputs, self._on_failure = nodes, inputs, outputs, on_failure
         self.layouts = [_Layout(example(node)) for node in outputs]
         are_tensors = [isinstance(example(node), torch.Tensor) for node in inputs]
         self._tensor_places = [place for place, flag in enumerate(are_tensors) if flag]
@@ -100,35 +101,28 @@ class Segment:
         self._records = _core.PureFunction()
         serials = itertools.count()
         self._serial_of = functools.lru_cache(MOST_KEYS)(lambda key: next(serials))
-        self._has_given_up = False
 
     def run(self, *args: Any) -> list[Any]:
         """If Argand raises, PyTorch runs the segment, and gives its own result or its own error."""
-        if not self._has_given_up:
-            tensors = [args[place] for place in self._tensor_places]
-            # The text tells -0.0 from 0.0, and 1 from True.
-            key = (
-                tuple([(repr(args[place]), args[place]) for place in self.number_places]),
-                tuple([place for place, x in enumerate(tensors) if x.is_conj()]),
-                tuple([place for place, x in enumerate(tensors) if x.is_neg()]),
+        tensors = [args[place] for place in self._tensor_places]
+        # The text tells -0.0 from 0.0, and 1 from True.
+        key = (
+            tuple([(repr(args[place]), args[place]) for place in self.number_places]),
+            tuple([place for place, x in enumerate(tensors) if x.is_conj()]),
+            tuple([place for place, x in enumerate(tensors) if x.is_neg()]),
+        )
+        recording, serial = _Recording(self, key), self._serial_of(key)
+        try:
+            results, places = on_torch_threads(
+                self._is_large, self._records.call, recording, serial, [*map(from_torch, tensors)]
             )
-            recording = _Recording(self, key)
-            try:
-                results, places = on_torch_threads(
-                    self._is_large,
-                    self._records.call,
-                    recording,
-                    self._serial_of(key),
-                    list(map(from_torch, tensors)),
-                )
-            except Exception as error:
-                self._has_given_up = not isinstance(error, PASSING_ERRORS)
-                self._report.note_failure(recording.latest, error)
-            else:
-                return [
-                    to_torch(ops._window(x, shape, strides, 0, x.dtype))
-                    for x, (shape, strides) in zip(results, places, strict=True)
-                ]
+        except Exception as error:
+            self._on_failure(recording.running, error)
+        else:
+            return [
+                to_torch(ops._window(x, shape, strides, 0, x.dtype))
+                for x, (shape, strides) in zip(results, places, strict=True)
+            ]
         return self.interpret(args, _run_in_torch)
 
     def interpret(self, args: Sequence[Any], run_node: Callable[..., Any]) -> list[Any]:

@@ -4,7 +4,6 @@ import contextlib
 import itertools
 import random
 import warnings
-from unittest import mock
 
 import torch
 from functorch.compile import make_boxed_func
@@ -14,9 +13,10 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_flatten, tree_leaves, tree_unflatten
 
 from argand import _core
-from argand.torch import _report, _segment, backend
+from argand.torch import backend
 from argand.torch._aten import RULES, UnsuitedError
-from argand.torch._nodes import name_of
+
+from .compiling import layout_of, watching
 
 # A result may differ by this share of its own size plus that of the largest one.
 TOLERANCES = {16: 2e-2, 32: 2e-5, 64: 1e-10}
@@ -24,22 +24,6 @@ TRACING_ALONE = aot_autograd(fw_compiler=lambda graph, _: make_boxed_func(graph)
 # Their results are not initialised.
 UNDEFINED = ("empty", "new_empty", "resize")
 OPERATORS = [info for info in op_db if not info.name.startswith("jiterator")]
-
-
-@contextlib.contextmanager
-def watching():
-    """Gives the names of the operators that Argand runs, and the errors that it meets."""
-    names, errors, lower = set(), [], _segment.lower
-
-    def noting(node, *args):
-        names.add(name_of(node))
-        return lower(node, *args)
-
-    with (
-        mock.patch.object(_segment, "lower", noting),
-        mock.patch.object(_report.Report, "note_failure", lambda _, node, e: errors.append(e)),
-    ):
-        yield names, errors
 
 
 class Case:
@@ -91,14 +75,8 @@ class Case:
         return results[: len(results) // 2], [*results[len(results) // 2 :], *tensors, *found]
 
     def _compare(self, ours, theirs):
-        for x, y in zip(ours[0], theirs[0], strict=True):
-            assert (x.shape, x.dtype, x.is_conj()) == (y.shape, y.dtype, y.is_conj())
-            steps = [
-                [n for n, size in zip(t.stride(), t.shape, strict=True) if size > 1] for t in (x, y)
-            ]
-            assert not x.numel() or steps[0] == steps[1], (
-                f"the strides are {x.stride()}, not {y.stride()}"
-            )
+        layouts = [[layout_of(x) for x in results] for results, _ in (ours, theirs)]
+        assert layouts[0] == layouts[1], layouts
         if self.info.name.startswith(UNDEFINED):
             return
         for x, y in zip(ours[0] + ours[1], theirs[0] + theirs[1], strict=True):
@@ -115,7 +93,10 @@ class Case:
             torch.testing.assert_close(x, y, rtol=rtol, atol=atol, equal_nan=True)
 
     def check(self):
-        """Raises if the backend differs from eager PyTorch. Gives the operators that Argand ran."""
+        """Raises if the backend differs from eager PyTorch. Gives the operators that Argand ran.
+
+        Gives None if PyTorch's own tracing fails or differs, which no backend can mend.
+        """
         with warnings.catch_warnings(action="ignore"):
             try:
                 expected = self.run()
@@ -127,11 +108,10 @@ class Case:
                 try:
                     self._compare(self.run(backend), expected)
                 except Exception as error:
-                    # No backend can do better than the graphs that it is given.
                     try:
                         self._compare(self.run(TRACING_ALONE), expected)
                     except Exception:
-                        return set()
+                        return None
                     raise AssertionError(f"{self}\n{error}") from error
         faults = [e for e in errors if not isinstance(e, UnsuitedError | _core.LinAlgError)]
         assert not faults, f"{self}\nfell back after {faults[0]!r}"

@@ -15,6 +15,7 @@ from . import (  # noqa: F401
     _views,
 )
 from ._operands import Conjugate as Conjugate
+from ._operands import as_tensor as as_tensor
 from ._operands import cast as cast
 from ._operands import resolved as resolved
 from ._table import RULES as RULES

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import cmath
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -73,10 +73,15 @@ def number_for(number: Any, dtype: DType) -> Any:
 def constant(number: Any, dtype: DType, shape: Sequence[int] = ()) -> Tensor:
     """One number in every place, which takes no memory."""
     number = number_for(number, dtype)
-    if is_inexact(dtype) and cmath.isfinite(number):
-        if max(abs(number.real), abs(number.imag)) > finfo(dtype).max:
-            raise UnsuitedError(f"{number} overflows {dtype.name}")
+    if is_inexact(dtype) and finfo(dtype).max < max(abs(number.real), abs(number.imag)) < math.inf:
+        raise UnsuitedError(f"{number} overflows {dtype.name}")
     return ops.broadcast_to(_core.from_python(number, dtype, CPU), shape)
+
+
+def as_tensor(number: Any) -> Tensor:
+    """A Python number with all its digits."""
+    names = {bool: "bool", int: "int64", float: "float64", complex: "complex128"}
+    return constant(number, _core.dtypes[names[type(number)]])
 
 
 def promoted(value: Any, dtype: DType) -> Any:

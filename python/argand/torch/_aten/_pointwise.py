@@ -17,7 +17,7 @@ from ._table import COMPLEX, NOT_REAL, Call, Reasons, rule
 def pointwise(names: str, formula: Callable[..., Any], unless: Reasons | None = None) -> None:
     """Enters a formula whose tensors and numbers all take the result's dtype."""
 
-    @rule(names, unless=unless or {})
+    @rule(names, unless=unless or {}, takes_numbers=True)
     def lower(call: Call, *args: Any) -> Any:
         return formula(*(promoted(value, call.dtype) for value in args))
 
@@ -26,10 +26,16 @@ def _both(*names: str) -> str:
     return " ".join(f"{name}.Tensor {name}.Scalar" for name in names)
 
 
-# The same name and the same meaning.
-for _name in ["acos", "acosh", "asin", "asinh", "atan", "atanh", "cos", "cosh", "exp", "expm1", "log", "log10", "log1p", "log2", "reciprocal", "rsqrt", "sigmoid", "sin", "sinc", "sinh", "sqrt", "tan", "tanh"]:
+# These have the same name and the same meaning.
+_ELEMENTARY = """acos acosh asin asinh atan atanh cos cosh exp expm1 log log10 log1p log2 reciprocal
+    rsqrt sigmoid sin sinc sinh sqrt tan tanh"""
+_REAL = """atan2 ceil deg2rad digamma erf erfc erfinv floor fmax fmin frac hypot i0 lgamma logaddexp
+    maximum minimum rad2deg round trunc"""
+_PREDICATES = "isnan isinf isposinf isneginf signbit logical_and logical_or logical_xor logical_not"
+
+for _name in _ELEMENTARY.split():
     pointwise(_name, getattr(ops, _name))
-for _name in ["atan2", "ceil", "deg2rad", "digamma", "erf", "erfc", "erfinv", "floor", "fmax", "fmin", "frac", "hypot", "i0", "lgamma", "logaddexp", "maximum", "minimum", "rad2deg", "round", "trunc"]:
+for _name in _REAL.split():
     pointwise(_name, getattr(ops, _name), COMPLEX)
 for _name in ("i0e", "i1", "i1e"):
     pointwise(f"special_{_name}", getattr(ops, _name), COMPLEX)
@@ -62,14 +68,14 @@ pointwise(_both("rsub"), lambda x, y, alpha: ops.subtract(y, scaled(x, alpha)))
 pointwise(_both("mul"), ops.multiply)
 
 
-@rule(_both("div"))
+@rule(_both("div"), takes_numbers=True)
 def _divide(call: Call, x: Any, y: Any) -> Tensor:
     x = promoted(x, call.dtype)
-    if is_complex(call.dtype) and isinstance(x, Tensor) and isinstance(y, Tensor):
-        if not is_complex(y.dtype):
-            # Two real quotients cost far less than a complex one.
-            y = cast(y, ops.real(x).dtype)
-            return ops.complex(ops.real(x) / y, ops.imag(x) / y)
+    are_tensors = isinstance(x, Tensor) and isinstance(y, Tensor)
+    if is_complex(call.dtype) and are_tensors and not is_complex(y.dtype):
+        # Two real quotients cost far less than a complex one.
+        y = cast(y, ops.real(x).dtype)
+        return ops.complex(ops.real(x) / y, ops.imag(x) / y)
     return ops.divide(x, promoted(y, call.dtype))
 
 
@@ -180,7 +186,7 @@ def _masked_fill(call: Call, x: Tensor, mask: Tensor, value: Any) -> Tensor:
 
 
 def _enter_comparison(name: str, compare: Callable[..., Tensor]) -> None:
-    @rule(_both(name), unless={} if name in ("eq", "ne") else COMPLEX)
+    @rule(_both(name), unless={} if name in ("eq", "ne") else COMPLEX, takes_numbers=True)
     def lower(call: Call, *operands: Any) -> Tensor:
         dtype = DTYPES[torch.result_type(*map(_stand_in, operands))]
         # Unlike in arithmetic, a number is first rounded to the dtype.
@@ -210,5 +216,5 @@ def _enter_predicate(name: str) -> None:
     rule(name)(lambda call, *operands: getattr(ops, name)(*operands))
 
 
-for _name in ["isnan", "isinf", "isposinf", "isneginf", "signbit", "logical_and", "logical_or", "logical_xor", "logical_not"]:
+for _name in _PREDICATES.split():
     _enter_predicate(_name)

@@ -56,6 +56,8 @@ class Rule:
     updates: bool = False
     takes_conjugates: bool = False
     takes_empty: bool = False
+    # A Python number may stand for a tensor, as long as one operand is a tensor.
+    takes_numbers: bool = False
 
 
 RULES: dict[str, Rule] = {}
