@@ -82,7 +82,10 @@ def measure(name: str, threads: int, backends: list[str], rounds: int) -> Row:
     program = PROGRAMS[name]()
     steps = [step_of(program, backend) for backend in (None, *backends)]
     # Compiling is cutting the graphs up, and the first run of each segment, which records it.
-    with timing(_backend.CompiledGraph, "_compile") as cuts, timing(_segment, "on_torch_threads") as records:
+    with (
+        timing(_backend.CompiledGraph, "_compile") as cuts,
+        timing(_segment, "on_torch_threads") as records,
+    ):
         ours = steps[1]()
     errors = [(x - y).norm() / y.norm() for x, y in zip(ours, steps[0](), strict=True)]
     if not (error := float(torch.stack(errors).max())) < 1e-3:
@@ -118,7 +121,9 @@ def main() -> None:
                 cells += [f"{gain:.2f}" for gain in gains[-1]]
                 cells += [f"{row.share_in_torch:.0%}", f"{row.compile_seconds:.2f}"]
                 print(f"| {' | '.join(cells)} | {row.error:.0e} |", flush=True)
-            means = " | ".join(f"{geometric_mean(column):.2f}" for column in zip(*gains, strict=True))
+            means = " | ".join(
+                f"{geometric_mean(column):.2f}" for column in zip(*gains, strict=True)
+            )
             print(f"| **geometric mean** | {threads} | | {means} | | | |")
 
 

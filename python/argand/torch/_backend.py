@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import torch
 from functorch.compile import min_cut_rematerialization_partition
 from torch._dynamo.backends.common import aot_autograd
+from torch._functorch._aot_autograd.runtime_wrappers import _AnalyzeCustomOpInputOutputMode
 from torch.fx import GraphModule, Node
+from torch.utils._python_dispatch import _get_current_dispatch_mode, _pop_mode_temporarily
 
 from .._core import LinAlgError
 from ._assembly import assemble
 from ._joint import prepare
 from ._placement import Placement
 from ._report import Report
+from ._writes import write_in_place
 
 # These depend on the values, so the next call may well succeed.
 PASSING_ERRORS = (IndexError, ZeroDivisionError, MemoryError, LinAlgError)
@@ -36,16 +40,24 @@ def backend(
     if unknown := sorted(set(options) - {"report"}):
         raise ValueError(f"argand: the backend's only option is 'report', but it got {unknown}")
 
-    def compiler(direction: str) -> Callable[..., Any]:
-        report = Report(direction, prints=bool(options.get("report")))
-        return lambda graph, _: CompiledGraph(graph, report)
+    def compile_graph(direction: str, graph: GraphModule, inputs: Sequence[Any]) -> CompiledGraph:
+        context = torch._guards.TracingContext.try_get()
+        if metadata := context and context.fw_metadata:
+            # No saved tensor is overwritten, so AOTAutograd has no reason to refuse retain_graph.
+            metadata.bw_donated_idxs = []
+            if direction == "inference":
+                write_in_place(graph.graph, metadata)
+        return CompiledGraph(graph, Report(direction, prints=bool(options.get("report"))))
 
     def partition(joint: GraphModule, *args: Any, **kwargs: Any) -> Any:
         prepare(joint.graph)
         return min_cut_rematerialization_partition(joint, *args, **kwargs)
 
     compiled: Callable[..., Any] = aot_autograd(
-        fw_compiler=compiler("forward"), bw_compiler=compiler("backward"), partition_fn=partition
+        fw_compiler=partial(compile_graph, "forward"),
+        bw_compiler=partial(compile_graph, "backward"),
+        inference_compiler=partial(compile_graph, "inference"),
+        partition_fn=partition,
     )(graph, example_inputs)
     return compiled
 
@@ -58,13 +70,14 @@ class CompiledGraph:
         self._refused: dict[Node, str] = {}
         # AOTAutograd then passes the arguments as one list.
         self._boxed_call = True
-        # No saved tensor is ever overwritten, so AOTAutograd has no reason to refuse retain_graph.
-        context = torch._guards.TracingContext.try_get()
-        if context and context.fw_metadata:
-            context.fw_metadata.bw_donated_idxs = []
         self._compile()
 
     def __call__(self, args: list[Any]) -> Any:
+        # AOTAutograd watches a first call through a dispatch mode. Under it PyTorch's kernels lose
+        # the lazy conjugates that they make, and linalg.pinv, for one, gives a wrong result.
+        if isinstance(_get_current_dispatch_mode(), _AnalyzeCustomOpInputOutputMode):
+            with _pop_mode_temporarily():
+                return self._forward(*args)
         return self._forward(*args)
 
     def _compile(self) -> None:

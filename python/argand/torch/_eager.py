@@ -9,7 +9,7 @@ import torch
 from torch.fx import Node
 from torch.utils._pytree import tree_map, tree_map_only
 
-from ._nodes import example, tensors_in
+from ._nodes import example, is_operator, is_view, tensors_in
 
 WIDER = {torch.complex32: torch.complex64, torch.float16: torch.float32}
 
@@ -23,7 +23,7 @@ def _widened(value: Any) -> Any:
 def eager_function(node: Node) -> Callable[..., Any]:
     """The node's target. Where it refuses complex32, it computes in complex64 and rounds."""
     target: Callable[..., Any] = node.target
-    if not isinstance(target, torch._ops.OpOverload) or node.target.is_view:
+    if not is_operator(node) or is_view(node):
         return target
     results = tensors_in(example(node))
     operands = tensors_in([example(given) for given in node.all_input_nodes])

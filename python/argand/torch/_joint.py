@@ -86,7 +86,10 @@ def _halve_transform(graph: Graph, node: Node) -> None:
     _, axes, norm, is_forward = transform.args
     _, half, axis, start, _, step = arguments_of(padded).values()
     rank, length, count = example(zeros).ndim, example(zeros).shape[axis], example(half).shape[axis]
-    if node.meta.get("partitioner_tag") != "is_backward" or node.args[1:] not in ((rank, 0), (-1, 0)):
+    if node.meta.get("partitioner_tag") != "is_backward" or node.args[1:] not in (
+        (rank, 0),
+        (-1, 0),
+    ):
         return
     if is_forward or (axis, start, step) != (axes[-1], 0, 1) or len(parts.users) > 1:
         return

@@ -11,14 +11,14 @@ from torch.fx import Node, map_arg
 from .._core import Tensor
 from ._aten import RULES, Call, Conjugate, as_tensor, cast, resolved
 from ._exchange import DTYPES
-from ._nodes import arguments_of, example, name_of
+from ._nodes import arguments_of, example, is_operator, name_of
 
 # Their results never share memory with an operand, whatever the arguments are.
 NEVER_ALIASING = {"add", "sub", "mul", "div", "mm", "bmm", "addmm", "mv", "dot", "index", "where"}
 
 
 def lower(node: Node, known: Callable[[Node], Any], overwrites: bool) -> Any:
-    if not isinstance(node.target, torch._ops.OpOverload):
+    if not is_operator(node):
         return node.target(*map_arg(node.args, known))
     rule = RULES[name_of(node)]
     fetch = known if rule.takes_conjugates else lambda given: resolved(known(given))

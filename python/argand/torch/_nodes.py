@@ -25,9 +25,17 @@ def is_item(node: Node) -> bool:
     return node.target is operator.getitem
 
 
+def is_operator(node: Node) -> bool:
+    return isinstance(node.target, torch._ops.OpOverload)
+
+
+def is_view(node: Node) -> bool:
+    return is_operator(node) and (node.target.is_view or name_of(node) == "_unsafe_view")
+
+
 def name_of(node: Node) -> str:
     """Such as `add.Tensor`, or `exp` for a default overload."""
-    if not isinstance(node.target, torch._ops.OpOverload):
+    if not is_operator(node):
         return str(getattr(node.target, "__name__", node.target))
     return str(node.target).removeprefix("aten.").removesuffix(".default")
 

@@ -15,29 +15,37 @@ from torch.fx import Graph, Node, map_arg
 
 from ._aten import RULES
 from ._exchange import DTYPES
-from ._nodes import arguments_of, example, is_item, is_plain, name_of, tensors_in, traced_shape
+from ._nodes import (
+    arguments_of,
+    example,
+    is_item,
+    is_operator,
+    is_plain,
+    name_of,
+    tensors_in,
+    traced_shape,
+)
+from ._writes import IN_PLACE
 
 SIZES = (int, bool, float, torch.SymInt, torch.SymBool, torch.SymFloat)
 
 
-def _is_operator(node: Node) -> bool:
-    return isinstance(node.target, torch._ops.OpOverload)
-
-
 def _is_size_arithmetic(node: Node) -> bool:
     values = [example(node), *map(example, node.all_input_nodes)]
-    return not _is_operator(node) and all(isinstance(value, SIZES) for value in values)
+    return not is_operator(node) and all(isinstance(value, SIZES) for value in values)
 
 
 def _keeps_its_turn(node: Node) -> bool:
     """Whether its order among its like matters. Nothing is known of operators outside ATen."""
-    if not _is_operator(node) or node.target.namespace != "aten":
+    if not is_operator(node) or node.target.namespace != "aten":
         return node.op == "call_function" and not is_item(node)
     return torch.Tag.nondeterministic_seeded in node.target.tags or not node.users
 
 
 def _reason_to_stay(node: Node) -> str | None:
-    if not _is_operator(node):
+    if node.target in IN_PLACE.values():
+        return "it writes in place"
+    if not is_operator(node):
         return "it is not an ATen operator"
     if (rule := RULES.get(name_of(node))) is None:
         is_random = torch.Tag.nondeterministic_seeded in node.target.tags
@@ -79,7 +87,7 @@ class Placement:
     def _choose_libraries(self) -> None:
         calls = [node for node in self.nodes if node.op == "call_function"]
         # Stages change the order of the nodes, which a write would notice.
-        writes = any(_is_operator(node) and node.target._schema.is_mutable for node in calls)
+        writes = any(is_operator(node) and node.target._schema.is_mutable for node in calls)
         for node in calls:
             if is_item(node):
                 if node.args[0] in self.free:

@@ -33,6 +33,6 @@ class Report:
     def note_failure(self, node: Node | None, error: Exception) -> None:
         if self._prints:
             print(
-                f"argand: a segment of a {self._direction} graph ran in PyTorch, since "
+                f"argand: {self._direction} graph, a segment ran in PyTorch, since "
                 f"{name_of(node) if node else 'it'} raised {type(error).__name__}: {error}"
             )

@@ -85,7 +85,12 @@ class Segment:
     def __init__(
         self, nodes: list[Node], inputs: list[Node], outputs: list[Node], on_failure: OnFailure
     ) -> None:
-        self.nodes, self._inputs, self._outputs, self._on_failure = nodes, inputs, outputs, on_failure
+        self.nodes, self._inputs, self._outputs, self._on_failure = (
+            nodes,
+            inputs,
+            outputs,
+            on_failure,
+        )
         self.layouts = [_Layout(example(node)) for node in outputs]
         are_tensors = [isinstance(example(node), torch.Tensor) for node in inputs]
         self._tensor_places = [place for place, flag in enumerate(are_tensors) if flag]

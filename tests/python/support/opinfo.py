@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import logging
 import random
 import warnings
 
@@ -24,6 +25,8 @@ TRACING_ALONE = aot_autograd(fw_compiler=lambda graph, _: make_boxed_func(graph)
 # Their results are not initialised.
 UNDEFINED = ("empty", "new_empty", "resize")
 OPERATORS = [info for info in op_db if not info.name.startswith("jiterator")]
+# Tracing logs each error that it raises.
+logging.getLogger("torch._subclasses.fake_tensor").setLevel(logging.CRITICAL)
 
 
 class Case:
@@ -64,6 +67,9 @@ class Case:
         """The results, the operands afterwards and their gradients."""
         tensors = self._copies()
         function = self._compiled(compiler, tensors) if compiler else self.function
+        if compiler is TRACING_ALONE:
+            # Its first call has a fault, which the backend avoids.
+            function(*self._copies())
         torch.manual_seed(0)
         results = function(*tensors)
         outputs = [x for x in results[len(results) // 2 :] if x.requires_grad]

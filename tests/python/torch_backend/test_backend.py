@@ -29,7 +29,7 @@ def test_what_stays_makes_few_pieces_and_is_reported(capsys):
 
     agrees(branches, torch.randn(4), options={"report": True})
     assert capsys.readouterr().out.splitlines() == [
-        "argand: forward graph, operators in Argand: 13, segments: 2, operators in PyTorch: 4",
+        "argand: inference graph, operators in Argand: 13, segments: 2, operators in PyTorch: 4",
         "  3 x special_bessel_j0: the table lacks it",
         "  1 x rand: it is random",
     ]

@@ -27,7 +27,15 @@ def test_promotion():
     def mix(whole, half, double, flag, z):
         return [
             *(whole * 2.5, whole / 3, whole + half, half * double, half + double[None], flag + 1),
-            *(flag * half, z * double, whole * 1j, half == 0.1, whole > 0.5, 2**whole, 1 - flag * 1),
+            *(
+                flag * half,
+                z * double,
+                whole * 1j,
+                half == 0.1,
+                whole > 0.5,
+                2**whole,
+                1 - flag * 1,
+            ),
             *(torch.where(flag, whole, 1.5), torch.cat([whole, half]), flag.sum(), whole.sqrt()),
             *(whole.to(torch.uint8) - 3, (half * 90).to(torch.uint8), whole // -2, whole % -3),
         ]
@@ -43,9 +51,20 @@ def test_overloads_with_python_numbers():
     def numbers(whole, x, z):
         return [
             *(whole << 2, whole >> 1, whole << whole, whole >> whole, whole & 3, whole | 8),
-            *(whole ^ 5, whole ^ whole.flip(0), aten.bitwise_left_shift(whole, 1), x.all(), x.any()),
+            *(
+                whole ^ 5,
+                whole ^ whole.flip(0),
+                aten.bitwise_left_shift(whole, 1),
+                x.all(),
+                x.any(),
+            ),
             *(whole.bitwise_left_shift(whole), whole.bitwise_right_shift(whole), x.clamp_max(0)),
-            *(aten.bitwise_right_shift(whole, 1), x.copysign(-1), x.fmod(0.3), torch.remainder(2, whole)),
+            *(
+                aten.bitwise_right_shift(whole, 1),
+                x.copysign(-1),
+                x.fmod(0.3),
+                torch.remainder(2, whole),
+            ),
             *(aten.div.Scalar_mode(whole, 2, rounding_mode="trunc"), aten.fill.Tensor(x, x[0])),
             *(z * 2j - 1j, z / (1 + 1j), aten.conj_physical(z), aten.arange.start(2, 5) * x),
         ]
@@ -66,12 +85,20 @@ def test_lazy_conjugate_and_negative_bits():
         torch.testing.assert_close(*([y, *torch.autograd.grad(y, (z, w), seed)] for y in results))
 
 
+def test_operators_that_stay_keep_their_own_conjugates():
+    agrees(lambda z: torch.linalg.pinv(z * 2), complex64(4, 2))
+
+
 def test_results_have_eager_strides():
     def layouts(x, images):
         return (
             *(x.t() * 2, (x + 1)[:, ::2], x.exp().expand(2, 4, 6), x.t().contiguous(), x.flip(0)),
             *(images.relu(), images.sum(1), torch.linalg.inv(x[:, :4]), torch.zeros_like(x.t())),
-            *(torch.fft.fft(x, dim=0), torch.fft.rfft2(images), (x * 2).as_strided((2, 2), (1, 3), 2)),
+            *(
+                torch.fft.fft(x, dim=0),
+                torch.fft.rfft2(images),
+                (x * 2).as_strided((2, 2), (1, 3), 2),
+            ),
         )
 
     agrees(layouts, real(4, 6), torch.randn(2, 3, 4, 4).to(memory_format=torch.channels_last))
@@ -122,7 +149,9 @@ def test_a_loop_of_writes_keeps_the_values_that_are_read_later():
         for row in range(1, 6):
             out[row] = out[row - 1] * 0.5 + x[row]
             if row in (2, 4):
-                kept.append(out[1:].clone() if row == 2 else out.t()[0].to(torch.float32, copy=True))
+                kept.append(
+                    out[1:].clone() if row == 2 else out.t()[0].to(torch.float32, copy=True)
+                )
         out[0] = out[5]
         out[1:] = out[:-1].clone()
         return out, kept[0] + 1, kept[1] + 1
@@ -139,9 +168,27 @@ def test_a_loop_of_writes_copies_the_tensor_once(monkeypatch):
         return out
 
     overwriting, lower = [], _segment.lower
-    monkeypatch.setattr(_segment, "lower", lambda *args: overwriting.append(args[2]) or lower(*args))
+    monkeypatch.setattr(
+        _segment, "lower", lambda *args: overwriting.append(args[2]) or lower(*args)
+    )
     compiled(fill)(torch.ones(8, 2))
     assert sum(overwriting) == 6
+
+
+def test_a_write_to_part_of_an_argument_copies_no_more(capsys):
+    def step(cache, log, history, x):
+        cache[1] += x
+        cache[2:, :] = x.exp()
+        log.index_copy_(0, torch.tensor([1]), x[:1])
+        # This one is read both before and after, so it needs its copy.
+        before = history.t()
+        total = before.cumsum(0).cummax(0).values * before
+        history[0] = x
+        return cache @ x + log.sum(), cache[1], total, history * 2
+
+    args = torch.randn(4, 3), torch.randn(2), torch.randn(2, 3), torch.randn(3)
+    agrees(step, *args, options={"report": True})
+    assert "3 x write_to_argument: it writes in place" in capsys.readouterr().out
 
 
 def test_overlapping_arguments():
@@ -169,7 +216,7 @@ def test_new_sizes_need_no_new_compilation():
     def spectrum(x, scale):
         rows = torch.fft.rfft(x.view(x.shape[0] * 2, -1)).t()[1:]
         ramp = torch.arange(rows.shape[1]) / x.numel()
-        return (rows * ramp * scale).abs().t().sum(0, keepdim=True), torch.cat([x, x[:1]]).t() * 2
+        return (rows * (ramp * scale)).abs().t().sum(0, keepdim=True), torch.cat([x, x[:1]]).t() * 2
 
     counter = CompileCounterWithBackend("argand")
     function = torch.compile(spectrum, backend=counter, dynamic=True)

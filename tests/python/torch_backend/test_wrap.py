@@ -31,7 +31,9 @@ def test_gradients_match_finite_differences():
 
 def test_derivatives_up_to_the_fourth():
     field, phase = operands()
-    losses = [f(field.conj(), phase * 2).real.sum() for f in (ours, lambda *a: propagate(torch, *a))]
+    losses = [
+        f(field.conj(), phase * 2).real.sum() for f in (ours, lambda *a: propagate(torch, *a))
+    ]
     for _ in range(4):
         found = [torch.autograd.grad(loss, (field, phase), create_graph=True) for loss in losses]
         torch.testing.assert_close(*found)
@@ -51,7 +53,10 @@ def test_nested_arguments_and_results():
     assert (place.item(), place.requires_grad, name) == (1, False, "name")
     result["scaled"].mul_(2).sum().backward()
     assert x.grad.tolist() == [4, 4] and unused.grad is None and same.data_ptr() != x.data_ptr()
-    assert parts.__doc__ == "Text." and list(inspect.signature(parts).parameters) == ["given", "scale"]
+    assert parts.__doc__ == "Text." and list(inspect.signature(parts).parameters) == [
+        "given",
+        "scale",
+    ]
 
 
 def test_the_function_runs_once():

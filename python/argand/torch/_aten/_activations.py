@@ -74,6 +74,16 @@ def _prelu_backward(call: Call, grad: Tensor, x: Tensor, slope: Tensor) -> list[
     return [ops.where(x > 0, grad, grad * slope), ops.where(x > 0, 0, grad * x)]
 
 
+rule("glu", unless=NOT_REAL)(lambda call, x, dim: functional.glu(widened(x), dim))
+
+
+@rule("glu_backward", unless=NOT_REAL)
+def _glu_backward(call: Call, grad: Tensor, x: Tensor, dim: int) -> Tensor:
+    values, logits = ops.split(widened(x), 2, dim)
+    gate = ops.sigmoid(logits)
+    return ops.concat([grad * gate, grad * gate * values * (1 - gate)], axis=dim)
+
+
 @rule("native_dropout_backward")
 def _dropout_backward(call: Call, grad: Tensor, mask: Tensor, scale: float) -> Tensor:
     return widened(grad) * mask * scale

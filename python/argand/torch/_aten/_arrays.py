@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..._core import Tensor, ops
-from ._operands import cast, constant
-from ._table import Call, rule
+from ...signal import overlap_add
+from ._operands import along, cast, constant
+from ._table import Call, UnsuitedError, rule
 
 
 @rule("cat", takes_empty=True)
@@ -44,6 +45,47 @@ def _pad(call: Call, x: Tensor, margins: Sequence[int], value: Any) -> Tensor:
     padded = ops.clone(constant(value, x.dtype, shape))
     padded[tuple(target)] = x[tuple(source)]
     return padded
+
+
+def _margins(x: Tensor, margins: Sequence[int]) -> list[tuple[int, int, int]]:
+    """Each padded axis, with what goes before it and after it."""
+    if min(margins) < 0:
+        raise UnsuitedError("a margin is negative")
+    return [(x.ndim - 1 - i // 2, margins[i], margins[i + 1]) for i in range(0, len(margins), 2)]
+
+
+def _mirrored(x: Tensor, axis: int, before: int, after: int) -> tuple[Tensor, Tensor]:
+    """Views of the elements that a reflection repeats at each end, in their new order."""
+    last = x.shape[axis] - 1
+    parts = x[along(x, axis, slice(1, before + 1))], x[along(x, axis, slice(last - after, last))]
+    return ops.flip(parts[0], axis=axis), ops.flip(parts[1], axis=axis)
+
+
+@rule("reflection_pad1d reflection_pad2d reflection_pad3d")
+def _reflect(call: Call, x: Tensor, margins: Sequence[int]) -> Tensor:
+    for axis, before, after in _margins(x, margins):
+        first, last = _mirrored(x, axis, before, after)
+        x = ops.concat([first, x, last], axis=axis)
+    return x
+
+
+@rule("reflection_pad1d_backward reflection_pad2d_backward reflection_pad3d_backward")
+def _reflect_backward(call: Call, grad: Tensor, x: Tensor, margins: Sequence[int]) -> Tensor:
+    for axis, before, after in _margins(x, margins):
+        first, middle, last = ops.split(grad, [before, x.shape[axis], after], axis)
+        grad = ops.clone(middle)
+        for part, margin in zip(_mirrored(grad, axis, before, after), (first, last), strict=True):
+            part += margin
+    return grad
+
+
+@rule("unfold_backward", unless={"it has no axis": lambda given: not given.input_sizes})
+def _unfold_backward(
+    call: Call, grad: Tensor, shape: Sequence[int], dim: int, _: int, step: int
+) -> Tensor:
+    dim %= len(shape)
+    sums = overlap_add(ops.moveaxis(grad, dim, -1), step)
+    return ops.moveaxis(_pad(call, sums, [0, shape[dim] - sums.shape[-1]], 0), -1, dim)
 
 
 rule("repeat")(lambda call, x, repeats: ops.tile(x, repeats))

@@ -117,6 +117,12 @@ def _index_add(
     return ops.index_add(x, unwrapped(index), dim, source)
 
 
+@rule("index_fill.int_Scalar index_fill.int_Tensor", unless=_PLAIN_INDEX)
+def _index_fill(call: Call, x: Tensor, dim: int, index: Tensor, value: Any) -> Tensor:
+    filler = cast(value, x.dtype) if isinstance(value, Tensor) else constant(value, x.dtype)
+    return ops.index_fill(x, index, dim, filler)
+
+
 @rule("gather", unless=_PLAIN_INDEX)
 def _gather(call: Call, x: Tensor, dim: int, index: Tensor, *_: Any) -> Tensor:
     block = [slice(size) for size in index.shape]

@@ -87,7 +87,7 @@ def _size(call: Call, x: Any, dim: int) -> Any:
 
 
 rule("sym_numel", is_free=True, takes_conjugates=True)(lambda call, x: _stored(x).size)
-rule("_to_copy")(lambda call, x, *_: x)
+rule("_to_copy prims.convert_element_type")(lambda call, x, *_: x)
 
 
 @rule("copy", takes_conjugates=True)
