@@ -25,6 +25,11 @@ def is_item(node: Node) -> bool:
     return node.target is operator.getitem
 
 
+def is_used(node: Node, place: int) -> bool:
+    """Whether anything reads this one of the node's several results."""
+    return any(item.args[1] == place and item.users for item in node.users)
+
+
 def is_operator(node: Node) -> bool:
     return isinstance(node.target, torch._ops.OpOverload)
 

@@ -22,8 +22,8 @@ REPOSITORY_PATH = r"(?<![\w./-])(?:benchmarks|codegen|examples|ops|scripts|src|t
 
 def each_page(test):
     def marks(page):
-        builds = "prints=" in page.read_text(encoding="utf-8")
-        return [pytest.mark.host, pytest.mark.unsanitized] if builds else []
+        is_heavy = re.search(r"prints=|^import torch$", page.read_text(encoding="utf-8"), re.M)
+        return [pytest.mark.host, pytest.mark.unsanitized] if is_heavy else []
 
     cases = [pytest.param(page, id=page.name, marks=marks(page)) for page in PAGES]
     return pytest.mark.parametrize("page", cases)(test)
@@ -45,6 +45,8 @@ def test_every_code_block(page, tmp_path, monkeypatch):
     text = page.read_text(encoding="utf-8")
     blocks = FENCE.findall(text)
     assert 2 * len(blocks) == len(re.findall(r"^ *```", text, re.MULTILINE))
+    if re.search(r"^import torch$", text, re.MULTILINE):
+        pytest.importorskip("torch")
     monkeypatch.chdir(tmp_path)
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     names = {"__name__": "docs"}

@@ -1,6 +1,6 @@
 """Sharing a process and memory with other libraries. See docs/limits.md.
 
-PyTorch, JAX and Paddle are no dependencies, so their tests run only where they are installed.
+JAX and Paddle are no dependencies of the tests, so theirs run only where they are installed.
 """
 
 import importlib.util
@@ -27,6 +27,7 @@ def test_any_import_order(order):
     run_program("import sys; from support import peers; peers.take_turns(sys.argv[1:])", *order)
 
 
+@pytest.mark.unsanitized
 @pytest.mark.parametrize("peer", ["torch", "jax", "paddle"])
 def test_tensors_cross_without_a_copy(peer):
     if peer not in PEERS:

@@ -63,18 +63,25 @@ class Case:
         graph.output(graph.call_function(self.function, inputs))
         return compiler(torch.fx.GraphModule({}, graph), tensors)
 
-    def run(self, compiler=None):
+    def run(self, compiler=None, widens=False):
         """The results, the operands afterwards and their gradients."""
-        tensors = self._copies()
+        tensors = [_widened(x) if widens else x for x in self._copies()]
         function = self._compiled(compiler, tensors) if compiler else self.function
         if compiler is TRACING_ALONE:
             # Its first call has a fault, which the backend avoids.
             function(*self._copies())
-        torch.manual_seed(0)
+        # Random OpInfos set this seed themselves, which tracing does not record.
+        torch.manual_seed(42)
         results = function(*tensors)
+        torch.manual_seed(0)
         outputs = [x for x in results[len(results) // 2 :] if x.requires_grad]
         inputs = [x for x in tensors if x.requires_grad]
-        seeds = [torch.randn(x.shape, dtype=x.dtype) for x in outputs]
+        # They are exact in every dtype.
+        seeds = [torch.randint(-8, 9, (2, *x.shape)) / 4 for x in outputs]
+        seeds = [
+            (torch.complex(*seed) if x.is_complex() else seed[0]).to(x.dtype)
+            for x, seed in zip(outputs, seeds, strict=True)
+        ]
         found = (
             torch.autograd.grad(outputs, inputs, seeds, materialize_grads=True) if outputs else []
         )
@@ -85,18 +92,21 @@ class Case:
         assert layouts[0] == layouts[1], layouts
         if self.info.name.startswith(UNDEFINED):
             return
-        for x, y in zip(ours[0] + ours[1], theirs[0] + theirs[1], strict=True):
+        for place, (x, y) in enumerate(zip(ours[0] + ours[1], theirs[0] + theirs[1], strict=True)):
             assert x.dtype == y.dtype
-            rtol = atol = 0
-            if y.numel() and (y.is_floating_point() or y.is_complex()):
-                dtypes = [y.dtype, self.dtype] if _is_inexact(self.dtype) else [y.dtype]
-                rtol = TOLERANCES[min(torch.finfo(dtype).bits for dtype in dtypes)]
-                x, y = (
-                    t.detach().to(torch.complex128 if y.is_complex() else torch.float64)
-                    for t in (x, y)
-                )
-                atol = rtol * max(y.abs().nan_to_num(0, 0).max().item(), 1)
-            torch.testing.assert_close(x, y, rtol=rtol, atol=atol, equal_nan=True)
+            if not (y.numel() and _is_inexact(y.dtype)):
+                torch.testing.assert_close(x, y)
+                continue
+            rtol = TOLERANCES[
+                min(torch.finfo(t).bits for t in (y.dtype, self.dtype) if _is_inexact(t))
+            ]
+            x, y = _widened(x), _widened(y)
+            atol = rtol * max(_largest(y), 1)
+            if not torch.allclose(x, y, rtol, atol, equal_nan=True):
+                # Eager mode has errors too. 64 bits decide, and twice those errors are allowed.
+                truth = list(itertools.chain(*self.run(widens=True)))[place].to(y.dtype)
+                atol = rtol * max(_largest(truth), 1) + 2 * _largest(y - truth)
+                torch.testing.assert_close(x, truth, rtol=rtol, atol=atol, equal_nan=True)
 
     def check(self):
         """Raises if the backend differs from eager PyTorch. Gives the operators that Argand ran.
@@ -125,10 +135,11 @@ class Case:
 
     def _is_refused(self, compiler):
         try:
-            self.run(compiler)
+            results, _ = self.run(compiler)
         except Exception:
             return True
-        return False
+        # The backend is meant to compute what eager mode lacks in this dtype.
+        return compiler is backend and any(x.dtype == torch.complex32 for x in results)
 
     def eager_operators(self):
         """The operators of the table that eager PyTorch calls for this sample."""
@@ -153,6 +164,18 @@ class _Calls(TorchDispatchMode):
 
 def _is_inexact(dtype):
     return dtype.is_floating_point or dtype.is_complex
+
+
+def _widened(x):
+    if not _is_inexact(x.dtype):
+        return x
+    return (
+        x.detach().to(torch.promote_types(x.dtype, torch.float64)).requires_grad_(x.requires_grad)
+    )
+
+
+def _largest(x):
+    return x.abs().nan_to_num(0, 0).max().item()
 
 
 def _is_dense(sample):

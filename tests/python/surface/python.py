@@ -117,8 +117,9 @@ def is_public(cls):
 
 @functools.cache
 def public_modules():
+    # argand.torch needs PyTorch, so its own tests list its names.
     found = pkgutil.walk_packages(ag.__path__, "argand.")
-    names = [name for _, name, _ in found if not re.search(r"\._|\.libargand", name)]
+    names = [name for _, name, _ in found if not re.search(r"\._|\.libargand|\.torch", name)]
     # Argand's own come first, so that a class is listed under its own name.
     names.sort(key=lambda name: (name.startswith("argand.paddle"), -name.count("."), name))
     modules = [ag, *map(importlib.import_module, names)]
@@ -131,6 +132,7 @@ def public_modules():
 
 def public_names(module):
     names = getattr(module, "__all__", None) or [n for n in dir(module) if not n.startswith("_")]
+    names = [name for name in names if name != "torch"]
     return [*names, *(name for name in SPECIAL if module is ag)]
 
 

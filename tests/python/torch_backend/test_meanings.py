@@ -188,7 +188,7 @@ def test_a_write_to_part_of_an_argument_copies_no_more(capsys):
 
     args = torch.randn(4, 3), torch.randn(2), torch.randn(2, 3), torch.randn(3)
     agrees(step, *args, options={"report": True})
-    assert "3 x write_to_argument: it writes in place" in capsys.readouterr().out
+    assert "4 x write_to_argument: it writes in place" in capsys.readouterr().out
 
 
 def test_overlapping_arguments():

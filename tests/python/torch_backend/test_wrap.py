@@ -98,6 +98,15 @@ def test_under_torch_func_and_torch_compile():
     torch.testing.assert_close(torch.autograd.grad(compiled(ours, phase), phase)[0], expected)
 
 
+def test_the_public_names():
+    """The snapshot of the public surface leaves this module out, so as not to need PyTorch."""
+    found = {name: getattr(ag.torch, name) for name in ag.torch.__all__}
+    assert {name: list(inspect.signature(f).parameters) for name, f in found.items()} == {
+        "backend": ["graph", "example_inputs", "options", "mode"],
+        "wrap": ["function"],
+    }
+
+
 def test_bad_arguments():
     with pytest.raises(TypeError, match="expected a function, not int"):
         wrap(3)

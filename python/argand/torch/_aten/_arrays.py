@@ -85,7 +85,8 @@ def _unfold_backward(
 ) -> Tensor:
     dim %= len(shape)
     sums = overlap_add(ops.moveaxis(grad, dim, -1), step)
-    return ops.moveaxis(_pad(call, sums, [0, shape[dim] - sums.shape[-1]], 0), -1, dim)
+    padded = _pad(call, sums, [0, shape[dim] - sums.shape[-1]], 0)
+    return ops.broadcast_to(ops.moveaxis(padded, -1, dim), shape)
 
 
 rule("repeat")(lambda call, x, repeats: ops.tile(x, repeats))

@@ -8,6 +8,7 @@ from typing import Any
 
 from ..._core import Tensor, ops
 from ...nn import functional
+from .._nodes import is_used
 from ._operands import constant
 from ._table import MIXED, NOT_REAL, Call, Reasons, rule
 
@@ -133,7 +134,7 @@ def _windows(size: Sizes, stride: Sizes | None, padding: Sizes) -> list[Any]:
 )
 def _max_pool(call: Call, x: Tensor, size: Sizes, stride: Sizes, padding: Sizes, *_: Any) -> Any:
     windows = _windows(size, stride, padding)
-    if call.is_used(1):
+    if is_used(call.node, 1):
         return functional.max_pool2d_with_index(x, *windows)
     return [functional.max_pool2d(x, *windows), None]
 

@@ -184,9 +184,8 @@ def _attention(
     call: Call, query: Tensor, key: Tensor, value: Tensor, _: float, *args: Any
 ) -> list[Tensor]:
     mask, causal, scale = _attention_options(query, *args)
-    mixed, moments = ops._attention(
-        *map(_swapped, (query, key, value)), mask, None, 0.0, causal, scale
-    )
+    query, key, value = map(_swapped, (query, key, value))
+    mixed, moments = ops._attention(query, key, value, mask, None, 0.0, causal, scale)
     largest, total = moments[..., 0], moments[..., 1]
     return [_swapped(mixed), ops.where(total == 0, 0, largest + ops.log(total))]
 

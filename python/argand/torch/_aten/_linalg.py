@@ -13,6 +13,7 @@ import torch
 from ... import linalg
 from ..._core import Tensor, ops
 from ...nn import functional
+from .._nodes import is_used
 from ._operands import (
     INT64,
     Conjugate,
@@ -70,7 +71,7 @@ def _no_failures(matrices: Tensor) -> Tensor:
 
 
 def _reads_factors(given: Any) -> bool:
-    return any(item.args[1] in (1, 2) and item.users for item in given.node.users)
+    return is_used(given.node, 1) or is_used(given.node, 2)
 
 
 _SOLVER: Reasons = {**MIXED, "its LU factors are used": _reads_factors}

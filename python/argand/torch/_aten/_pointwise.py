@@ -11,7 +11,7 @@ from ..._core import DType, Tensor, ops
 from .._exchange import DTYPES, TORCH_DTYPES
 from .._nodes import example
 from ._operands import BOOL, cast, constant, is_complex, is_inexact, promoted
-from ._table import COMPLEX, NOT_REAL, Call, Reasons, rule
+from ._table import COMPLEX, MIXED, NOT_REAL, Call, Reasons, rule
 
 
 def pointwise(names: str, formula: Callable[..., Any], unless: Reasons | None = None) -> None:
@@ -158,8 +158,8 @@ pointwise("sign sgn", _sign)
 pointwise("xlogy.Tensor", _times_log, COMPLEX)
 rule("abs")(lambda call, x: ops.abs(x))
 rule("polygamma", unless=NOT_REAL)(lambda call, n, x: ops.polygamma(x, n))
-rule("complex")(lambda call, real, imag: ops.complex(real, imag))
-rule("polar")(lambda call, modulus, angle: ops.polar(modulus, angle))
+rule("complex", unless=MIXED)(lambda call, real, imag: ops.complex(real, imag))
+rule("polar", unless=MIXED)(lambda call, modulus, angle: ops.polar(modulus, angle))
 
 
 @rule("angle")

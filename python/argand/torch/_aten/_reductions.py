@@ -8,8 +8,9 @@ from typing import Any
 
 from ..._core import Tensor, ops, promote_types
 from ...linalg import vector_norm
+from .._nodes import is_used
 from ._operands import axes_of, cast, widened
-from ._table import COMPLEX, NO_AXES, NOT_REAL, Call, UnsuitedError, rule
+from ._table import COMPLEX, NO_AXES, NOT_REAL, Call, Reasons, UnsuitedError, rule
 
 
 def _enter_total(whole: str, by_axes: str, reduce: Callable[..., Tensor]) -> None:
@@ -121,12 +122,19 @@ def _log_softmax_backward(call: Call, grad: Tensor, y: Tensor, dim: int, *_: Any
     return grad - ops.exp(widened(y)) * ops.sum(grad, axis=axes_of(y, dim), keepdims=True)
 
 
-@rule("sort", unless={**COMPLEX, **NO_AXES})
+def _shows_ties(given: Any) -> bool:
+    return is_used(given.node, 1) and not getattr(given, "stable", False)
+
+
+_SORTING: Reasons = {**COMPLEX, **NO_AXES, "the order of its ties is PyTorch's own": _shows_ties}
+
+
+@rule("sort", unless=_SORTING)
 def _sort(call: Call, x: Tensor, dim: int, descending: bool) -> list[Tensor | None]:
-    if not call.is_used(1):
+    if not is_used(call.node, 1):
         return [ops.sort(x, axis=dim, descending=descending), None]
     order = ops.argsort(x, axis=dim, descending=descending)
     return [ops.take_along_axis(x, order, axis=dim), order]
 
 
-rule("sort.stable", unless={**COMPLEX, **NO_AXES})(lambda call, x, _, *args: _sort(call, x, *args))
+rule("sort.stable", unless=_SORTING)(lambda call, x, _, *args: _sort(call, x, *args))

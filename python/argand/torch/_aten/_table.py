@@ -37,10 +37,6 @@ class Call:
         """Of the first result."""
         return DTYPES[tensors_in(example(self.node))[0].dtype]
 
-    def is_used(self, place: int) -> bool:
-        """Whether anything reads this one of several results."""
-        return any(item.args[1] == place and item.users for item in self.node.users)
-
     def writable(self, x: Tensor) -> Tensor:
         """The first operand of an update, copied unless nothing needs it any more."""
         return x if self.overwrites else ops.clone(x)
