@@ -57,6 +57,8 @@ def _reason_to_stay(node: Node) -> str | None:
             return "a tensor is not a dense one on the CPU"
         if x.dtype not in DTYPES:
             return f"Argand has no {x.dtype}"
+        if x.is_floating_point() and x.itemsize == 1:
+            return "a tensor holds 8-bit floats, whose overflow is PyTorch's to define"
         if None in traced_shape(x):
             return "a size depends on data"
     needed = results[:1] if rule.takes_empty else operands + results[:1]

@@ -12,6 +12,10 @@ from ._pointwise import clamp, pointwise, scaled
 from ._table import COMPLEX, NOT_REAL, Call, rule
 
 
+# PyTorch's gradient of hardsigmoid has float32's sixth in every dtype.
+_SIXTH = float.fromhex("0x1.555556p-3")
+
+
 def _elu(x: Tensor, alpha: float, scale: float, input_scale: float) -> Tensor:
     return ops.where(x > 0, scaled(x, scale), ops.expm1(scaled(x, input_scale)) * (alpha * scale))
 
@@ -52,7 +56,7 @@ _REAL_ACTIVATIONS: dict[str, Callable[..., Any]] = {
     "gelu": lambda x, approximate: functional.gelu(x, approximate == "tanh"),
     "gelu_backward": _gelu_backward,
     "hardsigmoid": lambda x: clamp(x + 3, 0, 6) / 6,
-    "hardsigmoid_backward": lambda grad, x: ops.where(abs(x) < 3, grad / 6, 0),
+    "hardsigmoid_backward": lambda grad, x: ops.where(abs(x) < 3, grad * _SIXTH, 0),
     "hardswish": functional.hardswish,
     "hardswish_backward": _hardswish_backward,
     "hardtanh_backward": lambda grad, x, low, high: ops.where((x <= low) | (x >= high), 0, grad),
