@@ -9,6 +9,8 @@ from pathlib import Path
 
 import torch
 
+from argand.torch._aten import RULES
+
 DTYPES = ["float32", "complex64", "float64", "complex128", "bfloat16", "float16", "int64", "bool"]
 
 
@@ -21,7 +23,8 @@ def main() -> int:
 
     sys.path.insert(0, str(Path(__file__).parents[1] / "tests/python"))
     opinfo = import_module("support.opinfo")
-    reached, count, failures = set(), 0, 0
+    reached: set[str] = set()
+    count = failures = 0
     untraceable: Counter[str] = Counter()
     for info in opinfo.OPERATORS:
         for name in options.dtypes if re.search(options.filter, info.full_name) else ():
@@ -40,7 +43,7 @@ def main() -> int:
                     print(error, end="\n\n", flush=True)
     print(f"PyTorch's own tracing fails or differs on {untraceable.total()}:", *+untraceable)
     print(f"{failures} of {count} samples failed. They reached {len(reached)} operators, and not:")
-    print(*sorted(opinfo.RULES.keys() - reached))
+    print(*sorted(RULES.keys() - reached))
     return int(failures > 0)
 
 

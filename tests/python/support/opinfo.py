@@ -1,6 +1,5 @@
 """PyTorch's OpInfo samples, through the backend and in eager PyTorch."""
 
-import contextlib
 import itertools
 import logging
 import random
@@ -10,12 +9,11 @@ import torch
 from functorch.compile import make_boxed_func
 from torch._dynamo.backends.common import aot_autograd
 from torch.testing._internal.common_methods_invocations import op_db
-from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_flatten, tree_leaves, tree_unflatten
 
 from argand import _core
 from argand.torch import backend
-from argand.torch._aten import RULES, UnsuitedError
+from argand.torch._aten import UnsuitedError
 
 from .compiling import layout_of, watching
 
@@ -140,26 +138,6 @@ class Case:
             return True
         # The backend is meant to compute what eager mode lacks in this dtype.
         return compiler is backend and any(x.dtype == torch.complex32 for x in results)
-
-    def eager_operators(self):
-        """The operators of the table that eager PyTorch calls for this sample."""
-        with (
-            _Calls() as calls,
-            warnings.catch_warnings(action="ignore"),
-            contextlib.suppress(Exception),
-        ):
-            self.run()
-        return calls.names & RULES.keys()
-
-
-class _Calls(TorchDispatchMode):
-    def __init__(self):
-        super().__init__()
-        self.names = set()
-
-    def __torch_dispatch__(self, function, types, args=(), kwargs=None):
-        self.names.add(str(function).removeprefix("aten.").removesuffix(".default"))
-        return function(*args, **(kwargs or {}))
 
 
 def _is_inexact(dtype):

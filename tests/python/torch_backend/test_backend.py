@@ -103,7 +103,7 @@ def test_argand_follows_pytorchs_thread_count(monkeypatch):
         lambda z: torch.fft.ifft2(torch.fft.fft(z) * z),
         lambda z: torch.fft.irfft(z),
         # The table lacks this one.
-        lambda z: torch.linalg.pinv(z),
+        lambda z: torch.nn.functional.pad(z, (1, 2), "replicate"),
     ],
 )
 def test_complex32(function):

@@ -11,7 +11,6 @@ from ._operands import widened
 from ._pointwise import clamp, pointwise, scaled
 from ._table import COMPLEX, NOT_REAL, Call, rule
 
-
 # PyTorch's gradient of hardsigmoid has float32's sixth in every dtype.
 _SIXTH = float.fromhex("0x1.555556p-3")
 

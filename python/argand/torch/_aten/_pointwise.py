@@ -41,11 +41,10 @@ for _name in ("i0e", "i1", "i1e"):
     pointwise(f"special_{_name}", getattr(ops, _name), COMPLEX)
 
 pointwise("neg", ops.negative)
-pointwise("conj_physical _conj_physical", ops.conj)
+pointwise("_conj_physical", ops.conj)
 pointwise("exp2", lambda x: ops.pow(2.0, x))
 pointwise(_both("copysign"), ops.copysign)
 pointwise("lerp.Scalar lerp.Tensor", ops.lerp)
-pointwise("prims.fma", lambda a, b, x: a * b + x)
 pointwise("addcmul", lambda x, a, b, value: x + scaled(a * b, value))
 pointwise("addcdiv", lambda x, a, b, value: x + scaled(a, value) / b)
 pointwise("bitwise_not", ops.bitwise_invert)

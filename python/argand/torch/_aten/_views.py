@@ -48,7 +48,7 @@ def _pieces(x: Tensor, sizes: int | Sequence[int], dim: int) -> list[Tensor]:
     return [x[along(x, dim, slice(*ends))] for ends in itertools.pairwise(edges)]
 
 
-view("alias detach lift_fresh", lambda x: x)
+view("alias detach", lambda x: x)
 view("view _unsafe_view", ops.reshape)
 view("permute", ops.permute_dims)
 view("t transpose.int", _transposed)
