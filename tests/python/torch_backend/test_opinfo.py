@@ -16,9 +16,9 @@ def without_overload(name):
 OPERATORS = set(map(without_overload, RULES))
 # OpInfos that lead to operators of other names.
 INDIRECT = """fft.fft2 fft.rfft fft.irfft2 linalg.solve linalg.inv linalg.cholesky matrix_exp cross
-    conj conj_physical imag to __getitem__ nn.functional.conv2d nn.functional.conv_transpose1d softmax log_softmax
+    conj conj_physical imag to __getitem__ nn.functional.conv2d nn.functional.conv_transpose1d
     nn.functional.layer_norm nn.functional.group_norm nn.functional.instance_norm reshape
-    nn.functional.prelu nn.functional.max_pool2d _unsafe_masked_index
+    nn.functional.prelu nn.functional.max_pool2d _unsafe_masked_index softmax log_softmax
     _unsafe_masked_index_put_accumulate torch.ops.aten._safe_softmax.default"""
 # And those that lead to several, each by some of their samples.
 VARIED = ["nn.functional.nll_loss", "nn.functional.batch_norm", "nn.functional.pad.reflect"]
