@@ -1,4 +1,4 @@
-"""Times whole programs, forward and backward, beside PyTorch and jitted JAX, and checks the results.
+"""Times whole programs, forward and backward, beside PyTorch and jitted JAX, and checks them.
 
 Each form of each program has a process of its own, and they take turns. The speed-up is that of
 `pure=True` over the fastest peer.
@@ -133,9 +133,8 @@ def report(options: argparse.Namespace, threads: int) -> None:
             " / ".join(f"{starts[form].peak_megabytes:.0f}" for form in ["pure", *peers]),
         ]
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
-    print(
-        f"\nGeometric mean: {geometric_mean(gains):.2f}. The last two columns: pure / {' / '.join(peers)}."
-    )
+    print(f"\nGeometric mean: {geometric_mean(gains):.2f}.")
+    print(f"The last two columns: pure / {' / '.join(peers)}.")
 
 
 def main() -> None:

@@ -4,4 +4,4 @@ scripts/fuzz drives them with libFuzzer. tests/python/runtime/test_fuzz.py repla
 mutations of them, and what the fuzzers have found.
 """
 
-TARGETS = ["checkpoint", "device", "einsum", "graph_call", "graph_file", "index"]
+TARGETS = ["checkpoint", "device", "einsum", "graph_call", "graph_file", "index", "shards"]
