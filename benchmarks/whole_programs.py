@@ -8,6 +8,7 @@ import argparse
 import multiprocessing
 import os
 import re
+import sys
 import time
 import warnings
 from collections.abc import Callable
@@ -101,7 +102,15 @@ def compare(name: str, forms: list[str], rounds: int) -> tuple[dict[str, float],
     with ExitStack() as stack:
         context = multiprocessing.get_context("fork")
         processes = {form: stack.enter_context(ProcessPoolExecutor(1, context)) for form in forms}
-        starts = {form: p.submit(prepare, form, name).result() for form, p in processes.items()}
+        starts = {}
+        for form in forms:
+            started = processes[form].submit(prepare, form, name)
+            # Inductor gives up on some long loops.
+            if form == "Inductor" and (error := started.exception()):
+                print(f"Inductor fails on {name}: {error}", file=sys.stderr)
+                del processes[form]
+            else:
+                starts[form] = started.result()
         turns = [
             {form: p.submit(best_seconds).result() for form, p in processes.items()}
             for _ in range(rounds)
@@ -110,7 +119,7 @@ def compare(name: str, forms: list[str], rounds: int) -> tuple[dict[str, float],
         for ours, theirs in zip(starts["pure"].results, start.results, strict=True):
             if not np.linalg.norm(ours - theirs) <= start.tolerance * np.linalg.norm(theirs):
                 raise AssertionError(f"{name}: pure and {form} disagree")
-    return {form: min(turn[form] for turn in turns) for form in forms}, starts
+    return {form: min(turn[form] for turn in turns) for form in starts}, starts
 
 
 def report(options: argparse.Namespace, threads: int) -> None:
@@ -125,12 +134,13 @@ def report(options: argparse.Namespace, threads: int) -> None:
     gains = []
     for name in filter(partial(re.search, options.filter), PROGRAMS):
         times, starts = compare(name, forms, options.rounds)
-        gains.append(min((times[peer] for peer in peers), default=np.nan) / times["pure"])
+        ran = [peer for peer in peers if peer in times]
+        gains.append(min((times[peer] for peer in ran), default=np.nan) / times["pure"])
         cells = [
-            *(f"{times[form] * 1e3:.3g}" for form in forms),
+            *(f"{times[form] * 1e3:.3g}" if form in times else "-" for form in forms),
             f"{gains[-1]:.2f}",
-            " / ".join(f"{starts[form].first_seconds:.2f}" for form in ["pure", *peers]),
-            " / ".join(f"{starts[form].peak_megabytes:.0f}" for form in ["pure", *peers]),
+            " / ".join(f"{starts[form].first_seconds:.2f}" for form in ["pure", *ran]),
+            " / ".join(f"{starts[form].peak_megabytes:.0f}" for form in ["pure", *ran]),
         ]
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
     print(f"\nGeometric mean: {geometric_mean(gains):.2f}.")

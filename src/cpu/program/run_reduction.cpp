@@ -80,8 +80,13 @@ class TileReducer {
     for (int stream = 0; stream < plan::max_streams; ++stream)
       origin_[stream] += first_column * plan_.column.strides[stream];
 
+    const int64_t first = chunks_ * segment / plan_.segments,
+                  last = chunks_ * (segment + 1) / plan_.segments;
+    // With few terms, copying the totals would be a good part of the work.
+    if (group_ == 1 && last - first == 1 && plan_.column.strides[output_stream] == total_size_)
+      return reduce(first, last, out + origin_[output_stream]);
     char* totals = slots_.as<char>();
-    reduce(chunks_ * segment / plan_.segments, chunks_ * (segment + 1) / plan_.segments, totals);
+    reduce(first, last, totals);
     for (int64_t left = group_; left > 1;) {
       const int64_t kept = left > 8 ? 8 : 1;
       merge_(totals, totals + kept * columns_ * total_size_, left / kept - 1, kept * columns_,
