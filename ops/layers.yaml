@@ -72,30 +72,33 @@
   composite: true
 
 - op: _normalize
-  args: (Tensor x, Tensor? weight, Tensor? bias, int[] axes, int[] laid, bool centred, float epsilon)
+  args: (Tensor x, Tensor? weight, Tensor? bias, int[] axes, int[] laid, bool centred, float epsilon, DType? total=None)
   doc: >
     Normalises along the axes, then scales and shifts by tensors of the shape `laid`, which has the
     rank of x. The mean and the variance have 64-bit parts, keep the axes and carry no gradient.
+    `total` is for _normalize_backward.
   domain: inexact
   promotion: each
-  composite: true
-  infer_meta: true
+  composite: normalize_composite(x, weight, bias, axes, laid, centred, epsilon)
+  infer_meta: normalize_meta(x, weight, bias, axes, laid, centred, epsilon)
+  kernel: normalize_kernel(x, weight, bias, axes, laid, centred, epsilon)
   results: [y, mean, variance]
-  accepts: {cpu: "normalize_accepts(x, weight, bias, axes, laid)"}
+  accepts: {cpu: "normalize_accepts(x, weight, bias, axes, laid)", cuda: "normalize_accepts(x, weight, bias)"}
   deferrable: true
   batch: normalize
   backward:
-    "x, weight, bias": _normalize_backward(grad_y, x, weight, axes, laid, centred, epsilon)
+    "x, weight, bias": _normalize_backward(grad_y, x, weight, axes, laid, centred, epsilon, total)
 
 - op: _normalize_backward
-  args: (Tensor? grad, Tensor x, Tensor? weight, int[] axes, int[] laid, bool centred, float epsilon)
-  doc: The gradients of _normalize. Those of the weight and the bias have 64-bit parts.
+  args: (Tensor? grad, Tensor x, Tensor? weight, int[] axes, int[] laid, bool centred, float epsilon, DType? total=None)
+  doc: The gradients of _normalize. Those of the weight and the bias have the dtype `total`, or else 64-bit parts.
   domain: inexact
   promotion: each
   composite: true
   infer_meta: true
+  kernel: normalize_backward_kernel(grad, x, weight, axes, laid, centred, epsilon)
   results: [for_x, for_weight, for_bias]
-  accepts: {cpu: "normalize_backward_accepts(grad, x, weight, axes, laid)"}
+  accepts: {cpu: "normalize_backward_accepts(grad, x, weight, axes, laid)", cuda: "normalize_backward_accepts(grad, x, weight)"}
   deferrable: true
   batch: parts
 
@@ -144,7 +147,7 @@
   composite: true
   infer_meta: attention_meta(query, key, value, mask, draws)
   results: [mixed, moments]
-  accepts: {cpu: "attention_accepts(query, key, value)"}
+  accepts: {cpu: "attention_accepts(query, key, value)", cuda: "attention_accepts(query, key, value)"}
   deferrable: true
   batch: joined
   backward:
@@ -160,7 +163,7 @@
   composite: attention_backward_composite(grad, query, key, value, mask, draws, dropout_p, causal, scale)
   infer_meta: attention_backward_meta(grad, query, key, value, mask, draws, mixed, moments)
   results: [for_query, for_key, for_value]
-  accepts: {cpu: "attention_backward_accepts(grad, query, key, value)"}
+  accepts: {cpu: "attention_backward_accepts(grad, query, key, value)", cuda: "attention_backward_accepts(grad, query, key, value)"}
   deferrable: true
   batch: joined
 

@@ -27,6 +27,31 @@
   amp: wide
   composite: true
 
+- op: _cross_entropy
+  args: (Tensor x, Indices label, Tensor? weight, int ignore_index, int axis, str reduction)
+  doc: >
+    cross_entropy of logits and plain labels, which keep the axis. The divisor is what the losses
+    were divided by. Neither it nor the weight has a gradient.
+  domain: floating
+  promotion: each
+  composite: labelled_loss
+  infer_meta: cross_entropy_meta(x, label, weight, axis, reduction)
+  results: [loss, divisor]
+  accepts: {cuda: "cross_entropy_accepts(x, weight)"}
+  batch: refused
+  backward: {x: "_cross_entropy_backward(grad_loss, x, label, weight, divisor, ignore_index, axis)"}
+
+- op: _cross_entropy_backward
+  args: (Tensor? grad, Tensor x, Indices label, Tensor? weight, Tensor divisor, int ignore_index, int axis)
+  doc: The gradient of _cross_entropy.
+  domain: floating
+  promotion: each
+  composite: true
+  infer_meta: cross_entropy_backward_meta(grad, x, label, weight, divisor, axis)
+  accepts: {cuda: "cross_entropy_backward_accepts(grad, x, weight)"}
+  deferrable: true
+  batch: parts
+
 - op: _log_likelihood
   args: (Tensor x, Indices label, int axis)
   doc: The element of log_softmax(x) that each label names, in the compute dtype. The labels keep the axis.

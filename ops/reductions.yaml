@@ -43,8 +43,8 @@
   domain: ordered
   composite: true
   infer_meta: position_meta
-  kernel: argmax_kernel(x)
-  accepts: {cpu: "position_accepts(x, axis)"}
+  kernel: argmax_kernel(x, axis)
+  accepts: {cpu: "position_accepts(x, axis)", cuda: "position_accepts(x, axis)"}
   deferrable: true
   batch: position
 
@@ -54,8 +54,8 @@
   domain: ordered
   composite: true
   infer_meta: position_meta
-  kernel: argmin_kernel(x)
-  accepts: {cpu: "position_accepts(x, axis)"}
+  kernel: argmin_kernel(x, axis)
+  accepts: {cpu: "position_accepts(x, axis)", cuda: "position_accepts(x, axis)"}
   deferrable: true
   batch: position
 

@@ -28,8 +28,8 @@
   domain: inexact
   composite: softmax_over
   infer_meta: like_meta(x)
-  kernel: softmax_kernel(x)
-  accepts: {cpu: suits_rows}
+  kernel: softmax_kernel(x, axis)
+  accepts: {cpu: suits_rows, cuda: suits_rows}
   deferrable: true
   batch: leading
   backward: {x: "_softmax_backward(grad, out, axis)"}
@@ -39,8 +39,8 @@
   doc: The gradient of _softmax.
   composite: true
   infer_meta: softmax_backward_meta(out)
-  kernel: softmax_backward_kernel(grad, out)
-  accepts: {cpu: true}
+  kernel: softmax_backward_kernel(grad, out, axis)
+  accepts: {cpu: true, cuda: true}
   deferrable: true
   batch: leading
 
@@ -59,8 +59,8 @@
   domain: inexact
   composite: log_softmax_over
   infer_meta: like_meta(x)
-  kernel: log_softmax_kernel(x)
-  accepts: {cpu: suits_rows}
+  kernel: log_softmax_kernel(x, axis)
+  accepts: {cpu: suits_rows, cuda: suits_rows}
   deferrable: true
   batch: leading
   backward: {x: "_log_softmax_backward(grad, x, axis)"}
@@ -71,8 +71,8 @@
   promotion: wide
   composite: true
   infer_meta: like_meta(x)
-  kernel: log_softmax_backward_kernel(grad, x)
-  accepts: {cpu: true}
+  kernel: log_softmax_backward_kernel(grad, x, axis)
+  accepts: {cpu: true, cuda: true}
   deferrable: true
   batch: leading
 

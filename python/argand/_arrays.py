@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 __all__ = ["AxisError", "Device", "Tensor", "asarray", "from_dlpack", "to_tensor"]
 
 # DLPack's numbers for the types of device.
-DLPACK_CPU, DLPACK_CUDA = 1, 2
+DLPACK_CPU, DLPACK_CUDA, DLPACK_CUDA_MANAGED = 1, 2, 13
 
 
 def _is_numpy(obj: object) -> bool:
@@ -109,7 +109,8 @@ def asarray(
 def _ask_for_capsule(x: Any, target: Device | None, copy: bool | None) -> Any:
     kind, index = x.__dlpack_device__() if hasattr(x, "__dlpack_device__") else (DLPACK_CPU, 0)
     plain = {}
-    if kind == DLPACK_CUDA and (target != Device("cpu") or _core.cuda_device_count() > index):
+    on_gpu = kind in (DLPACK_CUDA, DLPACK_CUDA_MANAGED)
+    if on_gpu and (target != Device("cpu") or _core.cuda_device_count() > index):
         # The producer makes Argand's stream wait for the work that fills the array.
         plain["stream"] = _core.cuda_stream(Device(f"cuda:{index}"))
     wishes: dict[str, Any] = {} if copy is None else {"copy": bool(copy)}

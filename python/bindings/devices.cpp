@@ -9,6 +9,7 @@
 #include "executor/execute.h"
 #include "generated/operators.h"
 #include "gpu/cuda/library.h"
+#include "gpu/gathering.h"
 #include "gpu/runtime.h"
 #include "module.h"
 
@@ -31,7 +32,14 @@ void bind_devices(nb::module_& module) {
     return detail::as_operator("from_dlpack", [&] { return gpu::gpu_of(owner).driver->stream(); });
   });
   module.def("cuda_hand_over", [](Device owner, uintptr_t stream) {
-    detail::as_operator("__dlpack__", [&] { gpu::gpu_of(owner).driver->hand_over(stream); });
+    detail::as_operator("__dlpack__", [&] {
+      gpu::gpu_of(owner).call([&](auto& driver) { driver.hand_over(stream); });
+    });
+  });
+  module.def("call_gathering_launches", [](const nb::callable& function) {
+    gpu::Gathering launches;
+    function();
+    launches.finish();
   });
 
   // For the test that each kernel of a composite agrees with its definition.

@@ -76,7 +76,8 @@ Tensor import_array(nb::handle source, nb::handle dtype) {
         (std::string("from_dlpack: cannot read a ") + class_of(source) + " as an array").c_str());
   }
   Device device;
-  if (array.device_type() == nb::device::cuda::value) {
+  if (array.device_type() == nb::device::cuda::value ||
+      array.device_type() == nb::device::cuda_managed::value) {
     device = parse_device("cuda:" + std::to_string(array.device_id()));
   } else if (array.device_type() != nb::device::cpu::value &&
              array.device_type() != nb::device::cuda_host::value) {

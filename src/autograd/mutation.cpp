@@ -167,6 +167,11 @@ void call_in_place(const Operator& op, std::span<Value> arguments) {
 
 }  // namespace autograd
 
+void ops::lerp_into(const Tensor& target, const Tensor& x, double weight) {
+  std::array<Value, 3> arguments{target, x, Scalar(weight)};
+  autograd::call_in_place(op::lerp, arguments);
+}
+
 void ops::scatter_into(const Operator& op, const Tensor& x, const Tensor& index,
                        const Tensor& values, int64_t axis, int64_t span) {
   const Edge edge = is_grad_enabled() ? autograd::edge_of(values) : Edge();

@@ -45,7 +45,7 @@ std::span<const Derivative> sharing_first_formula(std::span<const Derivative> de
 bool allows_later_writes(const Operator& op) {
   return &op == &op::_attention || &op == &op::_normalize || &op == &op::_max_pool ||
          &op == &op::_log_likelihood || &op == &op::_convolve_transposed || &op == &op::_linear ||
-         &op == &op::_solve;
+         &op == &op::_solve || &op == &op::_cross_entropy;
 }
 
 class OperatorNode final : public Node {
@@ -110,6 +110,8 @@ class OperatorNode final : public Node {
   void backward(std::span<const Tensor> gradients, std::span<const bool> wanted,
                 std::span<Tensor> results) override {
     if (released_) throw_released();
+    // A formula's indices are those that the forward pass has checked or made.
+    const TrustedIndices checked;
     std::vector<Value> restored;
     if (!saved_.empty()) restored = arguments_;
     for (size_t i = 0; i < saved_.size(); ++i) {
@@ -163,6 +165,7 @@ class OperatorNode final : public Node {
 
   void add_gathered(const Tensor& gradient, const Tensor& buffer) const override {
     if (released_) throw_released();
+    const TrustedIndices checked;
     ops::scatter_into(op::_scatter_add, buffer, saved_[1].unpack({}),
                       astype(gradient, buffer.dtype(), false), std::get<int64_t>(arguments_[2]),
                       std::get<int64_t>(arguments_[3]));

@@ -3,9 +3,11 @@
 #include <cmath>
 #include <map>
 
+#include "core/indices.h"
 #include "core/registry.h"
 #include "executor/places.h"
 #include "executor/profiling.h"
+#include "gpu/gathering.h"
 
 namespace argand::executor {
 
@@ -53,7 +55,7 @@ bool is_same_value(const Scalar& a, const Scalar& b) {
 }  // namespace
 
 Plan::Plan(std::unique_ptr<Record> record, PlanOptions options)
-    : record_(std::move(record)), keeps_block_(options.keeps_block) {
+    : record_(std::move(record)), repeats_(options.repeats), keeps_block_(options.keeps_block) {
   if (options.fuses) fold_conjugates(*record_);
   const Schedule order = schedule(*record_, options.fuses);
   std::vector<bool> has_memory;
@@ -146,6 +148,7 @@ bool Plan::run() {
     }
     if (keeps_block_) kept_block_ = block;
   }
+  gpu::Gathering launches(repeats_ ? this : nullptr);
   for (const Task& task : tasks_) {
     ProfiledSpan span;
     if (is_profiling() && task.last && task.last->kind != Instruction::guard) [[unlikely]]
@@ -158,10 +161,12 @@ bool Plan::run() {
     } else if (last.kind == Instruction::guard) {
       if (!is_same_value(first_element(last.inputs[0]), last.expected)) return false;
     } else {
+      const TrustedIndices as_recorded(last.trusts_indices);
       run_now(launch_of(task));
     }
     for (Buffer* buffer : task.after) buffer->storage = nullptr;
   }
+  launches.finish();
   return true;
 }
 

@@ -49,7 +49,7 @@ class Plan {
   // The small buffers of one device, and where each lies in their block.
   std::vector<std::pair<Buffer*, int64_t>> placed_;
   int64_t block_bytes_ = 0;
-  const bool keeps_block_;
+  const bool repeats_, keeps_block_;
   std::shared_ptr<detail::Storage> kept_block_;
 };
 

@@ -1,5 +1,6 @@
 #include "executor/record.h"
 
+#include "core/indices.h"
 namespace argand::executor {
 
 using namespace detail;
@@ -35,6 +36,7 @@ void Record::add(const Launch& launch, const std::function<Buffer&(const Tensor&
   };
   if (launch.op) {
     instruction.op = launch.op;
+    instruction.trusts_indices = trusts_indices;
     if (launch.routine) instruction.routine = *launch.routine;
     instruction.arguments.assign(launch.arguments.begin(), launch.arguments.end());
     for_each_operand(instruction.arguments, [&](Tensor& x) { x = read(x); });

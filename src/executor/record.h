@@ -50,6 +50,7 @@ struct Instruction {
   const detail::Operator* op = nullptr;
   std::vector<detail::Value> arguments = {};
   std::shared_ptr<detail::Routine> routine = nullptr;
+  bool trusts_indices = false;
   Scalar expected = {};
 };
 

@@ -13,8 +13,10 @@ void run_program(const detail::DeviceContext& context, const plan::Program& prog
 void run_reduction(const detail::DeviceContext& context, const plan::Program& program,
                    const plan::Reduction& reduction, const Tensor& out);
 
-// Both take any strides. x broadcasts to `out`, and is cast to its dtype.
+// These take any strides. x broadcasts to `out`, and is cast to its dtype.
 void copy_into(const Tensor& out, const Tensor& x);
+// Makes that copy, between tensors of one dtype, if they are dense along different long axes.
+bool try_transposing(const Tensor& out, const Tensor& x);
 void fill(const Tensor& out, const Scalar& value);
 // x itself if it is contiguous and of that dtype.
 Tensor dense(const Tensor& x, DType dtype);

@@ -2,10 +2,13 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "argand/dtype.h"
 #include "core/disk_cache.h"
@@ -26,7 +29,8 @@ struct BlasOperand {
 // out = a b for each of `batch` pairs, summed in at least float32. `out` is dense and column-major.
 // Every size is positive and, like the leading dimensions, fits an int.
 struct BlasProduct {
-  DType dtype;
+  // The result has the operands' dtype, or the one that they compute in.
+  DType dtype, result;
   int64_t batch, rows, columns, depth;
   BlasOperand a, b;
   void* out;
@@ -67,12 +71,40 @@ struct FourierShape {
   friend bool operator==(const FourierShape&, const FourierShape&) = default;
 };
 
+// y is the convolution of x with w, over two or three axes, and the call writes one of the three.
+// All are dense, aligned to 16 bytes, and have under 2^31 elements. Sizes list the channels second.
+struct ConvolutionCall {
+  enum Kind : uint8_t { writes_y, writes_x, writes_w };
+
+  Kind kind;
+  DType dtype;
+  // In memory, for all three.
+  bool channels_last;
+  int rank, groups;
+  int x_sizes[5] = {}, w_sizes[5] = {}, y_sizes[5] = {};
+  int padding[3] = {}, stride[3] = {}, dilation[3] = {};
+  // Whether the sums are added to what the result holds, before they are rounded.
+  bool adds = false;
+  void *x = nullptr, *w = nullptr, *y = nullptr;
+};
+
+// The kernel's parameters are the number of its first block, which is 0, and the fields.
+struct KernelLaunch {
+  void* kernel;
+  int64_t blocks;
+  std::vector<uint64_t> fields;
+};
+
+// A plan, and the number of a run of launches within it.
+using GraphKey = std::pair<const void*, int64_t>;
+
 struct MemoryInfo {
   size_t free, total;
 };
 
 // One GPU and the one stream on which all its work is queued. Any thread may call any function, and
-// a failure throws RuntimeError.
+// a failure throws RuntimeError, or MemoryError if freeing memory may help. None waits with the
+// GIL.
 class DeviceDriver {
  public:
   virtual ~DeviceDriver() = default;
@@ -85,8 +117,9 @@ class DeviceDriver {
   virtual void* allocate(size_t bytes) = 0;
   // No queued work may still use the block.
   virtual void release(void* block) = 0;
-  // These two return when the copy is done.
+  // Returns once the host's memory has been read, with the copy queued.
   virtual void upload(void* to, const void* from, size_t bytes) = 0;
+  // Returns when the copy is done.
   virtual void download(void* to, const void* from, size_t bytes) = 0;
   // Is ordered with the work of both devices.
   virtual void copy_from(DeviceDriver& source, void* to, const void* from, size_t bytes) = 0;
@@ -97,6 +130,8 @@ class DeviceDriver {
   virtual void hand_over(uintptr_t stream) = 0;
   // Waits for all the device's work, other libraries' too.
   virtual void synchronize() = 0;
+  // Gives a test of whether all that work, as queued so far, is done.
+  virtual std::function<bool()> watch_all_work() = 0;
 
   // Differs whenever compile() could give another image for the same text.
   virtual std::string compiler_identity() = 0;
@@ -105,8 +140,14 @@ class DeviceDriver {
   virtual void* load(const std::string& image, const std::string& name) = 0;
   // `arguments` point to the kernel's parameters, which are copied.
   virtual void launch(void* kernel, int64_t blocks, int threads, void** arguments) = 0;
+  // Queues the launches in order, in one call. That is quick if the key last had the same kernels.
+  virtual void launch_graph(GraphKey key, std::span<const KernelLaunch> launches, int threads) = 0;
 
   virtual void multiply(const BlasProduct& product) = 0;
+
+  // Nothing if the vendor's library is missing, or has no direct and repeatable way for the call.
+  virtual std::optional<size_t> convolution_work_bytes(const ConvolutionCall& call) = 0;
+  virtual void convolve(const ConvolutionCall& call, void* work) = 0;
 
   virtual size_t solver_work_bytes(const SolverCall& call) = 0;
   virtual void solve(const SolverCall& call, void* work) = 0;

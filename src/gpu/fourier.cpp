@@ -12,8 +12,9 @@ void transform(const FourierShape& shape, bool inverse, const Tensor& from, cons
   Gpu& gpu = gpu_of(to.device());
   const size_t bytes = gpu.with_room([&] { return gpu.driver->fourier_work_bytes(shape); });
   const std::shared_ptr<void> work = bytes > 0 ? allocate(to.device(), bytes) : nullptr;
-  gpu.with_room(
-      [&] { gpu.driver->transform(shape, inverse, from.raw_data(), to.raw_data(), work.get()); });
+  gpu.call([&](DeviceDriver& driver) {
+    driver.transform(shape, inverse, from.raw_data(), to.raw_data(), work.get());
+  });
 }
 
 void scale_parts(const Tensor& x, double scale, const Tensor& out, int64_t spectrum_points = 0) {

@@ -1,6 +1,7 @@
-// Gathers and scatters. Each waits for its indices to be checked, so that a bad one is an
+// Gathers and scatters. Each waits for a user's indices to be checked, so that a bad one is an
 // IndexError from the call that was given it.
 #include "core/fail.h"
+#include "core/indices.h"
 #include "generated/gpu.h"
 #include "gpu/backend.h"
 #include "meta/arrays.h"
@@ -14,13 +15,15 @@ using plan::Reducer;
 // Writes the offset of each index's position in `spanned`. `axis` is for the error.
 void locate(const Tensor& index, const Walk& spanned, int64_t axis, const Tensor& offsets) {
   const Tensor given = dense(index, DType::int64);
-  const Tensor refused = new_tensor({}, DType::int64, index.device());
-  fill(refused, index.size());
   const int64_t size = spanned.steps();
+  const bool checks = !detail::trusts_indices || size == 0;
+  const Tensor refused = checks ? new_tensor({}, DType::int64, index.device()) : Tensor();
+  if (checks) fill(refused, index.size());
   const bool wraps = !is_unsigned(index.dtype());
   launch(index.device(), {"indexing", instance("Locate", {type_name(spanned)})},
          blocks_for(index.size()),
          fields_of(spanned, index.size(), wraps ? size : 0, given, offsets, refused));
+  if (!checks) return;
   const auto first = detail::first_element(refused).to<int64_t>();
   if (first == index.size()) return;
   const auto value =

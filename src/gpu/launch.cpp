@@ -1,5 +1,6 @@
 #include "gpu/launch.h"
 
+#include "gpu/gathering.h"
 #include "gpu/runtime.h"
 
 namespace argand::gpu {
@@ -70,7 +71,8 @@ void Fields::add(const Fields& fields) {
   for (const uint64_t word : fields.words()) add(word);
 }
 
-void launch(Device device, const KernelSource& kernel, int64_t blocks, const Fields& fields) {
+void launch(Device device, const KernelSource& kernel, int64_t blocks, const Fields& fields,
+            const Merging* merging) {
   // A profiler shows this name.
   const std::string name = "argand_" + kernel.type.substr(0, kernel.type.find('<'));
   std::string source = "#include \"gpu/kernels/";
@@ -82,10 +84,19 @@ void launch(Device device, const KernelSource& kernel, int64_t blocks, const Fie
   Gpu& gpu = gpu_of(device);
   void* function = gpu.with_room([&] { return gpu.kernels.find(source, name); });
   const int64_t most = gpu.driver->most_blocks();
+  const Gathering::State& scope = Gathering::current;
+  if ((scope.replayed || (merging && scope.depth > 0)) && blocks > 0 && blocks <= most) {
+    // The device should not stand idle for long while the host lists more.
+    constexpr size_t most_held = 256;
+    const std::span<const uint64_t> words = fields.words();
+    if (gpu.held.hold({function, blocks, {words.begin(), words.end()}}, merging) >= most_held)
+      gpu.with_room([&] { gpu.held.queue(); });
+    return;
+  }
   for (int64_t first = 0; first < blocks; first += most) {
     void* arguments[] = {&first, const_cast<uint64_t*>(fields.words().data())};
-    gpu.with_room([&] {
-      gpu.driver->launch(function, std::min(most, blocks - first), block_threads, arguments);
+    gpu.call([&](DeviceDriver& driver) {
+      driver.launch(function, std::min(most, blocks - first), block_threads, arguments);
     });
   }
 }

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <bit>
+#include <cstring>
 
+#include "gpu/held_launches.h"
 #include "gpu/launch_plan.h"
 
 namespace argand::gpu {
@@ -30,6 +32,12 @@ class Fields {
  public:
   template <std::integral T> void add(T value) { words_.push_back(static_cast<uint64_t>(value)); }
   void add(double value) { add(std::bit_cast<uint64_t>(value)); }
+  // Its bytes, padded to whole words.
+  template <class T> void add_bytes(const T& value) {
+    uint64_t words[divide_up(sizeof value, 8)] = {};
+    std::memcpy(words, &value, sizeof value);
+    for (const uint64_t word : words) add(word);
+  }
   void add(const void* address) { add(reinterpret_cast<uintptr_t>(address)); }
   // Its address, or null if it is undefined.
   void add(const Tensor& tensor) { add(tensor.defined() ? tensor.raw_data() : nullptr); }
@@ -44,6 +52,14 @@ class Fields {
   detail::SmallVector<uint64_t, 64> words_;
 };
 
+// A field of type Number<T>, where T is what the dtype computes in. Rounding it here keeps float64
+// out of a float32 kernel.
+inline Fields number_for(DType dtype, double value) {
+  Fields fields;
+  dtype == DType::float64 ? fields.add(value) : fields.add_bytes(static_cast<float>(value));
+  return fields;
+}
+
 template <class... Field> Fields fields_of(const Field&... each) {
   Fields fields;
   (fields.add(each), ...);
@@ -52,7 +68,8 @@ template <class... Field> Fields fields_of(const Field&... each) {
 
 // Queues `blocks` blocks of block_threads threads, compiling the kernel on its first use. The
 // source asserts that the fields have the struct's size.
-void launch(Device device, const KernelSource& kernel, int64_t blocks, const Fields& fields);
+void launch(Device device, const KernelSource& kernel, int64_t blocks, const Fields& fields,
+            const Merging* merging = nullptr);
 
 // The blocks that give each of `count` elements a thread.
 constexpr int64_t blocks_for(int64_t count) { return divide_up(count, block_threads); }

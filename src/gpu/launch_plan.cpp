@@ -139,10 +139,40 @@ ReductionPlan plan_reduction(std::span<const Tensor> inputs, const Shape& shape,
   return plan;
 }
 
+ReductionPlan plan_rows(std::span<const Tensor> tensors, meta::AxisSet axes, int64_t longest_run) {
+  const Tensor& x = tensors[0];
+  const int streams = static_cast<int>(tensors.size());
+  AxisList kept;
+  AxisList reduced;
+  for (int64_t number = 0; number < x.ndim(); ++number)
+    (meta::contains(axes, number) ? reduced : kept)
+        .push_back(plan::axis_of(tensors, x.shape(), number));
+  ReductionPlan plan;
+  Walk& walk = plan.packets.walk;
+  plan.results = {by_falling_stride(kept, 0, 1), streams};
+  walk = {by_falling_stride(reduced, 0, 1), streams, packet_width({&x, 1}, 4)};
+  walk.other_reach = plan.results.reach();
+  plan.results.other_reach = walk.reach();
+  for (int i = 0; i < streams; ++i)
+    add_stream(plan.packets, i, tensors[i], plan.results.axes.all());
+
+  constexpr int64_t least_run = 2, cut_run = 16, enough_blocks = 512, most_segments = 256;
+  const int64_t rows = plan.results.steps(), packets = walk.steps();
+  const auto step = [](const Walk& along) { return std::abs(along.innermost().strides[0]); };
+  plan.teams = plan_teams(rows, divide_up(packets, least_run),
+                          rows == 1 || step(walk) <= step(plan.results));
+  const int64_t run = divide_up(packets, plan.teams.lanes());
+  const int64_t wanted =
+      std::min({enough_blocks / plan.teams.blocks_for(rows), run / cut_run, most_segments});
+  plan.segment_packets = run > longest_run && wanted > 1 ? divide_up(packets, wanted) : packets;
+  plan.segments = divide_up(packets, plan.segment_packets);
+  return plan;
+}
+
 ProductKernel choose_product(DType dtype, int64_t rows, int64_t columns, int64_t depth) {
   if (depth <= 32 && rows * columns <= block_threads) return ProductKernel::tiny;
-  if (is_inexact(dtype) && (!detail::is_low_precision(dtype) || itemsize(dtype) == 2) &&
-      std::max({rows, columns, depth}) <= INT32_MAX)
+  if (is_inexact(dtype) && !detail::is_float8(dtype) &&
+      std::max({rows, columns, depth}) <= INT32_MAX / 2)
     return ProductKernel::blas;
   // A tile would be mostly empty.
   return depth <= 256 && std::min(rows, columns) < 8 ? ProductKernel::tiny : ProductKernel::tiled;

@@ -68,6 +68,11 @@ struct ReductionPlan {
 ReductionPlan plan_reduction(std::span<const Tensor> inputs, const Shape& shape, meta::AxisSet axes,
                              int64_t total_size);
 
+// For kernels::Rows. The streams are the tensors, which broadcast to the first one's shape, and a
+// row is the elements along the axes. A row is cut only if a thread would take more than
+// `longest_run` packets. No axis may be empty.
+ReductionPlan plan_rows(std::span<const Tensor> tensors, meta::AxisSet axes, int64_t longest_run);
+
 enum class ProductKernel : uint8_t { tiny, tiled, blas };
 ProductKernel choose_product(DType dtype, int64_t rows, int64_t columns, int64_t depth);
 

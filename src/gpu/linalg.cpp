@@ -1,4 +1,5 @@
-// Linear algebra. Small systems take a thread a matrix, and the rest a vendor's call each.
+// Linear algebra. Argand's kernels take a whole stack in a launch. A few large matrices, which can
+// each fill a device, take a vendor's call each.
 #include "meta/linalg.h"
 
 #include <cmath>
@@ -13,8 +14,6 @@ namespace {
 using detail::new_tensor;
 using meta::Failure;
 using meta::Stack;
-
-constexpr int64_t largest_small_side = 16;
 
 // A tensor whose first axis counts the matrices, or an undefined one.
 void* item_of(const Tensor& stack, int64_t number) {
@@ -67,9 +66,42 @@ class Job {
   void store(const Tensor& values) { store(values, values.shape()[1], 1); }
 
   void run(std::string_view kernel, int64_t threads, const Fields& fields,
-           std::optional<DType> dtype = std::nullopt) const {
-    launch(device_, {"linalg", instance(kernel, {type_name(dtype.value_or(dtype_))})},
+           std::optional<DType> dtype = std::nullopt, std::string_view header = "linalg") const {
+    launch(device_, {header, instance(kernel, {type_name(dtype.value_or(dtype_))})},
            blocks_for(threads), fields_of(threads, fields));
+  }
+
+  // A kernel that gives each matrix of `a` a team, which could keep `lanes` threads busy.
+  void run_teams(const KernelSource& kernel, const Tensor& a, int64_t lanes,
+                 const Fields& fields) const {
+    const Teams teams = plan_teams(count, lanes, true);
+    launch(device_, kernel, teams.blocks_for(count),
+           fields_of(count, a.shape()[2], a.shape()[1], teams, a, fields));
+  }
+  void factor_in_teams(std::string_view kernel, const Tensor& a, const Fields& fields) const {
+    const int64_t side = std::max(a.shape()[1], a.shape()[2]);
+    run_teams({"factorizations", instance(kernel, {type_name(dtype_)})}, a, side <= 4 ? 1 : side,
+              fields);
+  }
+
+  // The first `columns` columns of Q, where `a` = Q R. It leaves R in a's upper triangle.
+  Tensor orthogonalize(const Tensor& a, int64_t columns, bool takes_phases) const {
+    const int64_t m = a.shape()[2], n = a.shape()[1];
+    const Tensor scales = make({std::min(m, n)}), q = make({columns, m});
+    factor_in_teams("StackedReflectors", a, fields_of(scales));
+    run("ExpandReflectors", count * columns, fields_of(m, n, columns, takes_phases, a, scales, q),
+        dtype_, "factorizations");
+    return q;
+  }
+
+  // See kernels::Jacobi.
+  void rotate(bool hermitian, const Tensor& a, const Tensor& values, const Tensor& ordered,
+              const Tensor& adjoints = {}) const {
+    const int64_t n = a.shape()[1];
+    const Tensor rotations = ordered.defined() ? make({n, n}) : Tensor(),
+                 unordered = make({n}, values.dtype());
+    run_teams({"jacobi", instance("Jacobi", {type_name(dtype_), hermitian ? "true" : "false"})}, a,
+              divide_up(n, 2), fields_of(rotations, ordered, adjoints, unordered, values, info));
   }
 
   void clear_triangle(const Tensor& a, bool above) const {
@@ -98,14 +130,14 @@ class Job {
         const size_t bytes = gpu.with_room([&] { return gpu.driver->solver_work_bytes(call); });
         work = new_tensor({static_cast<int64_t>(bytes) + 1}, DType::uint8, device_);
       }
-      gpu.driver->solve(call, work.raw_data());
+      gpu.call([&](DeviceDriver& driver) { driver.solve(call, work.raw_data()); });
     }
   }
 
   // Waits for the device.
   void check(Failure failure) const {
     std::vector<int> found(count);
-    gpu_of(device_).driver->download(found.data(), info.raw_data(), count * sizeof(int));
+    copy({}, found.data(), device_, info.raw_data(), count * sizeof(int));
     const auto failed = std::ranges::find_if(found, [](int status) { return status != 0; });
     if (failed != found.end()) meta::fail_at(stack, failed - found.begin(), failure);
   }
@@ -120,7 +152,13 @@ class Job {
     }
   }
 
-  bool is_small() const { return stack.rows == stack.columns && stack.rows <= largest_small_side; }
+  // Whether Argand's kernels take it, which give a matrix no more than a block. With `serial`, they
+  // give it one thread.
+  bool is_stacked(bool serial = false) const {
+    const int64_t side = std::max(stack.rows, stack.columns);
+    if (side <= 16 || (count > 1 && side <= (serial ? 32 : 64))) return true;
+    return stack.shorter() <= 2 * block_threads && count > (serial ? 4 * side : side / 8);
+  }
 
   const Stack stack;
   const int64_t count;
@@ -140,8 +178,8 @@ class Job {
 Tensor factor(Job& job, const Tensor& a) {
   job.set_aside_not_finite(a);
   const Tensor pivots = job.make({job.stack.shorter()}, DType::int64);
-  if (job.is_small()) {
-    job.run("SmallLu", job.count, fields_of(job.stack.rows, a, pivots, job.info));
+  if (job.is_stacked()) {
+    job.factor_in_teams("StackedLu", a, fields_of(pivots, job.info));
   } else {
     job.solve({SolverCall::lu, job.stack.rows, job.stack.columns}, a, {}, {}, pivots);
   }
@@ -153,8 +191,8 @@ void solve_general(Job& job, const Tensor& a, const Tensor& b) {
   job.run("BalanceEquations", job.count * n, fields_of(n, columns, a, b));
   const Tensor pivots = factor(job, a);
   job.check(Failure::singular);
-  if (job.is_small()) {
-    job.run("SmallSolve", job.count * columns, fields_of(n, columns, 0, 0, a, pivots, b));
+  if (job.is_stacked()) {
+    job.run("Substitute", job.count * columns, fields_of(n, columns, 0, 0, a, pivots, b));
   } else {
     job.solve({SolverCall::lu_solve, n, columns}, a, b, {}, pivots);
   }
@@ -188,8 +226,8 @@ void triangular_solve_kernel(const DeviceContext& /*context*/, const Tensor& a, 
     job.run("MarkZeroDiagonal", job.count * n, fields_of(n, matrices, job.info));
     job.check(Failure::singular);
   }
-  if (job.is_small()) {
-    job.run("SmallSolve", job.count * columns,
+  if (job.is_stacked()) {
+    job.run("Substitute", job.count * columns,
             fields_of(n, columns, upper, unit, matrices, Tensor(), sides));
   } else {
     job.solve({.kind = SolverCall::triangular,
@@ -208,8 +246,8 @@ void cholesky_kernel(const DeviceContext& /*context*/, const Tensor& x, const Te
   const Tensor a = job.load(x);
   job.clear_triangle(a, true);
   job.set_aside_not_finite(a);
-  if (job.is_small()) {
-    job.run("SmallCholesky", job.count, fields_of(n, a, job.info));
+  if (job.is_stacked()) {
+    job.factor_in_teams("StackedCholesky", a, fields_of(job.info));
   } else {
     job.solve({SolverCall::cholesky, n, n}, a);
     // The vendor may use the other triangle as working memory.
@@ -234,14 +272,17 @@ void qr_kernel(const DeviceContext& /*context*/, const Tensor& x, bool complete,
   Job job(x, results, x.dtype());
   const int64_t m = job.stack.rows, n = job.stack.columns, k = job.stack.shorter();
   const int64_t inner = complete ? m : k;
-  const Tensor a = job.load(x, false, inner), scales = job.make({k}), r = job.make({n, inner});
+  const Tensor a = job.load(x, false, job.is_stacked() ? 0 : inner), r = job.make({n, inner});
   job.set_aside_not_finite(a);
-  job.solve({SolverCall::reflect, m, n}, a, {}, {}, scales);
+  const Tensor scales = job.is_stacked() ? Tensor() : job.make({k});
+  const Tensor q = job.is_stacked() ? job.orthogonalize(a, inner, false) : a;
+  if (!job.is_stacked()) job.solve({SolverCall::reflect, m, n}, a, {}, {}, scales);
   copy_into(r, view_of(a, r.shape(), a.strides()));
   job.clear_triangle(r, false);
-  job.solve({.kind = SolverCall::expand, .rows = m, .columns = inner, .reflectors = k}, a, {}, {},
-            scales);
-  job.store(a, m, inner);
+  if (!job.is_stacked())
+    job.solve({.kind = SolverCall::expand, .rows = m, .columns = inner, .reflectors = k}, a, {}, {},
+              scales);
+  job.store(q, m, inner);
   job.store(r, inner, n);
   job.finish();
 }
@@ -253,11 +294,16 @@ void eigh_kernel(const DeviceContext& /*context*/, const Tensor& x, bool with_ve
   const Tensor a = job.load(x), values = job.make({n}, detail::real_dtype(x.dtype()));
   job.clear_triangle(a, true);
   job.set_aside_not_finite(a);
-  job.solve({.kind = SolverCall::eigh, .rows = n, .columns = n, .vectors = with_vectors}, a, {}, {},
-            values);
+  const Tensor vectors = !with_vectors ? Tensor() : job.is_stacked() ? job.make({n, n}) : a;
+  if (job.is_stacked()) {
+    job.rotate(true, a, values, vectors);
+  } else {
+    job.solve({.kind = SolverCall::eigh, .rows = n, .columns = n, .vectors = with_vectors}, a, {},
+              {}, values);
+  }
   job.check(Failure::unconverged);
   job.store(values);
-  if (with_vectors) job.store(a, n, n);
+  if (with_vectors) job.store(vectors, n, n);
   job.finish();
 }
 
@@ -269,15 +315,20 @@ void eig_kernel(const DeviceContext& /*context*/, const Tensor& x, bool with_vec
   const Tensor a = job.load(x), values = job.make({n}),
                right = with_vectors ? job.make({n, n}) : Tensor();
   job.set_aside_not_finite(a);
-  job.solve({.kind = SolverCall::eig, .rows = n, .columns = n, .vectors = with_vectors}, a, right,
-            {}, values);
+  if (job.is_stacked(true)) {
+    job.run("StackedEig", job.count, fields_of(n, a, right, values, job.info), std::nullopt,
+            "schur");
+  } else {
+    job.solve({.kind = SolverCall::eig, .rows = n, .columns = n, .vectors = with_vectors}, a, right,
+              {}, values);
+  }
   job.check(Failure::unconverged);
   job.store(values);
   if (with_vectors) job.store(right, n, n);
   job.finish();
 }
 
-// The vendor takes no wide matrix, whose factors are those of its transpose, transposed.
+// Neither solver takes a wide matrix, whose factors are those of its transpose, transposed.
 void svd_kernel(const DeviceContext& /*context*/, const Tensor& x, bool with_vectors, bool full,
                 std::span<const Tensor> results) {
   Job job(x, results, x.dtype());
@@ -285,12 +336,18 @@ void svd_kernel(const DeviceContext& /*context*/, const Tensor& x, bool with_vec
   const int64_t m = std::max(job.stack.rows, job.stack.columns), n = job.stack.shorter(),
                 inner = full ? m : n;
   const Tensor a = job.load(x, wide), values = job.make({n}, detail::real_dtype(x.dtype()));
-  const Tensor u = with_vectors ? job.make({inner, m}) : Tensor(),
-               vh = with_vectors ? job.make({n, n}) : Tensor();
+  Tensor u = with_vectors ? job.make({job.is_stacked() ? n : inner, m}) : Tensor();
+  const Tensor vh = with_vectors ? job.make({n, n}) : Tensor();
   job.set_aside_not_finite(a);
-  job.solve(
-      {.kind = SolverCall::svd, .rows = m, .columns = n, .vectors = with_vectors, .full = full}, a,
-      u, vh, values);
+  if (job.is_stacked()) {
+    job.rotate(false, a, values, u, vh);
+    // Columns of length 0 have no direction, so U comes from reflectors, which also complete it.
+    if (with_vectors) u = job.orthogonalize(u, inner, true);
+  } else {
+    job.solve(
+        {.kind = SolverCall::svd, .rows = m, .columns = n, .vectors = with_vectors, .full = full},
+        a, u, vh, values);
+  }
   job.check(Failure::unconverged);
   job.store(values);
   if (with_vectors && wide) job.store(vh, n, n, true), job.store(u, inner, m, true);

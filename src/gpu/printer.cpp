@@ -2,6 +2,7 @@
 
 #include "core/extension.h"
 #include "core/fail.h"
+#include "gpu/runtime.h"
 #include "plan/functions.h"
 
 namespace argand::gpu {
@@ -25,7 +26,11 @@ class Printer {
  public:
   PrintedProgram print(const plan::Program& program, int width) {
     const std::span<const Step> steps = program.steps();
-    for (size_t i = 0; i < steps.size(); ++i) add(steps[i], i);
+    const std::vector<StepUse> uses = choose_lookups(steps);
+    for (int i = 0; i < std::ssize(steps); ++i) {
+      if (uses[i].is_needed)
+        uses[i].index < 0 ? add(steps[i], i) : look_up(program, uses[i].index, i);
+    }
     // C++ has no empty array.
     if (constants_.words().empty()) constants_.add(0);
     const bool inlined = width == 1 || (!costly_ && applied_ * width <= most_inlined_steps);
@@ -45,7 +50,7 @@ class Printer {
           "    ARGAND_UNROLL\n"
           "    for (int k = 0; k < Packets::width; ++k) out.items[k] = element(constants",
           arguments_, ");\n", writes_, "    return out;\n  }\n};\n}\n");
-    return {std::move(text), constants_};
+    return {std::move(text), constants_, std::move(tables_)};
   }
 
  private:
@@ -76,6 +81,16 @@ class Printer {
       case Step::apply: value = call(step); break;
     }
     write(body_, "    const ", type, " v", number, " = ", value, ";\n");
+  }
+
+  // The text names no function, so all those of one dtype share a kernel.
+  void look_up(const plan::Program& program, int index, int number) {
+    const Device device = program.device();
+    tables_.push_back(gpu_of(device).tables.find(device, program.steps(), index, number));
+    const std::string type = type_name(program.steps()[number].dtype);
+    write(body_, "    const ", type, " v", number, " = table_entry<", type, ">(constants[",
+          constants_.words().size(), "], v", index, ".bits);\n");
+    constants_.add(tables_.back().get());
   }
 
   std::string call(const Step& step) {
@@ -123,6 +138,7 @@ class Printer {
 
   std::string parameters_, body_, reads_, writes_, arguments_;
   Fields constants_;
+  std::vector<std::shared_ptr<void>> tables_;
   std::vector<const detail::Extension*> extensions_;
   int applied_ = 0;
   bool costly_ = false;

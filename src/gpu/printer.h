@@ -10,6 +10,8 @@ struct PrintedProgram {
   std::string text;
   // The constants and attributes, which are the kernel's last field.
   Fields constants;
+  // Those that the constants point to. They must live until the kernel is queued.
+  std::vector<std::shared_ptr<void>> tables;
 };
 
 // `width` is how many elements a thread computes at a time.

@@ -2,6 +2,7 @@
 #include "generated/gpu.h"
 #include "gpu/backend.h"
 #include "gpu/runtime.h"
+#include "meta/arrays.h"
 
 namespace argand::gpu {
 namespace {
@@ -37,10 +38,10 @@ void own_product(bool tiny, const Factor& x, const Factor& y, const Tensor& out)
     walk.axes.push({rows, {x.byte_stride(2), 0}});
     walk.axes.push({columns, {0, y.byte_stride(1)}});
   }
-  const KernelSource kernel{
-      "products", instance(tiny ? "TinyProduct" : "TiledProduct",
-                           {type_name(out.dtype()), type_name(detail::compute_dtype(out.dtype())),
-                            type_name(walk)})};
+  const KernelSource kernel{"products", instance(tiny ? "TinyProduct" : "TiledProduct",
+                                                 {type_name(x.matrices.dtype()),
+                                                  type_name(detail::compute_dtype(out.dtype())),
+                                                  type_name(out.dtype()), type_name(walk)})};
   if (tiny)
     return launch(out.device(), kernel, blocks_for(out.size()),
                   fields_of(walk, factors, depth, out));
@@ -91,10 +92,11 @@ void blas_product(Factor x, Factor y, const Tensor& out) {
         BlasOperand found = as_blas_operand(factor.matrices, factor.conjugated).value();
         found.data =
             static_cast<const char*>(found.data) + offsets[stream] + first * batch.strides[stream];
-        found.batch_stride = batch.strides[stream] / size;
+        found.batch_stride = batch.strides[stream] / itemsize(factor.matrices.dtype());
         return found;
       };
-      const BlasProduct product{.dtype = out.dtype(),
+      const BlasProduct product{.dtype = x.matrices.dtype(),
+                                .result = out.dtype(),
                                 .batch = std::min<int64_t>(batch.size - first, INT32_MAX),
                                 .rows = columns,
                                 .columns = rows,
@@ -103,14 +105,101 @@ void blas_product(Factor x, Factor y, const Tensor& out) {
                                 .b = operand(x, 0),
                                 .out = static_cast<char*>(out.raw_data()) +
                                        (number * batch.size + first) * rows * columns * size};
-      gpu.with_room([&] { gpu.driver->multiply(product); });
+      gpu.call([&](DeviceDriver& driver) { driver.multiply(product); });
     }
   }
 }
 
+// Into a contiguous `out`, which has the operands' dtype or the one that they compute in.
+void product_by(ProductKernel kernel, const Factor& x, const Factor& y, const Tensor& out) {
+  if (kernel == ProductKernel::blas) return blas_product(x, y, out);
+  own_product(kernel == ProductKernel::tiny, x, y, out);
+}
+
+// `count` parts of the depth, each `length` long, from `first` on, along a new first axis.
+Factor parts_of(const Factor& factor, int64_t from_end, int64_t rank, int64_t first, int64_t count,
+                int64_t length) {
+  const Tensor& x = factor.matrices;
+  const int64_t axis = x.ndim() - from_end, added = rank + 1 - x.ndim();
+  Shape shape =
+      meta::replace_axes(meta::replace_axes(x.shape(), axis, 1, {length}), 0, 0, Shape(added, 1));
+  Shape strides = meta::replace_axes(x.strides(), 0, 0, Shape(added, 0));
+  shape[0] = count;
+  strides[0] = length * x.strides()[axis];
+  return {view_of(x, shape, strides, first * factor.byte_stride(from_end)), factor.conjugated};
+}
+
+// A deep product with few results would leave most of a device idle. Parts of its depth become a
+// stack of products, which are then summed.
+void product_in_parts(const DeviceContext& context, ProductKernel kernel, const Factor& x,
+                      const Factor& y, const Tensor& out) {
+  constexpr int64_t enough_tiles = 256, least_depth = 1024;
+  const int64_t rank = out.ndim(), depth = x.matrices.shape().back();
+  const int64_t rows = out.shape()[rank - 2], columns = out.shape().back(),
+                matrices = out.size() / rows / columns;
+  const int64_t tiles = matrices * divide_up(rows, product_tile) * divide_up(columns, product_tile);
+  const int64_t wanted = std::min(enough_tiles / tiles, depth / least_depth);
+  // BLAS takes one stack in a call.
+  if (wanted < 4 || rank == max_axes || (kernel == ProductKernel::blas && matrices > 1))
+    return product_by(kernel, x, y, out);
+  const int64_t length = divide_up(divide_up(depth, wanted), product_tile) * product_tile,
+                whole = depth / length;
+  const DType dtype = detail::compute_dtype(out.dtype());
+  const Tensor parts = detail::new_tensor(
+      meta::replace_axes(out.shape(), 0, 0, {divide_up(depth, length)}), dtype, out.device());
+  const auto multiply = [&](int64_t first, int64_t count, int64_t each) {
+    product_by(kernel, parts_of(x, 1, rank, first * length, count, each),
+               parts_of(y, 2, rank, first * length, count, each),
+               view_of(parts, meta::replace_axes(parts.shape(), 0, 1, {count}), parts.strides(),
+                       first * out.size() * itemsize(dtype)));
+  };
+  multiply(0, whole, length);
+  if (depth % length != 0) multiply(whole, 1, depth % length);
+  plan::Program terms;
+  terms.finish(terms.input(parts), dtype);
+  const Tensor totals = detail::new_tensor(
+      out.shape(), plan::accumulator_dtype(plan::Reducer::sum, dtype), out.device());
+  run_reduction(context, terms, {plan::Reducer::sum, 1}, totals);
+  copy_into(out, totals);
+}
+
+// Complex matrices with dense rows, as real ones of twice the width.
+Tensor parts_side_by_side(const Tensor& z) {
+  Shape shape = z.shape(), strides = z.strides();
+  for (int64_t& stride : strides) stride *= 2;
+  shape.back() *= 2;
+  strides.back() = 1;
+  return detail::alias(z, {shape, strides, 0, detail::real_dtype(z.dtype())});
+}
+
+// Tensor cores take no complex numbers, so a product of 16-bit parts becomes one real product.
+void product_of_parts(const DeviceContext& context, const Factor& x, const Factor& y,
+                      const Tensor& out) {
+  const Tensor& given = y.matrices;
+  const int64_t last = given.ndim() - 1;
+  Shape shape = given.shape();
+  shape[last - 1] *= 2;
+  const Tensor squares = detail::new_tensor(shape, given.dtype(), given.device());
+  Shape strides = squares.strides();
+  strides[last - 1] *= 2;
+  const Tensor both[] = {given, view_of(squares, given.shape(), strides)};
+  Walk walk{.axes = {}, .streams = 2};
+  for (int64_t axis = 0; axis <= last; ++axis)
+    walk.axes.push(plan::axis_of(both, given.shape(), axis));
+  launch(out.device(), {"products", instance("RealForm", {type_name(walk)})},
+         blocks_for(given.size()),
+         fields_of(walk, shape.back() * itemsize(given.dtype()), x.conjugated, y.conjugated, given,
+                   squares));
+  const Tensor left = x.matrices.strides().back() == 1 || x.matrices.shape().back() == 1
+                          ? x.matrices
+                          : dense(x.matrices, given.dtype());
+  product_in_parts(context, ProductKernel::blas, {parts_side_by_side(left), false},
+                   {parts_side_by_side(squares), false}, parts_side_by_side(out));
+}
+
 }  // namespace
 
-void matmul_kernel(const DeviceContext& /*context*/, const Tensor& x, const Tensor& y, bool conj_x,
+void matmul_kernel(const DeviceContext& context, const Tensor& x, const Tensor& y, bool conj_x,
                    bool conj_y, const Tensor& out) {
   const int64_t depth = x.shape().back();
   if (depth == 0) return fill(out, 0);
@@ -118,8 +207,10 @@ void matmul_kernel(const DeviceContext& /*context*/, const Tensor& x, const Tens
   const Factor right{y, conj_y && is_complex(y.dtype())};
   const ProductKernel kernel =
       choose_product(out.dtype(), out.shape()[out.ndim() - 2], out.shape().back(), depth);
-  if (kernel == ProductKernel::blas) return blas_product(left, right, out);
-  own_product(kernel == ProductKernel::tiny, left, right, out);
+  if (kernel == ProductKernel::blas && is_complex(out.dtype()) &&
+      detail::is_low_precision(out.dtype()))
+    return product_of_parts(context, left, right, out);
+  product_in_parts(context, kernel, left, right, out);
 }
 
 void bmm_kernel(const DeviceContext& context, const Tensor& x, const Tensor& y, const Tensor& out) {

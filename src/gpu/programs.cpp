@@ -9,6 +9,10 @@ namespace {
 
 void run(const plan::Program& program, const Tensor& out) {
   if (out.size() == 0) return;
+  const std::span<const plan::Step> steps = program.steps();
+  if (steps.size() == 1 && steps[0].kind == plan::Step::load &&
+      try_transposing(out, program.inputs()[steps[0].operands[0]]))
+    return;
   const Packets packets = plan_pointwise(program.inputs(), out);
   PrintedProgram printed = print(program, packets.walk.width);
   launch(out.device(),
@@ -70,15 +74,6 @@ Tensor view_of(const Tensor& x, const Shape& shape, const Shape& strides, int64_
 
 void transfer_kernel(const DeviceContext& /*context*/, const Tensor& x, const Tensor& out) {
   plan::transfer(x, out);
-}
-
-void concat_kernel(const DeviceContext& /*context*/, const std::vector<Tensor>& arrays,
-                   int64_t axis, const Tensor& out) {
-  int64_t offset = 0;
-  for (const Tensor& x : arrays) {
-    copy_into(view_of(out, x.shape(), out.strides(), offset), x);
-    offset += x.shape()[axis] * out.strides()[axis] * itemsize(out.dtype());
-  }
 }
 
 }  // namespace argand::gpu

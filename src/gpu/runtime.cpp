@@ -8,6 +8,7 @@
 #include "argand/cuda.h"
 #include "core/context.h"
 #include "core/fail.h"
+#include "gpu/gathering.h"
 
 namespace argand::gpu {
 namespace {
@@ -59,6 +60,39 @@ template <class Step> void unless_broken(Device device, const Step& step) noexce
 
 }  // namespace
 
+Gpu::Gpu(std::unique_ptr<DeviceDriver> opened, bool caches_memory)
+    : driver(std::move(opened)),
+      allocator(
+          *driver, [this] { held.queue(), driver->synchronize(); }, caches_memory),
+      kernels(*driver),
+      held(*driver) {}
+
+void Gpu::synchronize() {
+  held.queue();
+  driver->synchronize();
+  releases.collect();
+}
+
+void Gpu::free_unused_memory() {
+  if (!releases.is_empty()) synchronize();
+  tables.clear();
+  allocator.empty_cache();
+}
+
+void Gathering::queue_held() {
+  current.is_holding = false;
+  for (const std::atomic<Gpu*>& slot : opened) {
+    if (Gpu* gpu = slot.load()) gpu->with_room([&] { gpu->held.queue(); });
+  }
+}
+
+void Gathering::abandon() noexcept {
+  try {
+    queue_held();
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next call reports it
+  }
+}
+
 std::string unavailable_reason() {
   if (!forked) return runtime().failure;
   return "this process was forked after the driver had started; start it with 'spawn' instead";
@@ -79,9 +113,7 @@ Gpu& gpu_of(Device device) {
   const std::lock_guard lock(runtime().opening);
   if (!opened[device.index]) {
     const bool caches = caches_memory();
-    std::unique_ptr<DeviceDriver> owned = runtime().driver->open(device.index);
-    DeviceDriver& driver = *owned;
-    opened[device.index] = new Gpu{std::move(owned), {driver, caches}, KernelCache(driver)};
+    opened[device.index] = new Gpu(runtime().driver->open(device.index), caches);
   }
   return *opened[device.index];
 }
@@ -89,29 +121,41 @@ Gpu& gpu_of(Device device) {
 std::shared_ptr<void> allocate(Device device, size_t bytes) {
   Gpu& gpu = gpu_of(device);
   if (bytes == 0) return nullptr;
+  gpu.releases.collect();
   void* block = gpu.allocator.allocate(bytes);
+  if (!block) {
+    gpu.free_unused_memory();
+    block = gpu.allocator.allocate(bytes);
+  }
   if (!block) {
     const MemoryInfo info = gpu.driver->memory_info();
     fail<MemoryError>("cannot allocate ", bytes, " bytes on ", device, ": ", info.free, " of its ",
                       info.total, " are free, and tensors hold ", gpu.allocator.usage().allocated);
   }
-  return {block, [device, bytes](void* freed) {
-            unless_broken(device, [&](Gpu& owner) { owner.allocator.deallocate(freed, bytes); });
+  return {block, [device](void* freed) {
+            unless_broken(device, [&](Gpu& owner) { owner.allocator.deallocate(freed); });
           }};
 }
 
 void copy(Device to_device, void* to, Device from_device, const void* from, size_t bytes) {
-  if (from_device.backend == Backend::cpu) return gpu_of(to_device).driver->upload(to, from, bytes);
-  DeviceDriver& source = *gpu_of(from_device).driver;
-  if (to_device.backend == Backend::cpu) return source.download(to, from, bytes);
-  gpu_of(to_device).driver->copy_from(source, to, from, bytes);
+  if (from_device.backend == Backend::cpu)
+    return gpu_of(to_device).call([&](DeviceDriver& driver) { driver.upload(to, from, bytes); });
+  gpu_of(from_device).call([&](DeviceDriver& source) {
+    if (to_device.backend == Backend::cpu) return source.download(to, from, bytes);
+    gpu_of(to_device).call(
+        [&](DeviceDriver& driver) { driver.copy_from(source, to, from, bytes); });
+  });
 }
 
 std::shared_ptr<void> released_when_idle(Device device, std::shared_ptr<void> owner) {
   gpu_of(device);
   void* address = owner.get();
   return {address, [device, kept = std::move(owner)](void* /*address*/) mutable {
-            unless_broken(device, [](Gpu& gpu) { gpu.driver->synchronize(); });
+            unless_broken(device, [&](Gpu& gpu) {
+              gpu.held.queue();
+              gpu.releases.add(gpu.driver->watch_all_work(), std::exchange(kept, nullptr));
+              gpu.releases.collect();
+            });
             kept.reset();
           }};
 }
@@ -140,8 +184,7 @@ std::string get_device_name(std::optional<Device> device) {
 
 void synchronize(std::optional<Device> device) {
   gpu::Gpu& gpu = chosen("cuda.synchronize", device);
-  const detail::DeviceContext waiting({}, detail::DeviceContext::waits);
-  detail::as_operator("cuda.synchronize", [&] { gpu.driver->synchronize(); });
+  detail::as_operator("cuda.synchronize", [&] { gpu.synchronize(); });
 }
 
 size_t memory_allocated(std::optional<Device> device) {
@@ -149,14 +192,13 @@ size_t memory_allocated(std::optional<Device> device) {
 }
 
 size_t memory_reserved(std::optional<Device> device) {
-  const gpu::Allocator::Usage usage = chosen("cuda.memory_reserved", device).allocator.usage();
-  return usage.allocated + usage.cached;
+  return chosen("cuda.memory_reserved", device).allocator.usage().reserved;
 }
 
 void empty_cache() {
   for (int index = 0; index < gpu::most_devices; ++index) {
     if (gpu::Gpu* gpu = gpu::opened_gpu({Backend::cuda, static_cast<uint8_t>(index)}))
-      detail::as_operator("cuda.empty_cache", [&] { gpu->allocator.empty_cache(); });
+      detail::as_operator("cuda.empty_cache", [&] { gpu->free_unused_memory(); });
   }
 }
 

@@ -94,11 +94,15 @@ std::vector<TensorSpec> normalize_meta(const Tensor& x, const std::optional<Tens
 std::vector<TensorSpec> normalize_backward_meta(const std::optional<Tensor>& grad, const Tensor& x,
                                                 const std::optional<Tensor>& weight,
                                                 const Shape& /*axes*/, const Shape& laid,
-                                                bool /*centred*/, double /*epsilon*/) {
+                                                bool /*centred*/, double /*epsilon*/,
+                                                std::optional<DType> total) {
   check_laid(x, weight, laid);
   if (grad) check_operand("gradient", *grad, {x.shape(), grad->dtype()});
-  const DType total = detail::widest_dtype(grad.value_or(x).dtype());
-  return {detail::spec_of(x), {laid, total}, {laid, total}};
+  const DType widest = detail::widest_dtype(grad.value_or(x).dtype());
+  if (total && detail::kind_of(*total) != detail::kind_of(widest))
+    detail::fail<TypeError>("totals of ", widest, " cannot be given as ", *total);
+  const TensorSpec totals{laid, total.value_or(widest)};
+  return {detail::spec_of(x), totals, totals};
 }
 
 TensorSpec rescale_channels_meta(const Tensor& x, const Tensor& centre, const Tensor& scale,
@@ -137,6 +141,29 @@ TensorSpec log_likelihood_meta(const Tensor& x, const Tensor& label, int64_t axi
 TensorSpec log_likelihood_backward_meta(const Tensor& grad, const Tensor& x, const Tensor& label,
                                         int64_t axis) {
   check_operand("gradient", grad, {log_likelihood_meta(x, label, axis).shape, grad.dtype()});
+  return detail::spec_of(x);
+}
+
+std::vector<TensorSpec> cross_entropy_meta(const Tensor& x, const Tensor& label,
+                                           const std::optional<Tensor>& weight, int64_t axis,
+                                           const std::string& reduction) {
+  const TensorSpec rows = log_likelihood_meta(x, label, axis);
+  if (weight)
+    check_operand("weight", *weight,
+                  {{x.shape()[normalize_axis(axis, x.ndim())]}, weight->dtype()});
+  if (reduction != "mean" && reduction != "sum" && reduction != "none")
+    fail<ValueError>("the reduction is 'mean', 'sum' or 'none', not '", reduction, "'");
+  if (!is_floating_point(x.dtype())) fail<TypeError>("x must be floating, not ", x.dtype());
+  return {{reduction == "none" ? rows.shape : Shape(), x.dtype()}, {{}, rows.dtype}};
+}
+
+TensorSpec cross_entropy_backward_meta(const std::optional<Tensor>& grad, const Tensor& x,
+                                       const Tensor& label, const std::optional<Tensor>& weight,
+                                       const Tensor& divisor, int64_t axis) {
+  const std::vector<TensorSpec> results =
+      cross_entropy_meta(x, label, weight, axis, grad && grad->ndim() > 0 ? "none" : "sum");
+  if (grad) check_operand("gradient", *grad, results[0]);
+  check_operand("divisor", divisor, results[1]);
   return detail::spec_of(x);
 }
 

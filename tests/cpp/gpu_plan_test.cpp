@@ -5,7 +5,6 @@
 #include <fstream>
 
 #include "generated/terms.h"
-#include "gpu/allocator.h"
 #include "gpu/kernel_cache.h"
 #include "gpu/printer.h"
 
@@ -88,7 +87,7 @@ TEST(GpuPlan, ReductionsCoverEveryPacketInShortRunsAndReadDensely) {
 TEST(GpuPlan, EachProductHasItsKernel) {
   EXPECT_EQ(choose_product(DType::complex64, 8, 8, 8), ProductKernel::tiny);
   EXPECT_EQ(choose_product(DType::bfloat16, 64, 64, 64), ProductKernel::blas);
-  EXPECT_EQ(choose_product(DType::complex32, 64, 64, 64), ProductKernel::tiled);
+  EXPECT_EQ(choose_product(DType::complex32, 64, 64, 64), ProductKernel::blas);
   EXPECT_EQ(choose_product(DType::int32, 64, 64, 64), ProductKernel::tiled);
   EXPECT_EQ(choose_product(DType::float32, 1, 1, int64_t{1} << 31), ProductKernel::tiled);
 }
@@ -121,12 +120,6 @@ TEST(GpuPrinter, ConstantsAreArgumentsWhileTheyFit) {
   EXPECT_EQ(chain(3, 2).constants.words()[2], std::bit_cast<uint32_t>(2.0F));
   EXPECT_LE(chain(600, 2).constants.words().size_bytes(), 1024);
   EXPECT_NE(chain(600, 2).text, chain(600, 5).text);
-}
-
-TEST(GpuAllocator, BlocksWasteAtMostAnEighth) {
-  EXPECT_EQ(block_size(1), 512);
-  EXPECT_EQ(block_size(1 << 20), 1 << 20);
-  EXPECT_EQ(block_size((1 << 20) + 1), 9 << 17);
 }
 
 TEST(GpuDiskCache, AnyDamageIsAMiss) {

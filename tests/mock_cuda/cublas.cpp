@@ -1,9 +1,5 @@
 // cuBLAS's strided batched product, with its rules for types, leading dimensions and alignment.
-#include <algorithm>
-#include <bit>
-#include <cmath>
-#include <cstring>
-
+#include "formats.h"
 #include "mock.h"
 
 namespace mock {
@@ -18,42 +14,6 @@ struct BlasHandle {
   Context* context;
   Stream* stream;
   int math_mode = 0;
-};
-
-// A binary floating format, by its size and the bits of its significand.
-struct Format {
-  int bytes, digits, parts;
-
-  int exponent_bias() const { return (1 << (8 * bytes - digits - 1)) - 1; }
-
-  double read(const char* from) const {
-    uint64_t bits = 0;
-    std::memcpy(&bits, from, bytes);
-    if (bytes == 8) return std::bit_cast<double>(bits);
-    const uint64_t unit = uint64_t{1} << (digits - 1);
-    const int exponent = static_cast<int>(bits / unit) & (2 * exponent_bias() + 1);
-    const auto significand = static_cast<double>(bits % unit + (exponent > 0 ? unit : 0));
-    double size = std::ldexp(significand, std::max(exponent, 1) - exponent_bias() - digits + 1);
-    if (exponent > 2 * exponent_bias()) size = bits % unit == 0 ? INFINITY : NAN;
-    return bits >> (8 * bytes - 1) != 0 ? -size : size;
-  }
-
-  void write(char* to, double value) const {
-    auto bits = std::bit_cast<uint64_t>(value);
-    if (bytes < 8) {
-      const uint64_t unit = uint64_t{1} << (digits - 1);
-      const uint64_t infinity = (2 * exponent_bias() + 1) * unit;
-      bits = std::isnan(value) ? infinity + unit / 2 : infinity;
-      if (std::isfinite(value)) {
-        const int exponent = std::max(std::ilogb(value), 1 - exponent_bias());
-        const double steps = std::nearbyint(std::ldexp(std::abs(value), digits - 1 - exponent));
-        bits = std::min(infinity,
-                        (exponent + exponent_bias() - 1) * unit + static_cast<uint64_t>(steps));
-      }
-      bits |= uint64_t{std::signbit(value)} << (8 * bytes - 1);
-    }
-    std::memcpy(to, &bits, bytes);
-  }
 };
 
 // By cudaDataType. cuBLAS has no product of 16-bit complex numbers.
@@ -132,7 +92,7 @@ using namespace mock;
 
 MOCK_API int cublasCreate_v2(void** handle) {
   const std::lock_guard lock(mutex());
-  if (!handle || !current_context()) return no_handle;
+  if (!handle || !current_context() || !has_room_for_handle()) return no_handle;
   *handle = new BlasHandle{current_context(), find_stream(nullptr)};
   return done;
 }
@@ -151,7 +111,8 @@ MOCK_API int cublasSetMathMode(void* handle, int mode) {
   return done;
 }
 
-// Of what cuBLAS offers, it takes only c = a b in one type with sums in at least float32.
+// Of what cuBLAS offers, it takes only c = a b with sums in at least float32. The result has the
+// operands' type, or float32 if that has 16 bits.
 MOCK_API int cublasGemmStridedBatchedEx(void* given, int a_operation, int b_operation, int m, int n,
                                         int k, const char* alpha, const char* a_data, int a_type,
                                         int a_leading, long long a_stride, const char* b_data,
@@ -162,12 +123,13 @@ MOCK_API int cublasGemmStridedBatchedEx(void* given, int a_operation, int b_oper
   const auto* handle = static_cast<BlasHandle*>(given);
   if (!handle || handle->context != current_context()) return no_handle;
   const Format format = format_of(a_type);
-  if (format.bytes == 0 || b_type != a_type || c_type != a_type || algorithm != -1 ||
+  if (format.bytes == 0 || b_type != a_type ||
+      (c_type != a_type && (format.bytes != 2 || c_type != 0)) || algorithm != -1 ||
       compute != (format.bytes == 8 ? 70 : 68) || handle->math_mode != wide_reductions)
     return not_supported;
   const Stack a{format, a_data, a_operation, m, k, a_leading, a_stride};
   const Stack b{format, b_data, b_operation, k, n, b_leading, b_stride};
-  const Stack c{format, c_data, 0, m, n, c_leading, c_stride};
+  const Stack c{format_of(c_type), c_data, 0, m, n, c_leading, c_stride};
   // The results must not overlap.
   if (!a.is_valid() || !b.is_valid() || !c.is_valid() || batch < 0 || !alpha || !beta ||
       (batch > 1 && c_stride < int64_t{c_leading} * (n - 1) + m))
@@ -176,7 +138,7 @@ MOCK_API int cublasGemmStridedBatchedEx(void* given, int a_operation, int b_oper
   const Number one = read_number(factors, alpha), zero = read_number(factors, beta);
   if (one.re != 1 || one.im != 0 || zero.re != 0 || zero.im != 0 || k == 0) return not_supported;
   if (m == 0 || n == 0 || batch == 0) return done;
-  count("products");
+  count_library_call("products");
   handle->stream->work.emplace_back(
       [=, device = handle->context->device] { return multiply(a, b, c, batch, device); });
   return done;

@@ -18,6 +18,7 @@ enum Result : uint8_t {
   invalid_plan = 1,
   invalid_type = 3,
   bad_value = 4,
+  internal_error = 5,
   setup_failed = 7,
   invalid_size = 8,
   no_workspace = 13,
@@ -137,6 +138,7 @@ MOCK_API int cufftCreate(int* handle) {
   const std::lock_guard lock(mutex());
   if (!handle) return bad_value;
   if (!current_context()) return setup_failed;
+  if (!has_room_for_handle()) return internal_error;
   static int made = 0;
   plans.emplace(*handle = ++made, Plan{current_context(), find_stream(nullptr)});
   count("fourier plans");
@@ -221,7 +223,7 @@ MOCK_API int cufftXtExec(int handle, char* from, char* to, int direction) {
     direction = plan->kind == real_to_complex ? -1 : 1;
   }
   if (direction != -1 && direction != 1) return bad_value;
-  count("transforms");
+  count_library_call("transforms");
   plan->stream->work.emplace_back([=, copy = *plan] { return execute(copy, from, to, direction); });
   return done;
 }

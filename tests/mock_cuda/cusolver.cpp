@@ -12,7 +12,7 @@ namespace mock {
 namespace {
 
 // cusolverStatus_t.
-enum Result : uint8_t { done = 0, no_handle = 1, bad_value = 3 };
+enum Result : uint8_t { done = 0, no_handle = 1, bad_value = 3, internal_error = 7 };
 
 struct SolverHandle {
   Context* context;
@@ -81,7 +81,7 @@ int enqueue(Stream* stream, int type, std::vector<Array> arrays, int* info,
   if ((type != r32 && type != r64 && type != c32 && type != c64) ||
       !std::ranges::all_of(arrays, &Array::is_valid))
     return bad_value;
-  count("solves");
+  count_library_call("solves");
   stream->work.emplace_back([=, device = stream->context->device] {
     if (!std::ranges::all_of(arrays, [&](const Array& array) { return array.lies_on(device); }))
       return illegal_address;
@@ -169,6 +169,7 @@ using namespace mock;
 MOCK_API int cusolverDnCreate(void** handle) {
   const std::lock_guard lock(mutex());
   if (!handle || !current_context()) return no_handle;
+  if (!has_room_for_handle()) return internal_error;
   *handle = new SolverHandle{current_context(), find_stream(nullptr)};
   return done;
 }

@@ -7,6 +7,11 @@
 #include <cusolverDn.h>
 #include <nvrtc.h>
 
+#if __has_include(<cudnn.h>)
+#include <cudnn.h>
+#endif
+
+#include <cstddef>
 #include <type_traits>
 
 #include "gpu/cuda/api.h"
@@ -22,6 +27,8 @@ template <class Ours, class Theirs> constexpr bool passed_alike() {
     return std::is_same_v<Ours, int> && sizeof(Theirs) == sizeof(int);
   } else if constexpr (std::is_same_v<Ours, Theirs>) {
     return true;
+  } else if constexpr (std::is_same_v<Ours, const KernelNode>) {
+    return std::is_same_v<Theirs, const CUDA_KERNEL_NODE_PARAMS>;
   } else if constexpr (std::is_void_v<std::remove_pointer_t<Ours>>) {
     return is_address<Theirs>;
   } else if constexpr (std::is_pointer_v<Ours> && std::is_pointer_v<Theirs>) {
@@ -51,11 +58,25 @@ constexpr cublasStatus_t (*cublasGemmStridedBatchedEx)(
 #define CHECK_CONSTANT(name, theirs, value) static_assert(name == int(theirs), #name);
 
 ARGAND_DRIVER_FUNCTIONS(CHECK_FUNCTION)
+ARGAND_LATER_DRIVER_FUNCTIONS(CHECK_FUNCTION)
 ARGAND_NVRTC_FUNCTIONS(CHECK_FUNCTION)
 ARGAND_CUBLAS_FUNCTIONS(CHECK_FUNCTION)
 ARGAND_CUSOLVER_FUNCTIONS(CHECK_FUNCTION)
 ARGAND_CUSOLVER_EIGEN_FUNCTIONS(CHECK_FUNCTION)
 ARGAND_CUFFT_FUNCTIONS(CHECK_FUNCTION)
 ARGAND_CUDA_CONSTANTS(CHECK_CONSTANT)
+#ifdef CUDNN_MAJOR
+ARGAND_CUDNN_FUNCTIONS(CHECK_FUNCTION)
+ARGAND_CUDNN_CONSTANTS(CHECK_CONSTANT)
+#endif
+
+#define CHECK_FIELD(ours, theirs) \
+  static_assert(offsetof(KernelNode, ours) == offsetof(CUDA_KERNEL_NODE_PARAMS, theirs));
+CHECK_FIELD(grid, gridDimX)
+CHECK_FIELD(block, blockDimX)
+CHECK_FIELD(shared_bytes, sharedMemBytes)
+CHECK_FIELD(parameters, kernelParams)
+CHECK_FIELD(context, ctx)
+static_assert(sizeof(KernelNode) == sizeof(CUDA_KERNEL_NODE_PARAMS));
 
 }  // namespace argand::gpu::cuda

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstring>
 #include <map>
@@ -11,13 +12,18 @@
 #include "mock.h"
 
 namespace mock {
+
+struct Function {
+  Context* context;
+  const Entry* entry;
+};
+
 namespace {
 
 struct Event {
   Context* context;
-  // The work that it captured.
-  Stream* stream = nullptr;
-  uint64_t mark = 0;
+  // The work that it captured: how far each stream had been filled.
+  std::vector<std::pair<Stream*, uint64_t>> marks = {};
 };
 
 struct Module {
@@ -25,15 +31,11 @@ struct Module {
   void* library;
 };
 
-struct Function {
-  Context* context;
-  const Entry* entry;
-};
-
 struct State {
   bool initialised = false;
   std::deque<Context> contexts;
   std::set<const void*> events, modules, functions;
+  std::vector<Range> page_locked;
   std::map<std::string, int64_t> counters;
 };
 
@@ -90,6 +92,19 @@ Status run_until(Stream& stream, uint64_t mark) {
 
 uint64_t end_of(const Stream& stream) { return stream.done + stream.work.size(); }
 
+Status run_captured(const Event& event) {
+  for (const auto& [stream, mark] : event.marks) run_until(*stream, mark);
+  return event.context->fault;
+}
+
+// For each call at which a real host would stand still until the device is ready.
+void count_wait() {
+  static const auto holds_gil =
+      reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "PyGILState_Check"));
+  count("waits");
+  if (holds_gil && holds_gil()) count("waits with the GIL");
+}
+
 // A device of -1 is the host. The host's memory is treated as page-locked, so no copy is immediate.
 Status queue_copy(Stream& stream, int to_device, void* to, int from_device, const void* from,
                   size_t bytes) {
@@ -129,6 +144,32 @@ int64_t setting(const char* name, int64_t otherwise) {
 }
 
 void count(const std::string& event) { ++state().counters[event]; }
+
+void count_library_call(const std::string& event) {
+  count(event);
+  count("library calls");
+}
+
+bool has_room_for_handle() { return free_bytes(current_context()->device) >= 8 << 20; }
+
+// Argand launches along one dimension, with static shared memory, so nothing else is taken.
+Status prepare_launch(const KernelParameters& given, Context& context,
+                      std::function<Status()>& work) {
+  const auto& [function, grid, block, shared_bytes, parameters, extra] = given;
+  if (!state().functions.contains(function) || function->context != &context) return invalid_handle;
+  const Entry& entry = *function->entry;
+  if (grid[0] == 0 || grid[0] > most_blocks() || block[0] == 0 || block[0] > 1024 || grid[1] != 1 ||
+      grid[2] != 1 || block[1] != 1 || block[2] != 1 || shared_bytes != 0 || !parameters || extra ||
+      entry.sizes[0] + entry.sizes[1] > 4096)
+    return invalid_value;
+  std::vector<uint64_t> words((entry.sizes[0] + entry.sizes[1]) / 8);
+  std::memcpy(words.data(), parameters[0], entry.sizes[0]);
+  std::memcpy(words.data() + entry.sizes[0] / 8, parameters[1], entry.sizes[1]);
+  work = [words, &entry, device = context.device, blocks = grid[0], threads = block[0]] {
+    return run_grid(entry, words, device, blocks, threads);
+  };
+  return success;
+}
 
 std::recursive_mutex& mutex() {
   static auto& instance = *new std::recursive_mutex;
@@ -257,6 +298,7 @@ MOCK_API int cuCtxGetCurrent(Context** context) {
 
 MOCK_API int cuCtxSynchronize() {
   return in_context([](Context& context) {
+    count_wait();
     for (Stream& stream : context.streams) run_until(stream, end_of(stream));
     return context.fault;
   });
@@ -286,6 +328,11 @@ MOCK_API int cuMemFree_v2(void* block) {
 MOCK_API int cuMemcpyHtoDAsync_v2(void* to, const void* from, size_t bytes, void* handle) {
   return on_stream(handle, [&](Stream& stream) {
     count("uploads");
+    // From any other memory, the driver may first wait for the stream.
+    const auto holds = [&](const Range& range) {
+      return range.holds(reinterpret_cast<uintptr_t>(from), bytes);
+    };
+    if (std::ranges::none_of(state().page_locked, holds)) count_wait();
     return queue_copy(stream, stream.context->device, to, -1, from, bytes);
   });
 }
@@ -313,7 +360,10 @@ MOCK_API int cuStreamCreate(Stream** stream, unsigned flags) {
 }
 
 MOCK_API int cuStreamSynchronize(void* handle) {
-  return on_stream(handle, [](Stream& stream) { return run_until(stream, end_of(stream)); });
+  return on_stream(handle, [](Stream& stream) {
+    count_wait();
+    return run_until(stream, end_of(stream));
+  });
 }
 
 MOCK_API int cuStreamWaitEvent(void* handle, Event* event, unsigned flags) {
@@ -321,9 +371,7 @@ MOCK_API int cuStreamWaitEvent(void* handle, Event* event, unsigned flags) {
     Stream* stream = find_stream(handle);
     if (!stream || !state().events.contains(event)) return invalid_handle;
     if (flags != 0) return invalid_value;
-    stream->work.emplace_back([captured = *event] {
-      return captured.stream ? run_until(*captured.stream, captured.mark) : success;
-    });
+    stream->work.emplace_back([captured = *event] { return run_captured(captured); });
     return success;
   });
 }
@@ -337,7 +385,41 @@ MOCK_API int cuEventCreate(Event** event, unsigned flags) {
 MOCK_API int cuEventRecord(Event* event, void* handle) {
   return on_stream(handle, [&](Stream& stream) {
     if (!state().events.contains(event) || event->context != stream.context) return invalid_handle;
-    *event = {stream.context, &stream, end_of(stream)};
+    event->marks = {{&stream, end_of(stream)}};
+    return success;
+  });
+}
+
+MOCK_API int cuCtxRecordEvent(Context* context, Event* event) {
+  return after_init([&] {
+    if (!is_context(context)) return invalid_context;
+    if (!state().events.contains(event) || event->context != context) return invalid_handle;
+    event->marks.clear();
+    for (Stream& stream : context->streams) event->marks.emplace_back(&stream, end_of(stream));
+    return success;
+  });
+}
+
+MOCK_API int cuEventQuery(Event* event) {
+  return in_context([&](Context& /*context*/) {
+    if (!state().events.contains(event)) return invalid_handle;
+    const auto has_passed = [](const auto& mark) { return mark.first->done >= mark.second; };
+    return std::ranges::all_of(event->marks, has_passed) ? success : not_ready;
+  });
+}
+
+MOCK_API int cuEventSynchronize(Event* event) {
+  return in_context([&](Context& /*context*/) {
+    count_wait();
+    return state().events.contains(event) ? run_captured(*event) : invalid_handle;
+  });
+}
+
+MOCK_API int cuMemHostAlloc(void** memory, size_t bytes, unsigned flags) {
+  return in_context([&](Context& /*context*/) {
+    if (!memory || flags > 7) return invalid_value;
+    const auto address = reinterpret_cast<uintptr_t>(*memory = new char[bytes]);
+    state().page_locked.push_back({address, address + bytes});
     return success;
   });
 }
@@ -380,26 +462,22 @@ MOCK_API int cuModuleGetFunction(Function** function, Module* module, const char
   });
 }
 
-// Argand launches along one dimension, with static shared memory, so nothing else is taken.
 MOCK_API int cuLaunchKernel(Function* function, unsigned blocks, unsigned blocks_y,
                             unsigned blocks_z, unsigned threads, unsigned threads_y,
                             unsigned threads_z, unsigned shared_bytes, void* handle,
                             void** parameters, void** extra) {
   return on_stream(handle, [&](Stream& stream) {
-    if (!state().functions.contains(function) || function->context != stream.context)
-      return invalid_handle;
-    const Entry& entry = *function->entry;
-    if (blocks == 0 || blocks > most_blocks() || threads == 0 || threads > 1024 || blocks_y != 1 ||
-        blocks_z != 1 || threads_y != 1 || threads_z != 1 || shared_bytes != 0 || !parameters ||
-        extra || entry.sizes[0] + entry.sizes[1] > 4096)
-      return invalid_value;
-    std::vector<uint64_t> words((entry.sizes[0] + entry.sizes[1]) / 8);
-    std::memcpy(words.data(), parameters[0], entry.sizes[0]);
-    std::memcpy(words.data() + entry.sizes[0] / 8, parameters[1], entry.sizes[1]);
+    std::function<Status()> work;
+    const Status status = prepare_launch({function,
+                                          {blocks, blocks_y, blocks_z},
+                                          {threads, threads_y, threads_z},
+                                          shared_bytes,
+                                          parameters,
+                                          extra},
+                                         *stream.context, work);
+    if (status != success) return status;
     count("launches");
-    stream.work.emplace_back([=, &entry, device = stream.context->device] {
-      return run_grid(entry, words, device, blocks, threads);
-    });
+    stream.work.push_back(std::move(work));
     return success;
   });
 }

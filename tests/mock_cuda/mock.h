@@ -1,4 +1,4 @@
-// A stand-in for NVIDIA's driver, NVRTC, cuBLAS and cuFFT, which runs kernels on the host. It is
+// A stand-in for NVIDIA's driver, NVRTC and libraries, which runs kernels on the host. It is
 // strict where a real device might be lucky: work runs only when something waits for it, device
 // memory faults on the host, and every access that a kernel makes is checked.
 //
@@ -31,6 +31,7 @@ enum Status : uint16_t {
   no_binary_for_gpu = 209,
   invalid_handle = 400,
   not_found = 500,
+  not_ready = 600,
   illegal_address = 700,
   misaligned_address = 716,
   launch_failed = 719,
@@ -39,8 +40,10 @@ enum Status : uint16_t {
 int64_t setting(const char* name, int64_t otherwise);
 // Adds 1 to a counter that mock_cuda_count reads.
 void count(const std::string& event);
+// The same, and 1 to "library calls".
+void count_library_call(const std::string& event);
 // Every call holds it.
-std::recursive_mutex& mutex();
+[[gnu::visibility("default")]] std::recursive_mutex& mutex();
 
 struct Range {
   uintptr_t begin = 0, end = 0;
@@ -81,6 +84,20 @@ struct Context {
 Context* current_context();
 // Null unless the handle is a stream's. The default streams' stand for the current context's.
 Stream* find_stream(void* handle);
+
+// A library needs device memory for a handle, and without it fails with a misleading status.
+bool has_room_for_handle();
+
+// A kernel with its checked arguments, as cuLaunchKernel and a graph's node take them.
+struct Function;
+struct KernelParameters {
+  Function* function;
+  unsigned grid[3], block[3];
+  unsigned shared_bytes;
+  void **parameters, **extra;
+};
+Status prepare_launch(const KernelParameters& given, Context& context,
+                      std::function<Status()>& work);
 
 // cublas.cpp
 Stream* stream_of_blas(void* handle);

@@ -216,7 +216,8 @@ MOCK_API int nvrtcCompileProgram(Program* program, int option_count, const char*
   for (int i = 0; i < option_count; ++i) {
     const std::string option = options[i];
     bool known = std::erase(needed, option) > 0 || option == "--minimal";
-    for (const int target : targets) {
+    // older_nvrtc.cpp adds sm_70.
+    for (const int target : {70, 75, 80, 86, 89, 90, 100, 120}) {
       const bool is_ptx = option == "--gpu-architecture=compute_" + std::to_string(target);
       if (!is_ptx && option != "--gpu-architecture=sm_" + std::to_string(target)) continue;
       header.target = target;

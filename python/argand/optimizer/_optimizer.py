@@ -180,6 +180,10 @@ class Optimizer:
             norm = global_norm(gradients) if norm is None else norm
             shift, scale = self._grad_clip._factors(gradients, scale, norm)
         rate = self.get_lr()
+        # A GPU then updates many parameters in one launch.
+        _core.call_gathering_launches(lambda: self._update_all(shift, scale, rate))
+
+    def _update_all(self, shift: int, scale: float, rate: float) -> None:
         for slot in self._slots:
             if (gradient := slot.gradient) is None:
                 continue

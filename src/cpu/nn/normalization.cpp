@@ -296,8 +296,17 @@ void normalize_backward_kernel(const DeviceContext& context, const std::optional
                                const Shape& axes, const Shape& laid, bool centred, double epsilon,
                                std::span<const Tensor> results) {
   const Tensor seed = dense(context, grad.value_or(Tensor()), x.dtype());
+  const DType widest = detail::widest_dtype(x.dtype());
+  const bool rounds = results[1].dtype() != widest;
+  Tensor wide[] = {results[0], results[1], results[2]};
+  for (int i = 1; rounds && i < 3; ++i) wide[i] = detail::new_tensor(laid, widest);
   run_normalization(context, seed.raw_data(), x, weight, std::nullopt, axes, laid, centred, epsilon,
-                    results);
+                    wide);
+  for (int i = 1; rounds && i < 3; ++i) {
+    plan::Program program;
+    program.finish(program.input(wide[i]), results[i].dtype());
+    run_program(context, program, results[i]);
+  }
 }
 
 }  // namespace argand::cpu

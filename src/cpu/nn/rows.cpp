@@ -71,29 +71,33 @@ bool position_accepts(const Tensor& x, std::optional<int64_t> axis) {
   return suits_rows(x, axis ? std::optional(Shape{*axis}) : std::nullopt);
 }
 
-void softmax_kernel(const DeviceContext& context, const Tensor& x, const Tensor& out) {
+void softmax_kernel(const DeviceContext& context, const Tensor& x,
+                    const std::optional<Shape>& /*axis*/, const Tensor& out) {
   run_rows(context, &RowKernels::softmax, {x}, out, 1 << 14);
 }
 
-void log_softmax_kernel(const DeviceContext& context, const Tensor& x, const Tensor& out) {
+void log_softmax_kernel(const DeviceContext& context, const Tensor& x,
+                        const std::optional<Shape>& /*axis*/, const Tensor& out) {
   run_rows(context, &RowKernels::log_softmax, {x}, out, 1 << 14);
 }
 
 void softmax_backward_kernel(const DeviceContext& context, const Tensor& grad, const Tensor& out,
-                             const Tensor& result) {
+                             const std::optional<Shape>& /*axis*/, const Tensor& result) {
   run_rows(context, &RowKernels::softmax_backward, {grad, out}, result, 1 << 15);
 }
 
 void log_softmax_backward_kernel(const DeviceContext& context, const Tensor& grad, const Tensor& x,
-                                 const Tensor& out) {
+                                 const std::optional<Shape>& /*axis*/, const Tensor& out) {
   run_rows(context, &RowKernels::log_softmax_backward, {grad, x}, out, 1 << 14);
 }
 
-void argmax_kernel(const DeviceContext& context, const Tensor& x, const Tensor& out) {
+void argmax_kernel(const DeviceContext& context, const Tensor& x, std::optional<int64_t> /*axis*/,
+                   const Tensor& out) {
   run_rows(context, &RowKernels::argmax, {x}, out, 1 << 16);
 }
 
-void argmin_kernel(const DeviceContext& context, const Tensor& x, const Tensor& out) {
+void argmin_kernel(const DeviceContext& context, const Tensor& x, std::optional<int64_t> /*axis*/,
+                   const Tensor& out) {
   run_rows(context, &RowKernels::argmin, {x}, out, 1 << 16);
 }
 

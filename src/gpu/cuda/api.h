@@ -1,4 +1,4 @@
-// The few CUDA, NVRTC, cuBLAS and cuFFT functions and constants that Argand uses, so that building
+// The few functions, types and constants of NVIDIA's that Argand uses, so that building
 // needs no toolkit. A test compares them with NVIDIA's headers.
 #pragma once
 
@@ -9,6 +9,15 @@ namespace argand::gpu::cuda {
 
 // Handles and device addresses are all pointer-sized, and every function gives a status.
 using Handle = void*;
+
+// CUDA_KERNEL_NODE_PARAMS_v2.
+struct KernelNode {
+  Handle function;
+  unsigned grid[3], block[3];
+  unsigned shared_bytes;
+  void **parameters, **extra;
+  Handle kernel, context;
+};
 
 // X(symbol, parameters...)
 #define ARGAND_DRIVER_FUNCTIONS(X)                                                                \
@@ -35,10 +44,23 @@ using Handle = void*;
   X(cuEventCreate, Handle*, unsigned)                                                             \
   X(cuEventRecord, Handle, Handle)                                                                \
   X(cuEventDestroy_v2, Handle)                                                                    \
+  X(cuEventQuery, Handle)                                                                         \
+  X(cuEventSynchronize, Handle)                                                                   \
+  X(cuMemHostAlloc, void**, size_t, unsigned)                                                     \
+  X(cuGraphCreate, Handle*, unsigned)                                                             \
+  X(cuGraphDestroy, Handle)                                                                       \
+  X(cuGraphAddKernelNode_v2, Handle*, Handle, const Handle*, size_t, const KernelNode*)           \
+  X(cuGraphInstantiateWithFlags, Handle*, Handle, unsigned long long)                             \
+  X(cuGraphExecKernelNodeSetParams_v2, Handle, Handle, const KernelNode*)                         \
+  X(cuGraphExecDestroy, Handle)                                                                   \
+  X(cuGraphLaunch, Handle, Handle)                                                                \
   X(cuModuleLoadData, Handle*, const void*)                                                       \
   X(cuModuleGetFunction, Handle*, Handle, const char*)                                            \
   X(cuLaunchKernel, Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, \
     Handle, void**, void**)
+
+// Drivers have it from CUDA 12.5 on.
+#define ARGAND_LATER_DRIVER_FUNCTIONS(X) X(cuCtxRecordEvent, Handle, Handle)
 
 #define ARGAND_NVRTC_FUNCTIONS(X)                                                   \
   X(nvrtcVersion, int*, int*)                                                       \
@@ -112,9 +134,56 @@ using Handle = void*;
   X(cufftSetWorkArea, int, void*)                                                            \
   X(cufftXtExec, int, void*, void*, int)
 
+#define ARGAND_CUDNN_DESCRIPTOR(X, kind) \
+  X(cudnnCreate##kind##Descriptor, Handle*) X(cudnnDestroy##kind##Descriptor, Handle)
+#define ARGAND_CUDNN_PASS(X, pass)                                                                 \
+  X(cudnnGetConvolution##pass##WorkspaceSize, Handle, Handle, Handle, Handle, Handle, int,         \
+    size_t*)                                                                                       \
+  X(cudnnConvolution##pass, Handle, const void*, Handle, const void*, Handle, const void*, Handle, \
+    int, void*, size_t, const void*, Handle, void*)
+#define ARGAND_CUDNN_FUNCTIONS(X)                                                               \
+  X(cudnnCreate, Handle*)                                                                       \
+  X(cudnnSetStream, Handle, Handle)                                                             \
+  ARGAND_CUDNN_DESCRIPTOR(X, Tensor)                                                            \
+  ARGAND_CUDNN_DESCRIPTOR(X, Filter)                                                            \
+  ARGAND_CUDNN_DESCRIPTOR(X, Convolution)                                                       \
+  X(cudnnSetTensorNdDescriptor, Handle, int, int, const int*, const int*)                       \
+  X(cudnnSetFilterNdDescriptor, Handle, int, int, int, const int*)                              \
+  X(cudnnSetConvolutionNdDescriptor, Handle, int, const int*, const int*, const int*, int, int) \
+  X(cudnnSetConvolutionGroupCount, Handle, int)                                                 \
+  X(cudnnSetConvolutionMathType, Handle, int)                                                   \
+  ARGAND_CUDNN_PASS(X, Forward)                                                                 \
+  ARGAND_CUDNN_PASS(X, BackwardData)                                                            \
+  ARGAND_CUDNN_PASS(X, BackwardFilter)
+
+#define ARGAND_CUDNN_CONSTANTS(X)                                                      \
+  X(dnn_not_initialized, CUDNN_STATUS_NOT_INITIALIZED, 1001)                           \
+  X(dnn_not_supported, CUDNN_STATUS_NOT_SUPPORTED, 3000)                               \
+  X(dnn_internal_error, CUDNN_STATUS_INTERNAL_ERROR, 4000)                             \
+  X(dnn_allocation_failed, CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED, 4004) \
+  X(dnn_float32, CUDNN_DATA_FLOAT, 0)                                                  \
+  X(dnn_float64, CUDNN_DATA_DOUBLE, 1)                                                 \
+  X(dnn_float16, CUDNN_DATA_HALF, 2)                                                   \
+  X(dnn_bfloat16, CUDNN_DATA_BFLOAT16, 9)                                              \
+  X(dnn_channels_second, CUDNN_TENSOR_NCHW, 0)                                         \
+  X(dnn_channels_last, CUDNN_TENSOR_NHWC, 1)                                           \
+  X(dnn_cross_correlation, CUDNN_CROSS_CORRELATION, 1)                                 \
+  X(dnn_tensor_cores, CUDNN_TENSOR_OP_MATH, 1)                                         \
+  X(dnn_no_tensor_cores, CUDNN_FMA_MATH, 3)                                            \
+  X(dnn_forward_implicit, CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM, 0)                 \
+  X(dnn_forward_indexed, CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM, 1)          \
+  X(dnn_data_repeatable, CUDNN_CONVOLUTION_BWD_DATA_ALGO_1, 1)                         \
+  X(dnn_filter_repeatable, CUDNN_CONVOLUTION_BWD_FILTER_ALGO_1, 1)
+
 // X(our name, NVIDIA's name, value)
 #define ARGAND_CUDA_CONSTANTS(X)                                       \
   X(error_out_of_memory, CUDA_ERROR_OUT_OF_MEMORY, 2)                  \
+  X(error_not_ready, CUDA_ERROR_NOT_READY, 600)                        \
+  X(blas_not_initialized, CUBLAS_STATUS_NOT_INITIALIZED, 1)            \
+  X(blas_internal_error, CUBLAS_STATUS_INTERNAL_ERROR, 14)             \
+  X(solver_not_initialized, CUSOLVER_STATUS_NOT_INITIALIZED, 1)        \
+  X(solver_internal_error, CUSOLVER_STATUS_INTERNAL_ERROR, 7)          \
+  X(fft_internal_error, CUFFT_INTERNAL_ERROR, 5)                       \
   X(error_no_device, CUDA_ERROR_NO_DEVICE, 100)                        \
   X(attribute_most_blocks, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X, 5)      \
   X(attribute_major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75) \
@@ -155,6 +224,7 @@ using Handle = void*;
 
 #define ARGAND_DEFINE_CONSTANT(name, theirs, value) inline constexpr int name = value;
 ARGAND_CUDA_CONSTANTS(ARGAND_DEFINE_CONSTANT)
+ARGAND_CUDNN_CONSTANTS(ARGAND_DEFINE_CONSTANT)
 #undef ARGAND_DEFINE_CONSTANT
 
 }  // namespace argand::gpu::cuda

@@ -46,7 +46,9 @@ struct Blas::Api {
 Blas::Blas(const std::vector<int>& releases, Handle stream) {
   static const Api& api = *new Api{{"cuBLAS", "cublas", releases, "cublas", toolkit_remedy}};
   api_ = &api;
-  check_blas(api.cublasCreate_v2(&handle_), "cublasCreate");
+  const int status = api.cublasCreate_v2(&handle_);
+  check_creation(status, {blas_not_initialized, blas_internal_error}, "cublasCreate");
+  check_blas(status, "cublasCreate");
   check_blas(api.cublasSetStream_v2(handle_, stream), "cublasSetStream");
   // By default, partial sums of a split product may be added in the output's 16 bits.
   check_blas(api.cublasSetMathMode(handle_, blas_wide_reductions), "cublasSetMathMode");
@@ -56,13 +58,13 @@ void Blas::multiply(const BlasProduct& product) {
   const int type = data_type(product.dtype);
   const bool wide = type == type_float64 || type == type_complex128;
   alignas(16) static constexpr complex128 zero{0, 0};
-  const auto& [dtype, batch, rows, columns, depth, a, b, out] = product;
+  const auto& [dtype, result, batch, rows, columns, depth, a, b, out] = product;
   check_blas(
       api_->cublasGemmStridedBatchedEx(
           handle_, operation(a), operation(b), static_cast<int>(rows), static_cast<int>(columns),
           static_cast<int>(depth), one_for(dtype), a.data, type, static_cast<int>(a.leading),
           a.batch_stride, b.data, type, static_cast<int>(b.leading), b.batch_stride, &zero, out,
-          type, static_cast<int>(rows), rows * columns, static_cast<int>(batch),
+          data_type(result), static_cast<int>(rows), rows * columns, static_cast<int>(batch),
           wide ? blas_compute_float64 : blas_compute_float32, blas_default_algorithm),
       "cublasGemmStridedBatchedEx");
 }

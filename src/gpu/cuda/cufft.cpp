@@ -45,14 +45,18 @@ const Fourier::Plan& Fourier::plan_for(const FourierShape& shape) {
   long long lengths[FourierShape::most_axes];
   std::ranges::copy(shape.lengths, lengths);
   Plan plan{shape, 0, 0};
-  check_fft(api_->cufftCreate(&plan.handle), "cufftCreate");
+  const auto check_made = [](int status, const std::string& call) {
+    check_creation(status, {fft_internal_error}, call);
+    check_fft(status, call);
+  };
+  check_made(api_->cufftCreate(&plan.handle), "cufftCreate");
   try {
     // Working memory comes from Argand's allocator, so that cached plans hold none.
     check_fft(api_->cufftSetAutoAllocation(plan.handle, 0), "cufftSetAutoAllocation");
-    check_fft(api_->cufftMakePlanMany64(plan.handle, shape.rank, lengths, nullptr, 1, 0, nullptr, 1,
-                                        0, types[shape.is_double][shape.kind], shape.batch,
-                                        &plan.work_bytes),
-              "cufftMakePlanMany64");
+    check_made(api_->cufftMakePlanMany64(plan.handle, shape.rank, lengths, nullptr, 1, 0, nullptr,
+                                         1, 0, types[shape.is_double][shape.kind], shape.batch,
+                                         &plan.work_bytes),
+               "cufftMakePlanMany64");
     check_fft(api_->cufftSetStream(plan.handle, stream_), "cufftSetStream");
   } catch (const Error&) {
     api_->cufftDestroy(plan.handle);

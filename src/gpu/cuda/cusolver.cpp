@@ -37,7 +37,9 @@ Solver::Solver(const std::vector<int>& releases, Handle stream, std::function<vo
   static const Api& api =
       *new Api{{"cuSOLVER", "cusolver", one_behind(releases), "cusolver", toolkit_remedy}};
   api_ = &api;
-  check(api.cusolverDnCreate(&handle_));
+  const int status = api.cusolverDnCreate(&handle_);
+  check_creation(status, {solver_not_initialized, solver_internal_error}, "cusolverDnCreate");
+  check(status);
   check(api.cusolverDnSetStream(handle_, stream));
   check(api.cusolverDnCreateParams(&options_));
 }

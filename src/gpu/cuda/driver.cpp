@@ -7,57 +7,48 @@
 
 #include "argand/error.h"
 #include "gpu/cuda/cublas.h"
+#include "gpu/cuda/cudnn.h"
 #include "gpu/cuda/cufft.h"
 #include "gpu/cuda/cusolver.h"
-#include "gpu/cuda/library.h"
+#include "gpu/cuda/graphs.h"
 #include "gpu/cuda/nvrtc.h"
+#include "gpu/cuda/uploads.h"
+#include "gpu/waiting.h"
 
 namespace argand::gpu::cuda {
 namespace {
 
 constexpr int oldest_release = 12;
 constexpr int newest_release = 13;
+constexpr int oldest_device_of_newest = 75;
 
-struct Api {
-  Library library{"NVIDIA's driver", "cuda", {1}, "", "it comes with the GPU's system software"};
-  ARGAND_DRIVER_FUNCTIONS(ARGAND_LOADED_FUNCTION)
+int attribute_of(const DriverApi& api, int index, int which) {
+  int device = 0, value = 0;
+  api.check(api.cuDeviceGet(&device, index), "cuDeviceGet");
+  api.check(api.cuDeviceGetAttribute(&value, which, device), "cuDeviceGetAttribute");
+  return value;
+}
 
-  void check(int status, const char* call) const {
-    if (status == 0) return;
-    const char* name = nullptr;
-    const std::string cause = std::string(call) + " failed with " +
-                              (cuGetErrorName(status, &name) == 0 ? name : std::to_string(status));
-    if (status == error_out_of_memory) throw MemoryError(cause);
-    throw RuntimeError(cause);
-  }
-};
+int capability_of(const DriverApi& api, int index) {
+  return 10 * attribute_of(api, index, attribute_major) + attribute_of(api, index, attribute_minor);
+}
 
-#define ARGAND_CALL(function, ...) api_.check(api_.function(__VA_ARGS__), #function)
-
-class CurrentContext {
- public:
-  CurrentContext(const Api& api, Handle context) : api_(api) {
-    ARGAND_CALL(cuCtxPushCurrent_v2, context);
-  }
-  ~CurrentContext() {
-    Handle popped = nullptr;
-    api_.cuCtxPopCurrent_v2(&popped);
-  }
-  CurrentContext(const CurrentContext&) = delete;
-  CurrentContext& operator=(const CurrentContext&) = delete;
-
- private:
-  const Api& api_;
+struct LaterDriverApi {
+  const Library& library;
+  ARGAND_LATER_DRIVER_FUNCTIONS(ARGAND_LOADED_FUNCTION)
 };
 
 class CudaDevice final : public DeviceDriver {
  public:
-  CudaDevice(const Api& api, const std::vector<int>& releases, int index)
+  CudaDevice(const DriverApi& api, const std::vector<int>& releases, int index)
       : api_(api),
         releases_(releases),
         device_(find(index)),
-        most_blocks_(attribute(attribute_most_blocks)),
-        compiler_(releases, 10 * attribute(attribute_major) + attribute(attribute_minor)) {
+        most_blocks_(attribute_of(api, index, attribute_most_blocks)),
+        compiler_(releases, capability_of(api, index)) {
+    // CUDA 13's libraries dropped the devices that its NVRTC did.
+    if (capability_of(api, index) < oldest_device_of_newest)
+      std::erase_if(releases_, [&](int release) { return release == newest_release; });
     ARGAND_CALL(cuDevicePrimaryCtxRetain, &context_, device_);
     const auto current = enter();
     ARGAND_CALL(cuStreamCreate, &stream_, stream_non_blocking);
@@ -89,18 +80,18 @@ class CudaDevice final : public DeviceDriver {
 
   void release(void* block) override {
     const auto current = enter();
+    const Waiting waiting;
     ARGAND_CALL(cuMemFree_v2, block);
   }
 
   void upload(void* to, const void* from, size_t bytes) override {
     const auto current = enter();
-    ARGAND_CALL(cuMemcpyHtoDAsync_v2, to, from, bytes, stream_);
-    // If the host's memory is page-locked, it has not been read yet.
-    ARGAND_CALL(cuStreamSynchronize, stream_);
+    uploads_.queue(stream_, to, from, bytes);
   }
 
   void download(void* to, const void* from, size_t bytes) override {
     const auto current = enter();
+    const Waiting waiting;
     ARGAND_CALL(cuMemcpyDtoHAsync_v2, to, from, bytes, stream_);
     ARGAND_CALL(cuStreamSynchronize, stream_);
   }
@@ -126,17 +117,38 @@ class CudaDevice final : public DeviceDriver {
 
   void synchronize() override {
     const auto current = enter();
+    const Waiting waiting;
     ARGAND_CALL(cuCtxSynchronize);
+  }
+
+  std::function<bool()> watch_all_work() override {
+    if (!api_.library.has("cuCtxRecordEvent")) {
+      synchronize();
+      return [] { return true; };
+    }
+    const auto current = enter();
+    Handle made = nullptr;
+    ARGAND_CALL(cuEventCreate, &made, event_without_timing);
+    const std::shared_ptr<void> event(made, api_.cuEventDestroy_v2);
+    api_.check(LaterDriverApi{api_.library}.cuCtxRecordEvent(context_, made), "cuCtxRecordEvent");
+    // A device that has failed runs nothing more.
+    return [this, event] {
+      const auto entered = enter();
+      return api_.cuEventQuery(event.get()) != error_not_ready;
+    };
   }
 
   std::string compiler_identity() override { return compiler_.identity(); }
 
   std::string compile(const std::string& source, std::span<const SourceFile> headers) override {
+    const Waiting waiting;
     return compiler_.compile(source, headers);
   }
 
   void* load(const std::string& image, const std::string& name) override {
     const auto current = enter();
+    // Loading code may wait for the device.
+    const Waiting waiting;
     Handle module = nullptr;
     Handle function = nullptr;
     ARGAND_CALL(cuModuleLoadData, &module, image.c_str());
@@ -150,34 +162,53 @@ class CudaDevice final : public DeviceDriver {
                 stream_, arguments, nullptr);
   }
 
+  void launch_graph(GraphKey key, std::span<const KernelLaunch> launches, int threads) override {
+    const auto current = enter();
+    graphs_.launch(stream_, key, launches, threads);
+  }
+
+  std::optional<size_t> convolution_work_bytes(const ConvolutionCall& call) override {
+    const auto current = enter();
+    const auto lock = lock_patiently(libraries_mutex_);
+    return convolutions().work_bytes(call);
+  }
+
+  void convolve(const ConvolutionCall& call, void* work) override {
+    const auto current = enter();
+    const auto lock = lock_patiently(libraries_mutex_);
+    convolutions().convolve(call, work);
+  }
+
   void multiply(const BlasProduct& product) override {
     const auto current = enter();
-    const std::lock_guard lock(libraries_mutex_);
+    const auto lock = lock_patiently(libraries_mutex_);
     blas().multiply(product);
   }
 
   size_t solver_work_bytes(const SolverCall& call) override {
     const auto current = enter();
-    const std::lock_guard lock(libraries_mutex_);
+    const auto lock = lock_patiently(libraries_mutex_);
     return call.kind == SolverCall::triangular ? 0 : solver().work_bytes(call);
   }
 
   void solve(const SolverCall& call, void* work) override {
+    // Some solvers wait for the device themselves.
+    const Waiting waiting;
     const auto current = enter();
-    const std::lock_guard lock(libraries_mutex_);
+    const auto lock = lock_patiently(libraries_mutex_);
     call.kind == SolverCall::triangular ? blas().substitute(call) : solver().solve(call, work);
   }
 
   size_t fourier_work_bytes(const FourierShape& shape) override {
     const auto current = enter();
-    const std::lock_guard lock(libraries_mutex_);
+    const auto lock = lock_patiently(libraries_mutex_);
     return fourier().work_bytes(shape);
   }
 
   void transform(const FourierShape& shape, bool inverse, void* from, void* to,
                  void* work) override {
     const auto current = enter();
-    const std::lock_guard lock(libraries_mutex_);
+    const auto lock = lock_patiently(libraries_mutex_);
     fourier().transform(shape, inverse, from, to, work);
   }
 
@@ -186,15 +217,17 @@ class CudaDevice final : public DeviceDriver {
 
   Blas& blas() { return blas_ ? *blas_ : blas_.emplace(releases_, stream_); }
 
+  Convolutions& convolutions() {
+    return convolutions_ ? *convolutions_ : convolutions_.emplace(stream_);
+  }
+
   Solver& solver() {
-    if (!solver_)
-      solver_.emplace(releases_, stream_, [this] { ARGAND_CALL(cuStreamSynchronize, stream_); });
+    if (!solver_) solver_.emplace(releases_, stream_, [this] { wait_for_stream(); });
     return *solver_;
   }
 
   Fourier& fourier() {
-    if (!fourier_)
-      fourier_.emplace(releases_, stream_, [this] { ARGAND_CALL(cuStreamSynchronize, stream_); });
+    if (!fourier_) fourier_.emplace(releases_, stream_, [this] { wait_for_stream(); });
     return *fourier_;
   }
 
@@ -204,10 +237,9 @@ class CudaDevice final : public DeviceDriver {
     return device;
   }
 
-  int attribute(int which) const {
-    int value = 0;
-    ARGAND_CALL(cuDeviceGetAttribute, &value, which, device_);
-    return value;
+  void wait_for_stream() const {
+    const Waiting waiting;
+    ARGAND_CALL(cuStreamSynchronize, stream_);
   }
 
   // An event is recorded in its own context, but a stream of any context may wait for it.
@@ -221,14 +253,17 @@ class CudaDevice final : public DeviceDriver {
     api_.check(status, "cuStreamWaitEvent");
   }
 
-  const Api& api_;
-  const std::vector<int> releases_;
+  const DriverApi& api_;
+  std::vector<int> releases_;
   const int device_;
   const int64_t most_blocks_;
   const Compiler compiler_;
   Handle context_ = nullptr;
   Handle stream_ = nullptr;
+  Uploads uploads_{api_};
+  Graphs graphs_{api_};
   std::mutex libraries_mutex_;
+  std::optional<Convolutions> convolutions_;
   std::optional<Blas> blas_;
   std::optional<Solver> solver_;
   std::optional<Fourier> fourier_;
@@ -252,8 +287,15 @@ class CudaDriver final : public Driver {
       throw RuntimeError("NVIDIA's driver is for CUDA " + std::to_string(version / 1000) +
                          ", but Argand needs " + std::to_string(oldest_release) + " or later");
     }
-    // With no compiler no kernel can run, so the devices count as missing.
-    Compiler::require(releases_);
+    // If no device has a compiler, no kernel can run, and they count as missing.
+    for (int index = 0;; ++index) {
+      try {
+        const Compiler compiler(releases_, capability_of(api_, index));
+        return;
+      } catch (const RuntimeError&) {
+        if (index + 1 == count_) throw;
+      }
+    }
   }
 
   int device_count() const override { return count_; }
@@ -263,7 +305,7 @@ class CudaDriver final : public Driver {
   }
 
  private:
-  const Api api_;
+  const DriverApi api_;
   int count_ = 0;
   std::vector<int> releases_;
 };

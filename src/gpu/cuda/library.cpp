@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <glob.h>
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "argand/error.h"
@@ -69,6 +70,14 @@ Library::Library(const std::string& title, const std::string& stem,
   throw RuntimeError(title + " (" + names + ") " +
                      (refusal.empty() ? "was not found" : "does not load: " + refusal) + "; " +
                      remedy);
+}
+
+bool Library::has(const char* name) const { return dlsym(handle_, name) != nullptr; }
+
+void check_creation(int status, std::initializer_list<int> when_full, const std::string& call) {
+  if (std::ranges::count(when_full, status) == 0) return;
+  throw MemoryError(call + " failed with status " + std::to_string(status) +
+                    ", as it does when the device's memory is full");
 }
 
 void* Library::symbol(const char* name) const {

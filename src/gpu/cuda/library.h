@@ -19,11 +19,16 @@ class Library {
 
   // Throws RuntimeError if the library lacks it.
   void* symbol(const char* name) const;
+  bool has(const char* name) const;
 
  private:
   std::string title_;
   void* handle_ = nullptr;
 };
+
+// A library that finds no memory for a handle or a plan may report another cause. This throws
+// MemoryError for those, so that the call is tried again with the cache freed.
+void check_creation(int status, std::initializer_list<int> when_full, const std::string& call);
 
 // The versions of cuFFT and cuSOLVER that these CUDA releases have.
 inline std::vector<int> one_behind(std::vector<int> releases) {

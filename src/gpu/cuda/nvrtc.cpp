@@ -19,29 +19,35 @@ struct Compiler::Api {
   ARGAND_NVRTC_FUNCTIONS(ARGAND_LOADED_FUNCTION)
 };
 
-const Compiler::Api& Compiler::require(const std::vector<int>& releases) {
-  static const Api& api = *new Api{{"NVRTC", "nvrtc", releases, "cuda_nvrtc", toolkit_remedy}};
-  return api;
-}
-
-Compiler::Compiler(const std::vector<int>& releases, int capability) : api_(&require(releases)) {
-  const Api& api = *api_;
-  int major = 0;
-  int minor = 0;
+int Compiler::load(const std::vector<int>& releases, int capability) {
+  api_.reset(new Api{{"NVRTC", "nvrtc", releases, "cuda_nvrtc", toolkit_remedy}});
   int count = 0;
-  check(api.nvrtcVersion(&major, &minor), "nvrtcVersion");
-  check(api.nvrtcGetNumSupportedArchs(&count), "nvrtcGetNumSupportedArchs");
+  check(api_->nvrtcVersion(&major_, &minor_), "nvrtcVersion");
+  check(api_->nvrtcGetNumSupportedArchs(&count), "nvrtcGetNumSupportedArchs");
   std::vector<int> targets(count);
-  check(api.nvrtcGetSupportedArchs(targets.data()), "nvrtcGetSupportedArchs");
-  identity_ = "NVRTC " + std::to_string(major) + "." + std::to_string(minor);
-
+  check(api_->nvrtcGetSupportedArchs(targets.data()), "nvrtcGetSupportedArchs");
+  identity_ = "NVRTC " + std::to_string(major_) + "." + std::to_string(minor_);
   int target = 0;
   for (const int known : targets) {
     if (known <= capability && known > target) target = known;
   }
-  if (target == 0) {
-    throw RuntimeError(identity_ + " has no target as old as the device's sm_" +
-                       std::to_string(capability) + "; use a CUDA 12 toolkit");
+  return target;
+}
+
+Compiler::Compiler(const std::vector<int>& releases, int capability) {
+  int target = load(releases, capability);
+  // Each major release drops old devices.
+  for (std::vector<int> older = releases; target == 0;) {
+    const std::string refusal =
+        identity_ + " has no target as old as the device's sm_" + std::to_string(capability);
+    const size_t dropped = std::erase_if(older, [&](int release) { return release >= major_; });
+    if (older.empty() || dropped == 0) throw RuntimeError(refusal);
+    try {
+      target = load(older, capability);
+    } catch (const RuntimeError&) {
+      throw RuntimeError(refusal + "; install NVIDIA's libraries for CUDA " +
+                         std::to_string(older[0]));
+    }
   }
   makes_ptx_ = target != capability;
   // Contraction is off, as on the CPU, because the error bounds count each rounding.
@@ -49,7 +55,7 @@ Compiler::Compiler(const std::vector<int>& releases, int capability) : api_(&req
               (makes_ptx_ ? "--gpu-architecture=compute_" : "--gpu-architecture=sm_") +
                   std::to_string(target)};
   // It skips declarations that no kernel needs.
-  if (100 * major + minor >= 1204) options_.emplace_back("--minimal");
+  if (100 * major_ + minor_ >= 1204) options_.emplace_back("--minimal");
   for (const std::string& option : options_) identity_.append(" ").append(option);
 }
 

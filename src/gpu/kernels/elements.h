@@ -81,6 +81,19 @@ template <class To, class From> ARGAND_INLINE To cast(From x) {
   }
 }
 
+// What an element computes in, if it is a real float.
+template <class T> using ComputeType = Choose<is_same<T, double>, double, float>;
+
+// A kernel's field that holds one float or double.
+template <class T> struct alignas(8) Number {
+  T value;
+};
+
+// See gpu/function_tables.h.
+template <class T> ARGAND_INLINE T table_entry(u64 address, u32 index) {
+  return reinterpret_cast<const T*>(address)[index];
+}
+
 // The value whose bytes begin these words.
 template <class T> ARGAND_INLINE T from_words(u64 first, u64 second = 0) {
   const u64 words[] = {first, second};

@@ -12,7 +12,7 @@ template <class Spanned> struct Locate {
   i64 count, wrap;
   const i64* indices;
   i64* offsets;
-  // Lowered to the number of the first index that is out of range.
+  // Lowered to the number of the first index that is out of range. It is null for trusted indices.
   unsigned long long* first_refused;
 
   ARGAND_INLINE void run(i64 block) const {
@@ -20,7 +20,8 @@ template <class Spanned> struct Locate {
     if (number >= count) return;
     const i64 position = indices[number] + (indices[number] < 0 ? wrap : 0);
     if (u64(position) >= u64(spanned.count)) {
-      atomicMin(first_refused, static_cast<unsigned long long>(number));
+      if (first_refused) atomicMin(first_refused, static_cast<unsigned long long>(number));
+      offsets[number] = 0;
       return;
     }
     typename Spanned::Index offset[1] = {};

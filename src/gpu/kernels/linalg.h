@@ -1,5 +1,5 @@
-// Stacks of column-major matrices: a thread each for small ones, and what surrounds a vendor's
-// solver for any. As in LAPACK, pivots count from 1 and a positive `info` is a failure.
+// Stacks of column-major matrices: what surrounds a solver, whether the vendor's or Argand's.
+// As in LAPACK, pivots count from 1 and a positive `info` is a failure.
 #pragma once
 
 #include "gpu/kernels/elements.h"
@@ -91,38 +91,8 @@ template <class T> struct BalanceEquations {
   }
 };
 
-template <class T> struct SmallLu {
-  i64 count, n;
-  T* matrices;
-  i64* pivots;
-  i32* info;
-
-  ARGAND_INLINE void run(i64 block) const {
-    const i64 number = thread_number(block);
-    if (number >= count) return;
-    T* a = matrices + number * n * n;
-    ARGAND_ROLLED
-    for (i64 k = 0; k < n; ++k) {
-      i64 pivot = k;
-      for (i64 i = k + 1; i < n; ++i)
-        pivot = size_of(a[k * n + i]) > size_of(a[k * n + pivot]) ? i : pivot;
-      pivots[number * n + k] = pivot + 1;
-      for (i64 j = 0; j < n; ++j) {
-        const T held = a[j * n + k];
-        a[j * n + k] = a[j * n + pivot];
-        a[j * n + pivot] = held;
-      }
-      if (size_of(a[k * n + k]) == 0) info[number] = 1;
-      for (i64 i = k + 1; i < n && size_of(a[k * n + k]) != 0; ++i) {
-        const T factor = a[k * n + i] = quotient(a[k * n + i], a[k * n + k]);
-        for (i64 j = k + 1; j < n; ++j) a[j * n + i] = a[j * n + i] - factor * a[j * n + k];
-      }
-    }
-  }
-};
-
 // A thread a right side. With `pivots`, the matrices are LU factors and the flags are not read.
-template <class T> struct SmallSolve {
+template <class T> struct Substitute {
   i64 count, n, columns, upper, unit;
   const T* matrices;
   const i64* pivots;
@@ -145,30 +115,6 @@ template <class T> struct SmallSolve {
       const i64 k = upward ? n - 1 - step % n : step;
       if (pivots ? upward : unit == 0) b[k] = quotient(b[k], a[k * n + k]);
       for (i64 i = upward ? 0 : k + 1; i < (upward ? k : n); ++i) b[i] = b[i] - a[k * n + i] * b[k];
-    }
-  }
-};
-
-template <class T> struct SmallCholesky {
-  i64 count, n;
-  T* matrices;
-  i32* info;
-
-  ARGAND_INLINE void run(i64 block) const {
-    const i64 number = thread_number(block);
-    if (number >= count) return;
-    T* a = matrices + number * n * n;
-    ARGAND_ROLLED
-    for (i64 k = 0; k < n; ++k) {
-      const auto square = real_part(a[k * n + k]);
-      if (square <= 0) info[number] = 1;
-      const auto diagonal = math::root(square);
-      a[k * n + k] = cast<T>(diagonal);
-      for (i64 i = k + 1; i < n; ++i) {
-        a[k * n + i] = a[k * n + i] * (1 / diagonal);
-        for (i64 j = k + 1; j <= i; ++j)
-          a[j * n + i] = a[j * n + i] - a[k * n + i] * math::conj(a[k * n + j]);
-      }
     }
   }
 };

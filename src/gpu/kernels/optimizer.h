@@ -1,32 +1,36 @@
-// An optimiser's step; plan/optimizer.h describes the arrays.
+// An optimiser's step on many parameters. Each has blocks of its own.
 #pragma once
 
 #include "gpu/kernels/elements.h"
-#include "math/optimizer.h"
+#include "gpu/kernels/update_batch.h"
 
 namespace argand::gpu::kernels {
 
 template <class T, class Wide> struct Update {
-  i64 count, method;
-  math::UpdateRule<double> rule;
-  T* weights;
-  const T* gradient;
-  const Wide* wide_gradient;
-  Wide *master, *first, *second;
+  UpdateBatch<Wide> batch;
 
   ARGAND_INLINE void run(i64 block) const {
-    const i64 i = thread_number(block);
-    if (i >= count) return;
-    Wide weight = cast<Wide>(weights[i]), mean = first ? first[i] : 0,
-         square = second ? second[i] : 0;
-    if (master && cast<Wide>(cast<T>(master[i])) == weight) weight = master[i];
+    int low = 0;
+    for (int high = batch.parameters_used - 1; low < high;) {
+      const int middle = (low + high) / 2;
+      batch.parameters[middle].end <= block ? low = middle + 1 : high = middle;
+    }
+    const auto& own = batch.parameters[low];
+    const i64 i = thread_number(block - (low > 0 ? batch.parameters[low - 1].end : 0));
+    if (i >= own.count) return;
+    T* const weights = static_cast<T*>(own.weights);
+    Wide weight = cast<Wide>(weights[i]), mean = own.first ? own.first[i] : 0,
+         square = own.second ? own.second[i] : 0;
+    if (own.master && cast<Wide>(cast<T>(own.master[i])) == weight) weight = own.master[i];
+    const Wide gradient = own.has_wide_gradient
+                              ? static_cast<const Wide*>(own.gradient)[i]
+                              : cast<Wide>(static_cast<const T*>(own.gradient)[i]);
     weight =
-        math::updated_weight(math::Method(method), math::rule_in<Wide>(rule), weight,
-                             gradient ? cast<Wide>(gradient[i]) : wide_gradient[i], mean, square);
+        math::updated_weight(own.method, batch.rules[own.rule], weight, gradient, mean, square);
     weights[i] = cast<T>(weight);
-    if (master) master[i] = weight;
-    if (first) first[i] = mean;
-    if (second) second[i] = square;
+    if (own.master) own.master[i] = weight;
+    if (own.first) own.first[i] = mean;
+    if (own.second) own.second[i] = square;
   }
 };
 

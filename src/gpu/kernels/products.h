@@ -1,4 +1,4 @@
-// Matrix products for what the vendor's BLAS lacks or does slowly: integers, complex32, and stacks
+// Matrix products for what the vendor's BLAS lacks or does slowly: integers, float8, and stacks
 // of tiny matrices. Elements are T, and sums are kept in V.
 #pragma once
 
@@ -31,11 +31,11 @@ template <class T, class V> struct Factor {
 };
 
 // A thread computes one element, so a block takes many matrices. The streams are x and y.
-template <class T, class V, class Steps> struct TinyProduct {
+template <class T, class V, class Out, class Steps> struct TinyProduct {
   Steps steps;
   Factor<T, V> x, y;
   i64 depth;
-  T* out;
+  Out* out;
 
   ARGAND_INLINE void run(i64 block) const {
     const i64 number = thread_number(block);
@@ -45,13 +45,13 @@ template <class T, class V, class Steps> struct TinyProduct {
     V sum = {};
     for (int k = 0; k < int(depth); ++k)
       sum = multiply_add(x.read(at[0] + k * x.along), y.read(at[1] + k * y.along), sum);
-    out[number] = cast<T>(sum);
+    out[number] = cast<Out>(sum);
   }
 };
 
 // A block computes one tile of one matrix from panels in shared memory, and a thread a square of
 // its elements. `batch` walks the stacks of x and y.
-template <class T, class V, class Batch> struct TiledProduct {
+template <class T, class V, class Out, class Batch> struct TiledProduct {
   static constexpr int side = 16, square = product_tile / side;
   static constexpr int panel_depth = 16;
   // Sums restart after this many terms, so that their error grows slowly with the depth.
@@ -63,7 +63,7 @@ template <class T, class V, class Batch> struct TiledProduct {
   Batch batch;
   Factor<T, V> x, y;
   i64 rows, columns, depth;
-  T* out;
+  Out* out;
 
   // Neighbouring threads read along whichever axis is the denser. Beyond the edges it holds zeros.
   ARGAND_INLINE void fill(Panel& panel, const Factor<T, V>& from, i64 origin, i64 lines_left,
@@ -116,8 +116,31 @@ template <class T, class V, class Batch> struct TiledProduct {
     ARGAND_UNROLL
     for (int i = 0; i < square * square; ++i) {
       const i64 r = top + row + i / square * side, c = left + column + i % square * side;
-      if (r < rows && c < columns) out[(matrix * rows + r) * columns + c] = cast<T>(totals[i]);
+      if (r < rows && c < columns) out[(matrix * rows + r) * columns + c] = cast<Out>(totals[i]);
     }
+  }
+};
+
+// Makes the real matrices by which x, seen as real with its parts side by side, gives the parts of
+// a complex product. Each element of y becomes a 2 × 2 square. The streams are y and the result.
+template <class Steps> struct RealForm {
+  Steps steps;
+  i64 row_bytes, conjugates_x, conjugates_y;
+  const char* y;
+  char* out;
+
+  ARGAND_INLINE void run(i64 block) const {
+    const i64 number = thread_number(block);
+    if (number >= steps.count) return;
+    typename Steps::Index at[2] = {};
+    steps.advance(typename Steps::Index(number), at);
+    constexpr u16 sign = 0x8000;
+    const Complex<u16> given = *reinterpret_cast<const Complex<u16>*>(y + at[0]);
+    const u16 im = given.im ^ (conjugates_y ? sign : 0), flip = conjugates_x ? sign : 0;
+    using Pair = Packet<u16, 2>;
+    *reinterpret_cast<Pair*>(out + at[1]) = {given.re, im};
+    *reinterpret_cast<Pair*>(out + at[1] + row_bytes) = {u16(im ^ sign ^ flip),
+                                                         u16(given.re ^ flip)};
   }
 };
 

@@ -12,5 +12,14 @@ inline constexpr int sort_tile = 1024;
 inline constexpr int merge_run = 8;
 // The rows and columns of a matrix product that one block computes.
 inline constexpr int product_tile = 64;
+// The rows and columns that one block transposes.
+inline constexpr int transpose_tile = 32;
+// The 8-byte words that a row's partial total may have.
+inline constexpr int partial_words = 8;
+// The queries, keys and elements of a value that one block of attention takes at a time, by the
+// size of the numbers that it computes in.
+template <int Bytes> inline constexpr int attention_tile = 256 / Bytes;
+// What fits the 4 KiB of one launch's arguments.
+inline constexpr int most_joined = 160, most_updated = 64, most_update_rules = 4;
 
 }  // namespace argand::gpu

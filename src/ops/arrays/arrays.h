@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/fail.h"
+#include "core/indices.h"
 #include "core/operator.h"
 #include "generated/composites.h"
 #include "meta/arrays.h"
@@ -31,10 +32,17 @@ Tensor windows_along(const Tensor& x, int64_t axis, int64_t size, int64_t step);
 Tensor stored_like(const Operand& value, const Tensor& x);
 // target += x, off the tape.
 void add_into(const Tensor& target, const Tensor& x);
+// target += weight * (x - target), in one pass.
+void lerp_into(const Tensor& target, const Tensor& x, double weight);
 // Runs `_scatter` or `_scatter_add` with x as its own result, at the cost of the values alone. The
 // tape follows it. The values have x's dtype, which for a sum must have at least 32 bits.
 void scatter_into(const detail::Operator& op, const Tensor& x, const Tensor& index,
                   const Tensor& values, int64_t axis, int64_t span);
+// `_gather`, where the index is known to be in range.
+inline Tensor gather_trusted(const Tensor& x, const Tensor& index, int64_t axis) {
+  const detail::TrustedIndices trusted;
+  return _gather(x, index, axis);
+}
 // A size, or ValueError if int64 cannot count it.
 int64_t checked_product(int64_t a, int64_t b);
 

@@ -52,7 +52,7 @@ Tensor quantiles(const Tensor& x, const Operand& q, const std::optional<Shape>& 
                              : full(Shape(last + 1, 1), along.count(), DType::int64, x.device());
   const Tensor rank = rank_of_share(flattened(shares), lengths, interpolation);
   const auto at = [&](const Tensor& place) {
-    return astype(_gather(sorted, astype(place, DType::int64), last), DType::float64, false);
+    return astype(gather_trusted(sorted, astype(place, DType::int64), last), DType::float64, false);
   };
   const Tensor below = floor(rank.detach()), weight = rank - below;
   const Tensor low = at(below), high = at(ceil(rank.detach()));
@@ -85,7 +85,8 @@ template <class Choose> std::vector<Tensor> chosen_along(const Tensor& x, int64_
   const Tensor line = x.ndim() == 0 ? flattened(x) : x;
   const Tensor rows = moveaxis(line, {axis}, {-1}), indices = choose(rows.detach());
   const Shape shape = x.ndim() == 0 ? Shape() : Along(x.shape(), Shape{axis}).result(keepdim);
-  return {reshaped(_gather(rows, indices, rows.ndim() - 1), shape), reshaped(indices, shape)};
+  return {reshaped(gather_trusted(rows, indices, rows.ndim() - 1), shape),
+          reshaped(indices, shape)};
 }
 
 // Whether each slice along the axis differs from the one before. The first does.
@@ -150,7 +151,7 @@ std::vector<Tensor> running_extremum_composite(const Tensor& x, int64_t axis, bo
   if (!largest) keys = is_inexact(x.dtype()) ? -keys : bitwise_invert(keys);
   const Tensor places =
       last_marked(logical_or(equal(keys, _running_maximum(keys, axis)), isnan(keys)), axis);
-  return {_gather(x, places, axis), places};
+  return {gather_trusted(x, places, axis), places};
 }
 
 std::vector<Tensor> cummax_composite(const Tensor& x, std::optional<int64_t> axis) {
@@ -173,9 +174,9 @@ std::vector<Tensor> mode_composite(const Tensor& x, int64_t axis, bool keepdim) 
   return chosen_along(x, axis, keepdim, [](const Tensor& rows) {
     const int64_t last = rows.ndim() - 1;
     const Tensor order = argsort(rows);
-    const Tensor start = last_marked(changes_along(_gather(rows, order, last), last), last);
-    return _gather(order, argmax(positions_like(rows, rows.shape().back()) - start, last, true),
-                   last);
+    const Tensor start = last_marked(changes_along(gather_trusted(rows, order, last), last), last);
+    return gather_trusted(
+        order, argmax(positions_like(rows, rows.shape().back()) - start, last, true), last);
   });
 }
 

@@ -20,19 +20,19 @@ class Runs {
     const Tensor flat = flattened(x);
     if (is_complex(x.dtype())) {
       const Tensor by_imag = argsort(imag(flat));
-      order_ = _gather(by_imag, argsort(_gather(real(flat), by_imag, 0)), 0);
+      order_ = gather_trusted(by_imag, argsort(gather_trusted(real(flat), by_imag, 0)), 0);
     } else if (with_order) {
       order_ = argsort(flat);
     }
-    sorted_ = order_.defined() ? _gather(flat, order_, 0) : _sort(flat, false);
+    sorted_ = order_.defined() ? gather_trusted(flat, order_, 0) : _sort(flat, false);
     const Tensor changes =
         not_equal(narrowed(sorted_, 0, 1, x.size()), narrowed(sorted_, 0, 0, -1));
     begins_ = concat({ones({x.size() > 0}, DType::boolean, x.device()), changes});
   }
 
   Tensor starts() const { return _true_positions(begins_); }
-  Tensor values(const Tensor& starts) const { return _gather(sorted_, starts, 0); }
-  Tensor first_indices(const Tensor& starts) const { return _gather(order_, starts, 0); }
+  Tensor values(const Tensor& starts) const { return gather_trusted(sorted_, starts, 0); }
+  Tensor first_indices(const Tensor& starts) const { return gather_trusted(order_, starts, 0); }
   Tensor counts(const Tensor& starts) const {
     return diff(starts, 0, 1, std::nullopt, stored_like(sorted_.size(), starts));
   }
@@ -56,7 +56,7 @@ Tensor is_member(const Tensor& x, const Tensor& set) {
   const Tensor absent = zeros_like(runs, DType::boolean);
   const Tensor present =
       _scatter(absent, narrowed(runs, 0, x.size(), runs.size()), stored_like(true, absent), 0);
-  return reshaped(_gather(present, narrowed(runs, 0, 0, x.size()), 0), x.shape());
+  return reshaped(gather_trusted(present, narrowed(runs, 0, 0, x.size()), 0), x.shape());
 }
 
 // Halving first cannot overflow, and adding first keeps subnormal numbers.
@@ -81,7 +81,7 @@ Tensor sort_composite(const Tensor& x, int64_t axis, bool descending) {
 }
 
 Tensor sort_rows(const Tensor& x, bool descending) {
-  return _gather(x, argsort(x, -1, descending), x.ndim() - 1);
+  return gather_trusted(x, argsort(x, -1, descending), x.ndim() - 1);
 }
 
 std::vector<Tensor> topk_composite(const Tensor& x, int64_t k, std::optional<int64_t> axis,
@@ -90,7 +90,7 @@ std::vector<Tensor> topk_composite(const Tensor& x, int64_t k, std::optional<int
   if (k < 0 || k > x.shape()[along])
     fail<ValueError>("k is ", k, ", but axis ", along, " has size ", x.shape()[along]);
   const Tensor indices = order_along(x, along, k, largest);
-  return {_gather(x, indices, along), indices};
+  return {gather_trusted(x, indices, along), indices};
 }
 
 Tensor median_composite(const Tensor& x, std::optional<int64_t> axis, bool keepdim,
@@ -106,7 +106,7 @@ Tensor median_composite(const Tensor& x, std::optional<int64_t> axis, bool keepd
   const Tensor sorted = gathers ? _order(rows, size, false) : _sort(rows, false);
   const auto ranked = [&](int64_t rank) {
     const Tensor column = narrowed(sorted, last, rank, rank + 1);
-    return gathers ? _gather(rows, column, last) : clone(column);
+    return gathers ? gather_trusted(rows, column, last) : clone(column);
   };
   Tensor middle = ranked((size - 1) / 2);
   if (mode == "avg") {

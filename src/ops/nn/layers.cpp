@@ -77,6 +77,7 @@ Tensor embedding_composite(const Tensor& x, const Tensor& weight,
   if (weight.ndim() != 2) fail<ValueError>("the weight must be a matrix, but is ", weight.shape());
   const int64_t count = weight.shape()[0];
   check_indices(x, count, "row");
+  const detail::TrustedIndices checked;
   Tensor rows = _reshape(take(weight, flattened(x), 0),
                          meta::replace_axes(x.shape(), x.ndim(), 0, {weight.shape()[1]}));
   if (!padding_idx) return rows;

@@ -2,11 +2,16 @@
 
 #include "argand/arithmetic.h"
 #include "argand/settings.h"
+#include "core/levels.h"
+#include "executor/execute.h"
+#include "generated/meta.h"
+#include "generated/operators.h"
 #include "ops/arrays/arrays.h"
 #include "ops/checks.h"
 #include "ops/fused.h"
 #include "ops/nn/losses.h"
 #include "ops/precision.h"
+#include "ops/ranges.h"
 #include "ops/reductions.h"
 
 namespace argand::ops {
@@ -36,6 +41,23 @@ Tensor distance_loss(const Tensor& input, const Tensor& label, const std::string
       evaluate(program, size_of(x - program.input(label)), detail::compute_dtype(dtype));
   return astype(reduced(losses, reduction), dtype, false);
 }
+
+// Plain labels in the shape `kept`, checked, with class 0 and a weight of 0 for the ignored ones.
+struct Labels {
+  Labels(const Tensor& label, const Shape& kept, const Optional& weight, int64_t ignore_index,
+         int64_t classes, DType dtype)
+      : counted(reshaped(not_equal(label, ignore_index), kept)),
+        chosen(where(counted, reshaped(label, kept), 0)) {
+    check_indices(chosen, classes, "class");
+    const detail::TrustedIndices checked;
+    weights =
+        weight ? where(counted,
+                       reshaped(take(astype(*weight, dtype, false), flattened(chosen), 0), kept), 0)
+               : astype(counted, dtype);
+  }
+
+  Tensor counted, chosen, weights;
+};
 
 }  // namespace
 
@@ -81,6 +103,14 @@ Tensor cross_entropy_composite(const Tensor& input, const Tensor& label, const O
     fail<ValueError>("the weight is ", weight->shape(), ", for ", classes, " classes");
   // Plain labels need one log-probability a row, so the others are never stored.
   const bool picks_one = use_softmax && !soft_label && label_smoothing == 0;
+  // A backend may have one kernel for all of that case.
+  if (const detail::Value arguments[] = {input, label, detail::box(weight)};
+      picks_one && !detail::levels.any && !(weight && is_on_tape(*weight)) &&
+      kernel_accepts(op::_cross_entropy, arguments)) {
+    const Tensor loss =
+        _cross_entropy(input, reshaped(label, kept), weight, ignore_index, axis, reduction)[0];
+    return reduction == "none" ? reshaped(loss, label.shape()) : loss;
+  }
   Tensor values;
   if (!picks_one) values = use_softmax ? log_softmax(widened(input), axis) : widened(input);
   const DType dtype =
@@ -101,13 +131,10 @@ Tensor cross_entropy_composite(const Tensor& input, const Tensor& label, const O
     };
     losses = over_classes(weighted(shares, use_softmax ? values : log_where(used(), values)));
   } else {
-    const Tensor counted = reshaped(not_equal(label, ignore_index), kept);
-    const Tensor chosen = where(counted, reshaped(label, kept), 0);
-    check_indices(chosen, classes, "class");
-    weights =
-        weight ? where(counted,
-                       reshaped(take(astype(*weight, dtype, false), flattened(chosen), 0), kept), 0)
-               : astype(counted, dtype);
+    const Labels labels(label, kept, weight, ignore_index, classes, dtype);
+    const Tensor &counted = labels.counted, &chosen = labels.chosen;
+    const detail::TrustedIndices checked;
+    weights = labels.weights;
     const Tensor picked =
         picks_one ? _log_likelihood(input, chosen, axis) : take_along_axis(values, chosen, axis);
     losses = where(counted, use_softmax ? picked : log_where(not_equal(weights, 0), picked), 0);
@@ -123,6 +150,30 @@ Tensor cross_entropy_composite(const Tensor& input, const Tensor& label, const O
   return rounded_like(
       reduced(label.ndim() < input.ndim() ? reshaped(losses, dropped) : losses, reduction, weights),
       input);
+}
+
+std::vector<Tensor> labelled_loss(const Tensor& x, const Tensor& label, const Optional& weight,
+                                  int64_t ignore_index, int64_t axis,
+                                  const std::string& reduction) {
+  const DType dtype = meta::cross_entropy_meta(x, label, weight, axis, reduction)[1].dtype;
+  const Labels labels(label, label.shape(), weight, ignore_index,
+                      x.shape()[meta::normalize_axis(axis, x.ndim())], dtype);
+  const Tensor losses = 0 - weighted(labels.weights, _log_likelihood(x, labels.chosen, axis));
+  const Tensor total = reduction == "mean" ? sum(labels.weights) : ones({}, dtype, x.device());
+  return {rounded_like(reduced(losses, reduction, labels.weights), x),
+          where(equal(total, 0), 1, total)};
+}
+
+Tensor cross_entropy_backward_composite(const Optional& grad, const Tensor& x, const Tensor& label,
+                                        const Optional& weight, const Tensor& divisor,
+                                        int64_t ignore_index, int64_t axis) {
+  meta::cross_entropy_backward_meta(grad, x, label, weight, divisor, axis);
+  if (!grad) return zeros_like(x);
+  const Labels labels(label, label.shape(), weight, ignore_index,
+                      x.shape()[meta::normalize_axis(axis, x.ndim())], divisor.dtype());
+  const Tensor seed =
+      where(equal(labels.weights, 0), 0, 0 - widened(*grad) / divisor.detach() * labels.weights);
+  return _log_likelihood_backward(seed, x, labels.chosen, axis);
 }
 
 Tensor log_likelihood_composite(const Tensor& x, const Tensor& label, int64_t axis) {

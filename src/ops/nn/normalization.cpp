@@ -4,7 +4,10 @@
 
 #include "argand/arithmetic.h"
 #include "argand/autograd.h"
+#include "core/levels.h"
+#include "executor/execute.h"
 #include "generated/meta.h"
+#include "generated/operators.h"
 #include "meta/windows.h"
 #include "ops/arrays/arrays.h"
 #include "ops/fused.h"
@@ -110,12 +113,23 @@ Shape last_axes(const Tensor& x, const Shape& shape) {
   return meta::listed_axes(((meta::AxisSet{1} << shape.size()) - 1) << first);
 }
 
+// If a real weight and bias have one dtype, their gradients come in it, which spares two casts.
+std::vector<Tensor> normalized(const Tensor& x, const Optional& weight, const Optional& bias,
+                               const Shape& axes, const Shape& laid, bool centred, double epsilon) {
+  std::optional<DType> total;
+  if (const Optional given = weight ? weight : bias;
+      given && is_floating_point(x.dtype()) && is_floating_point(given->dtype()) &&
+      bias.value_or(*given).dtype() == given->dtype())
+    total = given->dtype();
+  return _normalize(x, weight, bias, axes, laid, centred, epsilon, total);
+}
+
 Tensor normalized_rows(const Tensor& x, const Shape& shape, const Optional& weight,
                        const Optional& bias, bool centred, double epsilon) {
   const Shape axes = last_axes(x, shape);
   const Shape laid = meta::replace_axes(Shape(x.ndim(), 1), axes[0], std::ssize(shape), shape);
   check_epsilon(epsilon);
-  return _normalize(inexact_input(x), laid_out(weight, "weight", shape, laid),
+  return normalized(inexact_input(x), laid_out(weight, "weight", shape, laid),
                     laid_out(bias, "bias", shape, laid), axes, laid, centred, epsilon)[0];
 }
 
@@ -135,9 +149,10 @@ std::vector<Tensor> normalize_composite(const Tensor& x, const Optional& weight,
 
 std::vector<Tensor> normalize_backward_composite(const Optional& grad, const Tensor& x,
                                                  const Optional& weight, const Shape& axes,
-                                                 const Shape& laid, bool centred, double epsilon) {
+                                                 const Shape& laid, bool centred, double epsilon,
+                                                 std::optional<DType> wanted) {
   const DType total =
-      meta::normalize_backward_meta(grad, x, weight, axes, laid, centred, epsilon)[1].dtype;
+      meta::normalize_backward_meta(grad, x, weight, axes, laid, centred, epsilon, wanted)[1].dtype;
   const Tensor seed = grad ? *grad : zeros(x.shape(), x.dtype(), x.device());
   const Moments moments(x, axes, centred, epsilon);
   // A program takes few inputs on a GPU, so the normalised numbers are stored.
@@ -209,6 +224,21 @@ Tensor group_norm_composite(const Tensor& x, int64_t num_groups, double epsilon,
   const int64_t axis = channel_axis(x, data_format), channels = x.shape()[axis];
   if (num_groups < 1 || channels % num_groups != 0)
     fail<ValueError>(channels, " channels do not form ", num_groups, " groups");
+  check_epsilon(epsilon);
+  // Where a kernel takes weights that vary both within and between groups, one call does it all.
+  const Shape grouped = meta::replace_axes(x.shape(), axis, 1, {num_groups, channels / num_groups}),
+              laid = meta::replace_axes(Shape(x.ndim(), 1), axis, 1,
+                                        {num_groups, channels / num_groups});
+  const Shape axes = meta::listed_axes(meta::normalize_axes(std::nullopt, x.ndim() + 1) &
+                                       ~(meta::AxisSet{1} << axis | 1));
+  const Tensor split = _reshape(x, grouped);
+  const Optional gains = laid_out(weight, "weight", {channels}, laid),
+                 shifts = laid_out(bias, "bias", {channels}, laid);
+  using detail::box;
+  const detail::Value arguments[] = {split, box(gains), box(shifts), axes, laid};
+  if (!detail::levels.any && kernel_accepts(op::_normalize, arguments))
+    return _reshape(normalized(split, gains, shifts, axes, laid, true, epsilon)[0], x.shape());
+
   const Tensor first = moveaxis(weight || bias ? widened(x) : x, {axis}, {1});
   const int64_t each = meta::spanned_size(first.shape(), 1, x.ndim() - 1) / num_groups;
   const Tensor rows = _reshape(first, {x.shape()[0], num_groups, each});
@@ -216,10 +246,9 @@ Tensor group_norm_composite(const Tensor& x, int64_t num_groups, double epsilon,
       _reshape(normalized_rows(rows, {each}, {}, {}, true, epsilon), first.shape()), {1}, {axis});
   if (!weight && !bias) return unit;
   const Tensor none = zeros({channels}, unit.dtype(), x.device());
-  const Optional gain = laid_out(weight, "weight", {channels}, {channels}),
-                 shift = laid_out(bias, "bias", {channels}, {channels});
-  return rounded_like(
-      _rescale_channels(unit, none, gain ? *gain : ones_like(none), shift.value_or(none), axis), x);
+  return rounded_like(_rescale_channels(unit, none, gains ? flattened(*gains) : ones_like(none),
+                                        shifts ? flattened(*shifts) : none, axis),
+                      x);
 }
 
 Tensor instance_norm_composite(const Tensor& x, const Optional& weight, const Optional& bias,
@@ -278,15 +307,13 @@ Tensor batch_norm_composite(const Tensor& x, const Tensor& running_mean, const T
   const Shape others =
       meta::listed_axes(meta::normalize_axes(std::nullopt, x.ndim()) ^ meta::AxisSet{1} << axis);
   const std::vector<Tensor> results =
-      _normalize(input, laid_out(weight, "weight", channels, laid),
+      normalized(input, laid_out(weight, "weight", channels, laid),
                  laid_out(bias, "bias", channels, laid), others, laid, true, epsilon);
   const Tensor &centre = results[1], &variance = results[2];
   if (training && x.size() > 0) {
     const NoGrad no_grad;
-    assign(running_mean,
-           widened(running_mean) * momentum + reshaped(centre, channels) * (1 - momentum));
-    assign(running_var,
-           widened(running_var) * momentum + reshaped(variance, channels) * (1 - momentum));
+    lerp_into(running_mean, reshaped(centre, channels), 1 - momentum);
+    lerp_into(running_var, reshaped(variance, channels), 1 - momentum);
   }
   return results[0];
 }

@@ -24,6 +24,7 @@ struct UnevenWindows {
     const Tensor taps = positions_like(x, widest);
     const Tensor places = minimum(expand_dims(starts, {1}) + taps, x.shape()[axis] - 1);
     const Tensor is_own = less(taps, expand_dims(counts, {1}));
+    const detail::TrustedIndices own;
     return where(regrouped(is_own, 2, 0, Shape(x.ndim() - axis - 1, 1)), take(x, places, axis),
                  filler);
   }
@@ -37,7 +38,8 @@ void refuse_mask(bool return_mask) {
 }
 
 std::vector<Tensor> with_values(const Tensor& x, const Tensor& places) {
-  return {reshaped(_gather(flatten(x, 2, -1), flatten(places, 2, -1), 2), places.shape()), places};
+  return {reshaped(gather_trusted(flatten(x, 2, -1), flatten(places, 2, -1), 2), places.shape()),
+          places};
 }
 
 std::vector<Tensor> adaptive_max_pool(const Tensor& x, int64_t count, const Shape& output_size) {

@@ -224,10 +224,13 @@ class OtherLibrary:
         self.call(f"cuMemcpy{direction}Async_v2", *addresses, ctypes.c_size_t(size), stream)
 
 
-def address_in(capsule):
+def tensor_in(capsule):
     read = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
-    tensor = read(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor")
-    return ctypes.c_void_p.from_address(tensor).value
+    return read(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor")
+
+
+def address_in(capsule):
+    return ctypes.c_void_p.from_address(tensor_in(capsule)).value
 
 
 @pytest.mark.parametrize("own_stream", [True, False])
@@ -264,6 +267,39 @@ def test_a_dlpack_producer_is_given_the_stream_to_hold_back():
     assert (x.device, x.tolist()) == ("cuda:0", values.tolist())
 
 
+def test_managed_memory_is_device_memory():
+    class Producer:
+        def __dlpack_device__(self):
+            return 13, 0
+
+        def __dlpack__(self, *, stream):
+            capsule = ag.arange(3).__dlpack__(stream=stream)
+            ctypes.c_int.from_address(tensor_in(capsule) + 8).value = 13
+            return capsule
+
+    x = ag.from_dlpack(Producer())
+    assert (x.device, x.tolist()) == ("cuda:0", [0, 1, 2])
+
+
+def test_exported_memory_is_not_reused_while_its_consumer_may_read_it():
+    script = """
+        import ctypes, sys
+        import numpy as np
+        sys.path.append(FOLDER)
+        from test_gpu_runtime import OtherLibrary, address_in
+        with OtherLibrary() as other:
+            capsule = ag.full(500, 7, device="cuda").__dlpack__(stream=other.stream.value)
+            found = np.zeros(500, np.int64)
+            other.copy("DtoH", found.ctypes.data, address_in(capsule), found.nbytes, other.stream)
+            del capsule
+            print(mock_count("waits"), ag.full(500, 1, device="cuda")[0].item())
+            other.call("cuStreamSynchronize", other.stream)
+        ag.cuda.synchronize()
+        print(set(found.tolist()), ag.cuda.memory_allocated())
+    """
+    assert run(script.replace("FOLDER", repr(str(Path(__file__).parent)))) == "0 1\n{7} 0"
+
+
 def test_dlpack_arguments():
     x = ag.arange(3)
     assert np.from_dlpack(x, device="cpu").tolist() == [0, 1, 2]
@@ -292,7 +328,7 @@ def test_memory_is_reused_and_the_cache_gives_way():
             block(40)
         reserved = ag.cuda.memory_reserved() >> 20
         print(mock_count("allocations"), ag.cuda.memory_allocated(), reserved)
-        kept = block(32)
+        kept = block(44)
         print(ag.cuda.memory_allocated() >> 20, ag.cuda.memory_reserved() >> 20)
         try:
             block(48)
@@ -304,9 +340,9 @@ def test_memory_is_reused_and_the_cache_gives_way():
     """
     assert run(script, MOCK_CUDA_MEMORY=64 << 20).splitlines() == [
         "1 0 40",
-        "32 32",
-        f"empty: cannot allocate {48 << 20} bytes on cuda:0: {32 << 20} of its {64 << 20} are "
-        f"free, and tensors hold {32 << 20}",
+        "44 44",
+        f"empty: cannot allocate {48 << 20} bytes on cuda:0: {20 << 20} of its {64 << 20} are "
+        f"free, and tensors hold {44 << 20}",
         "0 64",
     ]
 
@@ -328,6 +364,21 @@ def test_the_disk_cache_survives_concurrent_processes_and_damage(tmp_path):
 def test_a_device_newer_than_nvrtc_with_a_small_grid_and_no_cache_folder():
     settings = {"MOCK_CUDA_CAPABILITY": 130, "MOCK_CUDA_GRID": 2}
     assert run(ONE_KERNEL, ARGAND_KERNEL_CACHE=os.devnull + "/kernels", **settings) == "True 1"
+
+
+def test_an_old_device_gets_an_older_nvrtc():
+    assert run(ONE_KERNEL, ARGAND_KERNEL_CACHE="", MOCK_CUDA_CAPABILITY=70) == "True 1"
+
+
+def test_a_convolution_needs_no_cudnn(tmp_path):
+    for name in ("libcuda.so.1", "libnvrtc.so.13"):
+        (tmp_path / name).symlink_to(devices.MOCK_FOLDER / name)
+    (tmp_path / "builtins.h").symlink_to(devices.MOCK_FOLDER / "builtins.h")
+    script = """
+        x = ag.ones((1, 1, 3), device="cuda")
+        print(ag.nn.functional.conv1d(x, x, padding=1).tolist())
+    """
+    assert run(script, ARGAND_CUDA_LIBRARIES=tmp_path) == "[[[2.0, 3.0, 2.0]]]"
 
 
 @pytest.mark.skipif(not NVRTC.exists(), reason="the CUDA toolkit is not installed")
@@ -364,6 +415,11 @@ ASK = """
             ["libcuda.so.1", "libnvrtc.so.13"],
             {"MOCK_CUDA_VERSION": 12040},
             "NVRTC (libnvrtc.so.12)",
+        ),
+        (
+            ["libcuda.so.1", "libnvrtc.so.13"],
+            {"MOCK_CUDA_CAPABILITY": 70},
+            "NVRTC 13.0 has no target as old as the device's sm_70; install",
         ),
     ],
 )

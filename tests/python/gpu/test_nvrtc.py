@@ -42,12 +42,9 @@ def kernels():
             )
 
 
-@pytest.mark.skipif(not LIBRARY.exists(), reason="the CUDA toolkit is not installed")
-def test_every_function_compiles_without_warnings():
+def ptx_of(source):
+    """It must compile without warnings."""
     nvrtc = ctypes.CDLL(str(LIBRARY))
-    headers = sorted((ROOT / "src" / "math").glob("*.h"))
-    source = "".join(f'#include "math/{header.name}"\n' for header in headers)
-    source += "namespace math = argand::math;\n" + "".join(kernels())
     options = [b"--std=c++20", b"-default-device", b"--fmad=false", b"-I" + bytes(ROOT / "src")]
 
     program, size = ctypes.c_void_p(), ctypes.c_size_t()
@@ -57,8 +54,20 @@ def test_every_function_compiles_without_warnings():
     nvrtc.nvrtcGetProgramLogSize(program, ctypes.byref(size))
     log = ctypes.create_string_buffer(size.value)
     nvrtc.nvrtcGetProgramLog(program, log)
-    nvrtc.nvrtcDestroyProgram(ctypes.byref(program))
     assert (status, log.value.decode()) == (0, "")
+    nvrtc.nvrtcGetPTXSize(program, ctypes.byref(size))
+    ptx = ctypes.create_string_buffer(size.value)
+    nvrtc.nvrtcGetPTX(program, ptx)
+    nvrtc.nvrtcDestroyProgram(ctypes.byref(program))
+    return ptx.value.decode()
+
+
+@pytest.mark.skipif(not LIBRARY.exists(), reason="the CUDA toolkit is not installed")
+def test_every_function_compiles_without_warnings():
+    headers = sorted((ROOT / "src" / "math").glob("*.h"))
+    source = "".join(f'#include "math/{header.name}"\n' for header in headers)
+    source += "namespace math = argand::math;\n" + "".join(kernels())
+    assert ptx_of(source)
 
 
 @pytest.mark.skipif(not HEADERS.exists(), reason="the CUDA toolkit is not installed")

@@ -139,6 +139,20 @@ def likelihood_gradient_calls(make):
     return [(widened(make(call[1].shape)), *call) for call in likelihood_calls(make)]
 
 
+def loss_calls(make):
+    for number, (x, label, axis) in enumerate(likelihood_calls(make)):
+        weight = abs(make(x.shape[-1:])) if number % 2 and x.dtype in FLOATING else None
+        ignored = label.reshape((-1,))[0].item()
+        yield strided(x), label, weight, ignored, axis, ["mean", "sum", "none"][number]
+
+
+def loss_gradient_calls(make):
+    for x, label, weight, ignored, axis, reduction in loss_calls(make):
+        if x.dtype in FLOATING:
+            loss, divisor = ops._cross_entropy(x, label, weight, ignored, axis, reduction)
+            yield make(loss.shape), x, label, weight, divisor, ignored, axis
+
+
 def pooling_calls(arrange):
     def calls(make):
         for shape, pooling in POOLINGS:
@@ -221,6 +235,8 @@ CASES = {
     "_rescale_channels": (REAL, rescaling_calls),
     "_log_likelihood": (REAL, likelihood_calls),
     "_log_likelihood_backward": (REAL, likelihood_gradient_calls),
+    "_cross_entropy": (REAL, lambda make: [c for c in loss_calls(make) if c[0].dtype in FLOATING]),
+    "_cross_entropy_backward": (REAL, loss_gradient_calls),
     "_max_pool": (REAL, pooling_calls(lambda x, y, p: (x, p))),
     "_max_pool_backward": (REAL, pooling_calls(lambda x, y, p: (y, x, p))),
     "_sum_pool": (REAL, pooling_calls(lambda x, y, p: (x, p))),
@@ -288,8 +304,8 @@ def assert_agrees(result, expected, operand_dtype):
 
 
 def test_every_kernel_of_a_composite_has_cases():
-    assert set(names_with_kernels()) <= set(CASES)
-    assert set(_core.composites_with_kernels(ag.Device("cpu"))) == set(CASES)
+    on_cpu, on_gpu = (_core.composites_with_kernels(ag.Device(name)) for name in ("cpu", "cuda"))
+    assert {*on_cpu, *on_gpu} == set(CASES)
 
 
 @pytest.mark.parametrize("dtype", ALL, ids=dtype_id)
@@ -307,7 +323,9 @@ def test_a_kernel_agrees_with_its_composite(name, dtype):
                 function(*arguments)
             continue
         result = function(*arguments)
-        if dtype in taken and name in names_with_kernels():
+        # A GPU has no kernel for a complex normalisation.
+        is_left = dtype in COMPLEX and "normalize" in name and ag.get_device() != "cpu"
+        if dtype in taken and name in names_with_kernels() and not is_left:
             assert launches(function, *arguments).count(kernel_name(name)) == 1
             with by_definition():
                 assert kernel_name(name) not in launches(function, *arguments)

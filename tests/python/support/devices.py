@@ -41,7 +41,7 @@ def driver():
 
 
 def mock_count(event):
-    """How many launches, products, compilations, allocations, uploads or downloads there were."""
+    """How often an event such as "launches", "waits" or "library calls" has happened."""
     function = driver().mock_cuda_count
     function.restype = ctypes.c_int64
     return function(event.encode())
