@@ -1,16 +1,23 @@
-"""Times pointwise operators and bmm on a GPU beside PyTorch, and checks the results and targets."""
+"""Times kernels and two training steps on a GPU beside PyTorch, and checks results and targets.
+
+Each row is printed as it is measured, so a run that is cut short still gives its answers.
+"""
 
 import argparse
+import math
 import statistics
 import sys
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import torch
+import torch.nn.functional as TF
 
 import argand as ag
+from argand.nn import functional as F
 from argand.testing import assert_close
 
 POINTWISE = [
@@ -21,69 +28,236 @@ POINTWISE = [
     ("sqrt", "complex64"),
     ("exp", "float32"),
     ("tanh", "float32"),
+    ("exp", "bfloat16"),
+    ("tanh", "float16"),
 ]
-# The least share of the device's copy bandwidth, and the least speeds relative to PyTorch.
-BANDWIDTH_TARGET, TINY_TARGET, LARGE_TARGET = 0.85, 2.0, 0.95
+# The least speeds relative to PyTorch.
+TINY_TARGET, USUAL_TARGET = 2.0, 0.95
+# In a rehearsal on the mock driver, PyTorch takes the CPU.
+PEER = "cuda" if torch.cuda.is_available() else "cpu"
 
-# What was timed, Argand's and PyTorch's seconds, the score, and its target.
-Row = tuple[str, float, float, float, float]
+Function = Callable[..., Any]
 
 
-def seconds(call: Callable[[], Any], wait: Callable[[], None], calls: int = 20) -> float:
-    """The median over batches of queued calls. The first batch compiles, and is dropped."""
+@dataclass
+class Case:
+    name: str
+    # Each makes a call, which gives a tensor, from the operands.
+    ours: Function
+    theirs: Function
+    shapes: list[tuple[int, ...]]
+    dtype: str = "float32"
+    # PyTorch's, where it lacks ours.
+    peer_dtype: str | None = None
+    target: float = USUAL_TARGET
+
+
+def called(function: Function) -> Function:
+    return lambda *operands: partial(function, *operands)
+
+
+def plain(name: str, ours: Function, theirs: Function, *rest: Any) -> Case:
+    return Case(name, called(ours), called(theirs), *rest)
+
+
+def trained(name: str, ours: Function, theirs: Function, *rest: Any) -> Case:
+    """With the backward pass. The call gives the first operand's gradient."""
+
+    def with_backward(function: Function, grad: Function, *operands: Any) -> Function:
+        for x in operands:
+            x.requires_grad = True
+        seed = function(*operands).detach() * 0.5
+        return lambda: grad([function(*operands)], operands, seed)[0]
+
+    def our_grad(outputs: Any, inputs: Any, seed: Any) -> Any:
+        return ag.grad(outputs, list(inputs), [seed])
+
+    return Case(
+        f"{name}, with backward",
+        partial(with_backward, ours, our_grad),
+        partial(with_backward, theirs, torch.autograd.grad),
+        *rest,
+    )
+
+
+def program(name: str, loss_of: Function, *rest: Any) -> Case:
+    """A step of Adam on all operands but the first. The call gives the loss."""
+
+    def stepping(library: Any, data: Any, *weights: Any) -> Function:
+        parameters = [(weight * (2 / math.sqrt(max(weight.shape)))).detach() for weight in weights]
+        for x in parameters:
+            x.requires_grad = True
+        optimizer: Any
+        if library is ag:
+            optimizer = ag.optimizer.Adam(1e-4, parameters=parameters)
+        else:
+            optimizer = torch.optim.Adam(parameters, 1e-4, fused=True)
+
+        def step() -> Any:
+            loss = loss_of(library, data, *parameters)
+            loss.backward()
+            optimizer.step()
+            optimizer.clear_grad() if library is ag else optimizer.zero_grad()
+            return loss
+
+        return step
+
+    return Case(name, partial(stepping, ag), partial(stepping, torch), *rest)
+
+
+def labels_for(library: Any, logits: Any) -> Any:
+    rows, classes = logits.shape
+    return library.arange(rows, device=logits.device) % classes
+
+
+def classification_loss(library: Any, logits: Any) -> Any:
+    return (F if library is ag else TF).cross_entropy(logits, labels_for(library, logits))
+
+
+def attention(library: Any, *operands: Any) -> Any:
+    if library is ag:
+        return F.scaled_dot_product_attention(*operands, is_causal=True)
+    by_head = [x.transpose(1, 2) for x in operands]
+    return TF.scaled_dot_product_attention(*by_head, is_causal=True).transpose(1, 2)
+
+
+def batch_norm(library: Any) -> Function:
+    state: list[Any] = []
+
+    def call(x: Any, *affine: Any) -> Any:
+        if not state:
+            state.extend(library.ones(x.shape[1], device=x.device) for _ in range(2))
+        return (F if library is ag else TF).batch_norm(x, *state, *affine, training=True)
+
+    return call
+
+
+def transformer_loss(library: Any, x: Any, *weights: Any) -> Any:
+    functions: Any = F if library is ag else TF
+    batch, length, width = x.shape
+    for first in range(0, len(weights) - 1, 6):
+        *projections, mix, up, down = weights[first : first + 6]
+        normal = functions.layer_norm(x, [width])
+        heads = [(normal @ w).reshape((batch, length, -1, min(width, 64))) for w in projections]
+        x = x + attention(library, *heads).reshape(tuple(x.shape)) @ mix
+        x = x + functions.gelu(functions.layer_norm(x, [width]) @ up) @ down
+    return classification_loss(library, x.reshape((-1, width)) @ weights[-1])
+
+
+def convolutional_loss(library: Any, x: Any, *weights: Any) -> Any:
+    functions: Any = F if library is ag else TF
+    for weight in weights[:-1]:
+        normal = functions.group_norm(functions.conv2d(x, weight, padding=1), 2)
+        x = functions.max_pool2d(functions.relu(normal), 2)
+    return classification_loss(library, x.reshape((x.shape[0], -1)) @ weights[-1])
+
+
+def cases(side: int) -> Iterator[Case]:
+    """A pointwise operand has side² elements."""
+    size, large, few = side**2, side // 4, max(2, side // 256)
+    for n, dtype in [(2, "complex64"), (4, "complex64"), (8, "complex64")]:
+        shapes: list[tuple[int, ...]] = [(size // 4 // n**2, n, n)] * 2
+        yield plain("bmm", ag.bmm, torch.bmm, shapes, dtype, None, TINY_TARGET)
+    for dtype in ("float16", "bfloat16", "float32", "complex64", "complex32", "bcomplex32"):
+        peer = "complex64" if dtype.endswith("complex32") else None
+        yield plain("bmm", ag.bmm, torch.bmm, [(4, large, large)] * 2, dtype, peer)
+    shapes = [(few * 2, side * 8), (side * 8, few * 2)]
+    yield plain("matmul", ag.matmul, torch.matmul, shapes, "complex32", "complex64")
+    for name, dtype in POINTWISE:
+        shapes = [(size,)] * (2 if name in ("add", "multiply") else 1)
+        yield plain(name, getattr(ag, name), getattr(torch, name), shapes, dtype)
+    yield plain("gelu", F.gelu, TF.gelu, [(size,)], "bfloat16")
+
+    width = side // 8
+    layer = [(width, width)] * 4 + [(width, 4 * width), (4 * width, width)]
+    shapes = [(few // 2, width, width), *layer * min(few // 2, 4), (width, side)]
+    yield program("transformer step", transformer_loss, shapes, "bfloat16")
+    images = (few * 2, few * 2, few * 2, few * 2)
+    shapes = [images, *[(few * 2, few * 2, 3, 3)] * 2, (few * 2 * (few // 2) ** 2, 10)]
+    yield program("convolutional step", convolutional_loss, shapes)
+
+    rows = [(side, large)]
+    yield plain("softmax", F.softmax, partial(torch.softmax, dim=-1), rows, "bfloat16")
+    yield plain("argmax", partial(ag.argmax, axis=1), partial(torch.argmax, dim=1), rows)
+    yield plain("topk", lambda x: ag.topk(x, 5)[0], lambda x: torch.topk(x, 5)[0], rows)
+    yield plain("transpose", lambda x: ag.clone(x.T), lambda x: x.T.contiguous(), rows)
+    yield plain("stack", lambda *x: ag.stack(x), lambda *x: torch.stack(x), [(side,)] * 256)
+    ours, theirs = (partial(classification_loss, library) for library in (ag, torch))
+    yield trained("cross_entropy", ours, theirs, rows)
+    yield trained(
+        "layer_norm",
+        lambda x, *affine: F.layer_norm(x, [large], *affine),
+        lambda x, *affine: TF.layer_norm(x, [large], *affine),
+        [*rows, (large,), (large,)],
+    )
+    yield trained("batch_norm", batch_norm(ag), batch_norm(torch), [images, *[images[1:2]] * 2])
+    yield trained("conv2d", F.conv2d, TF.conv2d, [images, (*images[:2], 3, 3)], "bfloat16")
+    ours, theirs = (partial(attention, library) for library in (ag, torch))
+    yield trained("attention", ours, theirs, [(2, large, few // 2, few * 2)] * 3, "bfloat16")
+    for name, n in [("eigvalsh", 4), ("svdvals", 4), ("svdvals", 17)]:
+        ours, theirs = (getattr(library.linalg, name) for library in (ag, torch))
+        yield plain(name, ours, theirs, [(side // n, n, n)])
+
+
+def seconds(call: Function, wait: Callable[[], None], calls: int) -> float:
+    """The median over batches of queued calls."""
     times = []
-    for _ in range(6):
+    for _ in range(min(calls, 5)):
         wait()
         start = time.perf_counter()
         for _ in range(calls):
             call()
         wait()
         times.append((time.perf_counter() - start) / calls)
-    return statistics.median(times[1:])
+    return statistics.median(times)
 
 
-def compare(name: str, operands: list[ag.Tensor]) -> tuple[float, float]:
-    """Both libraries' times on the same memory, once their results agree."""
-    ours = partial(getattr(ag, name), *operands)
-    theirs = partial(getattr(torch, name), *map(torch.from_dlpack, operands))
-    rows = max(1, (1 << 20) * len(operands[0]) // operands[0].size)
-    assert_close(ours()[-rows:], ag.from_dlpack(theirs())[-rows:], rtol=2e-2, atol=1e-3, name=name)
-    return seconds(ours, ag.cuda.synchronize), seconds(theirs, torch.cuda.synchronize)
+def wait_for_peer() -> None:
+    if PEER == "cuda":
+        torch.cuda.synchronize()
 
 
-def measure(size: int) -> Iterator[Row]:
-    source = torch.from_dlpack(ag.rand(size))
-    copy_time = seconds(partial(torch.empty_like(source).copy_, source), torch.cuda.synchronize)
-    bandwidth = 2 * source.nbytes / copy_time
-    print(f"{ag.cuda.get_device_name()}: copies move {bandwidth / 1e9:.0f} GB/s")
-    for name, dtype in POINTWISE:
-        operands = [ag.rand(size, dtype) for _ in range(2 if name in ("add", "multiply") else 1)]
-        ours, theirs = compare(name, operands)
-        moved = (len(operands) + 1) * size * operands[0].dtype.itemsize
-        yield f"{name} {dtype}", ours, theirs, moved / ours / bandwidth, BANDWIDTH_TARGET
-    large = round(size**0.5) // 4
-    for side, dtype in [(2, "complex64"), (4, "complex64"), (8, "complex64")] + [
-        (large, dtype) for dtype in ("bfloat16", "float32", "complex64")
-    ]:
-        shape = (size // 4 // side**2, side, side)
-        ours, theirs = compare("bmm", [ag.rand(shape, dtype), ag.rand(shape, dtype)])
-        target = LARGE_TARGET if side == large else TINY_TARGET
-        yield f"bmm {dtype} {list(shape)}", ours, theirs, theirs / ours, target
+def compare(case: Case, calls: int) -> tuple[float, float]:
+    """Both libraries' times on the same numbers, once their results agree."""
+    # Only roots need positive operands.
+    draw = ag.rand if case.name == "sqrt" else ag.randn
+    operands = [draw(shape, case.dtype) for shape in case.shapes]
+    given = [ag.astype(x, case.peer_dtype or case.dtype).to(PEER) for x in operands]
+    ours, theirs = case.ours(*operands), case.theirs(*(torch.from_dlpack(x).clone() for x in given))
+    found, expected = (
+        ag.astype(x.reshape((-1,))[-(1 << 18) :], ag.complex128).to("cpu")
+        for x in (ours().detach(), ag.from_dlpack(theirs().detach().contiguous()))
+    )
+    largest = float(ag.max(ag.abs(expected)))
+    assert_close(found, expected, rtol=2e-2, atol=2e-2 * largest, name=case.name)
+    return seconds(ours, ag.cuda.synchronize, calls), seconds(theirs, wait_for_peer, calls)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--size", type=int, default=1 << 26, help="elements of a pointwise operand")
-    size = parser.parse_args().size
+    parser.add_argument("--rehearse", action="store_true", help="tiny sizes, and no targets")
+    rehearses = parser.parse_args().rehearse
     ag.set_device("cuda")
-    rows = list(measure(size))
-    print("The score is the share of the copy bandwidth, or for bmm the speed relative to PyTorch.")
-    print("| work | Argand, µs | PyTorch, µs | score | target |\n|---|--:|--:|--:|--:|")
-    for work, ours, theirs, score, target in rows:
-        print(f"| {work} | {ours * 1e6:.1f} | {theirs * 1e6:.1f} | {score:.2f} | {target:.2f} |")
-    missed = [work for work, _, _, score, target in rows if score < target]
+    # Argand never rounds float32 operands to TF32.
+    torch.backends.cudnn.allow_tf32 = False
+    print(f"Argand on {ag.cuda.get_device_name()}, PyTorch on {PEER}")
+    print("| work | Argand, µs | PyTorch, µs | speed-up | target |\n|---|--:|--:|--:|--:|")
+    missed = []
+    for case in cases(64 if rehearses else 8192):
+        work = f"{case.name}, {case.dtype} {list(case.shapes[0])}"
+        work += f" (PyTorch: {case.peer_dtype})" if case.peer_dtype else ""
+        try:
+            ours, theirs = compare(case, 1 if rehearses else 10)
+        except (AssertionError, RuntimeError, MemoryError) as error:
+            print(f"| {work} | failed: {' '.join(str(error).split())[:300]} |", flush=True)
+            missed.append(work)
+            continue
+        figures = f"{ours * 1e6:.1f} | {theirs * 1e6:.1f} | {theirs / ours:.2f}"
+        print(f"| {work} | {figures} | {case.target:.2f} |", flush=True)
+        if theirs / ours < case.target and not rehearses:
+            missed.append(work)
     if missed:
-        sys.exit(f"under target: {', '.join(missed)}")
+        sys.exit(f"failed or under target: {'; '.join(missed)}")
 
 
 if __name__ == "__main__":

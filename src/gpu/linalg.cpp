@@ -156,7 +156,7 @@ class Job {
   // give it one thread.
   bool is_stacked(bool serial = false) const {
     const int64_t side = std::max(stack.rows, stack.columns);
-    if (side <= 16 || (count > 1 && side <= (serial ? 32 : 64))) return true;
+    if (side <= (serial ? 16 : 32) << (count > 1 ? 1 : 0)) return true;
     return stack.shorter() <= 2 * block_threads && count > (serial ? 4 * side : side / 8);
   }
 

@@ -16,6 +16,20 @@ constexpr size_t most_constant_words = 96;
 // Beyond this many copies of cheap steps, inlining costs more compile time than it saves.
 constexpr int most_inlined_steps = 48;
 
+// Those of kernels/narrow_math.h.
+constexpr std::string_view narrow_functions[] = {
+    "math::angle_derivative", "math::atan2",     "math::hypot", "math::hypot_derivative",
+    "math::logaddexp",        "math::nextafter", "math::polar", "math::pow",
+    "math::pow_derivative",   "math::xlogy"};
+
+// Whether all that the program writes is rounded to 16 bits or fewer.
+bool has_narrow_results(std::span<const Step> steps) {
+  return detail::is_low_precision(steps.back().dtype) &&
+         std::ranges::all_of(steps, [](const Step& step) {
+           return step.kind != Step::store || detail::is_low_precision(step.dtype);
+         });
+}
+
 void append(std::string& text, std::string_view part) { text += part; }
 void append(std::string& text, size_t number) { text += std::to_string(number); }
 template <class... Parts> void write(std::string& text, const Parts&... parts) {
@@ -26,6 +40,7 @@ class Printer {
  public:
   PrintedProgram print(const plan::Program& program, int width) {
     const std::span<const Step> steps = program.steps();
+    is_narrow_ = has_narrow_results(steps);
     const std::vector<StepUse> uses = choose_lookups(steps);
     for (int i = 0; i < std::ssize(steps); ++i) {
       if (uses[i].is_needed)
@@ -35,6 +50,7 @@ class Printer {
     if (constants_.words().empty()) constants_.add(0);
     const bool inlined = width == 1 || (!costly_ && applied_ * width <= most_inlined_steps);
     std::string text = applied_ > 0 ? "#include \"math/math.h\"\n" : "";
+    if (calls_narrow_) text += "#include \"gpu/kernels/narrow_math.h\"\n";
     for (const detail::Extension* extension : extensions_) write(text, extension->source, "\n");
     write(text, "namespace argand::gpu::kernels {\nstruct Program {\n",
           "  using Result = ", type_name(steps.back().dtype), ";\n",
@@ -99,6 +115,11 @@ class Printer {
     costly_ |= step.op->costly;
     if (detail::is_outside(step.op->id)) include_header_of(*step.op);
     std::string text(plan::pointwise_function(step.op->id));
+    if (is_narrow_ && step.operand_dtype == DType::float32 &&
+        std::ranges::count(narrow_functions, text) > 0) {
+      text.insert(0, "narrow_");
+      calls_narrow_ = true;
+    }
     for (size_t k = 0; k < step.op->parameters.size(); ++k) {
       text += k == 0 ? "(" : ", ";
       if (k < step.operand_count) {
@@ -141,7 +162,7 @@ class Printer {
   std::vector<std::shared_ptr<void>> tables_;
   std::vector<const detail::Extension*> extensions_;
   int applied_ = 0;
-  bool costly_ = false;
+  bool costly_ = false, is_narrow_ = false, calls_narrow_ = false;
 };
 
 }  // namespace

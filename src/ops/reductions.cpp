@@ -43,7 +43,9 @@ Tensor extremum(Reducer reducer, const Tensor& x, const std::optional<Shape>& ax
 Term is_chosen(Program& program, const Tensor& x, const Tensor& extreme) {
   const Term value = program.input(x);
   const Term same = equal(value, program.input(extreme));
-  return rarely(any(isnan(extreme))) ? logical_or(same, isnan(value)) : same;
+  // Asking whether there is one would wait for a GPU.
+  return x.device() != Device() || rarely(any(isnan(extreme))) ? logical_or(same, isnan(value))
+                                                               : same;
 }
 
 // The least position among the chosen elements.

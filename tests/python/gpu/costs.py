@@ -47,7 +47,9 @@ def calls():
     mean, variance, deep = ag.zeros(6), ag.ones(6), ag.ones((4, 4096), dtype=ag.complex32)
     yield from {
         "softmax": lambda: F.softmax(rows),
-        "layer_norm": with_backward(lambda *a: F.layer_norm(x, [40], *a[1:]), x, leaf(40), leaf(40)),
+        "layer_norm": with_backward(
+            lambda *a: F.layer_norm(x, [40], *a[1:]), x, leaf(40), leaf(40)
+        ),
         "rms_norm": with_backward(lambda x, w: F.rms_norm(x, [40], w), x, leaf(40)),
         "batch_norm": with_backward(
             lambda x, w, b: F.batch_norm(x, mean, variance, w, b, True), images, weight, bias
@@ -75,7 +77,10 @@ def calls():
     }.items()
     for name in ("eigh", "svd", "pinv", "qr", "inv", "cholesky", "eig"):
         for count in (2, 9):
-            yield f"{name} of {count}", factorization(name, count, 17 if name in ("qr", "inv") else 4)
+            yield (
+                f"{name} of {count}",
+                factorization(name, count, 17 if name in ("qr", "inv") else 4),
+            )
 
 
 def cost_of(call):

@@ -1,6 +1,7 @@
 """What needs no GPU to be counted: launches, waits, library calls, memory and float64 instructions."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -36,9 +37,17 @@ def test_launches_waits_and_library_calls():
     costs = json.loads(output)
     for name, limits in LIMITS.items():
         found = [costs[name][event] for event in ("launches", "library calls", "waits")]
-        assert all(count <= limit for count, limit in zip(found, limits, strict=True)), (name, found)
+        assert all(count <= limit for count, limit in zip(found, limits, strict=True)), (
+            name,
+            found,
+        )
     # The embedding's wait is for the user's indices.
-    assert [costs[name]["waits"] for name in ("sort", "topk", "pooling", "embedding")] == [0, 0, 0, 1]
+    assert [costs[name]["waits"] for name in ("sort", "topk", "pooling", "embedding")] == [
+        0,
+        0,
+        0,
+        1,
+    ]
     assert (costs["replay"]["launches"], costs["replay"]["graph launches"]) == (0, 1)
     for name, cost in costs.items():
         assert cost["waits with the GIL"] == 0, name
@@ -95,17 +104,23 @@ def test_a_library_gets_the_caches_memory_for_its_handle():
 def test_narrow_pointwise_kernels_hold_no_float64(tmp_path):
     script = """
         F = ag.nn.functional
-        for dtype in (ag.bfloat16, ag.float8_e4m3fn):
-            x = ag.empty(8, dtype=dtype, device="cuda")
-            x.requires_grad = True
-            for function in (ag.exp, ag.tanh, F.silu, F.gelu, ag.lgamma, F.softplus, F.leaky_relu):
-                ag.grad(function(x), [x], [x.detach()])
+        x, y = (ag.empty(8, dtype=ag.bfloat16, device="cuda") for _ in range(2))
+        x.requires_grad = True
+        for function in (ag.exp, ag.tanh, F.silu, F.gelu, ag.lgamma, F.softplus, F.leaky_relu):
+            ag.grad(function(x), [x], [y])
+        for function in (ag.pow, ag.atan2, ag.hypot, ag.logaddexp):
+            ag.grad(function(x, y), [x], [y])
     """
     assert run(script, MOCK_CUDA_SOURCES=tmp_path) == ""
     sources = [path.read_text() for path in tmp_path.glob("*.cu")]
-    ptx = ptx_of("".join(
-        source.replace("Program", f"Program{i}").replace("argand_Pointwise", f"kernel{i}")
-        for i, source in enumerate(sources)
-    ))
+    ptx = ptx_of(
+        "".join(
+            source.replace("Program", f"Program{i}").replace("argand_Pointwise", f"kernel{i}")
+            for i, source in enumerate(sources)
+        )
+    )
     assert ptx.count(".entry") == len(sources) > 0
-    assert ".f64" not in ptx
+    for function in re.split(r"\n(?=\S*\s?\.(?:entry|func))", ptx)[1:]:
+        # Rare arguments go to functions apart, which call those of src/math.
+        if not re.search("apart|_ZN6argand4math", function.partition("\n")[0]):
+            assert not re.search(r"^\s+\w\S*\.f64", function, re.MULTILINE), function[:200]

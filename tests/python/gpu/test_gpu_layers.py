@@ -38,7 +38,9 @@ def test_rows(generator, shape, axis):
     values, pulls = stored(x), stored(seed)
     shares = shares_of(values, axis)
     assert_near(y := F.softmax(x, axis), shares)
-    assert_near(ag.grad(y, [x], [seed])[0], shares * (pulls - (shares * pulls).sum(axis, keepdims=True)))
+    assert_near(
+        ag.grad(y, [x], [seed])[0], shares * (pulls - (shares * pulls).sum(axis, keepdims=True))
+    )
     rounded = np.round(values).astype(np.float32)
     assert ag.argmin(ag.asarray(rounded), axis=axis).tolist() == rounded.argmin(axis).tolist()
 
@@ -63,7 +65,9 @@ def test_cross_entropy_and_its_labels(generator):
     shares = shares_of(stored(x), 1)
     loss = F.cross_entropy(x, ag.asarray(labels), ignore_index=3)
     assert_near(loss, -np.log(shares[np.arange(300), labels])[counted].mean())
-    assert_near(ag.grad(loss, [x])[0], (shares - np.eye(7)[labels]) * counted[:, None] / counted.sum())
+    assert_near(
+        ag.grad(loss, [x])[0], (shares - np.eye(7)[labels]) * counted[:, None] / counted.sum()
+    )
     labels[[280, 290]] = 7, -1
     with pytest.raises(IndexError, match=r"^cross_entropy: there is no class 7 among 7"):
         F.cross_entropy(x, ag.asarray(labels))
@@ -79,7 +83,9 @@ def test_attention_over_several_tiles(generator, size):
     slopes = shares * (g @ v.T - (shares * (g @ v.T)).sum(1, keepdims=True)) / 2
     out = F.scaled_dot_product_attention(query, key, value, is_causal=True, scale=0.5)
     found = [out, *ag.grad(out, [query, key, value], [seed])]
-    for x, expected in zip(found, [shares @ v, slopes @ k, slopes.T @ q, shares.T @ g], strict=True):
+    for x, expected in zip(
+        found, [shares @ v, slopes @ k, slopes.T @ q, shares.T @ g], strict=True
+    ):
         assert_near(x[0, :, 0], expected, 16)
 
 
@@ -91,7 +97,22 @@ def test_every_input_of_a_narrow_function_is_rounded_correctly(dtype):
     else:
         values = (bits << 8).astype(np.uint16).view(np.float16)
     values = values[np.isfinite(values)].astype(np.float64)
-    assert_close(ag.tanh(ag.asarray(values, dtype=dtype, device="cpu").to("cuda")), np.tanh(values), ulps=0.5)
+    assert_close(
+        ag.tanh(ag.asarray(values, dtype=dtype, device="cpu").to("cuda")), np.tanh(values), ulps=0.5
+    )
+
+
+@pytest.mark.parametrize("name", ["pow", "atan2", "hypot", "logaddexp"])
+@pytest.mark.parametrize("dtype", [ag.float16, ag.bfloat16], ids=dtype_id)
+def test_narrow_functions_of_two_numbers_keep_their_bound(generator, name, dtype):
+    special = np.array(
+        [0, -0.0, 1, -1, 2, -3, 0.5, 1e-7, 1e-38, 6e4, 3e38, np.inf, -np.inf, np.nan]
+    )
+    drawn = generator.standard_normal((2, 3000)) * 2.0 ** generator.integers(-6, 7, (2, 3000))
+    pairs = np.concatenate([np.reshape(np.meshgrid(special, special), (2, -1)), drawn], axis=1)
+    x, y = ag.asarray(pairs, dtype=dtype, device="cpu").to("cuda")
+    with np.errstate(all="ignore"):
+        assert_close(getattr(ag, name)(x, y), getattr(np, name)(stored(x), stored(y)), ulps=1)
 
 
 def test_joining_many_pieces(generator):
@@ -138,7 +159,8 @@ def test_a_deep_product_is_summed_in_parts(generator, dtype):
     assert_close(ag.asarray(x, dtype=dtype) @ ag.asarray(y, dtype=dtype), x @ y, ulps=0.5)
 
 
-@pytest.mark.parametrize("shape", [(3, 19, 19), (70, 5, 3)])
+# The last goes to the vendor's solver.
+@pytest.mark.parametrize("shape", [(3, 19, 19), (70, 5, 3), (2, 65, 65)])
 def test_factorizations_of_stacks(generator, shape):
     values = generator.standard_normal((*shape, 2)).view(np.complex128)[..., 0]
     values[1, :, 1:] = values[1, :, :1]

@@ -287,6 +287,7 @@ def test_exported_memory_is_not_reused_while_its_consumer_may_read_it():
         import numpy as np
         sys.path.append(FOLDER)
         from test_gpu_runtime import OtherLibrary, address_in
+        ag.set_device("cuda")
         with OtherLibrary() as other:
             capsule = ag.full(500, 7, device="cuda").__dlpack__(stream=other.stream.value)
             found = np.zeros(500, np.int64)
