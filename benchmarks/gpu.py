@@ -14,10 +14,10 @@ from functools import partial
 from typing import Any
 
 import torch
-import torch.nn.functional as TF
+from torch.nn import functional as torch_functional
 
 import argand as ag
-from argand.nn import functional as F
+from argand.nn import functional
 from argand.testing import assert_close
 
 POINTWISE = [
@@ -111,14 +111,16 @@ def labels_for(library: Any, logits: Any) -> Any:
 
 
 def classification_loss(library: Any, logits: Any) -> Any:
-    return (F if library is ag else TF).cross_entropy(logits, labels_for(library, logits))
+    return (functional if library is ag else torch_functional).cross_entropy(
+        logits, labels_for(library, logits)
+    )
 
 
 def attention(library: Any, *operands: Any) -> Any:
     if library is ag:
-        return F.scaled_dot_product_attention(*operands, is_causal=True)
+        return functional.scaled_dot_product_attention(*operands, is_causal=True)
     by_head = [x.transpose(1, 2) for x in operands]
-    return TF.scaled_dot_product_attention(*by_head, is_causal=True).transpose(1, 2)
+    return torch_functional.scaled_dot_product_attention(*by_head, is_causal=True).transpose(1, 2)
 
 
 def batch_norm(library: Any) -> Function:
@@ -127,13 +129,15 @@ def batch_norm(library: Any) -> Function:
     def call(x: Any, *affine: Any) -> Any:
         if not state:
             state.extend(library.ones(x.shape[1], device=x.device) for _ in range(2))
-        return (F if library is ag else TF).batch_norm(x, *state, *affine, training=True)
+        return (functional if library is ag else torch_functional).batch_norm(
+            x, *state, *affine, training=True
+        )
 
     return call
 
 
 def transformer_loss(library: Any, x: Any, *weights: Any) -> Any:
-    functions: Any = F if library is ag else TF
+    functions: Any = functional if library is ag else torch_functional
     batch, length, width = x.shape
     for first in range(0, len(weights) - 1, 6):
         *projections, mix, up, down = weights[first : first + 6]
@@ -145,7 +149,7 @@ def transformer_loss(library: Any, x: Any, *weights: Any) -> Any:
 
 
 def convolutional_loss(library: Any, x: Any, *weights: Any) -> Any:
-    functions: Any = F if library is ag else TF
+    functions: Any = functional if library is ag else torch_functional
     for weight in weights[:-1]:
         normal = functions.group_norm(functions.conv2d(x, weight, padding=1), 2)
         x = functions.max_pool2d(functions.relu(normal), 2)
@@ -166,7 +170,7 @@ def cases(side: int) -> Iterator[Case]:
     for name, dtype in POINTWISE:
         shapes = [(size,)] * (2 if name in ("add", "multiply") else 1)
         yield plain(name, getattr(ag, name), getattr(torch, name), shapes, dtype)
-    yield plain("gelu", F.gelu, TF.gelu, [(size,)], "bfloat16")
+    yield plain("gelu", functional.gelu, torch_functional.gelu, [(size,)], "bfloat16")
 
     width = side // 8
     layer = [(width, width)] * 4 + [(width, 4 * width), (4 * width, width)]
@@ -177,7 +181,7 @@ def cases(side: int) -> Iterator[Case]:
     yield program("convolutional step", convolutional_loss, shapes)
 
     rows = [(side, large)]
-    yield plain("softmax", F.softmax, partial(torch.softmax, dim=-1), rows, "bfloat16")
+    yield plain("softmax", functional.softmax, partial(torch.softmax, dim=-1), rows, "bfloat16")
     yield plain("argmax", partial(ag.argmax, axis=1), partial(torch.argmax, dim=1), rows)
     yield plain("topk", lambda x: ag.topk(x, 5)[0], lambda x: torch.topk(x, 5)[0], rows)
     yield plain("transpose", lambda x: ag.clone(x.T), lambda x: x.T.contiguous(), rows)
@@ -186,12 +190,18 @@ def cases(side: int) -> Iterator[Case]:
     yield trained("cross_entropy", ours, theirs, rows)
     yield trained(
         "layer_norm",
-        lambda x, *affine: F.layer_norm(x, [large], *affine),
-        lambda x, *affine: TF.layer_norm(x, [large], *affine),
+        lambda x, *affine: functional.layer_norm(x, [large], *affine),
+        lambda x, *affine: torch_functional.layer_norm(x, [large], *affine),
         [*rows, (large,), (large,)],
     )
     yield trained("batch_norm", batch_norm(ag), batch_norm(torch), [images, *[images[1:2]] * 2])
-    yield trained("conv2d", F.conv2d, TF.conv2d, [images, (*images[:2], 3, 3)], "bfloat16")
+    yield trained(
+        "conv2d",
+        functional.conv2d,
+        torch_functional.conv2d,
+        [images, (*images[:2], 3, 3)],
+        "bfloat16",
+    )
     ours, theirs = (partial(attention, library) for library in (ag, torch))
     yield trained("attention", ours, theirs, [(2, large, few // 2, few * 2)] * 3, "bfloat16")
     for name, n in [("eigvalsh", 4), ("svdvals", 4), ("svdvals", 17)]:

@@ -6,7 +6,7 @@ import numpy as np
 from support.devices import mock_count
 
 import argand as ag
-from argand.nn import functional as F
+from argand.nn import functional
 
 EVENTS = ["launches", "waits", "library calls", "graph launches", "waits with the GIL"]
 
@@ -35,7 +35,9 @@ def factorization(name, count, side):
 
 
 def replay():
-    function = ag.jit.to_static(lambda x: F.softmax(F.softmax(F.softmax(x), 0)), pure=True)
+    function = ag.jit.to_static(
+        lambda x: functional.softmax(functional.softmax(functional.softmax(x), 0)), pure=True
+    )
     x = leaf(6, 40).detach()
     function(x)
     return lambda: function(x)
@@ -46,30 +48,35 @@ def calls():
     rows, labels, pieces = x.detach(), ag.arange(6), [ag.ones(5) for _ in range(256)]
     mean, variance, deep = ag.zeros(6), ag.ones(6), ag.ones((4, 4096), dtype=ag.complex32)
     yield from {
-        "softmax": lambda: F.softmax(rows),
+        "softmax": lambda: functional.softmax(rows),
         "layer_norm": with_backward(
-            lambda *a: F.layer_norm(x, [40], *a[1:]), x, leaf(40), leaf(40)
+            lambda *a: functional.layer_norm(x, [40], *a[1:]), x, leaf(40), leaf(40)
         ),
-        "rms_norm": with_backward(lambda x, w: F.rms_norm(x, [40], w), x, leaf(40)),
+        "rms_norm": with_backward(lambda x, w: functional.rms_norm(x, [40], w), x, leaf(40)),
         "batch_norm": with_backward(
-            lambda x, w, b: F.batch_norm(x, mean, variance, w, b, True), images, weight, bias
+            lambda x, w, b: functional.batch_norm(x, mean, variance, w, b, True),
+            images,
+            weight,
+            bias,
         ),
         "group_norm": with_backward(
-            lambda x, w, b: F.group_norm(x, 2, weight=w, bias=b), images, weight, bias
+            lambda x, w, b: functional.group_norm(x, 2, weight=w, bias=b), images, weight, bias
         ),
         "instance_norm": with_backward(
-            lambda x, w, b: F.instance_norm(x, weight=w, bias=b), images, weight, bias
+            lambda x, w, b: functional.instance_norm(x, weight=w, bias=b), images, weight, bias
         ),
-        "cross_entropy": with_backward(lambda x: F.cross_entropy(x, labels), x),
-        "conv2d": with_backward(F.conv2d, images, leaf(6, 6, 3, 3), bias),
-        "attention": with_backward(lambda x: F.scaled_dot_product_attention(x, x, x), images),
+        "cross_entropy": with_backward(lambda x: functional.cross_entropy(x, labels), x),
+        "conv2d": with_backward(functional.conv2d, images, leaf(6, 6, 3, 3), bias),
+        "attention": with_backward(
+            lambda x: functional.scaled_dot_product_attention(x, x, x), images
+        ),
         "stack": lambda: ag.stack(pieces),
         "adam": adam(),
         "argmax": lambda: ag.argmax(rows, axis=1),
         "sort": with_backward(ag.sort, x),
         "topk": with_backward(lambda x: ag.topk(x, 3)[0], x),
-        "pooling": with_backward(lambda x: F.max_pool2d(x, 2), images),
-        "embedding": with_backward(lambda x: F.embedding(labels, x), x),
+        "pooling": with_backward(lambda x: functional.max_pool2d(x, 2), images),
+        "embedding": with_backward(lambda x: functional.embedding(labels, x), x),
         "upload": lambda: ag.asarray(np.ones(1000)),
         "dlpack": lambda: ag.from_dlpack(rows),
         "complex32 product": lambda: deep @ deep.mT,

@@ -1,4 +1,4 @@
-"""What needs no GPU to be counted: launches, waits, library calls, memory and float64 instructions."""
+"""Costs that need no GPU to count: launches, waits, library calls, memory and float64 code."""
 
 import json
 import re

@@ -5,7 +5,7 @@ import pytest
 from support import dtype_id, stored, strided
 
 import argand as ag
-from argand.nn import functional as F
+from argand.nn import functional
 from argand.testing import assert_close
 
 pytestmark = pytest.mark.gpu
@@ -37,7 +37,7 @@ def test_rows(generator, shape, axis):
     x, seed = leaf(generator.standard_normal(shape) * 3), leaf(generator.standard_normal(shape))
     values, pulls = stored(x), stored(seed)
     shares = shares_of(values, axis)
-    assert_near(y := F.softmax(x, axis), shares)
+    assert_near(y := functional.softmax(x, axis), shares)
     assert_near(
         ag.grad(y, [x], [seed])[0], shares * (pulls - (shares * pulls).sum(axis, keepdims=True))
     )
@@ -52,7 +52,7 @@ def test_normalization_of_extreme_rows(generator, offset, scale):
     values, pulls = stored(x), stored(seed) * stored(weight)
     spread = values.std(1, keepdims=True)
     unit = (values - values.mean(1, keepdims=True)) / spread
-    assert_near(y := F.layer_norm(x, [33], weight, epsilon=0), unit * stored(weight))
+    assert_near(y := functional.layer_norm(x, [33], weight, epsilon=0), unit * stored(weight))
     for_x, for_weight = ag.grad(y, [x, weight], [seed])
     rest = pulls - pulls.mean(1, keepdims=True) - unit * (pulls * unit).mean(1, keepdims=True)
     assert_near(for_x, rest / spread)
@@ -63,14 +63,14 @@ def test_cross_entropy_and_its_labels(generator):
     x, labels = leaf(generator.standard_normal((300, 7))), generator.integers(0, 7, 300)
     counted = labels != 3
     shares = shares_of(stored(x), 1)
-    loss = F.cross_entropy(x, ag.asarray(labels), ignore_index=3)
+    loss = functional.cross_entropy(x, ag.asarray(labels), ignore_index=3)
     assert_near(loss, -np.log(shares[np.arange(300), labels])[counted].mean())
     assert_near(
         ag.grad(loss, [x])[0], (shares - np.eye(7)[labels]) * counted[:, None] / counted.sum()
     )
     labels[[280, 290]] = 7, -1
     with pytest.raises(IndexError, match=r"^cross_entropy: there is no class 7 among 7"):
-        F.cross_entropy(x, ag.asarray(labels))
+        functional.cross_entropy(x, ag.asarray(labels))
 
 
 @pytest.mark.parametrize("size", [1, 1e25])
@@ -81,7 +81,7 @@ def test_attention_over_several_tiles(generator, size):
     q, k, v, g = (stored(x)[0, :, 0] for x in (query, key, value, seed))
     shares = shares_of(np.where(np.tri(67), q @ k.T / 2, -np.inf), 1)
     slopes = shares * (g @ v.T - (shares * (g @ v.T)).sum(1, keepdims=True)) / 2
-    out = F.scaled_dot_product_attention(query, key, value, is_causal=True, scale=0.5)
+    out = functional.scaled_dot_product_attention(query, key, value, is_causal=True, scale=0.5)
     found = [out, *ag.grad(out, [query, key, value], [seed])]
     for x, expected in zip(
         found, [shares @ v, slopes @ k, slopes.T @ q, shares.T @ g], strict=True
@@ -145,7 +145,9 @@ def test_updates_that_share_a_launch_keep_their_own_rules_and_their_order():
 
 
 def test_a_replayed_graph_follows_its_arguments(generator):
-    function = ag.jit.to_static(lambda x: F.softmax(F.softmax(F.softmax(x), 0)), pure=True)
+    function = ag.jit.to_static(
+        lambda x: functional.softmax(functional.softmax(functional.softmax(x), 0)), pure=True
+    )
     inputs = [ag.asarray(generator.standard_normal((6, 40)), dtype=ag.float32) for _ in range(4)]
     for x, y in zip(inputs, [function(x) for x in inputs], strict=True):
         assert_near(y, shares_of(shares_of(shares_of(stored(x), 1), 0), 1))
