@@ -139,8 +139,9 @@ void product_in_parts(const DeviceContext& context, ProductKernel kernel, const 
                 matrices = out.size() / rows / columns;
   const int64_t tiles = matrices * divide_up(rows, product_tile) * divide_up(columns, product_tile);
   const int64_t wanted = std::min(enough_tiles / tiles, depth / least_depth);
-  // BLAS takes one stack in a call.
-  if (wanted < 4 || rank == max_axes || (kernel == ProductKernel::blas && matrices > 1))
+  // BLAS takes one stack in a call, and cuts milder cases itself.
+  if (wanted < 4 || rank == max_axes ||
+      (kernel == ProductKernel::blas && (matrices > 1 || tiles > 16)))
     return product_by(kernel, x, y, out);
   const int64_t length = divide_up(divide_up(depth, wanted), product_tile) * product_tile,
                 whole = depth / length;
