@@ -116,10 +116,10 @@ def classification_loss(library: Any, logits: Any) -> Any:
     )
 
 
-def attention(library: Any, *operands: Any) -> Any:
+def attention(library: Any, query: Any, key: Any, value: Any) -> Any:
     if library is ag:
-        return functional.scaled_dot_product_attention(*operands, is_causal=True)
-    by_head = [x.transpose(1, 2) for x in operands]
+        return functional.scaled_dot_product_attention(query, key, value, is_causal=True)
+    by_head = [x.transpose(1, 2) for x in (query, key, value)]
     return torch_functional.scaled_dot_product_attention(*by_head, is_causal=True).transpose(1, 2)
 
 
