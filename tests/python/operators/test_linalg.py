@@ -191,8 +191,10 @@ def test_nan_spoils_its_own_matrix_alone(name, side, dtype):
 def test_the_upper_triangle_is_not_read(name, side):
     lower = np.tril(np.ones((side, side))) + side * np.eye(side)
     result = getattr(linalg, name)(ag.asarray(lower + np.triu(np.full((side, side), np.nan), 1)))
-    # LAPACK's own eigenvalues are further than this from the exact ones.
-    expected = np.linalg.cholesky(lower) if name == "cholesky" else [side] * (side - 1) + [2 * side]
+    expected = getattr(np.linalg, name)(lower)
+    if name == "eigvalsh" and result.device != "cpu":
+        # These are the exact ones. LAPACK's are 18 ULPs off, and a GPU does not share its error.
+        expected = [side] * (side - 1) + [2 * side]
     assert_close(result, expected, ulps=16, floor=side)
 
 
