@@ -1,5 +1,6 @@
 """`--device` runs the tests with a GPU as the default device, and `--sample` a part of them."""
 
+import gc
 import os
 import random
 
@@ -58,3 +59,8 @@ def pytest_collection_modifyitems(config, items):
     kept = set(chosen)
     config.hook.pytest_deselected(items=[item for item in items if item not in kept])
     items[:] = chosen
+
+
+def pytest_collection_finish():
+    # Every full collection of garbage would otherwise walk all the tests, and PyTorch.
+    gc.freeze()

@@ -4,7 +4,6 @@
 #include "core/fail.h"
 #include "executor/execute.h"
 #include "generated/composites.h"
-#include "ops/flags.h"
 #include "ops/fused.h"
 
 namespace argand::ops {
@@ -42,10 +41,7 @@ Tensor extremum(Reducer reducer, const Tensor& x, const std::optional<Shape>& ax
 // An extremum is NaN if any element is, and then the NaNs are the chosen ones.
 Term is_chosen(Program& program, const Tensor& x, const Tensor& extreme) {
   const Term value = program.input(x);
-  const Term same = equal(value, program.input(extreme));
-  // Asking whether there is one would wait for a GPU.
-  return x.device() != Device() || rarely(any(isnan(extreme))) ? logical_or(same, isnan(value))
-                                                               : same;
+  return logical_or(equal(value, program.input(extreme)), isnan(value));
 }
 
 // The least position among the chosen elements.

@@ -55,7 +55,9 @@ TEST(Api, EveryCastAndSumKeepsSmallIntegers) {
       if (DType(from) == DType::boolean || DType(to) == DType::boolean) continue;
       if (is_complex(DType(from)) && !is_complex(DType(to))) continue;
       const Tensor cast = astype(astype(asarray(values), DType(from)), DType(to));
-      EXPECT_EQ(sum(cast).item().real(), 66) << from << " to " << to;
+      // A float8 total could not hold 66.
+      const DType total = itemsize(DType(to)) == 1 ? DType::float32 : DType(to);
+      EXPECT_EQ(sum(cast, std::nullopt, total).item().real(), 66) << from << " to " << to;
       EXPECT_EQ(sum(equal(cast, astype(asarray(values), DType::uint8))).item().real(), 45)
           << from << " to " << to;
     }

@@ -94,14 +94,7 @@ struct Operand {
 };
 
 // The largest relative error of one rounding.
-double unit_roundoff(DType dtype) {
-  switch (detail::real_dtype(dtype)) {
-    case DType::float16: return 0x1p-11;
-    case DType::bfloat16: return 0x1p-8;
-    case DType::float32: return 0x1p-24;
-    default: return 0x1p-53;
-  }
-}
+double unit_roundoff(DType dtype) { return std::ldexp(1.0, -detail::properties(dtype).digits); }
 
 testing::AssertionResult element_is_right(DType dtype, const Operand& a, const Operand& b,
                                           int64_t depth, std::array<int64_t, 3> index, Number got) {
@@ -116,10 +109,11 @@ testing::AssertionResult element_is_right(DType dtype, const Operand& a, const O
     magnitude += (std::abs(x.re) + std::abs(x.im)) * (std::abs(y.re) + std::abs(y.im));
   }
   // A few roundings of the terms in the compute dtype, and one of the result, maybe subnormal.
+  const long double least_normal = dtype == DType::float8_e4m3fn ? 0x1p-6L : 0x1p-14L;
   const auto close = [&](long double actual, long double exact) {
     return std::abs(actual - exact) <=
            8 * unit_roundoff(detail::compute_dtype(dtype)) * magnitude +
-               unit_roundoff(dtype) * std::max(std::abs(exact), 0x1p-14L);
+               unit_roundoff(dtype) * std::max(std::abs(exact), least_normal);
   };
   if (is_integer(dtype) ? (got.bits - sum.bits) << (64 - 8 * itemsize(dtype)) == 0
                         : close(got.re, sum.re) && close(got.im, sum.im))

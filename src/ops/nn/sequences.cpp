@@ -123,8 +123,8 @@ Tensor counted_tokens(const Tensor& tokens, const std::optional<Tensor>& lengths
                       const std::optional<Shape>& ignored, const char* name) {
   Tensor counts = lengths ? within(*lengths, tokens.shape()[0], tokens.shape()[1], name)
                           : ones_like(tokens, DType::boolean);
-  for (const int64_t token : ignored.value_or(Shape()))
-    counts = logical_and(counts, not_equal(tokens, token));
+  if (!ignored) return counts;
+  for (const int64_t token : *ignored) counts = logical_and(counts, not_equal(tokens, token));
   return counts;
 }
 

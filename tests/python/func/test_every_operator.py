@@ -192,6 +192,11 @@ def test_jvp(row, dtype):
     inputs = [strided(x) for x in inputs_for(row, dtype)]
     function, varied = differentiable(row, inputs)
     point = varied(inputs)
+    if dtype is ag.float8_e4m3fn:
+        # Beyond its largest number a value is NaN, and has no tangent to check.
+        exact = function(list(map(widened, point)), inputs)
+        if any(448 < largest(y) < np.inf for y in exact):
+            point = [x / 2 for x in point]
     directions = random_like(point, 0)
     values, found = func.jvp(lambda own: function(own, inputs), [point], [directions])
     for got, wanted in zip(values, function(point, inputs), strict=True):

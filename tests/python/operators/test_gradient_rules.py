@@ -53,15 +53,20 @@ SAMPLER_CALLS = {
     "multinomial": [[0.5]],
     "standard_gamma": [[0.5]],
     "poisson": [[0.5]],
+    "class_center_sample": [(1,), 3, 2],
     "binomial": [[0.5], [0.5]],
     "gumbel_softmax": [[0.5]],
 }
 
 
+def as_argument(given):
+    return ag.asarray(given) if given in ([0.5], (1,)) else given
+
+
 def calls_of(name, monkeypatch):
     signature = inspect.signature(operator_named(name))
     if name in SAMPLERS:
-        return [signature.bind(*(ag.asarray(x) if x == [0.5] else x for x in SAMPLER_CALLS[name]))]
+        return [signature.bind(*(as_argument(x) for x in SAMPLER_CALLS[name]))]
     found = (call_of(row, monkeypatch) for row in [row for row in ROWS if row.op == name][:3])
     if calls := [call for call in found if call]:
         return calls

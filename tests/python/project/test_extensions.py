@@ -86,6 +86,8 @@ def test_one_function_serves_every_dtype(trial, dtype):
         np.testing.assert_array_equal(found.numpy(), values * values * values)
     else:
         values = values + 1j * values[::-1] if "complex" in dtype.name else values
+        # Up to 7, both float8 dtypes hold each number and its cube's size.
+        values = values % 8 if dtype.itemsize == 1 else values
         found = trial.cube(ag.asarray(values.T.copy(), dtype=dtype).T)
         assert ulp_error(found, values * values * values + 0.0).max() <= 0.75
     assert found.dtype is dtype

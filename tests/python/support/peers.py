@@ -7,7 +7,9 @@ import numpy as np
 
 MATRIX = np.random.default_rng(0).normal(size=(256, 256)).astype(np.float32)
 # The dtypes that each library's DLPack lacks.
-LACKING = {"torch": [], "jax": ["complex32"], "paddle": ["complex32"]}
+LACKING = {"torch": ["bcomplex32"]} | {
+    name: ["complex32", "bcomplex32"] for name in ("jax", "paddle")
+}
 
 
 def namespace(name):
@@ -45,7 +47,7 @@ def exchange(name):
     xp = namespace(name)
     if name == "jax":
         importlib.import_module("jax").config.update("jax_enable_x64", True)
-    values = np.arange(1200).reshape(40, 30) % 100
+    values = np.arange(1200).reshape(40, 30) % 7
     for dtype in ag._core.dtypes.values():
         if dtype.name in LACKING[name]:
             continue
