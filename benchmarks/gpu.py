@@ -119,8 +119,9 @@ def classification_loss(library: Any, logits: Any) -> Any:
 def attention(library: Any, query: Any, key: Any, value: Any) -> Any:
     if library is ag:
         return functional.scaled_dot_product_attention(query, key, value, is_causal=True)
-    by_head = [x.transpose(1, 2) for x in (query, key, value)]
-    return torch_functional.scaled_dot_product_attention(*by_head, is_causal=True).transpose(1, 2)
+    query, key, value = (x.transpose(1, 2) for x in (query, key, value))
+    by_head = torch_functional.scaled_dot_product_attention(query, key, value, is_causal=True)
+    return by_head.transpose(1, 2)
 
 
 def batch_norm(library: Any) -> Function:
