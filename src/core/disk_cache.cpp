@@ -96,7 +96,8 @@ void DiskCache::write(const std::string& key, const std::string& image) const {
     replace_file(path_of(key), {digest(image), key + '\0', image}, 0600);
     // Listing the folder takes a while, so it waits until a sixteenth of the room may have gone.
     static std::atomic<size_t> unpruned = SIZE_MAX / 2;
-    if ((unpruned += key.size() + image.size()) > most_bytes_ / 16) unpruned = 0, prune();
+    unpruned += key.size() + image.size();
+    if (unpruned > most_bytes_ / 16) unpruned = 0, prune();
   } catch (const std::filesystem::filesystem_error&) {  // NOLINT(bugprone-empty-catch)
     // It will be compiled again next time.
   }

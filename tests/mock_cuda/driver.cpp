@@ -132,7 +132,7 @@ template <class T, class Value> Status give(T* to, Value value) {
 
 template <class T> Status give_new(T** to, std::set<const void*>& known, T value) {
   if (!to) return invalid_value;
-  known.insert(*to = new T(value));
+  known.insert(*to = new T(std::move(value)));
   return success;
 }
 

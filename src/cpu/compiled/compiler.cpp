@@ -89,7 +89,7 @@ class LoopCompiler::Workshop {
   std::string write(const std::string& name, std::string_view text) const {
     const std::filesystem::path file = path_ + "/" + name;
     std::filesystem::create_directories(file.parent_path());
-    std::ofstream(file, std::ios::binary).write(text.data(), std::ssize(text));
+    std::ofstream(file, std::ios::binary) << text;
     if (std::filesystem::file_size(file) != text.size())
       fail<RuntimeError>(file.string(), " cannot be written");
     return file;

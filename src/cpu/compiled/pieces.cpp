@@ -57,7 +57,7 @@ Piece grow_piece(std::span<const Stage> stages, int16_t first) {
   piece.first = first;
   int weight = 0;
   size_t streams = 0;
-  for (int16_t i = first; i < std::ssize(stages); ++i) {
+  for (int16_t i = first; i < static_cast<int16_t>(stages.size()); ++i) {
     const Stage& stage = stages[i];
     if (stage.kind == Step::store) piece.end = static_cast<int16_t>(i + 1), ++streams;
     if (stage.kind == Step::store || stage.operand_count == 0 || stage.is_uniform) continue;

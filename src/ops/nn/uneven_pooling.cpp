@@ -96,6 +96,7 @@ Tensor adaptive_means(const Tensor& x, int64_t axis, int64_t size) {
   // A few windows are read where they lie.
   if (size <= 8) {
     std::vector<Tensor> means;
+    means.reserve(size);
     for (int64_t i = 0; i < size; ++i)
       means.push_back(mean(narrowed(x, axis, checked_product(i, length) / size,
                                     (checked_product(i + 1, length) - 1) / size + 1),
