@@ -178,6 +178,10 @@
   doc: The transpose of _windows on an input of this shape.
   promotion: wide
   composite: true
+  infer_meta: true
+  kernel: sum_windows_kernel(x, axis, size, stride, dilation)
+  accepts: {cpu: "sum_windows_accepts(x, axis)"}
+  deferrable: true
   batch: leading
   linear: jointly
   backward: {x: "_windows(grad, axis, size, stride, dilation)"}

@@ -19,6 +19,41 @@
   promotion: each
   composite: true
 
+- op: _sample_grid
+  args: (Tensor x, Tensor grid, bool nearest, str padding, bool align_corners)
+  doc: grid_sample, with a gradient that stores no samples.
+  promotion: each
+  composite: true
+  infer_meta: sample_grid_meta(x, grid, padding)
+  accepts: {cpu: "suits_grid_sampling(x)"}
+  deferrable: true
+  batch: joined
+  backward:
+    x: _sample_grid_transposed(grad, grid, x.shape, nearest, padding, align_corners)
+    grid: _sample_grid_slopes(grad, x, grid, nearest, padding, align_corners)
+
+- op: _sample_grid_transposed
+  args: (Tensor grad, Tensor grid, int[] shape, bool nearest, str padding, bool align_corners)
+  doc: The gradient of _sample_grid for images of this shape.
+  promotion: each
+  composite: true
+  infer_meta: sample_grid_transposed_meta(grad, grid, shape, padding)
+  kernel: sample_grid_transposed_kernel(grad, grid, nearest, padding, align_corners)
+  accepts: {cpu: "suits_grid_sampling(grad)"}
+  deferrable: true
+  batch: joined
+
+- op: _sample_grid_slopes
+  args: (Tensor grad, Tensor x, Tensor grid, bool nearest, str padding, bool align_corners)
+  doc: The gradient of _sample_grid for its grid.
+  promotion: each
+  composite: true
+  infer_meta: sample_grid_slopes_meta(grad, x, grid, padding)
+  kernel: sample_grid_slopes_kernel(grad, x, grid, padding, align_corners)
+  accepts: {cpu: "sample_grid_slopes_accepts(x, nearest)"}
+  deferrable: true
+  batch: joined
+
 - op: affine_grid
   namespace: nn.functional
   args: (Tensor theta, int[] out_shape, bool align_corners=True)

@@ -10,13 +10,13 @@
 
 namespace argand::meta {
 
-namespace {
-
 void check_operand(const char* name, const Tensor& x, const TensorSpec& expected) {
   if (x.shape() != expected.shape || x.dtype() != expected.dtype)
     detail::fail<ValueError>("the ", name, " is ", x.dtype(), " ", x.shape(), ", not ",
                              expected.dtype, " ", expected.shape);
 }
+
+namespace {
 
 void check_laid(const Tensor& x, const std::optional<Tensor>& given, const Shape& laid) {
   if (!is_inexact(x.dtype())) detail::fail<TypeError>("x must be inexact, not ", x.dtype());

@@ -3,10 +3,13 @@
 
 #include <optional>
 
-#include "argand/tensor.h"
+#include "core/tensor_impl.h"
 #include "meta/windows.h"
 
 namespace argand::meta {
+
+// Throws ValueError unless x has that shape and dtype.
+void check_operand(const char* name, const Tensor& x, const detail::TensorSpec& expected);
 
 struct AttentionSizes {
   int64_t batch, queries, keys, heads, key_heads, key_size, value_size;

@@ -72,22 +72,39 @@ Geometry::Geometry(const Shape& lengths, const Shape& sizes, const Shape& stride
   std::ranges::copy(sweeps_of(lengths, sizes, stride, padding, dilation), axes.begin());
 }
 
-std::optional<Layout> windows_view(const Tensor& x, int64_t axis, const Shape& size,
-                                   const Shape& stride, const Shape& dilation) {
-  if (axis < 0 || axis > x.ndim() - 2)
-    fail<ValueError>(x.shape(), " has no two axes from ", axis, " on");
+std::pair<Shape, Shape> windows_layout(const Shape& image, const Shape& image_strides, int64_t axis,
+                                       const Shape& size, const Shape& stride,
+                                       const Shape& dilation) {
+  if (axis < 0 || axis > std::ssize(image) - 2)
+    fail<ValueError>(image, " has no two axes from ", axis, " on");
   const Shape sizes = for_each_axis(size, 2, "the window");
   const Geometry geometry({0, 0}, sizes, stride, Shape{0}, dilation);
   Shape shape(4, 0), strides(4, 0);
   for (size_t i = 0; i < 2; ++i) {
     const Sweep& sweep = geometry.axes[i];
-    shape[i] = sweep.places(x.shape()[axis + i], sizes[i]);
+    shape[i] = sweep.places(image[axis + i], sizes[i]);
     shape[2 + i] = sizes[i];
-    strides[i] = x.strides()[axis + i] * sweep.stride;
-    strides[2 + i] = x.strides()[axis + i] * sweep.dilation;
+    strides[i] = image_strides[axis + i] * sweep.stride;
+    strides[2 + i] = image_strides[axis + i] * sweep.dilation;
   }
-  return Layout{replace_axes(x.shape(), axis, 2, shape),
-                replace_axes(x.strides(), axis, 2, strides), 0, x.dtype()};
+  return {replace_axes(image, axis, 2, shape), replace_axes(image_strides, axis, 2, strides)};
+}
+
+std::optional<Layout> windows_view(const Tensor& x, int64_t axis, const Shape& size,
+                                   const Shape& stride, const Shape& dilation) {
+  const auto [shape, strides] =
+      windows_layout(x.shape(), x.strides(), axis, size, stride, dilation);
+  return Layout{shape, strides, 0, x.dtype()};
+}
+
+TensorSpec sum_windows_meta(const Tensor& x, const Shape& shape, int64_t axis, const Shape& size,
+                            const Shape& stride, const Shape& dilation) {
+  detail::element_count(shape);
+  const Shape windows =
+      windows_layout(shape, Shape(shape.size(), 0), axis, size, stride, dilation).first;
+  if (windows != x.shape())
+    fail<ValueError>("expected windows of shape ", windows, ", not ", x.shape());
+  return {shape, x.dtype()};
 }
 
 }  // namespace argand::meta

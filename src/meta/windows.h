@@ -32,6 +32,10 @@ struct Geometry {
 
 // One number for each of `count` axes, none under `least`, from that many or from one.
 Shape for_each_axis(const Shape& given, size_t count, std::string_view name, int64_t least = 1);
+// The shape and strides of the windows over two axes of an image.
+std::pair<Shape, Shape> windows_layout(const Shape& image, const Shape& image_strides, int64_t axis,
+                                       const Shape& size, const Shape& stride,
+                                       const Shape& dilation);
 // Throws ValueError unless the format is one such as "NCHW" or "NHWC".
 bool has_channels_last(std::string_view data_format);
 

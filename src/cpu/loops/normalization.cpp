@@ -139,7 +139,9 @@ template <class T> ARGAND_PRIMITIVE void fetch_vector(const T* at) {
 template <class T>
 void normalize_groups(const NormalizedGroups& problem, int64_t begin, int64_t end) {
   using C = detail::ComputeType<T>;
-  const Runs<PartOf<T>> runs(problem.inner, problem.outer, problem.groups * problem.inner);
+  const int64_t length = problem.inner / problem.channels, stride = problem.groups * problem.inner;
+  const Runs<PartOf<T>> runs(problem.inner, problem.outer, stride),
+      channel(length, problem.outer, stride);
   const auto *weight = static_cast<const C*>(problem.weight),
              *bias = static_cast<const C*>(problem.bias);
   const int64_t ahead = groups_at_once(problem) * problem.inner;
@@ -156,12 +158,14 @@ void normalize_groups(const NormalizedGroups& problem, int64_t begin, int64_t en
           fetch_vector(x + place.at + ahead);
           place.put(out, times_plus(moments.normalize(place.get(x)), gain, shift));
         };
-        if (problem.per_group) {
-          const Lane<T> gain = number_at<T>(weight, group), shift = number_at<T>(bias, group);
-          runs.each([&](auto place) ARGAND_LAMBDA { write(place, gain, shift); });
-        } else {
-          runs.each([&](auto place)
-                        ARGAND_LAMBDA { write(place, place.get(weight), place.get(bias)); });
+        if (!problem.per_group) {
+          return runs.each([&](auto place)
+                               ARGAND_LAMBDA { write(place, place.get(weight), place.get(bias)); });
+        }
+        for (int64_t at = group * problem.channels; at < (group + 1) * problem.channels; ++at) {
+          const Lane<T> gain = number_at<T>(weight, at), shift = number_at<T>(bias, at);
+          channel.each([&](auto place) ARGAND_LAMBDA { write(place, gain, shift); });
+          x += length, out += length;
         }
       });
 }
@@ -174,7 +178,9 @@ void differentiate_groups(const NormalizedGroups& problem, int64_t begin, int64_
   using R = PartOf<T>;
   using V = Vec<R>;
   constexpr int parts = part_count<T>;
-  const Runs<R> runs(problem.inner, problem.outer, problem.groups * problem.inner);
+  const int64_t channels = problem.channels, length = problem.inner / channels,
+                stride = problem.groups * problem.inner;
+  const Runs<R> runs(problem.inner, problem.outer, stride), channel(length, problem.outer, stride);
   const double share = 1 / static_cast<double>(problem.outer * problem.inner);
   const auto* weight = static_cast<const C*>(problem.weight);
   auto *for_weight = static_cast<C*>(problem.inner_sums[0]),
@@ -182,53 +188,66 @@ void differentiate_groups(const NormalizedGroups& problem, int64_t begin, int64_
   const int64_t ahead = groups_at_once(problem) * problem.inner;
   for_each_group<T>(
       problem, runs, begin, end, [&](int64_t group, const GroupMoments<T> moments) ARGAND_LAMBDA {
-        const T* x = static_cast<const T*>(problem.x) + group * problem.inner;
-        const T* grad = static_cast<const T*>(problem.grad) + group * problem.inner;
-        T* out = static_cast<T*>(problem.out) + group * problem.inner;
-        // The parts of g conj(u), and then those of g. A group's own weight is left out of them.
-        double sums[2 * parts];
-        runs.sum(sums, [&](auto place, V* sum) ARGAND_LAMBDA {
-          Lane<T> pull = place.get(grad),
-                  product = times_conjugate(pull, moments.normalize(place.get(x)));
-          if constexpr (!PerGroup) {
-            const auto add_to = [&](C* array, Lane<T> z) ARGAND_LAMBDA {
-              const Lane<T> before = place.get(array);
-              place.put(array, from_parts<T>([&](int p) ARGAND_LAMBDA {
-                          return part(before, p) + place.keep(part(z, p));
-                        }));
-            };
-            add_to(for_weight, product);
-            add_to(for_bias, pull);
-            const Lane<T> gain = place.get(weight);
-            pull = times_conjugate(pull, gain);
-            product = times_conjugate(product, gain);
+        const int64_t first = group * channels;
+        V along(0), mean[parts];
+        for (V& each : mean) each = V(0);
+        for (int64_t at = first; at < first + channels; ++at) {
+          const T* x = static_cast<const T*>(problem.x) + at * length;
+          const T* grad = static_cast<const T*>(problem.grad) + at * length;
+          // The parts of g conj(u), and then those of g. A channel's weight is left out of them.
+          double sums[2 * parts];
+          channel.sum(sums, [&](auto place, V* sum) ARGAND_LAMBDA {
+            Lane<T> pull = place.get(grad),
+                    product = times_conjugate(pull, moments.normalize(place.get(x)));
+            if constexpr (!PerGroup) {
+              const auto add_to = [&](C* array, Lane<T> z) ARGAND_LAMBDA {
+                const Lane<T> before = place.get(array);
+                place.put(array, from_parts<T>([&](int p) ARGAND_LAMBDA {
+                            return part(before, p) + place.keep(part(z, p));
+                          }));
+              };
+              add_to(for_weight, product);
+              add_to(for_bias, pull);
+              const Lane<T> gain = place.get(weight);
+              pull = times_conjugate(pull, gain);
+              product = times_conjugate(product, gain);
+            }
+            ARGAND_UNROLL
+            for (int p = 0; p < parts; ++p) {
+              sum[p] += place.keep(part(product, p));
+              sum[parts + p] += place.keep(part(pull, p));
+            }
+          });
+          Lane<T> product = from_parts<T>([&](int p) ARGAND_LAMBDA { return V(sums[p] * share); });
+          Lane<T> pull = from_parts<T>([&](int p) ARGAND_LAMBDA {
+            return V(problem.centred ? sums[parts + p] * share : 0);
+          });
+          if constexpr (PerGroup) {
+            for (int i = 0; i < 2 * parts; ++i)
+              problem.results[i / parts][at * parts + i % parts] = sums[i];
+            product = times_conjugate(product, number_at<T>(weight, at));
+            pull = times_conjugate(pull, number_at<T>(weight, at));
           }
-          ARGAND_UNROLL
-          for (int p = 0; p < parts; ++p) {
-            sum[p] += place.keep(part(product, p));
-            sum[parts + p] += place.keep(part(pull, p));
-          }
-        });
-        Lane<T> along = from_parts<T>([&](int p) ARGAND_LAMBDA { return V(-sums[p] * share); });
-        Lane<T> mean = from_parts<T>(
-            [&](int p) ARGAND_LAMBDA { return V(problem.centred ? sums[parts + p] * share : 0); });
-        const Lane<T> own = number_at<T>(weight, PerGroup ? group : 0);
-        if constexpr (PerGroup) {
-          for (int i = 0; i < 2 * parts; ++i)
-            problem.results[i / parts][group * parts + i % parts] = sums[i];
-          along = times_conjugate(along, own);
-          mean = times_conjugate(mean, own);
+          along -= part(product, 0);
+          for (int p = 0; p < parts; ++p) mean[p] += part(pull, p);
         }
-        runs.each([&](auto place) ARGAND_LAMBDA {
-          fetch_vector(x + place.at + ahead);
-          fetch_vector(grad + place.at + ahead);
-          const Lane<T> pull = times_conjugate(place.get(grad), PerGroup ? own : place.get(weight));
-          const Lane<T> unit = moments.normalize(place.get(x));
-          place.put(out, from_parts<T>([&](int p) ARGAND_LAMBDA {
-                      return fma(part(unit, p), part(along, 0), part(pull, p) - part(mean, p)) *
-                             V(moments.scale) * V(moments.factor);
-                    }));
-        });
+        for (int64_t at = first; at < first + channels; ++at) {
+          const T* x = static_cast<const T*>(problem.x) + at * length;
+          const T* grad = static_cast<const T*>(problem.grad) + at * length;
+          T* out = static_cast<T*>(problem.out) + at * length;
+          const Lane<T> own = number_at<T>(weight, PerGroup ? at : 0);
+          channel.each([&](auto place) ARGAND_LAMBDA {
+            fetch_vector(x + place.at + ahead);
+            fetch_vector(grad + place.at + ahead);
+            const Lane<T> pull =
+                times_conjugate(place.get(grad), PerGroup ? own : place.get(weight));
+            const Lane<T> unit = moments.normalize(place.get(x));
+            place.put(out, from_parts<T>([&](int p) ARGAND_LAMBDA {
+                        return fma(part(unit, p), along, part(pull, p) - mean[p]) *
+                               V(moments.scale) * V(moments.factor);
+                      }));
+          });
+        }
       });
 }
 

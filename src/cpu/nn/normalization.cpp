@@ -23,8 +23,11 @@ std::optional<NormalizedGroups> groups_of(const Shape& shape, const Shape& axes,
   if (std::ssize(laid) != rank) return std::nullopt;
   const meta::AxisSet reduced = meta::normalize_axes(axes, rank);
   NormalizedGroups found{};
-  found.outer = found.groups = found.inner = 1;
+  found.outer = found.groups = found.inner = found.channels = 1;
   bool along_groups = true, along_inner = true;
+  // In a group normalisation the axes are the samples, the groups, the channels and the places.
+  bool in_that_order = true;
+  int64_t role = 0, channels = 1;
   for (int64_t axis = 0; axis < rank; ++axis) {
     if (shape[axis] == 1) continue;
     const bool inside = meta::contains(reduced, axis);
@@ -35,15 +38,25 @@ std::optional<NormalizedGroups> groups_of(const Shape& shape, const Shape& axes,
     (inside ? found.inner : found.groups) *= shape[axis];
     along_groups &= inside == (laid[axis] == 1);
     along_inner &= inside != (laid[axis] == 1);
+    const int64_t before = std::exchange(role, 2 * inside + (inside == (laid[axis] == 1)));
+    in_that_order &= role >= before;
+    if (inside && laid[axis] != 1) channels *= shape[axis];
   }
   found.per_group = along_groups;
   if (along_groups || (along_inner && found.outer == 1)) return found;
-  return std::nullopt;
+  if (!in_that_order || (channels > 1 && found.inner / channels < max_lanes)) return std::nullopt;
+  found.per_group = true;
+  found.channels = channels;
+  return found;
 }
 
 // Runs shorter than a vector are better taken across the groups.
 bool goes_by_columns(const NormalizedGroups& problem) {
   return problem.per_group && problem.inner < max_lanes;
+}
+
+int64_t count_coefficients(const NormalizedGroups& problem) {
+  return problem.per_group ? problem.groups * problem.channels : problem.inner;
 }
 
 int64_t run_after(const Tensor& x, int64_t axis) {
@@ -90,14 +103,19 @@ template <class C> class Normalizer {
   }
 
  private:
+  // Each sample of a group normalisation gets a copy of its own.
   Tensor coefficients(const DeviceContext& context, const std::optional<Tensor>& given,
                       C otherwise) const {
-    if (given) return dense(context, *given, computed_);
-    Tensor filled =
-        detail::new_tensor({problem_.per_group ? problem_.groups : problem_.inner}, computed_);
+    const int64_t count = count_coefficients(problem_);
+    const Tensor own = given ? dense(context, *given, computed_) : Tensor();
+    if (given && own.size() == count) return own;
+    Tensor filled = detail::new_tensor({count}, computed_);
     C* parts = static_cast<C*>(filled.raw_data());
-    std::fill_n(parts, filled.size() * parts_, 0);
-    for (int64_t i = 0; i < filled.size(); ++i) parts[i * parts_] = otherwise;
+    const C plain[] = {otherwise, 0};
+    const C* repeated = given ? static_cast<const C*>(own.raw_data()) : plain;
+    const int64_t period = (given ? own.size() : 1) * parts_;
+    for (int64_t i = 0, j = 0; i < count * parts_; ++i, j = j + 1 == period ? 0 : j + 1)
+      parts[i] = repeated[j];
     return filled;
   }
 
@@ -297,14 +315,23 @@ void normalize_backward_kernel(const DeviceContext& context, const std::optional
                                std::span<const Tensor> results) {
   const Tensor seed = dense(context, grad.value_or(Tensor()), x.dtype());
   const DType widest = detail::widest_dtype(x.dtype());
-  const bool rounds = results[1].dtype() != widest;
+  const int64_t count =
+      count_coefficients(groups_of(x.shape(), axes, laid).value_or(NormalizedGroups()));
+  const int64_t size = results[1].size();
+  const bool is_final = results[1].dtype() == widest && count == size;
   Tensor wide[] = {results[0], results[1], results[2]};
-  for (int i = 1; rounds && i < 3; ++i) wide[i] = detail::new_tensor(laid, widest);
+  for (int i = 1; !is_final && i < 3; ++i) wide[i] = detail::new_tensor({count}, widest);
   run_normalization(context, seed.raw_data(), x, weight, std::nullopt, axes, laid, centred, epsilon,
                     wide);
-  for (int i = 1; rounds && i < 3; ++i) {
+  for (int i = 1; !is_final && i < 3; ++i) {
+    auto* sums = static_cast<double*>(wide[i].raw_data());
+    const int64_t parts = is_complex(widest) ? 2 : 1;
+    for (int64_t sample = size; sample < count; sample += size) {
+      for (int64_t j = 0; j < size * parts; ++j) sums[j] += sums[sample * parts + j];
+    }
     plan::Program program;
-    program.finish(program.input(wide[i]), results[i].dtype());
+    program.finish(program.input(detail::alias(wide[i], {laid, results[i].strides(), 0, widest})),
+                   results[i].dtype());
     run_program(context, program, results[i]);
   }
 }

@@ -12,11 +12,14 @@ struct NormalizedGroups {
   const void *x, *grad;
   void* out;
   int64_t outer, groups, inner;
-  // A number for each group, or else for each of the inner elements, in which case `outer` is 1.
+  // The inner elements are this many channels of equal length.
+  int64_t channels;
+  // A number for each channel of each group, or else for each of the inner elements, in which case
+  // `outer` is 1.
   const void *weight, *bias;
   bool per_group, centred;
   double epsilon;
-  // For each group: the mean and the variance or, with a gradient, its sums for the weight and the
+  // Each group's mean and variance or, with a gradient, each channel's sums for the weight and the
   // bias if those are per group. A complex one takes two places.
   double* results[2];
   // If they are not, those sums are added to these.

@@ -214,10 +214,9 @@ std::vector<Tensor> max_pool2d_with_index_composite(const Tensor& x, const Shape
 // Windows overlap, so they are added in rounds that do not: a tap or a window at a time.
 Tensor sum_windows_composite(const Tensor& x, const Shape& shape, int64_t axis, const Shape& size,
                              const Shape& stride, const Shape& dilation) {
+  meta::sum_windows_meta(x, shape, axis, size, stride, dilation);
   Tensor out = zeros(shape, x.dtype(), x.device());
   const Tensor windows = _windows(out, axis, size, stride, dilation);
-  if (windows.shape() != x.shape())
-    fail<ValueError>("expected windows of shape ", windows.shape(), ", not ", x.shape());
   if (detail::is_writable(windows)) return assign(windows, x), out;
   const int64_t* sizes = x.shape().begin() + axis;
   const int64_t first = sizes[0] * sizes[1] < sizes[2] * sizes[3] ? axis : axis + 2;

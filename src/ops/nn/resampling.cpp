@@ -79,16 +79,6 @@ struct Resizing {
   }
 };
 
-// A coordinate in [-1, 1] as a place along a length, after the padding's rule.
-Tensor place_along(const Tensor& coordinate, int64_t length, const std::string& padding,
-                   bool align_corners) {
-  const auto span = static_cast<double>(align_corners ? length - 1 : length);
-  Tensor u = coordinate;
-  if (padding == "reflection") u = 1 - abs(remainder(u + 1, 4) - 2);
-  const Tensor place = u * (span / 2) + static_cast<double>(length - 1) / 2;
-  return padding == "zeros" ? clip(place, -2, length + 1) : clip(place, 0, length - 1);
-}
-
 Shape unfolding_margins(const Shape& paddings) {
   const Shape given = meta::for_each_axis(paddings, paddings.size() == 4 ? 4 : 2, "paddings", 0);
   return {given[0], given[given.size() - 2], given[1], given.back()};
@@ -146,58 +136,6 @@ Tensor interpolate_composite(const Tensor& x, const std::optional<Shape>& size,
     out = resizing.along(out, first + std::abs(i), count, step);
   if (resizing.filter != Filter::nearest) out = rounded_like(out, x);
   return detail::is_same_tensor(out, x) ? clone(x) : out;
-}
-
-Tensor grid_sample_composite(const Tensor& x, const Tensor& grid, const std::string& mode,
-                             const std::string& padding_mode, bool align_corners) {
-  const int64_t axes = x.ndim() - 2;
-  if (axes < 1 || axes > 3 || grid.ndim() != x.ndim() || grid.shape()[0] != x.shape()[0] ||
-      grid.shape().back() != axes)
-    fail<ValueError>("the grid ", grid.shape(), " does not fit the images ", x.shape());
-  if (mode != "bilinear" && mode != "nearest")
-    fail<ValueError>("the mode is 'bilinear' or 'nearest', not '", mode, "'");
-  if (padding_mode != "zeros" && padding_mode != "border" && padding_mode != "reflection")
-    fail<ValueError>("the padding is 'zeros', 'border' or 'reflection', not '", padding_mode, "'");
-  if (is_complex(grid.dtype())) fail<TypeError>("the grid must be real, not ", grid.dtype());
-  const Tensor images = flatten(widened(x), 2, -1),
-               points = expand_dims(flatten(widened(grid), 1, -2), {1});
-  const DType part = detail::real_dtype(images.dtype());
-
-  // The samples around each point, which every axis doubles.
-  struct Corner {
-    Tensor number, weight, is_inside;
-  };
-  std::vector<Corner> corners{{zeros({}, DType::int64, x.device()), ones({}, part, x.device()),
-                               ones({}, DType::boolean, x.device())}};
-  for (int64_t i = 0; i < axes; ++i) {
-    const int64_t length = x.shape()[2 + i];
-    if (length == 0) fail<ValueError>("the images ", x.shape(), " have no samples");
-    const Tensor coordinate = astype(_slice(points, {Ellipsis(), axes - 1 - i}), DType::float64);
-    const Tensor place = place_along(coordinate, length, padding_mode, align_corners);
-    const Tensor below = mode == "nearest" ? round(place) : floor(place.detach());
-    const Tensor share = astype(mode == "nearest" ? below * 0 : place - below, part, false);
-    std::vector<Corner> more;
-    for (int side = 0; side < (mode == "nearest" ? 1 : 2); ++side) {
-      const Tensor own = below.detach() + side,
-                   is_inside = logical_and(greater_equal(own, 0), less(own, length));
-      const Tensor number = astype(where(is_inside, own, 0), DType::int64),
-                   weight = side == 0 ? 1 - share : share;
-      for (const Corner& corner : corners)
-        more.push_back({corner.number * length + number, corner.weight * weight,
-                        logical_and(corner.is_inside, is_inside)});
-    }
-    corners = std::move(more);
-  }
-  Tensor total;
-  for (const Corner& corner : corners) {
-    plan::Program program;
-    const plan::Term sample = program.input(_gather(images, corner.number, 2));
-    const plan::Term term =
-        where(program.input(corner.is_inside), sample, 0) * program.input(corner.weight);
-    total = evaluate(program, total.defined() ? program.input(total) + term : term, images.dtype());
-  }
-  return rounded_like(regrouped(total, 2, 1, {grid.shape().begin() + 1, grid.shape().end() - 1}),
-                      x);
 }
 
 Tensor affine_grid_composite(const Tensor& theta, const Shape& out_shape, bool align_corners) {

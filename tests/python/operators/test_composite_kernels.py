@@ -72,7 +72,11 @@ NORMALIZATIONS = [
     ((70, 37), (1,), (1, 37)),
     ((2, 3, 4, 40), (2, 3), (1, 1, 4, 40)),
     ((3, 4, 5, 7), (0, 2, 3), (1, 4, 1, 1)),
+    ((3, 2, 3, 5, 7), (2, 3, 4), (1, 2, 3, 1, 1)),
+    ((2, 4, 37), (1, 2), (1, 4, 1)),
+    ((2, 5, 19), (2,), (1, 5, 1)),
     ((9, 5, 3), (0, 2), (1, 5, 1)),
+    ((3, 5, 3), (2,), (1, 5, 1)),
     ((20, 30, 19), (0, 1), (1, 1, 19)),
 ]
 # The input, and the pooling that ops/convolution.yaml describes.
@@ -114,7 +118,7 @@ def attention_gradient_calls(make):
 
 def normalization_calls(make):
     for number, (shape, axes, laid) in enumerate(NORMALIZATIONS):
-        if number > 2 and make(()).dtype in COMPLEX:
+        if number > 5 and make(()).dtype in COMPLEX:
             return  # only the composite takes short complex runs
         yield strided(make(shape)), make(laid), make(laid), axes, laid, True, 1e-5
         yield make(shape), None, None, axes, laid, number > 1, 0.5
@@ -170,8 +174,6 @@ def linear_calls(make):
         yield make((inner, rows)).mT, make((columns, inner)).mT, strided(bias), x.dtype
 
 
-# For each composite: the dtypes that its kernel takes, and a function from a maker of random
-# tensors to calls that the kernel accepts.
 def sorting_calls(make):
     return [(strided(make(shape)), descending) for shape in ROWS for descending in (False, True)]
 
@@ -216,12 +218,54 @@ def extremum_calls(make):
     return [(make((70, 3)), 0, True), (strided(make((2, 5, 37))), 2, False)]
 
 
+def grid_calls(arrange):
+    def calls(make):
+        generator = np.random.default_rng(2)
+        for shape, points in [((2, 6, 5, 7), (19, 15)), ((1, 1, 3, 1, 4), (2, 3, 5))]:
+            grid = generator.uniform(-1.6, 1.6, (shape[0], *points, len(points)))
+            # The edges, a tie between two samples, and places that are nowhere.
+            grid.flat[:14:2] = [-1, 1, 0, 5, 1e30, -np.inf, np.nan]
+            x, y = strided(make(shape)), make((*shape[:2], *points))
+            for padding in ("zeros", "border", "reflection"):
+                for nearest, aligned in [(False, False), (False, True), (True, False)]:
+                    yield from arrange(
+                        x, ag.asarray(grid, dtype="float32"), y, nearest, padding, aligned
+                    )
+
+    return calls
+
+
+def window_calls(make):
+    for shape, size, stride, dilation in [
+        ((2, 3, 9, 21), [3, 3], [1, 1], [1, 1]),
+        ((11, 12), [2, 4], [3, 2], [2, 1]),
+        ((3, 40, 1), [16, 1], [4, 1], [1, 1]),
+    ]:
+        geometry = len(shape) - 2, size, stride, dilation
+        windows = ops._windows(ag.zeros(shape), *geometry).shape
+        yield make(windows), shape, *geometry
+        yield ag.permute_dims(make(windows[::-1]), [*range(len(windows))][::-1]), shape, *geometry
+
+
+WIDE = [ag.float32, ag.float64, ag.complex64, ag.complex128]
+# For each composite: the dtypes that its kernel takes, and a function from a maker of random
+# tensors to calls that the kernel accepts.
 CASES = {
+    "_sample_grid": (WIDE, grid_calls(lambda x, grid, y, *rule: [(x, grid, *rule)])),
+    "_sample_grid_transposed": (
+        WIDE,
+        grid_calls(lambda x, grid, y, *rule: [(y, grid, x.shape, *rule)]),
+    ),
+    "_sample_grid_slopes": (
+        WIDE,
+        grid_calls(lambda x, grid, y, *rule: [] if rule[0] else [(y, x, grid, *rule)]),
+    ),
+    "_sum_windows": (INEXACT, window_calls),
     "_ctc": (FLOATING, ctc_calls),
     "_ctc_shares": (FLOATING, ctc_calls),
     "_places_of_maxima": (FLOATING, uneven_calls),
     "_running_extremum": (FLOATING, extremum_calls),
-    "_cross": ([ag.float32, ag.float64, ag.complex64, ag.complex128], cross_calls),
+    "_cross": (WIDE, cross_calls),
     "nn.functional.pad": (ALL, padding_calls),
     "trace": ([ag.float16, ag.bfloat16, ag.float32, ag.complex64], trace_calls),
     "_sort": ([dtype for dtype in ALL if dtype not in COMPLEX], sorting_calls),
