@@ -65,6 +65,16 @@ struct ProductKernels {
   DotKernel dots;
 };
 
+// Some processors add two bfloat16 products to a float32 sum in one step, the upper halves first.
+// Their tiles take a pair of terms as one 4-byte element. That gives the bits of two multiply-adds,
+// but that subnormal numbers count as zero.
+struct PairingKernels {
+  // Reads contiguous rows and writes whole registers. False if a sum could become subnormal.
+  using Pair = bool (*)(const Source& from, const Target& to, int64_t rows, int64_t columns);
+  Pair in_rows;  // of neighbours in a row
+  Pair of_rows;  // of neighbours in a column
+};
+
 inline constexpr int max_streamed_rows = 4;
 // How many rows of `b` pass at a time. The processor's prefetcher can follow that many.
 inline constexpr int streamed_depth = 8;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "core/allocator.h"
@@ -47,6 +48,8 @@ bool streams_narrow_b(const Product& product);
 void multiply_streamed(const Product& product);
 
 const ProductKernels& product_kernels_for(DType dtype);
+// The tiles that take pairs of bfloat16 terms, or null if they do not suit.
+const ProductKernels* paired_kernels_for(const Product& product);
 
 inline int64_t divide_up(int64_t n, int64_t divisor) { return (n + divisor - 1) / divisor; }
 inline int64_t round_up(int64_t n, int64_t step) { return divide_up(n, step) * step; }
@@ -92,10 +95,16 @@ class Buffer {
   int64_t bytes_ = 0;
 };
 
+// `lines` by `depth` terms, as pairs along the depth. Nothing if they must be taken one by one.
+std::optional<Source> pair_terms(Source from, int64_t lines, int64_t depth, Buffer& buffer);
+
 // Converts between matrices of one dtype and row-major ones of its compute dtype. One a thread.
 class Stager {
  public:
   explicit Stager(DType dtype);
+
+  int64_t stored_size() const { return size_; }
+  bool widens() const { return size_ != wide_size_; }
 
   // `from` may have any strides.
   void stage(Source from, Target to, Extent extent);

@@ -128,9 +128,11 @@ class BlockMultiplier {
   explicit BlockMultiplier(const Product& product)
       : product_(product),
         kernels_(product_kernels_for(product.a_dtype)),
+        paired_kernels_(paired_kernels_for(product)),
         a_stager_(product.a_dtype),
         b_stager_(product.b_dtype),
         out_stager_(product.out_dtype),
+        pair_stager_(DType::float32),
         size_(product.wide_size()) {}
 
   // With so few rows, b is streamed through once and packing would only add to the traffic.
@@ -144,6 +146,7 @@ class BlockMultiplier {
     const auto depths = EvenSplit::at_most(
         product_.depth, streams_b(product_) ? 16 : max_block_depth * cache_scale(kernels_));
     const Panels panels(kernels_, columns * size_);
+    const Panels paired_panels(paired_kernels_ ? *paired_kernels_ : kernels_, columns * size_);
     // About 48 KiB of a and of the output at a time, in a multiple of the usual tile heights.
     const int64_t row_bytes = std::max(depths.size(0), columns) * size_;
     const int64_t strip_rows = 24 * std::max<int64_t>(2048 / row_bytes, 1);
@@ -154,15 +157,28 @@ class BlockMultiplier {
 
     for (int64_t block = 0; block < depths.count; ++block) {
       const int64_t k = depths.start(block), depth = depths.size(block);
-      place_b(panels, b.at(0, k, 0), depth, columns);
+      const int64_t pairs = divide_up(depth, 2);
+      // Holds a value while b is placed as pairs. Either way gives the same bits.
+      std::optional<Source> paired;
+      if (paired_kernels_)
+        paired = pair_terms(b.at(0, k, 0).transposed(), columns, depth, pairs_of_b_);
+      if (paired) {
+        place_b(paired_panels, pair_stager_, paired->transposed(), pairs, columns);
+      } else {
+        place_b(panels, b_stager_, b.at(0, k, 0), depth, columns);
+      }
       for (int64_t strip = 0; strip < strips.count; ++strip) {
         const int64_t i = strips.start(strip), height = strips.size(strip);
         const Target strip_sums = keeps_sums || !product_.narrows() ? sums.at(0, i, 0) : sums;
-        multiply_strip(panels, height,
-                       {place_a(a.at(0, i, k), height, depth),
+        if (paired) {
+          paired = pair_terms(a.at(0, i, k), height, depth, staged_a_);
+          if (!paired) place_b(panels, b_stager_, b.at(0, k, 0), depth, columns);
+        }
+        multiply_strip(paired ? paired_panels : panels, height,
+                       {paired ? *paired : place_a(a.at(0, i, k), height, depth),
                         {},
                         strip_sums,
-                        depth,
+                        paired ? pairs : depth,
                         product_.conjugate_a,
                         product_.conjugate_b,
                         block > 0,
@@ -184,15 +200,15 @@ class BlockMultiplier {
   }
 
   // Sets panels_of_b_, packing each panel into memory of its own where that pays.
-  void place_b(const Panels& panels, Source b, int64_t depth, int64_t columns) {
-    const bool contiguous = b.column == product_.b_size();
+  void place_b(const Panels& panels, Stager& stager, Source b, int64_t depth, int64_t columns) {
+    const bool contiguous = b.column == stager.stored_size();
     const bool compact =
         contiguous &&
         std::abs(b.row) <=
             std::max(2 * cache_line, first_level_bytes / 2 * cache_scale(kernels_) / depth);
     Source* placed = panels_of_b_;
     if (compact || streams_b(product_)) {
-      if (product_.widens_b()) b = b_stager_.stage(b, staged_b_, {1, depth, columns});
+      if (stager.widens()) b = stager.stage(b, staged_b_, {1, depth, columns});
       for (const PanelRun& run : panels) *placed++ = {b.data + run.start, run.bytes, b.row, size_};
       return;
     }
@@ -212,11 +228,11 @@ class BlockMultiplier {
       const Target to{memory, panel_bytes(run), row_bytes(run), size_};
       if (contiguous) {
         // Row by row of b, which is the order of its memory.
-        b_stager_.stage({from.data, from.row, from.batch, from.column},
-                        {to.data, to.row, to.batch, to.column}, {depth, run.count, width});
+        stager.stage({from.data, from.row, from.batch, from.column},
+                     {to.data, to.row, to.batch, to.column}, {depth, run.count, width});
       } else {
         for (int64_t panel = 0; panel < run.count; ++panel)
-          b_stager_.stage(from.at(panel, 0, 0), to.at(panel, 0, 0), {1, depth, width});
+          stager.stage(from.at(panel, 0, 0), to.at(panel, 0, 0), {1, depth, width});
       }
       *placed++ = to.as_source();
       memory += run.count * to.batch;
@@ -239,9 +255,10 @@ class BlockMultiplier {
 
   const Product& product_;
   const ProductKernels& kernels_;
-  Stager a_stager_, b_stager_, out_stager_;
+  const ProductKernels* paired_kernels_;
+  Stager a_stager_, b_stager_, out_stager_, pair_stager_;
   int64_t size_;
-  Buffer staged_a_, staged_b_, sums_;
+  Buffer staged_a_, staged_b_, pairs_of_b_, sums_;
   Source panels_of_b_[3] = {};  // for each run, with the step between panels as the batch stride
 };
 

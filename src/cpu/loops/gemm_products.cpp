@@ -47,7 +47,7 @@ template <int Count> ARGAND_PRIMITIVE void read_ahead(const ReadAhead* ahead, in
 }
 
 // A row of the output in registers: sums[part][vector], for each part of the elements of `a`.
-template <class Real, int Parts, int Bytes, int Vectors> class RowSums {
+template <class Real, int Parts, int Bytes, int Vectors, bool Paired = false> class RowSums {
  public:
   using R = native::Holding<Real, Bytes>;
   using Sums = R[Parts][Vectors];
@@ -74,8 +74,14 @@ template <class Real, int Parts, int Bytes, int Vectors> class RowSums {
     for (int part = 0; part < Parts; ++part) {
       const R factor = native::splat<R>(load<Real>(a + part * sizeof(Real)));
       ARGAND_UNROLL
-      for (int v = 0; v < Vectors; ++v)
-        sums[part][v] = multiply_add(factor, b_row[v], First ? R{} : sums[part][v]);
+      for (int v = 0; v < Vectors; ++v) {
+        const R sum = First ? R{} : sums[part][v];
+        if constexpr (Paired) {
+          sums[part][v] = native::multiply_add_pairs(factor, b_row[v], sum);
+        } else {
+          sums[part][v] = multiply_add(factor, b_row[v], sum);
+        }
+      }
     }
   }
 
@@ -102,12 +108,12 @@ template <class Real, int Parts, int Bytes, int Vectors> class RowSums {
   int64_t last_vector_;
 };
 
-template <class Real, int Parts, int Bytes, int Rows, int Vectors>
+template <class Real, int Parts, int Bytes, int Rows, int Vectors, bool Paired = false>
 void multiply_tiles(const Operands& shared, int64_t last_vector, const TileWalks& shared_walks) {
   // Copies, which stores to the output cannot alias.
   const Operands operands = shared;
   const TileWalks walks = shared_walks;
-  using Row = RowSums<Real, Parts, Bytes, Vectors>;
+  using Row = RowSums<Real, Parts, Bytes, Vectors, Paired>;
   Row row(operands, last_vector);
 
   const auto tile = [&](const std::byte* a, const std::byte* b, std::byte* out)
@@ -335,7 +341,27 @@ template <class Real, int Parts, int Kind = 0> constexpr ProductKernels make_ker
 
 template <class Real, int Parts> constexpr ProductKernels kernels_of = make_kernels<Real, Parts>();
 
+// Only tiles of whole registers take pairs.
+template <int Vectors> constexpr ProductKernels make_paired_kernels() {
+  if constexpr (Vectors == 0) {
+    return {register_bytes, panel_vectors, {}, nullptr};
+  } else {
+    ProductKernels kernels = make_paired_kernels<Vectors - 1>();
+    kernels.tiles[vector_size_count - 1][Vectors - 1] =
+        []<int... Row>(std::integer_sequence<int, Row...> /*rows*/) -> TileFamily {
+      return {sizeof...(Row), 1, {multiply_tiles<float, 1, 64, Row + 1, Vectors, true>...}, {}};
+    }(std::make_integer_sequence<int, tallest_tile<float, 1>(64, Vectors)>());
+    return kernels;
+  }
+}
+
 }  // namespace
+
+const ProductKernels* paired_product_kernels() {
+  static constexpr ProductKernels kernels =
+      make_paired_kernels<native::has_pair_products ? max_tile_vectors : 0>();
+  return native::has_pair_products ? &kernels : nullptr;
+}
 
 const ProductKernels& product_kernels(DType dtype) {
   return detail::visit_dtype(dtype, []<class T>() -> const ProductKernels& {

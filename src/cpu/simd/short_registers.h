@@ -39,4 +39,17 @@ ARGAND_MULTIPLY_ADD(double, 32, _mm256_fmadd_pd)
 #undef ARGAND_MULTIPLY_ADD
 #endif
 
+// Each lane of a and b is two bfloat16 numbers. The processor must have AVX-512 BF16, which is not
+// among the flags of any instruction set.
+#if defined(__AVX512F__)
+inline constexpr bool has_pair_products = true;
+ARGAND_PRIMITIVE F32 multiply_add_pairs(F32 a, F32 b, F32 sum) {
+  asm("vdpbf16ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+  return sum;
+}
+#else
+inline constexpr bool has_pair_products = false;
+template <class R> R multiply_add_pairs(R a, R b, R sum) = delete;
+#endif
+
 }  // namespace argand::cpu::ARGAND_ISA::native

@@ -94,3 +94,55 @@ def test_a_weight_that_auto_cast_left_wide_may_be_written_to_before_the_backward
         out = x @ weight
     weight *= 5
     assert ag.grad(ag.sum(out), x)[0].tolist() == [[8.0] * 3] * 2
+
+
+def bfloat16_in_each_layout(values):
+    x = ag.asarray(values).astype(ag.bfloat16)
+    return x, x.mT.clone().mT, ag.repeat(x, 2, axis=1)[:, ::2]
+
+
+@pytest.mark.parametrize("shape", [(9, 1031, 16), (33, 513, 70), (130, 1, 301), (61, 130, 47)])
+def test_terms_taken_in_pairs_give_the_bits_of_terms_taken_singly(shape):
+    rows, depth, columns = shape
+    generator = np.random.default_rng(depth)
+    lefts, rights = (
+        bfloat16_in_each_layout(
+            generator.normal(size=size) * 2.0 ** generator.integers(-9, 9, size)
+        )
+        for size in [(rows, depth), (depth, columns)]
+    )
+    for x, y in itertools.product(lefts, rights):
+        found = x @ y
+        assert_is_product(found, stored(x), stored(y))
+        singly = x @ y.astype(ag.float32)
+        np.testing.assert_array_equal(stored(found), stored(singly.astype(ag.bfloat16)))
+
+
+@pytest.mark.parametrize(
+    ("small", "other"), [(2.0**-130, 2.0**100), (2.0**-65, 2.0**-64), (2.0**-57, 2.0**-72)]
+)
+@pytest.mark.parametrize("row", [0, 99])
+def test_no_subnormal_number_is_lost_in_a_large_bfloat16_product(small, other, row):
+    left, right = np.ones((100, 600)), np.ones((600, 70))
+    left[row] = 0
+    left[row, 599], right[599, 69] = small, other
+    for x, y in itertools.product(bfloat16_in_each_layout(left), bfloat16_in_each_layout(right)):
+        assert stored(x @ y)[row, 69] == small * other
+        assert stored(y.mT @ x.mT)[69, row] == small * other
+        assert stored(x @ y)[50, 0] == 600
+
+
+def test_sums_of_bfloat16_products_may_cancel_to_a_subnormal_number():
+    left, right = np.zeros((40, 200)), np.zeros((200, 40))
+    left[:, :2] = np.array([129, -130]) * 2.0**-64
+    right[:2] = np.array([[129], [128]]) * 2.0**-64
+    x, y = (ag.asarray(values).astype(ag.bfloat16) for values in (left, right))
+    np.testing.assert_array_equal(stored(x @ y), 2.0**-128)
+
+
+def test_the_terms_of_a_pair_are_added_in_order():
+    left = np.zeros((40, 200))
+    left[:, :4] = [2.0**30, 0, -(2.0**30), 1]
+    for x in bfloat16_in_each_layout(left):
+        for y in bfloat16_in_each_layout(np.ones((200, 40))):
+            np.testing.assert_array_equal(stored(x @ y), 1)
