@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
+#include <algorithm>
 #include <atomic>
 #include <bit>
 #include <cstdlib>
@@ -26,6 +27,8 @@ constexpr size_t huge_page = size_t{2} << 20;
 constexpr size_t smallest_cached = size_t{32} << 10;
 constexpr size_t cache_bytes_limit = size_t{1} << 30;
 constexpr size_t cache_blocks_limit = 256;
+// What larger blocks in use may waste in all, since some are never given back.
+constexpr size_t spare_bytes_limit = size_t{32} << 20;
 
 // Eight size classes to each power of two, so a block wastes at most an eighth.
 size_t rounded_size(size_t bytes) {
@@ -54,6 +57,7 @@ class Cache {
  public:
   Cache() {
     blocks_.reserve(cache_blocks_limit + 1);
+    roomy_.reserve(cache_blocks_limit);
     pthread_atfork([] { instance().mutex_.lock(); }, [] { instance().mutex_.unlock(); },
                    [] { instance().mutex_.unlock(); });
   }
@@ -64,17 +68,31 @@ class Cache {
     return *cache;
   }
 
-  // The newest block of this size, which is the likeliest to be in the processor's cache.
+  // The smallest block that fits and, of those, the newest, which is the likeliest to be in the
+  // processor's cache. Sizes within a factor of two share blocks, so that a program whose shapes
+  // vary does not keep a set for each: where none fits, a smaller one makes way for the fresh one.
   void* take(size_t bytes) {
     const std::lock_guard lock(mutex_);
-    for (auto block = blocks_.end(); block != blocks_.begin();) {
-      if ((--block)->bytes != bytes) continue;
-      void* memory = block->memory;
-      total_ -= bytes;
-      blocks_.erase(block);
-      return memory;
+    const size_t may_spare =
+        roomy_.size() < cache_blocks_limit ? std::min(bytes, spare_bytes_limit - spare_) : 0;
+    Block *best = nullptr, *smaller = nullptr;
+    for (size_t i = blocks_.size(); i-- > 0 && !(best && best->bytes == bytes);) {
+      Block& block = blocks_[i];
+      if (block.bytes < bytes) {
+        if (2 * block.bytes >= bytes && (!smaller || block.bytes >= smaller->bytes))
+          smaller = &block;
+      } else if (block.bytes - bytes <= may_spare && (!best || block.bytes < best->bytes)) {
+        best = &block;
+      }
     }
-    return nullptr;
+    if (!best) {
+      if (smaller) drop(smaller);
+      return nullptr;
+    }
+    const Block found = remove(best);
+    if (found.bytes > bytes) roomy_.push_back(found);
+    spare_ += found.bytes - bytes;
+    return found.memory;
   }
 
   void count(size_t bytes) {
@@ -92,6 +110,11 @@ class Cache {
   void keep(void* memory, size_t bytes) {
     const std::lock_guard lock(mutex_);
     use_.held -= bytes;
+    if (const auto own = std::ranges::find(roomy_, memory, &Block::memory); own != roomy_.end()) {
+      spare_ -= own->bytes - bytes;
+      bytes = own->bytes;
+      roomy_.erase(own);
+    }
     if (bytes > room_) return free_fresh(memory, bytes);
     blocks_.push_back({memory, bytes});
     total_ += bytes;
@@ -119,17 +142,26 @@ class Cache {
     size_t bytes;
   };
 
+  Block remove(const Block* block) {
+    const Block removed = *block;
+    total_ -= removed.bytes;
+    blocks_.erase(blocks_.begin() + (block - blocks_.data()));
+    return removed;
+  }
+
+  void drop(const Block* block) {
+    const Block removed = remove(block);
+    free_fresh(removed.memory, removed.bytes);
+  }
+
   void drop_oldest(size_t limit) {
-    while (total_ > limit || blocks_.size() > cache_blocks_limit) {
-      free_fresh(blocks_.front().memory, blocks_.front().bytes);
-      total_ -= blocks_.front().bytes;
-      blocks_.erase(blocks_.begin());
-    }
+    while (total_ > limit || blocks_.size() > cache_blocks_limit) drop(blocks_.data());
   }
 
   std::mutex mutex_;
   std::vector<Block> blocks_;
-  size_t total_ = 0, room_ = cache_bytes_limit;
+  std::vector<Block> roomy_;  // in use, for less than their size
+  size_t total_ = 0, spare_ = 0, room_ = cache_bytes_limit;
   MemoryUse use_;
 };
 

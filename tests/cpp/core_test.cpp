@@ -31,6 +31,36 @@ TEST(Allocator, BoundsItsCache) {
   release_cached_memory();
 }
 
+TEST(Allocator, SharesBlocksAmongSizesThatVary) {
+  release_cached_memory();
+  constexpr size_t step = size_t{64} << 10;
+  for (size_t bytes = 16 * step; bytes <= 32 * step; bytes += step)
+    deallocate(allocate(bytes), bytes);
+  EXPECT_EQ(cached_memory_bytes(), 32 * step);
+  for (size_t bytes = 16 * step; bytes <= 32 * step; bytes += step) {
+    void* block = allocate(bytes);
+    EXPECT_EQ(cached_memory_bytes(), 0U);
+    deallocate(block, bytes);
+    EXPECT_EQ(cached_memory_bytes(), 32 * step);
+  }
+  release_cached_memory();
+}
+
+TEST(Allocator, BoundsWhatLongLivedBlocksWaste) {
+  release_cached_memory();
+  constexpr size_t bytes = size_t{4} << 20;
+  std::vector<void*> kept;
+  int roomy = 0;
+  for (int i = 0; i < 20; ++i) {
+    deallocate(allocate(2 * bytes), 2 * bytes);
+    kept.push_back(allocate(bytes));
+    roomy += cached_memory_bytes() == 0 ? 1 : 0;
+  }
+  EXPECT_EQ(roomy * bytes, size_t{32} << 20);
+  for (void* block : kept) deallocate(block, bytes);
+  release_cached_memory();
+}
+
 class Pool : public testing::Test {
   void SetUp() override { set_num_threads(5); }
   void TearDown() override { set_num_threads(threads_); }
