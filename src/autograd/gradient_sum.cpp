@@ -21,7 +21,8 @@ void GradientSum::add(Tensor gradient, bool is_last) {
   }
   const bool is_narrow = is_low_precision(total_.dtype());
   const bool may_write = access_ == Access::owned && !is_grad_enabled();
-  if (!is_narrow && (access_ == Access::lent || may_write)) return add_in_place(total_, gradient);
+  // A buffer is narrow only if this is its one gradient, so nothing is rounded twice.
+  if (access_ == Access::lent || (may_write && !is_narrow)) return add_in_place(total_, gradient);
   if (is_narrow && !is_last) {
     plan::Program program;
     const plan::Term before = program.input(total_);

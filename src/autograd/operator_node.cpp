@@ -160,7 +160,10 @@ class OperatorNode final : public Node {
       std::get<int64_t>(arguments[3]) *= itemsize(buffer.dtype()) / itemsize(x.dtype);
       arguments[4] = compute_dtype(std::get<DType>(arguments[4]));
     }
-    return op_.view(arguments) ? std::get<Tensor>(call(op_, arguments)) : Tensor();
+    if (!op_.view(arguments)) return {};
+    // Under vmap the result may have been a copy, which did not show that elements repeat.
+    const Tensor window = std::get<Tensor>(call(op_, arguments));
+    return is_writable(window) ? window : Tensor();
   }
 
   void add_gathered(const Tensor& gradient, const Tensor& buffer) const override {
