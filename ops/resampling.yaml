@@ -7,6 +7,7 @@
     x at another size. The modes are "nearest", "area", "linear", "bilinear", "trilinear" and
     "bicubic". With an align_mode of 1, a linear mode lines up the first samples and not the edges.
     The scale factor serves every axis that has none of its own; Python also takes a list of them.
+    With antialias and align_corners, the end samples' filters are centred on the corners.
   composite: true
 
 - op: grid_sample

@@ -116,6 +116,11 @@ def check(data):
     except REFUSALS as error:
         assert str(error).startswith(f"{function.__name__.lstrip('_')}: ")
         return
+    except RuntimeError as error:
+        # The one refusal that is of a gradient, and not of an argument.
+        if "have no gradient" not in str(error):
+            raise
+        return
     for result in results if isinstance(results, tuple) else [results]:
         # A view that reaches outside its memory shows when it is read.
         if result.size <= MOST_ELEMENTS:

@@ -2,6 +2,7 @@
 #include "argand/autograd.h"
 #include "generated/operators.h"
 #include "ops/arrays/arrays.h"
+#include "ops/precision.h"
 
 namespace argand::ops {
 
@@ -67,8 +68,15 @@ Tensor scatter_reduced(const Tensor& x, const Tensor& indices, const Tensor& val
                        const std::string& reduce, bool include_self) {
   if (reduce == "assign") return _scatter(x, indices, values, axis);
   if (reduce == "amax" || reduce == "amin") {
-    return _scatter_extremum(include_self ? x : _scatter(x, indices, values, axis), indices, values,
-                             axis, reduce == "amax");
+    const bool largest = reduce == "amax";
+    if (include_self) return _scatter_extremum(x, indices, values, axis, largest);
+    if (!is_floating_point(x.dtype()))
+      return _scatter_extremum(_scatter(x, indices, values, axis), indices, values, axis, largest);
+    // To start from one of the values would give that one two shares of the gradient.
+    const Tensor wide = widened(x), beaten = stored_like(largest ? -HUGE_VAL : HUGE_VAL, wide);
+    return rounded_like(_scatter_extremum(_scatter(wide, indices, beaten, axis), indices,
+                                          widened(values), axis, largest),
+                        x);
   }
   const bool product = reduce == "mul" || reduce == "multiply";
   if (!product && reduce != "add" && reduce != "mean") {

@@ -143,6 +143,8 @@ Tensor unflatten_composite(const Tensor& x, int64_t axis, const Shape& shape) {
 }
 
 Tensor windows_along(const Tensor& x, int64_t axis, int64_t size, int64_t step) {
+  if (size < 1 || step < 1)
+    fail<ValueError>("the length and the step must be positive, but are ", size, " and ", step);
   const Tensor windows = _windows(expand_dims(x, {axis + 1}), axis, {size, 1}, {step, 1}, {1});
   return squeeze(windows, {axis + 1, axis + 3});
 }

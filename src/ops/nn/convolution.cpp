@@ -162,6 +162,9 @@ Tensor convolved_transposed(const Tensor& x, const Tensor& weight,
                           axis.span(weight.shape()[2 + i]) - axis.before - axis.after;
     shape.push_back(output_size ? meta::for_each_axis(*output_size, count, "output_size")[i]
                                 : least + extra[i]);
+    if (!output_size && shape.back() < 1)
+      fail<ValueError>("the padding leaves axis ", 2 + i, " of the result with size ",
+                       shape.back());
     if (shape.back() < std::max<int64_t>(least, 1) || shape.back() >= least + axis.stride) {
       fail<ValueError>("a positive size from ", least, " to ", least + axis.stride - 1,
                        " suits axis ", 2 + i, ", not ", shape.back());

@@ -97,6 +97,20 @@ def test_a_scattered_extremum_shares_ties_and_keeps_nan():
     assert (x.grad.tolist(), values.grad.tolist()) == ([0.5, 0], [0.5, 0, 0, 0])
 
 
+@pytest.mark.parametrize(("reduce", "sign"), [("amax", 1), ("amin", -1)])
+@pytest.mark.parametrize("dtype", [ag.float32, ag.bfloat16, ag.float8_e4m3fn], ids=str)
+def test_ties_share_equally_where_the_target_is_left_out(reduce, sign, dtype):
+    x, values = (
+        ag.to_tensor([sign * each for each in v], dtype=dtype, stop_gradient=False)
+        for v in ([3, 9, 7], [3, 3, 1, 3, 3, 2])
+    )
+    found = ag.put_along_axis(x, ag.asarray([0, 0, 0, 0, 0, 1]), values, 0, reduce, False)
+    assert (found.dtype, found.tolist()) == (dtype, [3 * sign, 2 * sign, 7 * sign])
+    found.backward()
+    assert x.grad.tolist() == [0, 0, 1]
+    assert values.grad.tolist() == [0.25, 0.25, 0, 0.25, 0.25, 1]
+
+
 def test_mixed_dtypes():
     large, signed = ag.asarray([2**63], dtype=ag.uint64), ag.asarray([2])
     assert [x.dtype for x in ag.broadcast_arrays(large, signed)] == [ag.uint64, ag.int64]

@@ -74,7 +74,7 @@ def _check_last_windows(name: str, x: Tensor, result: Tensor, options: dict[str,
         if math.ceil(spare / stride[axis]) + 1 != result.shape[first + axis]:
             raise ValueError(
                 f"{name}: with ceil_mode, Paddle's last window of {list(x.shape)} would hold no "
-                "element; use less padding"
+                "element; use less padding, a shorter stride or no ceil_mode"
             )
 
 
