@@ -303,3 +303,33 @@ def test_errors_are_pytorchs(function, good, bad):
 def test_a_failure_that_pytorch_reports_as_a_value():
     matrices = torch.stack([torch.eye(2), -torch.eye(2)])
     assert compiled(lambda x: torch.linalg.cholesky_ex(x * 2).info)(matrices).tolist() == [0, 1]
+
+
+def test_signed_zeros_and_infinities():
+    def edges(z, x, y):
+        return (-z).sqrt(), (-z).log(), (-z).angle(), x.angle(), x // y
+
+    x = torch.tensor([-0.0, 1, -1, 1, 0])
+    y = torch.tensor([1, -torch.inf, torch.inf, torch.inf, -torch.inf])
+    agrees(edges, torch.tensor([4 + 0j, -4 + 0j, 1j]), x, y)
+    agrees(torch.nn.functional.hardtanh, torch.tensor([torch.nan, 0.5], requires_grad=True))
+
+
+def test_nan_in_a_matrix():
+    good, bad = torch.eye(2), torch.tensor([[1, torch.nan], [torch.nan, 1]])
+    factorise = compiled(lambda a: torch.linalg.cholesky_ex(a).info)
+    assert [factorise(a).item() for a in (good, good, bad, good)] == [0, 0, 2, 0]
+    assert torch.equal(compiled(lambda a, b: torch.addmm(a, b, a, alpha=0))(good, bad), good)
+
+
+def test_attention_with_a_row_that_a_large_number_masks():
+    query, key, value = operands = [real(1, 2, 3, 4) for _ in range(3)]
+    attend = compiled(lambda *args: torch.nn.functional.scaled_dot_product_attention(*args))
+    for lowest in (0, 0, -1e9, torch.finfo().min, 0):
+        mask = torch.zeros(3, 3)
+        mask[0] = lowest
+        plain = (query @ key.mT / 2 + mask).softmax(-1) @ value
+        torch.testing.assert_close(
+            torch.autograd.grad(attend(*operands, mask).sum(), operands),
+            torch.autograd.grad(plain.sum(), operands),
+        )

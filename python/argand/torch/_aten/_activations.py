@@ -58,7 +58,7 @@ _REAL_ACTIVATIONS: dict[str, Callable[..., Any]] = {
     "hardsigmoid_backward": lambda grad, x: ops.where(abs(x) < 3, grad * _SIXTH, 0),
     "hardswish": functional.hardswish,
     "hardswish_backward": _hardswish_backward,
-    "hardtanh_backward": lambda grad, x, low, high: ops.where((x <= low) | (x >= high), 0, grad),
+    "hardtanh_backward": lambda grad, x, low, high: ops.where((x > low) & (x < high), grad, 0),
     "leaky_relu": functional.leaky_relu,
     "leaky_relu_backward": lambda grad, x, slope, _: ops.where(x > 0, grad, grad * slope),
     "mish": functional.mish,

@@ -194,9 +194,13 @@ def _attention(
 def _attention_backward(call: Call, *args: Any) -> list[Tensor]:
     grad, query, key, value, mixed, logsumexp = args[:6]
     mask, causal, scale = _attention_options(query, *args[7:])
-    # Measured from their logsumexp, the scores' exponentials add up to 1.
-    moments = ops.stack([logsumexp, constant(1, logsumexp.dtype, logsumexp.shape)], axis=-1)
     grad, query, key, value, mixed = map(_swapped, (grad, query, key, value, widened(mixed)))
+    if ops.any(abs(logsumexp) > 2**10):
+        # Beside so large a score, as in a row masked by -1e9, the total was rounded away.
+        moments = ops._attention(query, key, value, mask, None, 0.0, causal, scale)[1]
+    else:
+        # Measured from their logsumexp, the scores' exponentials add up to 1.
+        moments = ops.stack([logsumexp, constant(1, logsumexp.dtype, logsumexp.shape)], axis=-1)
     gradients = ops._attention_backward(
         grad, query, key, value, mask, None, mixed, moments, 0.0, causal, scale
     )

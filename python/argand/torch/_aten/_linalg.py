@@ -26,7 +26,7 @@ from ._operands import (
     widened,
 )
 from ._pointwise import scaled
-from ._table import MIXED, Call, Reasons, rule
+from ._table import MIXED, Call, Reasons, UnsuitedError, rule
 
 _PRODUCT: dict[str, Any] = {
     "takes_conjugates": True,
@@ -56,6 +56,8 @@ def _vdot(call: Call, x: Any, y: Any) -> Tensor:
 @rule("addmm addmv baddbmm", **_PRODUCT)
 def _add_product(call: Call, term: Any, x: Any, y: Any, beta: Any, alpha: Any) -> Tensor:
     term, beta, alpha = resolved(term), number_for(beta, call.dtype), number_for(alpha, call.dtype)
+    if alpha == 0:
+        raise UnsuitedError("the product is left out")
     is_layer = isinstance(x, Tensor) and isinstance(y, Tensor) and y.ndim == 2
     if is_layer and term.shape == y.shape[1:] and beta == alpha == 1 and is_inexact(call.dtype):
         return functional.linear(x, y, term)
@@ -97,7 +99,11 @@ def _solve_triangular(
 
 @rule("linalg_cholesky_ex")
 def _cholesky(call: Call, a: Tensor, upper: bool, *_: Any) -> list[Tensor]:
-    return [linalg.cholesky(a, upper=upper), _no_failures(a)]
+    factor = linalg.cholesky(a, upper=upper)
+    # Argand passes NaN on, where PyTorch reports a failure.
+    if ops.any(ops.isnan(linalg.diagonal(factor))):
+        raise UnsuitedError("the matrix holds NaN")
+    return [factor, _no_failures(a)]
 
 
 rule("linalg_inv_ex")(lambda call, a, _: [linalg.inv(a), _no_failures(a)])

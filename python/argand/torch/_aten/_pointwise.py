@@ -40,7 +40,8 @@ for _name in _REAL.split():
 for _name in ("i0e", "i1", "i1e"):
     pointwise(f"special_{_name}", getattr(ops, _name), COMPLEX)
 
-pointwise("neg", ops.negative)
+# PyTorch subtracts a complex number from zero, which decides the side of a branch cut.
+pointwise("neg", lambda x: ops.subtract(0, x) if is_complex(x.dtype) else ops.negative(x))
 pointwise("_conj_physical", ops.conj)
 pointwise("exp2", lambda x: ops.pow(2.0, x))
 pointwise(_both("copysign"), ops.copysign)
@@ -89,8 +90,9 @@ def _are_integers(x: Any, y: Any) -> bool:
 
 
 def _floor_quotient(x: Any, y: Any) -> Tensor:
-    _are_integers(x, y)
-    return ops.floor_divide(x, y)
+    are_integers, quotient = _are_integers(x, y), ops.floor_divide(x, y)
+    # PyTorch follows Python, where 1 // -inf is -1.
+    return quotient if are_integers else ops.where((quotient == 0) & (x * y < 0), -1, quotient)
 
 
 def _remainder(x: Any, y: Any) -> Tensor:
@@ -165,8 +167,7 @@ rule("polar", unless=MIXED)(lambda call, modulus, angle: ops.polar(modulus, angl
 def _angle(call: Call, x: Tensor) -> Tensor:
     if is_complex(x.dtype):
         return ops.angle(x)
-    # Adding zero takes the sign from -0, whose angle PyTorch gives as 0.
-    return ops.angle(promoted(x, call.dtype) + 0.0)
+    return ops.angle(promoted(x, call.dtype))
 
 
 @rule("nan_to_num")
