@@ -10,7 +10,8 @@ from typing import Any, NoReturn
 
 from ._arrays import asarray
 from ._core import Tensor, is_grad_enabled
-from ._precision import is_inexact
+from ._export import array as exported
+from ._precision import is_inexact, is_low_precision
 from ._spellings import RENAMED
 
 # The ufuncs behind `array + tensor` and the like, with the tensor's method for each.
@@ -45,7 +46,8 @@ INSPECTING = {
 # They read the tensor's own attribute. A part stays on the tape.
 MEASURING, PARTS = {"shape", "ndim", "size"}, {"real", "imag"}
 # These pass their arguments to NumPy's functions, but only to draw or to compare them.
-ONLOOKERS = ("matplotlib", "mpl_toolkits", "seaborn", "plotly", "bokeh", "numpy.testing")
+PLOTTERS = ("matplotlib", "mpl_toolkits", "seaborn", "plotly", "bokeh")
+ONLOOKERS = (*PLOTTERS, "numpy.testing")
 # Where Argand's name is not NumPy's.
 SPELLINGS = RENAMED | {
     **dict.fromkeys(("concatenate", "append"), "concat"),
@@ -84,11 +86,11 @@ def _gives_truths(ufunc: Any) -> bool:
     return {signature[-1] for signature in ufunc.types} - {"O"} == {"?"}
 
 
-def _called_by_onlooker() -> bool:
+def _called_by(packages: Sequence[str]) -> bool:
     frame: FrameType | None = sys._getframe()
     while frame is not None:
         module = f"{frame.f_globals.get('__name__')}."
-        if module.startswith(tuple(f"{name}." for name in ONLOOKERS)):
+        if module.startswith(tuple(f"{name}." for name in packages)):
             return True
         if not module.startswith(("numpy.", f"{__name__}.")):
             return False
@@ -97,7 +99,7 @@ def _called_by_onlooker() -> bool:
 
 
 def _would_lose_gradient(*arguments: Any) -> bool:
-    return is_grad_enabled() and _is_recorded(arguments) and not _called_by_onlooker()
+    return is_grad_enabled() and _is_recorded(arguments) and not _called_by(ONLOOKERS)
 
 
 def _spelling(module: str, name: str) -> str:
@@ -138,9 +140,9 @@ def _run(
         return sys.modules["numpy"].asarray(item) if isinstance(item, Tensor) else item
 
     result = function(*map(plain, arguments), **{key: plain(x) for key, x in options.items()})
-    for tensor, array in copies.values():
-        tensor[...] = array
-    tensors = {id(array): tensor for tensor, array in copies.values()}
+    for tensor, copy in copies.values():
+        tensor[...] = copy
+    tensors = {id(copy): tensor for tensor, copy in copies.values()}
     if type(result) is tuple:
         return tuple(tensors.get(id(part), part) for part in result)
     return tensors.get(id(result), result)
@@ -152,6 +154,19 @@ def _check_writes(name: str, written: Sequence[Any]) -> None:
             f"{name}: NumPy cannot write to a tensor that requires a gradient; "
             "assign to tensor[...] instead"
         )
+
+
+def array(self: Tensor, dtype: Any = None, copy: bool | None = None) -> Any:
+    values = exported(self, dtype, copy)
+    # Plotting libraries do not know ml_dtypes' types, and compute in the type that they are given.
+    if (
+        dtype is None
+        and copy is not False
+        and is_low_precision(self.dtype)
+        and _called_by(PLOTTERS)
+    ):
+        return values if values.dtype.kind == "c" else values.astype("float32")
+    return values
 
 
 def array_ufunc(self: Tensor, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:

@@ -7,9 +7,9 @@ from typing import Any
 from ._arrays import asarray
 from ._core import Tensor, as_part, ops
 from ._dtypes import uint8
-from ._export import CPU, array, dlpack, dlpack_device, numpy, to, to_device
+from ._export import CPU, dlpack, dlpack_device, numpy, to, to_device
 from ._habits import add_misspellings
-from ._numpy_functions import array_function, array_ufunc
+from ._numpy_functions import array, array_function, array_ufunc
 from ._printing import format_tensor, represent
 from ._spellings import METHODS
 

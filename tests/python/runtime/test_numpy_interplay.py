@@ -100,7 +100,7 @@ def test_an_array_like_a_tensor_is_one():
     assert repr(np.arange(2, like=leaf())) == repr(ag.arange(2))
 
 
-@pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float32"])
+@pytest.mark.parametrize("dtype", ["float8_e4m3fn", "float16", "bfloat16", "float32"])
 @pytest.mark.parametrize("recorded", [False, True])
 def test_plotting_is_allowed(dtype, recorded):
     from matplotlib.figure import Figure
@@ -112,6 +112,7 @@ def test_plotting_is_allowed(dtype, recorded):
     axes.imshow(x)
     axes.bar(x[0], x[1])
     axes.pcolormesh(x)
+    axes.contourf(x)
 
 
 @pytest.mark.parametrize("left", [np.full((2, 2), 2, "f4"), np.float64(2)], ids=["array", "scalar"])
