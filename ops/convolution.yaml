@@ -170,7 +170,6 @@
   args: (Tensor x, int axis, int[] size, int[] stride, int[] dilation)
   doc: A view in which two axes become the places of windows, followed by two axes within each.
   view: true
-  batch: leading
   backward: {x: "_sum_windows(grad, x.shape, axis, size, stride, dilation)"}
 
 - op: _sum_windows

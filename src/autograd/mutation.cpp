@@ -58,6 +58,7 @@ void record_write(const Tensor& x, const Edge& value,
   node->inputs = {edge_of(base), value};
   impl(base).edge = Edge(node, 0);
   ++impl(base).epoch;
+  ++impl(base).storage->moves;
   if (!levels.any) return;
   // The view is out of date, and its tangent would keep the base's from being written in place.
   if (!is_same_tensor(base, x)) impl(x).edge = {};

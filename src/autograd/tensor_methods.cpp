@@ -18,6 +18,11 @@ autograd::Leaf* gradient_holder(const Tensor& tensor) {
   return static_cast<autograd::Leaf*>(impl(tensor).frozen_leaf.node());
 }
 
+// Freezing a leaf and thawing it again restores the digest, so both records stay good.
+void toggle_trained(TensorImpl& self) {
+  self.storage->trained ^= reinterpret_cast<uintptr_t>(&self) * 0x9e3779b97f4a7c15 >> 32;
+}
+
 }  // namespace
 
 void autograd::replace_data(const Tensor& leaf, const Tensor& data) {
@@ -28,7 +33,7 @@ void autograd::replace_data(const Tensor& leaf, const Tensor& data) {
   set_layout(self, data.shape(), data.strides());
   ++self.storage->moves;
   set_storage(self, impl(data).storage, impl(data).offset);
-  self.storage->is_trained = leaf.requires_grad();
+  if (leaf.requires_grad()) toggle_trained(self);
   self.dtype = data.dtype();
   self.device = data.device();
   self.read_only = impl(data).read_only;
@@ -64,7 +69,7 @@ void Tensor::set_requires_grad(bool value) const {
   }
   TensorImpl& self = impl(*this);
   if (value) batching::cut_from_samples(*this);
-  self.storage->is_trained = value;
+  toggle_trained(self);
   // Its views leave the tape with it, and come back when it is thawed.
   if (!value || self.frozen_leaf) ++self.epoch;
   if (value) {
@@ -75,6 +80,8 @@ void Tensor::set_requires_grad(bool value) const {
     if (self.edge.node()->kind == autograd::Node::Kind::leaf) {
       static_cast<autograd::Leaf*>(self.edge.node())->is_frozen = true;
       self.frozen_leaf = self.edge;
+    } else {
+      ++self.storage->moves;
     }
     self.edge = {};
   }

@@ -72,10 +72,9 @@ class Storage : public Memory {
   bool is_older_than(uint32_t record) const { return static_cast<int32_t>(birth - record) < 0; }
   // The claimant's own number for it.
   uint32_t claim_number = 0;
-  // What a replay needs to know of the tensors on it: how often one has moved to other memory or
-  // changed its shape, and what requires_grad was last set to.
-  uint32_t moves = 0;
-  bool is_trained = false;
+  // What a replay needs to know of the tensors on it: how often one has moved to other memory, to
+  // another shape or to another node of the tape, and a digest of which ones are trained.
+  uint32_t moves = 0, trained = 0;
   // The newest of a list.
   Loan* loans = nullptr;
   // Under vmap; see core/levels.h.

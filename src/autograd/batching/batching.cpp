@@ -35,7 +35,7 @@ Value run_pointwise_rule(Call& call) {
   return call.run();
 }
 
-// Windows overlap, and a complex number cannot straddle two samples. Other views need no rule.
+// A complex number cannot straddle two samples. Other views need no rule.
 bool needs_copy(const Operator& op, Arguments arguments) {
   const auto& x = std::get<Tensor>(arguments[0]);
   return op.batch_rule &&

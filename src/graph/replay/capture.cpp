@@ -101,7 +101,7 @@ Captured Capture::finish() && {
     buffer.is_kept = storage != nullptr;
     if (origin.kind == Origin::outside) {
       origin.moves = storage->moves;
-      origin.is_trained = storage->is_trained;
+      origin.trained = storage->trained;
     } else {
       origin.storage.reset();
     }

@@ -36,8 +36,7 @@ struct Origin {
   // A constant's values, from before any write to it.
   std::shared_ptr<detail::Storage> values = nullptr;
   // As the storage had them.
-  uint32_t moves = 0;
-  bool is_trained = false;
+  uint32_t moves = 0, trained = 0;
 };
 
 struct Captured {

@@ -104,7 +104,7 @@ bool Replay::bind(std::span<const Binding> arguments) {
     } else {
       buffer->storage = origin.storage.lock();
       if (!buffer->storage || buffer->storage->moves != origin.moves ||
-          buffer->storage->is_trained != origin.is_trained)
+          buffer->storage->trained != origin.trained)
         return false;
     }
     if (buffer->storage->claimant) settle(*buffer->storage);

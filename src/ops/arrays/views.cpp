@@ -1,8 +1,10 @@
 // Reshaping, and the adjoints of the view operators.
+#include "argand/arithmetic.h"
 #include "core/fail.h"
 #include "generated/composites.h"
 #include "generated/meta.h"
 #include "meta/shapes.h"
+#include "ops/arrays/arrays.h"
 
 namespace argand::ops {
 
@@ -37,7 +39,16 @@ Tensor unwindow_composite(const Tensor& x, const Shape& shape, DType dtype, cons
   }
   const Tensor values = repeated.empty() ? x : sum(x, repeated, std::nullopt, true);
   Tensor out = zeros(shape, dtype, x.device());
-  assign(_window(out, values.shape(), strides, byte_offset, x.dtype()), values);
+  const Tensor window = _window(out, values.shape(), strides, byte_offset, x.dtype());
+  if (!detail::repeats_elements(window)) return assign(window, values), out;
+  // So do the indices of windows that overlap.
+  const int64_t size = itemsize(x.dtype()), start = byte_offset % size;
+  const Tensor line =
+      _window(out, {(out.size() * itemsize(dtype) - start) / size}, {1}, start, x.dtype());
+  Tensor places = full({}, byte_offset / size, DType::int64, x.device());
+  for (int64_t axis = 0; axis < x.ndim(); ++axis)
+    places = expand_dims(places, {-1}) + positions_like(x, values.shape()[axis]) * strides[axis];
+  assign(line, _scatter_add(zeros_like(line), flattened(places), flattened(values), 0));
   return out;
 }
 

@@ -72,3 +72,18 @@ def test_each_element_gets_the_weights_of_its_uses(dtype, form):
 def test_windows_that_overlap_and_are_fewer_than_the_elements(form):
     found = FORMS[form](lambda x: ag.sum(functional.unfold(x[None], 3, 2, 1)), ag.ones([1, 2, 4]))
     assert found.tolist() == [[[1, 2, 1, 1], [1, 2, 1, 1]]]
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize(("step", "uses"), [(1, [1, 2, 2, 1]), (2, [1, 1, 1, 1])])
+@pytest.mark.parametrize("dtype", [ag.bfloat16, ag.float32, ag.complex64], ids=dtype_id)
+def test_windows_follow_a_write_to_their_base(dtype, step, uses, form):
+    def loss(x):
+        base = x * 1
+        windows = ag.unfold(ag.real(base)[0, 1], 0, 2, step)
+        base *= 10
+        return ag.sum(windows)
+
+    x = ag.ones([1, 2, 4], dtype=dtype)
+    assert FORMS[form](loss, x).tolist() == [[[0] * 4, [10 * count for count in uses]]]
+    assert func.vmap(loss)(ag.stack([x, x])).tolist() == [10 * sum(uses)] * 2

@@ -330,3 +330,42 @@ def test_a_function_that_has_changed_is_not_run_again_unnoticed():
     steps.append(ag.cos)
     with pytest.raises(RuntimeError, match="no longer does what it did"):
         y.backward()
+
+
+def test_a_differentiable_write_to_an_outside_tensor_is_followed():
+    values, cache = leaf([1, 1, 1]), ag.zeros(3, dtype=ag.float64)
+    head, total = cache[:2], 0
+    function = pure(lambda: ag.sum(cache * 1) + 10 * ag.sum(head * 1))
+    function()
+    for i in range(3):
+        cache[i] = values[i]
+        total = total + function()
+    total.backward()
+    assert values.grad.tolist() == [33, 22, 1]
+
+
+def test_leaves_that_share_memory_are_frozen_apart():
+    flat = ag.to_tensor([1.0, 2, 3, 4])
+    a, b = flat[:2].detach(), flat[2:].detach()
+    a.requires_grad = True
+    function = pure(lambda: ag.sum(a * b))
+    runs = []
+    for is_trained in (False, True) * 3:
+        b.requires_grad = is_trained
+        function().backward()
+        runs.append(function.runs)
+    assert (a.grad.tolist(), b.grad.tolist()) == ([18, 24], [3, 6])
+    assert runs[1] == runs[-1]
+
+
+def test_an_outside_result_that_becomes_a_leaf_is_followed():
+    a = leaf([1, 1])
+    middle = a * 3
+    keeps_its_node = middle * 1
+    function = pure(lambda: ag.sum(middle * 2))
+    function()
+    middle.requires_grad = False
+    middle.requires_grad = True
+    function().backward()
+    assert keeps_its_node.requires_grad
+    assert (a.grad, middle.grad.tolist()) == (None, [2, 2])
