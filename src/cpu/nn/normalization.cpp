@@ -107,7 +107,7 @@ template <class C> class Normalizer {
   Tensor coefficients(const DeviceContext& context, const std::optional<Tensor>& given,
                       C otherwise) const {
     const int64_t count = count_coefficients(problem_);
-    const Tensor own = given ? dense(context, *given, computed_) : Tensor();
+    Tensor own = given ? dense(context, *given, computed_) : Tensor();
     if (given && own.size() == count) return own;
     Tensor filled = detail::new_tensor({count}, computed_);
     C* parts = static_cast<C*>(filled.raw_data());
