@@ -161,7 +161,7 @@ class OperatorNode final : public Node {
       arguments[4] = compute_dtype(std::get<DType>(arguments[4]));
     }
     if (!op_.view(arguments)) return {};
-    // Under vmap the result may have been a copy, which did not show that elements repeat.
+    // Under vmap a complex view may be a read-only copy.
     const Tensor window = std::get<Tensor>(call(op_, arguments));
     return is_writable(window) ? window : Tensor();
   }

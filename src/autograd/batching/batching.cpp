@@ -38,8 +38,7 @@ Value run_pointwise_rule(Call& call) {
 // A complex number cannot straddle two samples. Other views need no rule.
 bool needs_copy(const Operator& op, Arguments arguments) {
   const auto& x = std::get<Tensor>(arguments[0]);
-  return op.batch_rule &&
-         (&op != &op::_as_complex || impl(x).storage->bytes() % (2 * itemsize(x.dtype())) != 0);
+  return &op == &op::_as_complex && impl(x).storage->bytes() % (2 * itemsize(x.dtype())) != 0;
 }
 
 }  // namespace

@@ -22,6 +22,8 @@ Tensor narrowed(const Tensor& x, int64_t axis, int64_t start, int64_t stop);
 inline Tensor positions_like(const Tensor& x, int64_t count) {
   return _iota(count, DType::int64, x.device());
 }
+// The place in memory of each element of such a layout, on the device of x.
+Tensor places_like(const Tensor& x, const Shape& shape, const Shape& strides, int64_t offset);
 // x with these sizes in place of `span` axes.
 inline Tensor regrouped(const Tensor& x, int64_t axis, int64_t span, const Shape& sizes) {
   return reshaped(x, meta::replace_axes(x.shape(), axis, span, sizes));

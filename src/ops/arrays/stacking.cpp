@@ -163,10 +163,7 @@ Tensor as_strided_composite(const Tensor& x, const Shape& shape, const Shape& st
   if (!detail::repeats_elements(
           detail::alias(dense, meta::place_layout(dense, shape, stride, bytes, x.dtype()))))
     return _window(dense, shape, stride, bytes, x.dtype());
-  Tensor places = full({}, offset, DType::int64, x.device());
-  for (size_t i = 0; i < shape.size(); ++i)
-    places = expand_dims(places, {-1}) + positions_like(x, shape[i]) * stride[i];
-  return take(memory, places);
+  return take(memory, places_like(x, shape, stride, offset));
 }
 
 Tensor diagflat_composite(const Tensor& x, int64_t offset) { return diag(flattened(x), offset); }

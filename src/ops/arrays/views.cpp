@@ -30,6 +30,13 @@ Tensor unslice_composite(const Tensor& x, const Shape& shape, const Index& key) 
   return out;
 }
 
+Tensor places_like(const Tensor& x, const Shape& shape, const Shape& strides, int64_t offset) {
+  Tensor places = full({}, offset, DType::int64, x.device());
+  for (size_t i = 0; i < shape.size(); ++i)
+    places = expand_dims(places, {-1}) + positions_like(x, shape[i]) * strides[i];
+  return places;
+}
+
 Tensor unwindow_composite(const Tensor& x, const Shape& shape, DType dtype, const Shape& strides,
                           int64_t byte_offset) {
   // Along a broadcast axis every index reaches the same element.
@@ -45,9 +52,7 @@ Tensor unwindow_composite(const Tensor& x, const Shape& shape, DType dtype, cons
   const int64_t size = itemsize(x.dtype()), start = byte_offset % size;
   const Tensor line =
       _window(out, {(out.size() * itemsize(dtype) - start) / size}, {1}, start, x.dtype());
-  Tensor places = full({}, byte_offset / size, DType::int64, x.device());
-  for (int64_t axis = 0; axis < x.ndim(); ++axis)
-    places = expand_dims(places, {-1}) + positions_like(x, values.shape()[axis]) * strides[axis];
+  const Tensor places = places_like(x, values.shape(), strides, byte_offset / size);
   assign(line, _scatter_add(zeros_like(line), flattened(places), flattened(values), 0));
   return out;
 }
